@@ -1,0 +1,1 @@
+//! Leasehold shares Kubernetes clusters among teams.
