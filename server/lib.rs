@@ -1,1 +1,18 @@
 //! Leasehold shares Kubernetes clusters among teams.
+//!
+//! Imports point one way: `cli, web → app, reconcile, outbox → access, store, cluster → domain`.
+
+pub mod access;
+pub mod app;
+pub mod cluster;
+pub mod domain;
+pub mod error;
+pub mod reconcile;
+#[cfg(feature = "sandbox")]
+pub mod sandbox;
+pub mod store;
+
+/// Dependencies enable both of rustls's providers, so one must be chosen before any TLS is used.
+pub fn install_crypto() {
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+}

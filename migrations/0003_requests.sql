@@ -1,0 +1,45 @@
+create table workflows (
+    name text primary key,
+    spec jsonb not null
+);
+
+create table requests (
+    id bigint generated always as identity primary key,
+    -- Not a reference: the kind "tenant" names one that does not exist yet.
+    tenant text not null,
+    kind text not null,
+    cluster text,
+    namespace text,
+    author text not null,
+    draft jsonb not null,
+    terms jsonb not null,
+    survey jsonb,
+    review jsonb not null,
+    state text not null,
+    -- While pending: why it cannot be approved. Afterwards: why it is not applied.
+    problem text,
+    namespace_id uuid references namespaces,
+    revision integer,
+    -- Hats, from the review: who may see it beyond its tenant, whose word is awaited, and whose does not count.
+    readers text[] not null,
+    waiting text[] not null,
+    barred text[] not null,
+    created_at timestamptz not null,
+    expires_at timestamptz not null
+);
+create index on requests (tenant, id);
+create index on requests (state, id);
+create index on requests (cluster, namespace, id);
+create index on requests using gin (readers);
+create index on requests (expires_at) where state = 'pending';
+create index on requests (namespace_id) where state in ('approved', 'failed');
+
+create table request_events (
+    id bigint generated always as identity primary key,
+    request bigint not null references requests,
+    at timestamptz not null default clock_timestamp(),
+    actor text not null,
+    act text not null,
+    comment text
+);
+create index on request_events (request, id);

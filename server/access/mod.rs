@@ -1,0 +1,9 @@
+//! Who is calling, and what they may do.
+
+mod caller;
+pub mod passwords;
+mod sealing;
+pub mod secrets;
+
+pub use caller::{Caller, Scope};
+pub use sealing::SecretKey;

@@ -1,0 +1,83 @@
+//! Passwords: hashing with argon2, and throttled checking.
+
+use argon2::{
+    Argon2,
+    password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
+};
+use chrono::Utc;
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::PgPool;
+use tokio::sync::Semaphore;
+
+use super::Caller;
+use crate::{
+    domain::{clipped, span::Span},
+    error::{Error, Result},
+    store::{self, audit, credentials},
+};
+
+const LENGTH: std::ops::RangeInclusive<usize> = 8..=1024;
+const WINDOW: Span = Span::minutes(15);
+const WRONG: &str = "The name or the password is wrong.";
+
+/// Each hash takes 19 MiB, so they take turns. Within a turn, failures are also counted exactly.
+static TURN: Semaphore = Semaphore::const_new(1);
+
+pub async fn hash(password: &SecretString) -> Result<String> {
+    if !LENGTH.contains(&password.expose_secret().chars().count()) {
+        return Err(Error::invalid("password", format!("Use from {} to {} characters.", LENGTH.start(), LENGTH.end())));
+    }
+    let _turn = TURN.acquire().await;
+    let password = password.clone();
+    let hashed = blocking(move || Argon2::default().hash_password(password.expose_secret().as_bytes())).await?;
+    Ok(hashed.map_err(|error| anyhow::anyhow!("cannot hash a password: {error}"))?.to_string())
+}
+
+/// Checks a local account's password. `address` is where the attempt comes from.
+pub async fn authenticate(pool: &PgPool, name: &str, password: &SecretString, address: &str) -> Result<Caller> {
+    let name = clipped(name.trim(), 128);
+    // The tightest limit is for one name from one address, so that a stranger cannot lock its owner out.
+    let limits = [(format!("both {address} {name}"), 10), (format!("name {name}"), 100), (format!("address {address}"), 300)];
+    refuse_if_throttled(pool, &limits).await?;
+    let _turn = TURN.acquire().await;
+    refuse_if_throttled(pool, &limits).await?;
+    let stored = store::users::password_hash(&mut *pool.acquire().await?, &name).await?;
+    let (known, password) = (stored.is_some(), password.clone());
+    let right = blocking(move || matches(password.expose_secret().as_bytes(), stored.as_deref())).await?;
+    let db = &mut *pool.acquire().await?;
+    if let Some(user) = store::users::get(db, &name).await?.filter(|_| right) {
+        credentials::forget_failures(db, &limits[0].0).await?;
+        return Caller::of(db, user).await;
+    }
+    for (key, _) in &limits {
+        credentials::count_failure(db, key, WINDOW.after(Utc::now())).await?;
+    }
+    // An unknown name may be a password typed into the wrong field.
+    audit::record(if known { &name } else { "(unknown)" }, "sign_in.failed", address).write(db).await?;
+    Err(Error::Unauthorized(WRONG))
+}
+
+async fn refuse_if_throttled(pool: &PgPool, limits: &[(String, i32)]) -> Result<()> {
+    let db = &mut *pool.acquire().await?;
+    for (key, limit) in limits {
+        if let Some(seconds) = credentials::throttled(db, key, *limit).await? {
+            return Err(Error::Throttled { seconds: seconds.unsigned_abs() });
+        }
+    }
+    Ok(())
+}
+
+/// Takes as long for an unknown name as for a known one.
+fn matches(password: &[u8], stored: Option<&str>) -> bool {
+    match stored.and_then(|stored| PasswordHash::new(stored).ok()) {
+        Some(hash) => Argon2::default().verify_password(password, &hash).is_ok(),
+        None => {
+            let _ = std::hint::black_box(Argon2::default().hash_password(password));
+            false
+        }
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::Internal(error.into()))
+}

@@ -1,0 +1,77 @@
+//! Opens `adopt` requests for many namespaces at once.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{
+    App,
+    requests::{self, Submission},
+};
+use crate::{
+    access::Caller,
+    cluster::kinds,
+    domain::{
+        adoption,
+        bundles::name_of,
+        names::{ClusterName, Line, NamespaceName, Note, ProfileName, TenantName},
+        requests::{AdoptAsk, Ask, Draft},
+    },
+    error::{Error, Result},
+};
+
+/// Give `label` or `csv`.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Adoption {
+    /// A label's key. Each namespace that has it goes to the tenant that its value names.
+    pub label: Option<Line>,
+    /// Lines of `namespace,tenant`.
+    pub csv: Option<String>,
+    pub profile: ProfileName,
+    pub reason: Note,
+    /// Checks each namespace, and opens no request.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+pub async fn adopt(app: &App, caller: &Caller, cluster: &ClusterName, adoption: Adoption) -> Result<Vec<Submission>> {
+    caller.must_be_admin()?;
+    let client = app.client(cluster).await?;
+    let (mapping, mut unmapped) = match (&adoption.label, &adoption.csv) {
+        (Some(label), None) => by_label(&client.list(kinds::NAMESPACE, "").await?, label)?,
+        (None, Some(csv)) => (adoption::read_mapping(csv)?, Vec::new()),
+        _ => return Err(Error::invalid("label", "Give either a label or a CSV file.")),
+    };
+    let draft = |(namespace, tenant)| Draft {
+        tenant,
+        cluster: Some(cluster.clone()),
+        namespace: Some(namespace),
+        reason: adoption.reason.clone(),
+        ask: Ask::Adopt(AdoptAsk { profile: adoption.profile.clone() }),
+    };
+    let drafts = mapping.into_iter().map(draft).collect();
+    let mut outcomes = match adoption.dry_run {
+        true => requests::try_all(app, caller, drafts).await?,
+        false => requests::submit_all(app, caller, drafts).await?,
+    };
+    outcomes.append(&mut unmapped);
+    Ok(outcomes)
+}
+
+type Mapping = Vec<(NamespaceName, TenantName)>;
+
+fn by_label(namespaces: &[serde_json::Value], label: &str) -> Result<(Mapping, Vec<Submission>)> {
+    let (mut mapping, mut unmapped) = (Vec::new(), Vec::new());
+    for live in namespaces {
+        let (Some(value), Ok(name)) = (live["metadata"]["labels"][label].as_str(), name_of(live).parse()) else { continue };
+        match value.parse() {
+            Ok(tenant) => mapping.push((name, tenant)),
+            Err(why) => unmapped.push(Submission::refused(name, format!("Its label says {value}, which is no tenant's name. {why}"))),
+        }
+    }
+    match mapping.len() + unmapped.len() {
+        0 => Err(Error::invalid("label", format!("No namespace on this cluster has the label {label}."))),
+        1..=adoption::MOST_AT_ONCE => Ok((mapping, unmapped)),
+        found => Err(Error::invalid("label", format!("{found} namespaces have it. Adopt {} at a time, by CSV.", adoption::MOST_AT_ONCE))),
+    }
+}

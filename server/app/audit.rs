@@ -1,0 +1,78 @@
+//! Answers for an auditor: the trail, the access review, and both as CSV.
+
+use chrono::Utc;
+use futures::{Stream, stream};
+use serde::Serialize;
+
+use super::{App, Page, Paging};
+pub use crate::store::{
+    access_review::{AccessFilter, Holding},
+    audit::{AuditEntry, AuditFilter},
+};
+use crate::{
+    access::Caller,
+    domain::{Instant, spreadsheet},
+    error::{Error, Result},
+    store::{self, audit},
+};
+
+const BATCH: i64 = 2000;
+const TRAIL_COLUMNS: &[&str] = &["id", "at", "actor", "action", "tenant", "target", "before", "after"];
+const REVIEW_COLUMNS: &[&str] = &[
+    "cluster",
+    "namespace",
+    "tenant",
+    "subject_kind",
+    "subject",
+    "subject_namespace",
+    "role",
+    "origin",
+    "binding",
+    "request",
+    "approvers",
+    "ends_at",
+    "frozen",
+];
+
+fn must_read_trail(caller: &Caller) -> Result<()> {
+    if caller.oversees() || !caller.scope().owned().is_empty() {
+        return Ok(());
+    }
+    Err(Error::forbidden("Only admins, auditors and tenants' owners read the audit trail."))
+}
+
+pub async fn trail(app: &App, caller: &Caller, filter: &AuditFilter, paging: &Paging) -> Result<Page<AuditEntry>> {
+    must_read_trail(caller)?;
+    audit::list(&mut *app.db().await?, caller.scope(), filter, paging).await
+}
+
+pub async fn review(app: &App, caller: &Caller, filter: &AccessFilter, paging: &Paging) -> Result<Page<Holding>> {
+    store::access_review::list(&mut *app.db().await?, caller.scope(), filter, Utc::now(), paging).await
+}
+
+pub async fn export_trail(app: App, caller: Caller, filter: AuditFilter) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
+    must_read_trail(&caller)?;
+    audit::record(caller.name(), "download.audit", "audit.csv").after(&filter).write(&mut *app.db().await?).await?;
+    Ok(csv(TRAIL_COLUMNS, async move |paging| trail(&app, &caller, &filter, &paging).await))
+}
+
+pub async fn export_review(app: App, caller: Caller, mut filter: AccessFilter) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
+    // One moment for all batches, so that no row is missed or doubled between them.
+    filter.at = Some(Instant::Moment(filter.at.map_or(Utc::now(), |at| at.end().min(Utc::now()))));
+    audit::record(caller.name(), "download.access", "access.csv").after(&filter).write(&mut *app.db().await?).await?;
+    Ok(csv(REVIEW_COLUMNS, async move |paging| review(&app, &caller, &filter, &paging).await))
+}
+
+/// Reads a batch at a time, so that memory does not grow with the trail.
+fn csv<T: Serialize>(
+    columns: &'static [&'static str],
+    batch: impl AsyncFn(Paging) -> Result<Page<T>>,
+) -> impl Stream<Item = Result<Vec<u8>>> {
+    let start = (batch, Some(Paging::first(BATCH)), spreadsheet::header(columns));
+    stream::try_unfold(start, move |(batch, paging, mut bytes)| async move {
+        let Some(paging) = paging else { return Ok(None) };
+        let Page { items, next } = batch(paging.clone()).await?;
+        bytes.extend(spreadsheet::rows(columns, &items));
+        Ok(Some((bytes, (batch, next.map(|cursor| paging.from(Some(cursor))), Vec::new()))))
+    })
+}

@@ -1,0 +1,131 @@
+//! Registers clusters, and keeps their settings.
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{App, Page, Paging, requests};
+use crate::{
+    access::{Caller, Scope},
+    cluster::{Client, Fault},
+    domain::{
+        clusters::{Capabilities, Cluster, ClusterSettings, Credential, SignIn},
+        labels::Labels,
+        listed,
+        names::{ClusterName, NamespaceName},
+    },
+    error::{Error, Result},
+    store::{self, Db, audit, requests::RequestFilter},
+};
+
+/// What is left out stays as it is, or starts empty.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterInput {
+    /// Required to register, and never changed.
+    pub name: Option<ClusterName>,
+    /// Required to register. Its current context is checked live and stored encrypted.
+    #[schema(value_type = Option<String>)]
+    pub kubeconfig: Option<SecretString>,
+    #[schema(value_type = Option<HashMap<String, String>>)]
+    pub labels: Option<Labels>,
+    pub user_prefix: Option<String>,
+    pub group_prefix: Option<String>,
+    pub platform_namespaces: Option<Vec<NamespaceName>>,
+    pub sign_in: Option<SignIn>,
+}
+
+impl ClusterInput {
+    fn over(self, mut base: ClusterSettings) -> Result<ClusterSettings> {
+        base.labels = self.labels.unwrap_or(base.labels);
+        base.user_prefix = self.user_prefix.map_or(base.user_prefix, |prefix| prefix.trim().into());
+        base.group_prefix = self.group_prefix.map_or(base.group_prefix, |prefix| prefix.trim().into());
+        base.platform_namespaces = self.platform_namespaces.unwrap_or(base.platform_namespaces);
+        base.platform_namespaces.sort();
+        base.platform_namespaces.dedup();
+        base.sign_in = self.sign_in.unwrap_or(base.sign_in);
+        base.check().map(|()| base)
+    }
+}
+
+pub(super) async fn find(db: &mut Db, name: &ClusterName) -> Result<Cluster> {
+    store::clusters::get(db, name).await?.ok_or(Error::NotFound("cluster"))
+}
+
+/// Anyone who is signed in: tenants choose among them.
+pub async fn list(app: &App, _: &Caller, paging: &Paging) -> Result<Page<Cluster>> {
+    Ok(store::clusters::list(&mut *app.db().await?, paging).await?)
+}
+
+pub async fn get(app: &App, _: &Caller, name: &ClusterName) -> Result<Cluster> {
+    find(&mut *app.db().await?, name).await
+}
+
+pub async fn register(app: &App, caller: &Caller, mut input: ClusterInput) -> Result<Cluster> {
+    caller.must_be_admin()?;
+    let required = |field| Error::invalid(field, "This is required.");
+    let name = input.name.take().ok_or_else(|| required("name"))?;
+    let kubeconfig = input.kubeconfig.take().ok_or_else(|| required("kubeconfig"))?;
+    let settings = input.over(ClusterSettings::default())?;
+    let (credential, capabilities) = checked(&kubeconfig).await?;
+    let endpoint = credential.endpoint.clone();
+    let cluster = Cluster { name, settings, endpoint, capabilities, unreachable: None, checked_at: chrono::Utc::now() };
+    let mut tx = app.begin().await?;
+    if !store::clusters::insert(&mut tx, &cluster, &app.seal(&cluster.name, &credential)).await? {
+        return Err(Error::taken("name", format!("The name {} is taken.", cluster.name)));
+    }
+    audit::record(caller.name(), "cluster.registered", &cluster.name).after(&cluster.settings).write(&mut tx).await?;
+    store::sync::wake(&mut tx, &cluster.name).await?;
+    tx.commit().await?;
+    Ok(cluster)
+}
+
+/// New settings reach a namespace that already exists with its next roll-out.
+pub async fn update(app: &App, caller: &Caller, name: &ClusterName, mut input: ClusterInput) -> Result<Cluster> {
+    caller.must_be_admin()?;
+    let mut cluster = get(app, caller, name).await?;
+    if input.name.take().is_some_and(|given| given != *name) {
+        return Err(Error::invalid("name", "A cluster cannot be renamed."));
+    }
+    let kubeconfig = input.kubeconfig.take();
+    let before = cluster.settings.clone();
+    cluster.settings = input.over(before.clone())?;
+    let mut sealed = None;
+    if let Some(kubeconfig) = kubeconfig {
+        let (credential, _) = checked(&kubeconfig).await?;
+        sealed = Some(app.seal(name, &credential));
+        cluster.endpoint = credential.endpoint;
+    }
+    let mut tx = app.begin().await?;
+    for platform in &cluster.settings.platform_namespaces {
+        if let Some(held) = store::namespaces::get(&mut tx, Scope::SYSTEM, name, platform).await? {
+            let message = format!("{platform} belongs to tenant {}, whose pods would then reach every tenant.", held.tenant);
+            return Err(Error::invalid("platform_namespaces", message));
+        }
+    }
+    store::clusters::update(&mut tx, &cluster, sealed.as_deref()).await?;
+    audit::record(caller.name(), "cluster.changed", name).before(&before).after(&cluster.settings).write(&mut tx).await?;
+    if sealed.is_some() {
+        audit::record(caller.name(), "cluster.credential_replaced", name).write(&mut tx).await?;
+    }
+    tx.commit().await?;
+    requests::refresh(app, RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() }).await;
+    Ok(cluster)
+}
+
+async fn checked(kubeconfig: &SecretString) -> Result<(Credential, Capabilities)> {
+    let refused = |why: String| Error::invalid("kubeconfig", why);
+    let failed = |fault: Fault| match fault.code {
+        Some(401) => refused("The cluster does not accept this credential. Has it expired?".into()),
+        _ => refused(fault.message),
+    };
+    let credential = Credential::from_kubeconfig(kubeconfig.expose_secret()).map_err(refused)?;
+    let client = Client::connect(&credential).await.map_err(failed)?;
+    let missing = client.missing_rights().await.map_err(failed)?;
+    if !missing.is_empty() {
+        let more = if missing.len() > 6 { format!(" and {} more", missing.len() - 6) } else { String::new() };
+        let lacks = listed(missing.iter().take(6));
+        return Err(refused(format!("This account cannot {lacks}{more}. `leasehold cluster manifest` prints the role it needs.")));
+    }
+    Ok((credential, client.capabilities().await.map_err(failed)?))
+}

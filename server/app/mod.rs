@@ -1,0 +1,112 @@
+//! Use cases, a file for each subject: authorise, open the transaction, call the domain and the store.
+//! Pages and REST both call these.
+
+pub mod account;
+pub mod adoption;
+pub mod audit;
+pub mod automation;
+pub mod clock;
+pub mod clusters;
+pub mod denials;
+pub mod idempotency;
+pub mod namespaces;
+pub mod offboarding;
+pub mod profiles;
+pub mod requests;
+pub mod settings;
+pub mod sync;
+pub mod tenants;
+pub mod users;
+pub mod workflows;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+
+use serde::{Deserialize, Deserializer};
+use sqlx::{PgPool, Postgres, Transaction, pool::PoolConnection};
+use url::Url;
+
+pub use crate::store::{Page, Paging};
+use crate::{
+    access::SecretKey,
+    cluster::Client,
+    domain::{clusters::Credential, names::ClusterName},
+    error::{Error, Result},
+    store,
+};
+
+/// What every use case works with. Cheap to clone.
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    pub(crate) pool: PgPool,
+    pub(crate) key: SecretKey,
+    pub public_url: Url,
+    /// By sealed credential, so that a replaced one is never used again.
+    clients: Mutex<HashMap<ClusterName, (Vec<u8>, Client)>>,
+}
+
+impl std::ops::Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl App {
+    /// Migrates the database, and refuses a key that does not open what it holds.
+    pub async fn open(database_url: &str, key: SecretKey, public_url: Url) -> anyhow::Result<Self> {
+        let pool = store::open(database_url).await?;
+        let app = Self(Arc::new(Shared { pool, key, public_url, clients: Mutex::default() }));
+        for (name, sealed) in store::clusters::sealed_credentials(&mut *app.db().await?).await? {
+            app.unseal(&name, &sealed)?;
+        }
+        Ok(app)
+    }
+
+    pub(crate) async fn db(&self) -> Result<PoolConnection<Postgres>> {
+        Ok(self.pool.acquire().await?)
+    }
+
+    pub(crate) async fn begin(&self) -> Result<Transaction<'static, Postgres>> {
+        Ok(self.pool.begin().await?)
+    }
+
+    pub async fn is_ready(&self) -> Result<()> {
+        Ok(store::ping(&mut *self.db().await?).await?)
+    }
+
+    /// The address of a page, for mail and other systems.
+    pub fn link(&self, path: &str) -> String {
+        format!("{}{path}", self.public_url.as_str().trim_end_matches('/'))
+    }
+
+    pub(crate) async fn client(&self, name: &ClusterName) -> Result<Client> {
+        let sealed = store::clusters::sealed_credential(&mut *self.db().await?, name).await?;
+        let sealed = sealed.ok_or(Error::NotFound("cluster"))?;
+        let clients = || self.clients.lock().expect("no holder panics");
+        if let Some((_, client)) = clients().get(name).filter(|(known, _)| *known == sealed) {
+            return Ok(client.clone());
+        }
+        let client = Client::connect(&self.unseal(name, &sealed)?).await?;
+        clients().insert(name.clone(), (sealed, client.clone()));
+        Ok(client)
+    }
+
+    fn seal(&self, name: &ClusterName, credential: &Credential) -> Vec<u8> {
+        self.key.seal(&format!("cluster {name}"), &serde_json::to_vec(credential).expect("it has only string keys"))
+    }
+
+    fn unseal(&self, name: &ClusterName, sealed: &[u8]) -> anyhow::Result<Credential> {
+        Ok(serde_json::from_slice(&self.key.open(&format!("cluster {name}"), sealed)?)?)
+    }
+}
+
+/// For `deserialize_with` in a patch: tells a field that is set to null from one that is left out.
+fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
+}

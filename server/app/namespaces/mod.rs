@@ -1,0 +1,53 @@
+//! Managed namespaces: reading them, downloads, and the changes that need no request.
+
+mod direct;
+mod downloads;
+mod read;
+mod time;
+
+pub use direct::{Protection, protect, restore, revoke};
+pub(super) use direct::follow_team;
+pub use downloads::{AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig};
+pub use read::{
+    GrantView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get, granted, history, list, revision, survey,
+};
+use serde_json::json;
+pub(super) use time::pass_time;
+
+pub use crate::store::{namespaces::NamespaceFilter, revisions::RevisionSummary};
+use crate::{
+    access::Scope,
+    domain::{
+        names::{ClusterName, NamespaceName},
+        notice::{Notice, Topic},
+        subject::Hat,
+    },
+    error::{Error, Result},
+    store::{self, Db, namespaces::Namespace},
+};
+
+/// A namespace as a route names it.
+#[derive(Clone, Debug, serde::Deserialize)]
+pub struct Address {
+    pub cluster: ClusterName,
+    pub namespace: NamespaceName,
+}
+
+async fn find(db: &mut Db, scope: &Scope, at: &Address) -> Result<Namespace> {
+    store::namespaces::get(db, scope, &at.cluster, &at.namespace).await?.ok_or(Error::NotFound("namespace"))
+}
+
+/// Tells the tenant's owners, and those in `also`.
+pub(super) async fn tell(db: &mut Db, namespace: &Namespace, topic: Topic, title: String, text: &str, also: Vec<Hat>) -> Result<()> {
+    let notice = Notice {
+        topic,
+        tenant: namespace.tenant.clone(),
+        title,
+        text: text.into(),
+        path: namespace.path(),
+        data: json!({"cluster": namespace.cluster, "namespace": namespace.name}),
+        audience: [vec![Hat::owner(&namespace.tenant)], also].concat(),
+        except: Vec::new(),
+    };
+    Ok(store::notices::queue(db, &notice).await?)
+}

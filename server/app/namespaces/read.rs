@@ -1,0 +1,186 @@
+//! Namespaces and their revisions, as callers see them.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Address, NamespaceFilter, RevisionSummary, find};
+use crate::{
+    access::Caller,
+    app::{App, Page, Paging},
+    cluster::kinds,
+    domain::{
+        DateTime,
+        adoption::Survey,
+        budget::{self, Meter},
+        bundles::{self, ChangeSet, Control, Grant, Life, Origin},
+        labels::Labels,
+        names::{ClusterName, NamespaceName, ProfileName, RoleName, TenantName, UserName},
+        quantity::Quantity,
+        requests::RequestId,
+        resources::Resources,
+        subject::Subject,
+    },
+    error::{Error, Result},
+    store::{
+        self,
+        namespaces::{Namespace, Phase},
+    },
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum NamespaceState {
+    /// Its latest revision is not on the cluster yet.
+    Applying,
+    Ready,
+    /// The cluster refuses its latest revision.
+    Failed,
+    Frozen,
+    Deleting,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct NamespaceSummary {
+    pub cluster: ClusterName,
+    pub name: NamespaceName,
+    pub tenant: TenantName,
+    pub state: NamespaceState,
+    /// Why it is not in sync, or what blocks its deletion, in the API server's words.
+    pub error: Option<String>,
+    pub revision: i32,
+    pub applied_revision: i32,
+    pub profile: ProfileName,
+    pub profile_revision: i32,
+    #[serde(flatten)]
+    pub life: Life,
+    /// Use against quota, as the cluster last reported it.
+    pub usage: Vec<Meter>,
+    pub created_at: DateTime,
+}
+
+impl NamespaceSummary {
+    pub fn path(&self) -> String {
+        format!("/clusters/{}/namespaces/{}", self.cluster, self.name)
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct GrantView {
+    pub subject: Subject,
+    pub role: RoleName,
+    pub origin: Origin,
+    /// The request that made it, by which it is revoked.
+    pub request: Option<RequestId>,
+    pub approvers: Vec<UserName>,
+    pub ends_at: Option<DateTime>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct NamespaceView {
+    #[serde(flatten)]
+    pub summary: NamespaceSummary,
+    /// The approved quota. Empty while it is only observed.
+    #[schema(value_type = HashMap<String, Quantity>)]
+    pub quota: Resources,
+    /// What it takes of its tenant's budget.
+    #[schema(value_type = HashMap<String, Quantity>)]
+    pub charged: Resources,
+    #[schema(value_type = HashMap<String, String>)]
+    pub labels: Labels,
+    pub controls: BTreeSet<Control>,
+    pub grants: Vec<GrantView>,
+    /// The latest revision of its profile.
+    pub latest_profile_revision: i32,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct RevisionView {
+    #[serde(flatten)]
+    pub summary: RevisionSummary,
+    /// Against the revision before.
+    pub details: Vec<String>,
+    pub changes: ChangeSet,
+    pub yaml: String,
+}
+
+fn summary(namespace: Namespace) -> NamespaceSummary {
+    let state = match &namespace {
+        Namespace { phase: Phase::Deleting, .. } => NamespaceState::Deleting,
+        Namespace { refused: true, .. } => NamespaceState::Failed,
+        behind if behind.applied_revision < behind.revision || behind.error.is_some() => NamespaceState::Applying,
+        still if still.life.frozen() => NamespaceState::Frozen,
+        _ => NamespaceState::Ready,
+    };
+    let seen = budget::combined(&namespace.quotas);
+    let Namespace { cluster, name, tenant, error, revision, applied_revision, profile, profile_revision, life, created_at, .. } = namespace;
+    let usage = budget::meters(&seen.hard, &seen.used);
+    NamespaceSummary { cluster, name, tenant, state, error, revision, applied_revision, profile, profile_revision, life, usage, created_at }
+}
+
+pub async fn list(app: &App, caller: &Caller, filter: &NamespaceFilter, paging: &Paging) -> Result<Page<NamespaceSummary>> {
+    Ok(store::namespaces::list(&mut *app.db().await?, caller.scope(), filter, paging).await?.map(summary))
+}
+
+/// Where the caller holds a role, other tenants' namespaces included, with only their own grants.
+pub async fn granted(app: &App, caller: &Caller) -> Result<Vec<(Address, GrantView)>> {
+    let (db, hats, mut found) = (&mut *app.db().await?, caller.scope().hats(), Vec::new());
+    for namespace in store::namespaces::granted_to(db, hats).await? {
+        let grants = store::revisions::current(db, &namespace).await?.spec.grants.into_iter();
+        let at = Address { cluster: namespace.cluster, namespace: namespace.name };
+        found.extend(grants.filter(|grant| hats.contains(&grant.subject.hat())).map(|grant| (at.clone(), grant_view(grant))));
+    }
+    Ok(found)
+}
+
+fn grant_view(Grant { subject, role, origin, request, approvers, ends_at, .. }: Grant) -> GrantView {
+    GrantView { subject, role, origin, request, approvers, ends_at }
+}
+
+pub async fn get(app: &App, caller: &Caller, at: &Address) -> Result<NamespaceView> {
+    let db = &mut *app.db().await?;
+    let namespace = find(db, caller.scope(), at).await?;
+    let spec = store::revisions::current(db, &namespace).await?.spec;
+    let latest = store::profiles::latest(db, &namespace.profile).await?;
+    Ok(NamespaceView {
+        quota: if spec.has(Control::Quota) { spec.effective_quota() } else { Resources::new() },
+        charged: namespace.charge(),
+        labels: spec.labels,
+        controls: spec.controls,
+        grants: spec.grants.into_iter().map(grant_view).collect(),
+        latest_profile_revision: latest.map_or(namespace.profile_revision, |profile| profile.revision),
+        summary: summary(namespace),
+    })
+}
+
+pub async fn history(app: &App, caller: &Caller, at: &Address, paging: &Paging) -> Result<Page<RevisionSummary>> {
+    let db = &mut *app.db().await?;
+    let namespace = find(db, caller.scope(), at).await?;
+    store::revisions::history(db, &namespace, paging).await
+}
+
+pub async fn revision(app: &App, caller: &Caller, at: &Address, number: i32) -> Result<RevisionView> {
+    let db = &mut *app.db().await?;
+    let namespace = find(db, caller.scope(), at).await?;
+    let revision = store::revisions::get(db, &namespace, number).await?.ok_or(Error::NotFound("revision"))?;
+    let before = store::revisions::get(db, &namespace, number - 1).await?.map(|before| before.bundle);
+    let (changes, yaml) = (ChangeSet::between(&before.unwrap_or_default(), &revision.bundle), revision.to_yaml());
+    let bundles::Revision { cause, request, actor, created_at, .. } = revision;
+    let summary = RevisionSummary { number, cause, request, actor, created_at };
+    Ok(RevisionView { summary, details: bundles::describe(&changes), changes, yaml })
+}
+
+/// What the namespace holds right now, and what its profile would refuse.
+pub async fn survey(app: &App, caller: &Caller, at: &Address) -> Result<Survey> {
+    let spec = {
+        let db = &mut *app.db().await?;
+        let namespace = find(db, caller.scope(), at).await?;
+        store::revisions::current(db, &namespace).await?.spec
+    };
+    let client = app.client(&at.cluster).await?;
+    let live = client.get(kinds::NAMESPACE, "", &at.namespace).await?;
+    let live = live.ok_or_else(|| Error::conflict("The namespace is not on the cluster yet."))?;
+    Ok(client.survey(&live, Some((&spec.profile.spec, &spec.effective_quota()))).await?)
+}

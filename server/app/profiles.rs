@@ -1,0 +1,100 @@
+//! Profiles: editing them, seeing what an edit would do, and rolling it out.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    App, Page, Paging, clusters,
+    requests::{self, Submission},
+    tenants,
+};
+use crate::{
+    access::Caller,
+    domain::{
+        bundles::{self, ChangeSet},
+        names::{ClusterName, NamespaceName, Note, ProfileName, TenantName},
+        profile::{Profile, ProfileSpec},
+        requests::{Ask, Draft, RolloutAsk},
+    },
+    error::{Error, Result},
+    store::{self, audit, namespaces::NamespaceFilter},
+};
+
+/// What a roll-out would change in one namespace.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Impact {
+    pub tenant: TenantName,
+    pub cluster: ClusterName,
+    pub namespace: NamespaceName,
+    /// The revision of the profile that it is pinned to.
+    pub pinned: i32,
+    pub details: Vec<String>,
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rollout {
+    pub reason: Note,
+}
+
+pub async fn list(app: &App, _: &Caller, paging: &Paging) -> Result<Page<Profile>> {
+    Ok(store::profiles::list(&mut *app.db().await?, paging).await?)
+}
+
+pub async fn get(app: &App, _: &Caller, name: &ProfileName) -> Result<Profile> {
+    store::profiles::latest(&mut *app.db().await?, name).await?.ok_or(Error::NotFound("profile"))
+}
+
+/// Stores a new revision, unless nothing differs. No namespace changes.
+pub async fn put(app: &App, caller: &Caller, name: &ProfileName, spec: ProfileSpec) -> Result<Profile> {
+    caller.must_be_admin()?;
+    spec.check()?;
+    let mut tx = app.begin().await?;
+    store::locks::profiles(&mut tx).await?;
+    let before = store::profiles::latest(&mut tx, name).await?;
+    if let Some(same) = before.as_ref().filter(|before| before.spec == spec) {
+        return Ok(same.clone());
+    }
+    let profile = Profile { name: name.clone(), revision: before.as_ref().map_or(1, |before| before.revision + 1), spec };
+    store::profiles::insert(&mut tx, &profile).await?;
+    audit::record(caller.name(), "profile.changed", name).before(&before).after(&profile).write(&mut tx).await?;
+    tx.commit().await?;
+    requests::refresh(app, Default::default()).await;
+    Ok(profile)
+}
+
+/// The caller's namespaces on this profile that a roll-out would change. `edit` tries a spec that is not saved yet.
+pub async fn impact(app: &App, caller: &Caller, name: &ProfileName, edit: Option<ProfileSpec>) -> Result<Vec<Impact>> {
+    let mut profile = get(app, caller, name).await?;
+    if let Some(spec) = edit {
+        spec.check()?;
+        profile.spec = spec;
+    }
+    let (db, mut impacts) = (&mut *app.db().await?, Vec::new());
+    let filter = NamespaceFilter { profile: Some(name.clone()), ..NamespaceFilter::default() };
+    for namespace in store::namespaces::list(db, caller.scope(), &filter, &Paging::all()).await?.items {
+        let current = store::revisions::current(db, &namespace).await?;
+        let mut spec = bundles::Spec { profile: profile.clone(), ..current.spec };
+        let tenant = tenants::find(db, caller.scope(), &namespace.tenant).await?;
+        spec.settle(&tenant, &clusters::find(db, &namespace.cluster).await?.settings);
+        let details = bundles::describe(&ChangeSet::between(&current.bundle, &bundles::render(&spec)));
+        if !details.is_empty() || namespace.profile_revision != profile.revision {
+            let (cluster, pinned) = (namespace.cluster, namespace.profile_revision);
+            impacts.push(Impact { tenant: namespace.tenant, cluster, namespace: namespace.name, pinned, details });
+        }
+    }
+    Ok(impacts)
+}
+
+/// Opens a `rollout` request for each namespace that is behind.
+pub async fn roll_out(app: &App, caller: &Caller, name: &ProfileName, rollout: Rollout) -> Result<Vec<Submission>> {
+    caller.must_be_admin()?;
+    let draft = |impact: Impact| Draft {
+        tenant: impact.tenant,
+        cluster: Some(impact.cluster),
+        namespace: Some(impact.namespace),
+        reason: rollout.reason.clone(),
+        ask: Ask::Rollout(RolloutAsk { profile: None, controls: Default::default(), quota: Default::default() }),
+    };
+    requests::submit_all(app, caller, impact(app, caller, name, None).await?.into_iter().map(draft).collect()).await
+}

@@ -1,0 +1,52 @@
+//! Requests, from the first preview to the decision.
+
+mod decide;
+mod enact;
+mod journal;
+mod look;
+mod propose;
+mod read;
+mod submit;
+mod upkeep;
+
+pub use decide::{BulkDecision, Comment, Decided, Decision, Verdict, comment, decide, decide_all};
+pub(super) use journal::log;
+pub use read::{Preview, RequestDetail, RequestView, StageView, get, list, preview};
+pub use submit::{Submission, edit, submit};
+pub(super) use submit::{open_release, submit_all, try_all};
+pub(super) use upkeep::{about, expire, forget, refresh, void_for};
+
+pub use crate::store::requests::{RequestFilter, TimelineEntry, WaitingFor};
+use crate::{
+    access::Scope,
+    domain::requests::{Ask, Draft, RequestId, State},
+    error::{Error, Result},
+    store::{self, Db, requests::Request},
+};
+
+async fn find(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Request> {
+    store::requests::get(db, scope, id).await?.ok_or(Error::NotFound("request"))
+}
+
+/// Locks the tenants whose budgets a request touches.
+async fn lock(db: &mut Db, draft: &Draft) -> Result<()> {
+    match &draft.ask {
+        Ask::Transfer(transfer) => Ok(store::locks::tenants(db, &[&draft.tenant, &transfer.to]).await?),
+        _ => Ok(store::locks::tenants(db, &[&draft.tenant]).await?),
+    }
+}
+
+/// Reads a request under its tenants' locks.
+async fn locked(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Request> {
+    let draft = find(db, scope, id).await?.draft;
+    lock(db, &draft).await?;
+    find(db, scope, id).await
+}
+
+fn must_be_pending(request: &Request) -> Result<()> {
+    match request.state {
+        State::Pending if request.expires_at > chrono::Utc::now() => Ok(()),
+        State::Pending => Err(Error::conflict("This request has expired.")),
+        state => Err(Error::conflict(format!("This request is no longer pending: it is {state}."))),
+    }
+}

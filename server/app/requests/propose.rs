@@ -1,0 +1,139 @@
+//! Gathers what a request needs from the store, works out its change set, and checks it against the budget.
+
+use chrono::Utc;
+
+use crate::{
+    access::Scope,
+    app::tenants,
+    domain::{
+        adoption::Survey,
+        budget::{self, Meter},
+        bundles::{Revision, Spec},
+        clusters::Cluster,
+        names::{ProfileName, UserName},
+        requests::{Ask, Draft, Effect, Kind, Proposal, RolloutAsk, Situation},
+        subject::SubjectKind,
+        tenant::{NewTenant, Tenant},
+    },
+    error::{Error, Result},
+    store::{
+        self, Db,
+        namespaces::{Namespace, Phase},
+    },
+};
+
+pub struct Worked {
+    pub proposal: Proposal,
+    pub cluster: Option<Cluster>,
+    /// The namespace as it is now, unless it is new.
+    pub current: Option<(Namespace, Revision)>,
+    /// The tenant that pays.
+    pub tenant: Option<Tenant>,
+}
+
+impl Worked {
+    pub fn spec(&self) -> Option<&Spec> {
+        match &self.proposal.effect {
+            Effect::Namespace { spec, .. } => Some(spec),
+            Effect::Tenant(_) => None,
+        }
+    }
+
+    /// The budget as it would stand after approval, and whether that is allowed.
+    pub async fn budget(&self, db: &mut Db, draft: &Draft) -> Result<(Vec<Meter>, Result<()>)> {
+        let budgeted = self.tenant.as_ref().filter(|tenant| !tenant.budget.is_empty());
+        let (Some(tenant), Some(spec)) = (budgeted, self.spec()) else { return Ok((Vec::new(), Ok(()))) };
+        let charged = store::namespaces::charged(db, &tenant.name).await?;
+        let record = self.current.as_ref().map(|(record, _)| record);
+        let present = record.map(Namespace::charge).unwrap_or_default();
+        let wanted = crate::domain::resources::largest(&budget::charge(&spec.claim(), &[]), &present);
+        let before = if record.is_some_and(|record| record.tenant == tenant.name) { present } else { Default::default() };
+        let after = budget::after(&charged, &before, &wanted);
+        // An adoption only records what is already there.
+        let verdict = if draft.kind() == Kind::Adopt { Ok(()) } else { budget::check(&tenant.budget, &charged, &after) };
+        Ok((budget::meters(&tenant.budget, &after), verdict))
+    }
+}
+
+/// For a draft whose author has been authorised.
+pub async fn propose(db: &mut Db, draft: &Draft, author: Option<&UserName>, survey: Option<&Survey>) -> Result<Worked> {
+    let proposal = match &draft.ask {
+        Ask::Tenant(ask) => {
+            let owners = if ask.owners.is_empty() { author.cloned().into_iter().collect() } else { ask.owners.clone() };
+            let new = NewTenant { name: draft.tenant.clone(), owners, members: ask.members.clone(), budget: ask.budget.clone() };
+            Proposal::for_tenant(draft, None, tenants::founded(db, new, "tenant").await?)
+        }
+        Ask::Budget(ask) => {
+            let before = tenants::find(db, Scope::SYSTEM, &draft.tenant).await?;
+            let mut after = before.clone();
+            after.budget.extend(ask.budget.clone());
+            Proposal::for_tenant(draft, Some(&before), after)
+        }
+        _ => return for_namespace(db, draft, survey).await,
+    };
+    Ok(Worked { proposal, cluster: None, current: None, tenant: None })
+}
+
+async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> Result<Worked> {
+    let (cluster, name) = draft.place().ok_or_else(|| Error::invalid("namespace", "This is required."))?;
+    let cluster = store::clusters::get(db, cluster).await?;
+    let cluster = cluster.ok_or_else(|| Error::invalid("cluster", "There is no such cluster."))?;
+    let current = match (store::namespaces::get(db, Scope::SYSTEM, &cluster.name, name).await?, draft.kind().revises()) {
+        (None, false) => cluster.settings.reserved(name).map_or(Ok(None), |why| Err(Error::invalid("namespace", why)))?,
+        (Some(_), false) => return Err(Error::taken("namespace", format!("The name {name} is taken on {}.", cluster.name))),
+        (Some(record), true) if record.tenant == draft.tenant => {
+            if record.phase != Phase::Active || record.life.let_go {
+                return Err(Error::conflict(format!("{name} has been released.")));
+            }
+            let revision = store::revisions::current(db, &record).await?;
+            Some((record, revision))
+        }
+        (_, true) => return Err(Error::NotFound("namespace in this tenant")),
+    };
+    let tenant = match &draft.ask {
+        Ask::Transfer(ask) => (store::tenants::get(db, Scope::SYSTEM, &ask.to).await?)
+            .filter(|to| to.name != draft.tenant)
+            .ok_or_else(|| Error::invalid("to", "Name another tenant that exists."))?,
+        _ => tenants::find(db, Scope::SYSTEM, &draft.tenant).await?,
+    };
+    let earlier = match (&draft.ask, &current) {
+        (Ask::Rollback(ask), Some((record, _))) => store::revisions::get(db, record, ask.revision).await?,
+        _ => None,
+    };
+    let profile = match profile_name(draft, current.as_ref().map(|(record, _)| record)) {
+        Some(name) => store::profiles::latest(db, name).await?,
+        None => None,
+    };
+    let situation = Situation {
+        now: Utc::now(),
+        settings: &store::settings::get(db).await?,
+        tenant: &tenant,
+        cluster: &cluster,
+        profile: profile.ok_or_else(|| Error::invalid("profile", "There is no such profile."))?,
+        current: current.as_ref().map(|(_, revision)| revision),
+        earlier: earlier.map(|revision| revision.spec),
+        survey,
+    };
+    let mut proposal = Proposal::for_namespace(draft, situation)?;
+    proposal.terms.warnings.extend(about_recipient(db, draft).await?);
+    Ok(Worked { proposal, cluster: Some(cluster), current, tenant: Some(tenant) })
+}
+
+fn profile_name<'a>(draft: &'a Draft, record: Option<&'a Namespace>) -> Option<&'a ProfileName> {
+    match &draft.ask {
+        Ask::Namespace(ask) => Some(&ask.profile),
+        Ask::Adopt(ask) => Some(&ask.profile),
+        Ask::Rollout(RolloutAsk { profile: Some(profile), .. }) => Some(profile),
+        _ => record.map(|record| &record.profile),
+    }
+}
+
+/// A cluster's user needs no account here, but the approver should know when they have none.
+async fn about_recipient(db: &mut Db, draft: &Draft) -> Result<Option<String>> {
+    let Some(subject) = draft.recipient().filter(|subject| subject.kind == SubjectKind::User) else { return Ok(None) };
+    match store::users::get(db, &subject.name).await? {
+        Some(user) if user.disabled => Err(Error::invalid("subject", format!("The account {subject} is disabled."))),
+        Some(_) => Ok(None),
+        None => Ok(Some(format!("Leasehold has no account named {subject}. Check the spelling."))),
+    }
+}

@@ -1,0 +1,69 @@
+//! Records how the reconciler fared with a namespace, in the namespace and in its requests together.
+
+use std::collections::BTreeMap;
+
+use super::{App, namespaces, requests};
+use crate::{
+    domain::{
+        names::{SYSTEM, UserName},
+        notice::Topic,
+        requests::{Act, State},
+    },
+    error::Result,
+    store::{
+        self, Db, audit,
+        namespaces::{Namespace, Phase},
+        sync::Setback,
+    },
+};
+
+pub async fn applied(app: &App, namespace: &Namespace, uids: &BTreeMap<String, String>) -> Result<()> {
+    let mut tx = app.begin().await?;
+    store::sync::succeeded(&mut tx, namespace, uids).await?;
+    settle(&mut tx, namespace, namespace.revision, Some(State::Applied), None).await?;
+    Ok(tx.commit().await?)
+}
+
+/// A refusal fails the requests, though they are still retried. A cluster that is merely down leaves them approved.
+pub async fn set_back(app: &App, namespace: &Namespace, setback: Setback<'_>) -> Result<()> {
+    let (state, problem) = (setback.refused.then_some(State::Failed), setback.error);
+    let mut tx = app.begin().await?;
+    store::sync::failed(&mut tx, namespace, setback).await?;
+    settle(&mut tx, namespace, namespace.revision, state, Some(problem)).await?;
+    Ok(tx.commit().await?)
+}
+
+/// The namespace has been deleted or let go.
+pub async fn gone(app: &App, namespace: &Namespace) -> Result<()> {
+    let mut tx = app.begin().await?;
+    let action = if namespace.phase == Phase::Deleting { "namespace.deleted" } else { "namespace.let_go" };
+    close(&mut tx, namespace, action, State::Applied, None).await?;
+    if namespace.phase == Phase::Deleting {
+        let title = format!("{} has been deleted", namespace.label());
+        namespaces::tell(&mut tx, namespace, Topic::NamespaceDeleted, title, "Its budget is free again.", Vec::new()).await?;
+    }
+    Ok(tx.commit().await?)
+}
+
+/// The namespace never became Leasehold's. Its name and its budget are given back.
+pub async fn abandoned(app: &App, namespace: &Namespace, reason: &str) -> Result<()> {
+    let mut tx = app.begin().await?;
+    close(&mut tx, namespace, "namespace.abandoned", State::Failed, Some(reason)).await?;
+    Ok(tx.commit().await?)
+}
+
+async fn close(db: &mut Db, namespace: &Namespace, action: &str, state: State, problem: Option<&str>) -> Result<()> {
+    store::locks::tenants(db, &[&namespace.tenant]).await?;
+    store::namespaces::set_phase(db, namespace, Phase::Gone).await?;
+    settle(db, namespace, i32::MAX, Some(state), problem).await?;
+    requests::void_for(db, namespace, None, "Its namespace is no longer managed.").await?;
+    audit::record(SYSTEM, action, namespace.label()).tenant(&namespace.tenant).write(db).await
+}
+
+async fn settle(db: &mut Db, namespace: &Namespace, revision: i32, state: Option<State>, problem: Option<&str>) -> Result<()> {
+    for request in store::requests::settle(db, namespace.id, revision, state, problem).await? {
+        let act = if request.state == State::Applied { Act::Applied } else { Act::Failed };
+        requests::log(db, &request, &UserName::system(), act, problem).await?;
+    }
+    Ok(())
+}

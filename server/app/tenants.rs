@@ -1,0 +1,157 @@
+//! Tenants: their people and their budget.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use utoipa::ToSchema;
+
+use super::{App, Page, Paging, namespaces, requests};
+use crate::{
+    access::{Caller, Scope},
+    domain::{
+        budget::{self, Meter},
+        names::{TenantName, UserName},
+        quantity::Quantity,
+        resources::{self, Resources},
+        subject::{Subject, SubjectKind},
+        tenant::{NewTenant, Tenant},
+    },
+    error::{Error, FieldError, Result},
+    store::{self, Db, audit, requests::RequestFilter},
+};
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct TenantView {
+    #[serde(flatten)]
+    pub tenant: Tenant,
+    /// What its namespaces are charged, in every resource.
+    #[schema(value_type = HashMap<String, Quantity>)]
+    pub charged: Resources,
+    /// The budgeted resources against what is charged.
+    pub usage: Vec<Meter>,
+    /// After a lowered budget or an adoption. It blocks only increases.
+    pub over_budget: bool,
+}
+
+/// What is left out stays. Owners may change `members`; the rest is for admins.
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TenantPatch {
+    pub owners: Option<Vec<UserName>>,
+    pub members: Option<Vec<Subject>>,
+    /// Replaces the whole budget.
+    #[serde(default, deserialize_with = "some_budget")]
+    #[schema(value_type = Option<HashMap<String, Quantity>>)]
+    pub budget: Option<Resources>,
+}
+
+fn some_budget<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Resources>, D::Error> {
+    resources::budget(deserializer).map(Some)
+}
+
+pub(super) async fn find(db: &mut Db, scope: &Scope, name: &TenantName) -> Result<Tenant> {
+    store::tenants::get(db, scope, name).await?.ok_or(Error::NotFound("tenant"))
+}
+
+async fn view(db: &mut Db, tenant: Tenant) -> Result<TenantView> {
+    let charged = store::namespaces::charged(db, &tenant.name).await?;
+    let usage = budget::meters(&tenant.budget, &charged);
+    Ok(TenantView { over_budget: usage.iter().any(|meter| meter.over), tenant, charged, usage })
+}
+
+pub async fn get(app: &App, caller: &Caller, name: &TenantName) -> Result<TenantView> {
+    let db = &mut *app.db().await?;
+    let tenant = find(db, caller.scope(), name).await?;
+    view(db, tenant).await
+}
+
+pub async fn list(app: &App, caller: &Caller, paging: &Paging) -> Result<Page<TenantView>> {
+    let db = &mut *app.db().await?;
+    let Page { items: tenants, next } = store::tenants::list(db, caller.scope(), paging).await?;
+    let mut items = Vec::new();
+    for tenant in tenants {
+        items.push(view(db, tenant).await?);
+    }
+    Ok(Page { items, next })
+}
+
+/// The tenants that the caller can see, for a form's choices.
+pub async fn names(app: &App, caller: &Caller) -> Result<Vec<TenantName>> {
+    let tenants = store::tenants::list(&mut *app.db().await?, caller.scope(), &Paging::all()).await?;
+    Ok(tenants.items.into_iter().map(|tenant| tenant.name).collect())
+}
+
+pub async fn create(app: &App, caller: &Caller, new: NewTenant) -> Result<TenantView> {
+    caller.must_be_admin()?;
+    let mut tx = app.begin().await?;
+    store::locks::tenants(&mut tx, &[&new.name]).await?;
+    let tenant = founded(&mut tx, new, "name").await?;
+    store::tenants::save(&mut tx, &tenant).await?;
+    audit::record(caller.name(), "tenant.created", &tenant.name).tenant(&tenant.name).after(&tenant).write(&mut tx).await?;
+    let view = view(&mut tx, tenant).await?;
+    tx.commit().await?;
+    Ok(view)
+}
+
+/// A tenant that could be stored now. `name_field` is where a taken name is reported.
+pub(super) async fn founded(db: &mut Db, new: NewTenant, name_field: &str) -> Result<Tenant> {
+    if store::tenants::get(db, Scope::SYSTEM, &new.name).await?.is_some() {
+        return Err(Error::taken(name_field, format!("The name {} is taken.", new.name)));
+    }
+    let tenant = Tenant::new(new)?;
+    check_newcomers(db, None, &tenant).await.map(|()| tenant)
+}
+
+/// A name without an account would pass to whoever signs in with it first.
+async fn check_newcomers(db: &mut Db, before: Option<&Tenant>, after: &Tenant) -> Result<()> {
+    let is_new = |subject: &Subject| before.is_none_or(|before| before.people().all(|known| known != *subject));
+    let newcomers = after.people().filter(|subject| subject.kind == SubjectKind::User && is_new(subject));
+    let newcomers: Vec<_> = newcomers.map(|subject| subject.name).collect();
+    let accounts = store::users::named(db, &newcomers).await?;
+    let fault = |name: &String| {
+        let message = match accounts.iter().find(|account| account.name.as_str() == name) {
+            None => format!("There is no account named {name}. An admin creates it, or they sign in once."),
+            Some(account) if account.disabled => format!("The account {name} is disabled."),
+            Some(account) if account.automation_for.is_some() => format!("{name} is an automation account, not a person."),
+            Some(_) => return None,
+        };
+        Some(FieldError::new(if after.owners.iter().any(|owner| owner.as_str() == name) { "owners" } else { "members" }, message))
+    };
+    Error::unless_empty(newcomers.iter().filter_map(fault).collect())
+}
+
+pub async fn update(app: &App, caller: &Caller, name: &TenantName, patch: TenantPatch) -> Result<TenantView> {
+    let mut tx = app.begin().await?;
+    store::locks::tenants(&mut tx, &[name]).await?;
+    let before = find(&mut tx, caller.scope(), name).await?;
+    caller.must_govern(name)?;
+    if !caller.is_admin() && (patch.owners.is_some() || patch.budget.is_some()) {
+        return Err(Error::forbidden("Only an admin changes a tenant's owners or budget. You can request more budget."));
+    }
+    let now = NewTenant::from(before.clone());
+    let (owners, members) = (patch.owners.unwrap_or(now.owners), patch.members.unwrap_or(now.members));
+    let wanted = NewTenant { name: now.name, owners, members, budget: patch.budget.unwrap_or(now.budget) };
+    let after = change(&mut tx, caller, &before, wanted).await?;
+    let view = view(&mut tx, after).await?;
+    tx.commit().await?;
+    requests::refresh(app, RequestFilter::default()).await;
+    Ok(view)
+}
+
+/// Stores a changed tenant, and brings its namespaces' bindings in line. To be called under its lock.
+pub(super) async fn change(db: &mut Db, caller: &Caller, before: &Tenant, wanted: NewTenant) -> Result<Tenant> {
+    let (name, after) = (&before.name, Tenant::new(wanted)?);
+    check_newcomers(db, Some(before), &after).await?;
+    store::tenants::save(db, &after).await?;
+    let leavers: Vec<_> = before.people().filter(|person| after.people().all(|stayer| stayer != *person)).collect();
+    namespaces::follow_team(db, name, &leavers, caller.name(), "The tenant's people changed").await?;
+    let people: Vec<_> = leavers.into_iter().filter(|leaver| leaver.kind == SubjectKind::User).map(|leaver| leaver.name).collect();
+    for user in store::users::named(db, &people).await? {
+        // An owner must not be able to sign anyone at all out, by adding and removing them.
+        let has_other_roles = user.admin || user.auditor || !store::tenants::joined_by(db, &user.hats()).await?.is_empty();
+        if user.name != *caller.name() && (caller.is_admin() || !has_other_roles) {
+            store::credentials::end_sessions_and_tokens(db, &user.name).await?;
+        }
+    }
+    let after = find(db, Scope::SYSTEM, name).await?;
+    audit::record(caller.name(), "tenant.changed", name).tenant(name).before(before).after(&after).write(db).await?;
+    Ok(after)
+}

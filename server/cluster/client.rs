@@ -1,0 +1,180 @@
+//! A connection to one API server, over which objects travel as JSON, so that every version's shapes are read.
+
+use std::time::Duration;
+
+use http::{Method, header};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::{
+    domain::{bundles, clipped, clusters::Credential},
+    error::Error,
+};
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+/// The names of RBAC objects may hold almost anything.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub name: &'static str,
+    pub api_version: &'static str,
+    pub plural: &'static str,
+}
+
+macro_rules! kinds {
+    ($($constant:ident = $name:literal, $api_version:literal, $plural:literal;)*) => {
+        pub mod kinds {
+            use super::Kind;
+            $(pub const $constant: Kind = Kind { name: $name, api_version: $api_version, plural: $plural };)*
+            pub(super) const ALL: &[Kind] = &[$($constant),*];
+        }
+    };
+}
+
+kinds! {
+    NAMESPACE = "Namespace", "v1", "namespaces";
+    QUOTA = "ResourceQuota", "v1", "resourcequotas";
+    LIMIT_RANGE = "LimitRange", "v1", "limitranges";
+    NETWORK_POLICY = "NetworkPolicy", "networking.k8s.io/v1", "networkpolicies";
+    ROLE_BINDING = "RoleBinding", "rbac.authorization.k8s.io/v1", "rolebindings";
+    CLUSTER_ROLE_BINDING = "ClusterRoleBinding", "rbac.authorization.k8s.io/v1", "clusterrolebindings";
+    EVENT = "Event", "v1", "events";
+    POD = "Pod", "v1", "pods";
+    SECRET = "Secret", "v1", "secrets";
+    SERVICE = "Service", "v1", "services";
+    SERVICE_ACCOUNT = "ServiceAccount", "v1", "serviceaccounts";
+    CLAIM = "PersistentVolumeClaim", "v1", "persistentvolumeclaims";
+    DEPLOYMENT = "Deployment", "apps/v1", "deployments";
+    REPLICA_SET = "ReplicaSet", "apps/v1", "replicasets";
+    STATEFUL_SET = "StatefulSet", "apps/v1", "statefulsets";
+    DAEMON_SET = "DaemonSet", "apps/v1", "daemonsets";
+    JOB = "Job", "batch/v1", "jobs";
+    CRON_JOB = "CronJob", "batch/v1", "cronjobs";
+}
+
+impl Kind {
+    pub fn named(name: &str) -> Option<Self> {
+        kinds::ALL.iter().copied().find(|kind| kind.name == name)
+    }
+
+    /// An empty namespace, or one for a Namespace itself, gives the path at cluster scope.
+    pub(super) fn collection(self, namespace: &str) -> String {
+        let root = if self.api_version.contains('/') { "apis" } else { "api" };
+        let scoped = !namespace.is_empty() && self != kinds::NAMESPACE;
+        let scope = if scoped { format!("/namespaces/{}", escaped(namespace)) } else { String::new() };
+        format!("/{root}/{}{scope}/{}", self.api_version, self.plural)
+    }
+
+    pub(super) fn path(self, namespace: &str, name: &str) -> String {
+        format!("{}/{}", self.collection(namespace), escaped(name))
+    }
+
+    pub fn of(object: &Value) -> Result<Self, Fault> {
+        let name = bundles::kind_of(object);
+        Self::named(name).ok_or_else(|| Fault::refusal(format!("This Leasehold cannot apply a {name}.")))
+    }
+}
+
+pub(super) fn escaped(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+/// Why a call failed, in the API server's own words where it answered.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    /// The HTTP status, or none when there was no answer.
+    pub code: Option<u16>,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn refusal(message: String) -> Self {
+        Self { code: Some(422), message }
+    }
+
+    pub fn passing(message: String) -> Self {
+        Self { code: None, message }
+    }
+
+    pub fn is(&self, code: u16) -> bool {
+        self.code == Some(code)
+    }
+
+    /// The cluster said no, and asking again soon will not change that.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.code, Some(400 | 403 | 405 | 413 | 415 | 422))
+    }
+}
+
+impl From<kube::Error> for Fault {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => Self { code: Some(status.code), message: clipped(&status.message, 2000) },
+            other => {
+                let cause = anyhow::Error::from(other).root_cause().to_string();
+                Self::passing(format!("The cluster cannot be reached: {}", clipped(&cause, 300)))
+            }
+        }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Unavailable(fault.message)
+    }
+}
+
+#[derive(Clone)]
+pub struct Client(pub(super) kube::Client);
+
+impl Client {
+    pub async fn connect(credential: &Credential) -> Result<Self, Fault> {
+        // The library's own message could quote the credential.
+        let unusable = || Fault::refusal("Its certificates, key or token cannot be used. Was one cut short?".into());
+        let kubeconfig: Kubeconfig = serde_json::from_value(credential.to_kubeconfig()).map_err(|_| unusable())?;
+        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+        let mut config = config.map_err(|_| unusable())?;
+        config.connect_timeout = Some(Duration::from_secs(5));
+        // The reconciler has its own back-off, and people should not wait on a hidden one.
+        config.default_retry = false;
+        kube::Client::try_from(config).map(Self).map_err(|_| unusable())
+    }
+
+    /// For a person's own kubeconfig on their own machine, where plugins and files are theirs to use.
+    pub fn trusted(config: kube::Config) -> Result<Self, Fault> {
+        Ok(Self(config.try_into()?))
+    }
+
+    pub(super) fn request(method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<http::Request<Vec<u8>>, Fault> {
+        let mut request = http::Request::builder().method(method).uri(path).header(header::USER_AGENT, "leasehold");
+        if let Some((content_type, _)) = body {
+            request = request.header(header::CONTENT_TYPE, content_type);
+        }
+        let bytes = body.map(|(_, body)| body.to_string().into_bytes()).unwrap_or_default();
+        request.body(bytes).map_err(|error| Fault::refusal(error.to_string()))
+    }
+
+    pub(super) async fn in_time<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, Fault> {
+        let late = |_| Fault::passing(format!("The cluster did not answer within {} s.", CALL_TIMEOUT.as_secs()));
+        Ok(tokio::time::timeout(CALL_TIMEOUT, call).await.map_err(late)??)
+    }
+
+    pub(super) async fn call(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Value, Fault> {
+        Self::in_time(self.0.request(Self::request(method, path, body)?)).await
+    }
+
+    /// None for a 404.
+    pub(super) async fn read(&self, path: &str) -> Result<Option<Value>, Fault> {
+        match self.call(Method::GET, path, None).await {
+            Err(fault) if fault.is(404) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub(super) async fn post(&self, path: &str, body: &Value) -> Result<Value, Fault> {
+        self.call(Method::POST, path, Some(("application/json", body))).await
+    }
+}

@@ -1,0 +1,82 @@
+//! Asks an API server what it can do, and what it lets Leasehold do.
+
+use futures::future::try_join_all;
+use http::Method;
+use serde_json::json;
+
+use super::{Client, Fault, kinds};
+use crate::domain::{
+    clusters::{Capabilities, account},
+    labels,
+};
+
+impl Client {
+    pub async fn version(&self) -> Result<String, Fault> {
+        // Anyone may read the version, so this call shows that the credential still works.
+        self.get(kinds::NAMESPACE, "", "kube-system").await?;
+        Ok(self.call(Method::GET, "/version", None).await?["gitVersion"].as_str().unwrap_or_default().into())
+    }
+
+    /// An API server that is starting refuses calls that it will allow a moment later.
+    pub async fn is_ready(&self) -> bool {
+        let Ok(request) = Self::request(Method::GET, "/readyz", None) else { return false };
+        Self::in_time(self.0.request_text(request)).await.is_ok()
+    }
+
+    pub async fn capabilities(&self) -> Result<Capabilities, Fault> {
+        let system = self.get(kinds::NAMESPACE, "", "kube-system").await?.unwrap_or_default();
+        Ok(Capabilities {
+            version: self.version().await?,
+            pod_security: self.enforces_pod_security().await?,
+            native_policies: self.serves("/apis/admissionregistration.k8s.io/v1", "validatingadmissionpolicies").await?,
+            name_labels: system["metadata"]["labels"][labels::NAME].is_string() && self.labels_new_namespaces().await?,
+            token_requests: self.serves("/api/v1", "serviceaccounts/token").await?,
+        })
+    }
+
+    async fn serves(&self, group: &str, resource: &str) -> Result<bool, Fault> {
+        let listing = self.read(group).await?.unwrap_or_default();
+        Ok(listing["resources"].as_array().is_some_and(|all| all.iter().any(|served| served["name"] == resource)))
+    }
+
+    async fn try_namespace(&self, labels: serde_json::Value) -> Result<serde_json::Value, Fault> {
+        let probe = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "leasehold-probe-", "labels": labels}});
+        self.post("/api/v1/namespaces?dryRun=All", &probe).await
+    }
+
+    /// Pod Security is in no listing, but where it runs it refuses a level that does not exist.
+    async fn enforces_pod_security(&self) -> Result<bool, Fault> {
+        let label = format!("{}enforce", labels::POD_SECURITY);
+        match self.try_namespace(json!({&label: "no-such-level"})).await {
+            Err(fault) if fault.is_refusal() => Ok(fault.message.contains(&label)),
+            other => other.map(|_| false),
+        }
+    }
+
+    /// The label on kube-system proves nothing alone: Leasehold sets it on platform namespaces.
+    async fn labels_new_namespaces(&self) -> Result<bool, Fault> {
+        match self.try_namespace(json!({})).await {
+            Err(fault) if fault.is_refusal() => Ok(false),
+            other => other.map(|made| made["metadata"]["labels"][labels::NAME].is_string()),
+        }
+    }
+
+    /// The rights in Leasehold's role that this credential lacks, such as `create namespaces`.
+    pub async fn missing_rights(&self) -> Result<Vec<String>, Fault> {
+        let mut missing = Vec::new();
+        for (group, resources, verbs) in account::RULES {
+            let pairs = resources.iter().flat_map(|resource| verbs.iter().map(move |verb| (*verb, *resource)));
+            let reviews: Vec<_> = pairs.map(|(verb, resource)| self.lacks(verb, group, resource)).collect();
+            missing.extend(try_join_all(reviews).await?.into_iter().flatten());
+        }
+        Ok(missing)
+    }
+
+    async fn lacks(&self, verb: &str, group: &str, resource: &str) -> Result<Option<String>, Fault> {
+        let (main, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+        let attributes = json!({"verb": verb, "group": group, "resource": main, "subresource": subresource});
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": attributes}});
+        let answer = self.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review).await?;
+        Ok((answer["status"]["allowed"] != true).then(|| format!("{verb} {resource}")))
+    }
+}

@@ -1,0 +1,10 @@
+//! Kubernetes calls only: discover, apply, watch.
+
+mod client;
+mod discover;
+mod objects;
+mod survey;
+mod watch;
+
+pub use client::{Client, Fault, Kind, kinds};
+pub use watch::Seen;

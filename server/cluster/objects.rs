@@ -1,0 +1,93 @@
+//! Reads and writes single objects.
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::{Client, Fault, Kind, client::escaped, kinds};
+use crate::domain::{
+    bundles::{kind_of, name_of, namespace_of},
+    labels::MANAGER,
+    names::dns_subdomain,
+    span::Span,
+};
+
+pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
+
+fn path_of(object: &Value) -> Result<String, Fault> {
+    Ok(Kind::of(object)?.path(namespace_of(object), name_of(object)))
+}
+
+impl Client {
+    pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Value>, Fault> {
+        self.read(&kind.path(namespace, name)).await
+    }
+
+    /// Every object of a kind, or none where this cluster does not serve it.
+    pub async fn list(&self, kind: Kind, namespace: &str) -> Result<Vec<Value>, Fault> {
+        let (mut items, mut token) = (Vec::new(), String::new());
+        loop {
+            let path = format!("{}?limit=500&continue={}", kind.collection(namespace), escaped(&token));
+            let mut page = self.read(&path).await?.unwrap_or_else(|| json!({}));
+            for mut item in page["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
+                item["kind"] = kind.name.into();
+                items.push(item);
+            }
+            match page["metadata"]["continue"].as_str() {
+                None | Some("") => return Ok(items),
+                Some(next) => token = next.into(),
+            }
+        }
+    }
+
+    pub async fn create(&self, object: &Value) -> Result<Value, Fault> {
+        self.post(&format!("{}?fieldManager={MANAGER}", Kind::of(object)?.collection(namespace_of(object))), object).await
+    }
+
+    /// Server-side apply. With `live`, it fails if the object has changed since that was read.
+    pub async fn apply(&self, object: &Value, live: Option<&Value>) -> Result<Value, Fault> {
+        let mut object = object.clone();
+        if let Some(live) = live {
+            object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        }
+        let path = format!("{}?fieldManager={MANAGER}&force=true", path_of(&object)?);
+        self.call(Method::PATCH, &path, Some(("application/apply-patch+yaml", &object))).await
+    }
+
+    /// A JSON merge patch, which fails if the object has changed since `live` was read.
+    pub async fn merge(&self, live: &Value, mut patch: Value) -> Result<Value, Fault> {
+        patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        let path = format!("{}?fieldManager={MANAGER}", path_of(live)?);
+        self.call(Method::PATCH, &path, Some((MERGE_PATCH, &patch))).await
+    }
+
+    /// Deletes this very object, and not another that has taken its name.
+    pub async fn delete(&self, live: &Value) -> Result<(), Fault> {
+        let options = json!({"preconditions": {"uid": live["metadata"]["uid"]}});
+        match self.call(Method::DELETE, &path_of(live)?, Some(("application/json", &options))).await {
+            Err(fault) if !fault.is(404) => Err(fault),
+            _ => Ok(()),
+        }
+    }
+
+    /// A short-lived token of a ServiceAccount: the `status` of its TokenRequest.
+    pub async fn token_for(&self, namespace: &str, account: &str, lifetime: Span) -> Result<Value, Fault> {
+        let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": lifetime.seconds()}});
+        let path = format!("{}/token", kinds::SERVICE_ACCOUNT.path(namespace, account));
+        Ok(self.post(&path, &request).await?["status"].take())
+    }
+
+    /// The workload that the tenant wrote, as `Kind/name`, for the object that an Event is about.
+    pub async fn workload_of(&self, namespace: &str, involved: &Value) -> Result<String, Fault> {
+        let (kind, name) = (involved["kind"].as_str().unwrap_or_default(), involved["name"].as_str().unwrap_or_default());
+        let made = Kind::named(kind).filter(|kind| [kinds::REPLICA_SET, kinds::JOB].contains(kind) && dns_subdomain(name).is_ok());
+        let object = match made {
+            Some(kind) => self.get(kind, namespace, name).await?.unwrap_or_default(),
+            None => Value::Null,
+        };
+        let owners = object["metadata"]["ownerReferences"].as_array();
+        Ok(match owners.into_iter().flatten().find(|owner| owner["controller"] == true) {
+            Some(owner) => format!("{}/{}", kind_of(owner), owner["name"].as_str().unwrap_or_default()),
+            None => format!("{kind}/{name}"),
+        })
+    }
+}

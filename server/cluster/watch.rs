@@ -1,0 +1,50 @@
+//! Follows every object of a kind.
+
+use futures::{Stream, StreamExt};
+use kube::{
+    Api,
+    api::{ApiResource, DynamicObject},
+    runtime::watcher::{self, Event},
+};
+use serde_json::Value;
+
+use super::{Client, Fault, Kind};
+
+pub enum Seen {
+    /// A listing begins: every object that exists follows as `Present`.
+    Listing,
+    /// The listing is complete.
+    Listed,
+    Present(Value),
+    Deleted(Value),
+}
+
+impl Client {
+    /// After a fault the stream resumes by itself when it is polled again.
+    pub fn watch(&self, kind: Kind, labels: &str, fields: &str) -> impl Stream<Item = Result<Seen, Fault>> + Send + use<> {
+        let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
+        let resource = ApiResource {
+            group: group.into(),
+            version: version.into(),
+            api_version: kind.api_version.into(),
+            kind: kind.name.into(),
+            plural: kind.plural.into(),
+        };
+        let json = move |mut object: DynamicObject| {
+            object.metadata.managed_fields = None;
+            let mut value = serde_json::to_value(object).unwrap_or_default();
+            // The items of a list come without their type.
+            value["kind"] = kind.name.into();
+            value["apiVersion"] = kind.api_version.into();
+            value
+        };
+        let config = watcher::Config::default().labels(labels).fields(fields);
+        watcher::watcher(Api::all_with(self.0.clone(), &resource), config).map(move |event| match event {
+            Ok(Event::Init) => Ok(Seen::Listing),
+            Ok(Event::InitDone) => Ok(Seen::Listed),
+            Ok(Event::InitApply(object) | Event::Apply(object)) => Ok(Seen::Present(json(object))),
+            Ok(Event::Delete(object)) => Ok(Seen::Deleted(json(object))),
+            Err(error) => Err(Fault::passing(error.to_string())),
+        })
+    }
+}

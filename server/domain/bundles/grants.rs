@@ -1,0 +1,82 @@
+//! Who holds which role in a namespace, and until when.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Control, Spec};
+use crate::domain::{
+    DateTime,
+    clusters::ClusterSettings,
+    names::{RoleName, UserName},
+    requests::RequestId,
+    subject::Subject,
+    tenant::Tenant,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Owner,
+    Member,
+    Request,
+    /// A binding that Leasehold found and did not make.
+    Foreign,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    pub subject: Subject,
+    /// The subject's name in the cluster.
+    pub bound_as: String,
+    pub role: RoleName,
+    pub origin: Origin,
+    pub request: Option<RequestId>,
+    pub approvers: Vec<UserName>,
+    pub ends_at: Option<DateTime>,
+}
+
+impl Grant {
+    pub fn new(subject: Subject, role: RoleName, origin: Origin, cluster: &ClusterSettings) -> Self {
+        let bound_as = cluster.name_of(&subject);
+        Self { subject, bound_as, role, origin, request: None, approvers: Vec::new(), ends_at: None }
+    }
+
+    fn repeats(&self, other: &Self) -> bool {
+        (self.origin, &self.subject, &self.role) == (other.origin, &other.subject, &other.role)
+    }
+
+    /// What is left of the role while the namespace is frozen. An offered role may read less than `view`, so it lapses.
+    pub fn role_when(&self, frozen: bool) -> Option<RoleName> {
+        if frozen { self.role.is_built_in().then(RoleName::view) } else { Some(self.role.clone()) }
+    }
+}
+
+impl Spec {
+    /// Gives today's owners `admin` and members `edit`, and takes those roles from everyone who no longer is one.
+    pub fn follow_team(&mut self, tenant: &Tenant, cluster: &ClusterSettings) {
+        let owners = tenant.owners.iter().map(|owner| (Subject::user(owner), RoleName::admin(), Origin::Owner));
+        let members = tenant.members.iter().map(|member| (member.clone(), RoleName::edit(), Origin::Member));
+        let active = |subject: &Subject| tenant.disabled.iter().all(|user| Subject::user(user) != *subject);
+        let team = (owners.chain(members))
+            .filter(|(subject, ..)| self.has(Control::Access) && active(subject))
+            .map(|(subject, role, origin)| Grant::new(subject, role, origin, cluster))
+            .map(|grant| self.grants.iter().find(|known| known.repeats(&grant)).cloned().unwrap_or(grant));
+        let requested = self.grants.iter().filter(|grant| grant.origin == Origin::Request).cloned();
+        self.grants = team.chain(requested).collect();
+    }
+
+    /// Adds a grant. One that repeats another stays one grant, with the later end.
+    pub fn grant(&mut self, grant: Grant) {
+        let end = |grant: &Grant| grant.ends_at.unwrap_or(DateTime::MAX_UTC);
+        match self.grants.iter_mut().find(|known| known.repeats(&grant)) {
+            Some(known) if end(known) >= end(&grant) => {}
+            Some(known) => *known = grant,
+            None => self.grants.push(grant),
+        }
+    }
+
+    /// Removes the grants that match, and returns them.
+    pub fn revoke(&mut self, matches: impl Fn(&Grant) -> bool) -> Vec<Grant> {
+        self.grants.extract_if(.., |grant| matches(grant)).collect()
+    }
+}

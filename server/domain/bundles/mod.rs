@@ -1,0 +1,166 @@
+//! Every object that Leasehold owns for a namespace, as numbered revisions.
+
+mod changes;
+mod describe;
+mod grants;
+mod life;
+mod limits;
+mod render;
+mod spec;
+
+use std::collections::BTreeMap;
+
+pub use changes::{Action, Change, ChangeSet, FieldChange, covers};
+pub use describe::{allows, describe};
+pub use grants::{Grant, Origin};
+pub use life::{Due, Life};
+pub use render::{binding, render};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+pub use spec::{Control, Spec};
+
+use super::{
+    DateTime, labels, listed,
+    names::UserName,
+    requests::RequestId,
+    yaml,
+};
+
+/// The name of a namespace's ResourceQuota and of its LimitRange.
+pub const NAME: &str = "leasehold";
+
+/// Objects by `Kind/name`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bundle(BTreeMap<String, Value>);
+
+pub fn kind_of(object: &Value) -> &str {
+    object["kind"].as_str().unwrap_or_default()
+}
+
+pub fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+/// The namespace that an object is in, or is. Empty for others at cluster scope.
+pub fn namespace_of(object: &Value) -> &str {
+    if kind_of(object) == "Namespace" { name_of(object) } else { object["metadata"]["namespace"].as_str().unwrap_or_default() }
+}
+
+pub fn key_of(object: &Value) -> String {
+    format!("{}/{}", kind_of(object), name_of(object))
+}
+
+/// The order of applying. Access comes last, so that nobody is in a namespace before its limits are.
+fn rank(object: &Value) -> u8 {
+    match kind_of(object) {
+        "Namespace" => 0,
+        "ResourceQuota" => 1,
+        "RoleBinding" => 3,
+        _ => 2,
+    }
+}
+
+impl Bundle {
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(key)
+    }
+
+    /// In the order of applying.
+    pub fn objects(&self) -> Vec<&Value> {
+        let mut objects: Vec<_> = self.0.values().collect();
+        objects.sort_by_key(|object| rank(object));
+        objects
+    }
+
+    /// This bundle with the difference between two specs. What they share stays as it was stored, even where
+    /// today's Leasehold would render it otherwise.
+    pub fn revised(&self, before: &Spec, after: &Spec) -> Self {
+        ChangeSet::between(&render(before), &render(after)).applied_to(self)
+    }
+}
+
+impl FromIterator<Value> for Bundle {
+    fn from_iter<I: IntoIterator<Item = Value>>(objects: I) -> Self {
+        Self(objects.into_iter().map(|object| (key_of(&object), object)).collect())
+    }
+}
+
+/// Which revision last changed an object, and on whose word.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    pub revision: i32,
+    pub request: Option<RequestId>,
+    pub approvers: Vec<UserName>,
+}
+
+/// A namespace as it should be. Never changed once it is stored.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Revision {
+    pub number: i32,
+    #[sqlx(json)]
+    pub spec: Spec,
+    #[sqlx(json)]
+    pub bundle: Bundle,
+    /// By the bundle's keys. Outside the digest.
+    #[sqlx(json)]
+    pub provenance: BTreeMap<String, Provenance>,
+    pub cause: String,
+    pub request: Option<RequestId>,
+    pub actor: UserName,
+    pub created_at: DateTime,
+}
+
+/// Why a revision is made.
+pub struct Occasion<'a> {
+    pub cause: String,
+    pub request: Option<RequestId>,
+    pub approvers: Vec<UserName>,
+    pub actor: &'a UserName,
+    pub at: DateTime,
+}
+
+impl<'a> Occasion<'a> {
+    /// A change that needs no request, such as a revocation.
+    pub fn direct(cause: impl Into<String>, actor: &'a UserName, at: DateTime) -> Self {
+        Self { cause: cause.into(), request: None, approvers: Vec::new(), actor, at }
+    }
+}
+
+impl Revision {
+    pub fn following(previous: Option<&Self>, spec: Spec, bundle: Bundle, occasion: Occasion<'_>) -> Self {
+        let Occasion { cause, request, approvers, actor, at } = occasion;
+        let number = previous.map_or(1, |previous| previous.number + 1);
+        let fresh = Provenance { revision: number, request, approvers };
+        let provenance = (bundle.0.iter())
+            .map(|(key, object)| {
+                let unchanged = previous.filter(|previous| previous.bundle.get(key) == Some(object));
+                (key.clone(), unchanged.and_then(|previous| previous.provenance.get(key)).unwrap_or(&fresh).clone())
+            })
+            .collect();
+        Self { number, spec, bundle, provenance, cause, request, actor: actor.clone(), created_at: at }
+    }
+
+    /// The objects as they are sent to the cluster: in order, with their provenance.
+    pub fn stamped(&self) -> Vec<Value> {
+        let stamp = |object: &Value| {
+            let mut object = object.clone();
+            if let Some(provenance) = self.provenance.get(&key_of(&object)) {
+                let annotations = &mut object["metadata"]["annotations"];
+                annotations[labels::REVISION] = provenance.revision.to_string().into();
+                if let Some(request) = provenance.request {
+                    annotations[labels::REQUEST] = request.to_string().into();
+                    annotations[labels::APPROVERS] = listed(&provenance.approvers).into();
+                }
+            }
+            object
+        };
+        self.bundle.objects().into_iter().map(stamp).collect()
+    }
+
+    pub fn to_yaml(&self) -> String {
+        yaml::write_all(&self.stamped())
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

@@ -1,0 +1,136 @@
+//! Everything that a namespace's bundle is rendered from.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Grant, Life};
+use crate::domain::{
+    budget,
+    clusters::ClusterSettings,
+    labels::Labels,
+    names::{NamespaceName, TenantName},
+    profile::Profile,
+    resources::{COMPUTE, NAMESPACES, Resources},
+    tenant::Tenant,
+};
+
+/// A part of the bundle. A new namespace has them all; an adopted one starts with none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Control {
+    /// The ResourceQuota and the LimitRange, which never come apart.
+    Quota,
+    Network,
+    PodSecurity,
+    /// The profile's labels and annotations.
+    Labels,
+    /// Bindings for the tenant's owners and members.
+    Access,
+}
+
+impl Control {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Quota => "Quota and limit defaults",
+            Self::Network => "Network isolation",
+            Self::PodSecurity => "Pod Security",
+            Self::Labels => "The profile's labels and annotations",
+            Self::Access => "Access for owners and members",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spec {
+    pub name: NamespaceName,
+    pub tenant: TenantName,
+    pub profile: Profile,
+    /// Over the profile's.
+    pub quota: Resources,
+    pub labels: Labels,
+    pub annotations: Labels,
+    pub platform_namespaces: Vec<NamespaceName>,
+    pub controls: BTreeSet<Control>,
+    pub grants: Vec<Grant>,
+    pub life: Life,
+    /// What an adopted namespace used when it was found. It is charged for that until its quota is on.
+    pub found_use: Resources,
+}
+
+impl Spec {
+    /// A namespace with no control on.
+    pub fn observed(name: NamespaceName, tenant: TenantName, profile: Profile) -> Self {
+        Self {
+            name,
+            tenant,
+            profile,
+            quota: Resources::new(),
+            labels: Labels::new(),
+            annotations: Labels::new(),
+            platform_namespaces: Vec::new(),
+            controls: BTreeSet::new(),
+            grants: Vec::new(),
+            life: Life::default(),
+            found_use: Resources::new(),
+        }
+    }
+
+    pub fn has(&self, control: Control) -> bool {
+        self.controls.contains(&control)
+    }
+
+    /// The profile's quota under the namespace's own.
+    pub fn effective_quota(&self) -> Resources {
+        let base = &self.profile.spec.quota;
+        let mut quota = base.clone();
+        quota.extend(self.quota.clone());
+        // A pod's limit is never below its request, so more of `requests` is useless unless `limits` follows.
+        for resource in COMPUTE {
+            let (requests, limits) = (format!("requests.{resource}"), format!("limits.{resource}"));
+            let (Some(asked), Some(limit)) = (self.quota.get(&requests), base.get(&limits)) else { continue };
+            if asked > limit && !self.quota.contains_key(&limits) {
+                quota.insert(limits, *asked);
+            }
+        }
+        quota
+    }
+
+    /// What this revision asks of the tenant's budget.
+    pub fn claim(&self) -> Resources {
+        if self.has(Control::Quota) { self.effective_quota() } else { self.found_use.clone() }
+    }
+
+    /// Caps each budgeted resource that the quota does not name yet.
+    pub fn cap(&mut self, budget: &Resources) {
+        let named = self.effective_quota();
+        for (resource, total) in budget.iter().filter(|(key, _)| *key != NAMESPACES && !named.contains_key(*key)) {
+            let found = self.found_use.get(resource).copied().unwrap_or_default();
+            self.quota.insert(resource.clone(), budget::starter(resource, *total).max(found));
+        }
+    }
+
+    /// Takes up the tenant and the cluster's settings as they are today.
+    pub fn settle(&mut self, tenant: &Tenant, cluster: &ClusterSettings) {
+        self.tenant = tenant.name.clone();
+        self.platform_namespaces = cluster.platform_namespaces.clone();
+        self.cap(&tenant.budget);
+        self.follow_team(tenant, cluster);
+        for grant in &mut self.grants {
+            grant.bound_as = cluster.name_of(&grant.subject);
+        }
+    }
+
+    /// Returns to the quota, limits, labels and profile of `earlier`. Who has access stays as it is today.
+    pub fn roll_back(&mut self, earlier: &Self, budget: &Resources) {
+        let caps = self.effective_quota();
+        self.profile = earlier.profile.clone();
+        self.quota = earlier.quota.clone();
+        self.labels = earlier.labels.clone();
+        self.annotations = earlier.annotations.clone();
+        let named = self.effective_quota();
+        self.quota.extend(caps.into_iter().filter(|(key, _)| budget.contains_key(key) && !named.contains_key(key)));
+    }
+}

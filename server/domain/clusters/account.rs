@@ -1,0 +1,47 @@
+//! The ServiceAccount and role that Leasehold works under.
+
+use serde_json::{Value, json};
+
+use crate::domain::{labels, names::NamespaceName};
+
+pub const NAME: &str = "leasehold";
+pub const TOKEN_SECRET: &str = "leasehold-token";
+const RBAC: &str = "rbac.authorization.k8s.io";
+const MANAGE: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
+
+/// API group, resources and verbs.
+pub const RULES: &[(&str, &[&str], &[&str])] = &[
+    ("", &["namespaces", "resourcequotas", "limitranges"], MANAGE),
+    ("networking.k8s.io", &["networkpolicies"], MANAGE),
+    (RBAC, &["rolebindings"], MANAGE),
+    // `bind` hands out a role without holding its rights.
+    (RBAC, &["clusterroles"], &["get", "bind"]),
+    (RBAC, &["roles"], &["bind"]),
+    (RBAC, &["clusterrolebindings"], &["list", "watch"]),
+    ("", &["events"], &["list", "watch"]),
+    ("", &["pods", "services", "persistentvolumeclaims", "serviceaccounts"], &["list"]),
+    ("apps", &["deployments", "statefulsets", "daemonsets", "replicasets"], &["get", "list"]),
+    ("batch", &["jobs", "cronjobs"], &["get", "list"]),
+    ("", &["serviceaccounts/token"], &["create"]),
+];
+
+pub fn manifest(namespace: &NamespaceName) -> Vec<Value> {
+    let rule = |(group, resources, verbs): &(&str, &[&str], &[&str])| {
+        json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
+    };
+    let (rbac, rules) = (format!("{RBAC}/v1"), RULES.iter().map(rule).collect::<Vec<_>>());
+    vec![
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": {labels::SYSTEM: "true"}}}),
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": NAME, "namespace": namespace}}),
+        json!({
+            "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token",
+            "metadata": {"name": TOKEN_SECRET, "namespace": namespace, "annotations": {"kubernetes.io/service-account.name": NAME}},
+        }),
+        json!({"apiVersion": rbac, "kind": "ClusterRole", "metadata": {"name": NAME}, "rules": rules}),
+        json!({
+            "apiVersion": rbac, "kind": "ClusterRoleBinding", "metadata": {"name": NAME},
+            "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": NAME},
+            "subjects": [{"kind": "ServiceAccount", "name": NAME, "namespace": namespace}],
+        }),
+    ]
+}

@@ -1,0 +1,94 @@
+//! A registered API server: what admins say about it, and what discovery found.
+
+pub mod account;
+mod credential;
+mod sign_in;
+
+pub use credential::{Credential, Endpoint};
+use serde::{Deserialize, Serialize};
+pub use sign_in::{SignIn, kubeconfig};
+use utoipa::ToSchema;
+
+use super::{
+    DateTime,
+    labels::{self, Labels},
+    names::{ClusterName, NamespaceName},
+    subject::{Subject, SubjectKind},
+};
+use crate::error::{Error, FieldError, Result};
+
+#[derive(Clone, Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Cluster {
+    pub name: ClusterName,
+    #[sqlx(json)]
+    #[serde(flatten)]
+    pub settings: ClusterSettings,
+    #[sqlx(json)]
+    pub endpoint: Endpoint,
+    #[sqlx(json)]
+    pub capabilities: Capabilities,
+    /// Why the last check failed. Null while the cluster answers.
+    pub unreachable: Option<String>,
+    pub checked_at: DateTime,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ClusterSettings {
+    #[schema(value_type = HashMap<String, String>)]
+    pub labels: Labels,
+    /// What the API server puts before a user's name, such as `oidc:`.
+    pub user_prefix: String,
+    pub group_prefix: String,
+    /// Namespaces, such as ingress and monitoring, whose pods may reach every tenant.
+    pub platform_namespaces: Vec<NamespaceName>,
+    pub sign_in: SignIn,
+}
+
+/// What the API server said it can do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Capabilities {
+    /// Shown, and never used to decide anything.
+    pub version: String,
+    /// It enforces Pod Security labels.
+    pub pod_security: bool,
+    /// It has ValidatingAdmissionPolicy.
+    pub native_policies: bool,
+    /// It labels each namespace with its name.
+    pub name_labels: bool,
+    /// It issues short-lived ServiceAccount tokens.
+    pub token_requests: bool,
+}
+
+impl ClusterSettings {
+    /// The name by which this cluster knows a subject.
+    pub fn name_of(&self, subject: &Subject) -> String {
+        match subject.kind {
+            SubjectKind::User => format!("{}{}", self.user_prefix, subject.name),
+            SubjectKind::Group => format!("{}{}", self.group_prefix, subject.name),
+            SubjectKind::ServiceAccount => subject.name.clone(),
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let mut faults = labels::label_faults("labels", &self.labels);
+        for (field, prefix) in [("user_prefix", &self.user_prefix), ("group_prefix", &self.group_prefix)] {
+            let reserved = prefix.starts_with("system:") || (!prefix.is_empty() && "system:".starts_with(prefix));
+            if reserved || prefix.len() > 200 || prefix.contains(|c: char| c.is_whitespace() || c.is_control()) {
+                faults.push(FieldError::new(field, "Use up to 200 characters without spaces. system: is reserved."));
+            }
+        }
+        if self.platform_namespaces.len() > 50 {
+            faults.push(FieldError::new("platform_namespaces", "Name at most 50."));
+        }
+        faults.extend(self.sign_in.faults());
+        Error::unless_empty(faults)
+    }
+
+    /// Why no tenant may have this namespace on this cluster.
+    pub fn reserved(&self, name: &NamespaceName) -> Option<String> {
+        let platform = self.platform_namespaces.contains(name);
+        name.reserved().or_else(|| platform.then(|| format!("The name {name} is reserved: it is a platform namespace.")))
+    }
+}

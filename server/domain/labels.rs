@@ -1,0 +1,72 @@
+//! Labels and annotations: Kubernetes' rules for them, and the keys that are Leasehold's own.
+
+use std::collections::BTreeMap;
+
+use super::names::dns_subdomain;
+use crate::error::FieldError;
+
+pub type Labels = BTreeMap<String, String>;
+
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+pub const MANAGER: &str = "leasehold";
+/// On a managed Namespace: its tenant.
+pub const TENANT: &str = "leasehold.dev/tenant";
+/// On the Namespace that holds Leasehold's own account.
+pub const SYSTEM: &str = "leasehold.dev/system";
+/// Set on every Namespace by Kubernetes from 1.21.
+pub const NAME: &str = "kubernetes.io/metadata.name";
+pub const POD_SECURITY: &str = "pod-security.kubernetes.io/";
+/// The annotation that ties a Namespace to its record.
+pub const STAMP: &str = "leasehold.dev/id";
+pub const REVISION: &str = "leasehold.dev/revision";
+pub const REQUEST: &str = "leasehold.dev/request";
+pub const APPROVERS: &str = "leasehold.dev/approvers";
+
+const MOST: usize = 64;
+const LONGEST_ANNOTATION: usize = 2048;
+
+pub fn key(text: &str) -> Result<(), String> {
+    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    if name.is_empty() || value(name).is_err() || prefix.is_some_and(|prefix| dns_subdomain(prefix).is_err()) {
+        return Err("A key is up to 63 letters, digits and . _ -, after an optional prefix such as example.com/.".into());
+    }
+    Ok(())
+}
+
+pub fn value(text: &str) -> Result<(), String> {
+    let marks = ['.', '_', '-'];
+    let allowed = text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(&c));
+    if allowed && text.len() <= 63 && text.trim_matches(marks) == text {
+        return Ok(());
+    }
+    Err("A label's value is up to 63 letters, digits and . _ -, starting and ending with a letter or digit.".into())
+}
+
+/// Refuses the keys through which a namespace could pose as another, or leave Pod Security.
+pub fn settable_key(text: &str) -> Result<(), String> {
+    key(text)?;
+    let reserved = text.starts_with("leasehold.dev/") || text.starts_with(POD_SECURITY) || [NAME, MANAGED_BY].contains(&text);
+    if reserved { Err(format!("{text} is reserved: Leasehold or Kubernetes sets it."))} else { Ok(()) }
+}
+
+pub fn label_faults(field: &str, labels: &Labels) -> Vec<FieldError> {
+    faults(field, labels, value)
+}
+
+pub fn annotation_faults(field: &str, annotations: &Labels) -> Vec<FieldError> {
+    faults(field, annotations, |text| match text.len() {
+        0..=LONGEST_ANNOTATION => Ok(()),
+        _ => Err(format!("An annotation's value is at most {LONGEST_ANNOTATION} bytes.")),
+    })
+}
+
+fn faults(field: &str, pairs: &Labels, value: fn(&str) -> Result<(), String>) -> Vec<FieldError> {
+    if pairs.len() > MOST {
+        return vec![FieldError::new(field, format!("Give at most {MOST}."))];
+    }
+    let fault = |(key, text): (&String, &String)| {
+        let message = settable_key(key).and_then(|()| value(text)).err()?;
+        Some(FieldError::new(format!("{field}.{key}"), message))
+    };
+    pairs.iter().filter_map(fault).collect()
+}

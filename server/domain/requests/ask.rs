@@ -1,0 +1,222 @@
+//! What each kind of request asks for.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::{
+    domain::{
+        bundles::Control,
+        input,
+        labels::Labels,
+        names::{ClusterName, NamespaceName, Note, ProfileName, RoleName, TenantName, UserName},
+        quantity::Quantity,
+        resources::{self, Resources},
+        span::Span,
+        subject::Subject,
+    },
+    error::{Error, FieldError, Result},
+};
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident($fields:ident { $($body:tt)* }))*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type)]
+        #[derive(strum::Display, strum::VariantArray)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        #[sqlx(type_name = "text", rename_all = "snake_case")]
+        pub enum Kind { $($kind),* }
+
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+        #[serde(tag = "kind", rename_all = "snake_case")]
+        pub enum Ask { $($kind($fields)),* }
+
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+            pub struct $fields { $($body)* }
+        )*
+
+        impl Ask {
+            pub fn kind(&self) -> Kind {
+                match self { $(Self::$kind(_) => Kind::$kind),* }
+            }
+
+            /// Reads by kind, since serde loses the path to a bad field inside a tagged enum.
+            fn read(kind: Kind, fields: Value) -> Result<Self> {
+                match kind { $(Kind::$kind => input::read(fields).map(Self::$kind)),* }
+            }
+        }
+    };
+}
+
+kinds! {
+    /// A new namespace.
+    Namespace(NamespaceAsk {
+        pub profile: ProfileName,
+        /// Over the profile's.
+        #[serde(default, deserialize_with = "resources::quota")]
+        #[schema(value_type = HashMap<String, Quantity>)]
+        pub quota: Resources,
+        #[serde(default)]
+        #[schema(value_type = HashMap<String, String>)]
+        pub labels: Labels,
+        #[serde(default)]
+        #[schema(value_type = HashMap<String, String>)]
+        pub annotations: Labels,
+        /// From approval until the namespace is frozen.
+        pub expires_in: Option<Span>,
+    })
+    /// New amounts for the keys that it names.
+    Quota(QuotaAsk {
+        #[serde(deserialize_with = "resources::quota")]
+        #[schema(value_type = HashMap<String, Quantity>)]
+        pub quota: Resources,
+    })
+    /// A role in one namespace.
+    Access(AccessAsk {
+        pub subject: Subject,
+        pub role: RoleName,
+        /// From approval. Without it the grant has no end.
+        pub expires_in: Option<Span>,
+    })
+    /// A new tenant, named by `tenant`.
+    Tenant(TenantAsk {
+        /// The author, when empty.
+        #[serde(default)]
+        pub owners: Vec<UserName>,
+        #[serde(default)]
+        pub members: Vec<Subject>,
+        #[serde(default, deserialize_with = "resources::budget")]
+        #[schema(value_type = HashMap<String, Quantity>)]
+        pub budget: Resources,
+    })
+    /// New totals for the keys that it names.
+    Budget(BudgetAsk {
+        #[serde(deserialize_with = "resources::budget")]
+        #[schema(value_type = HashMap<String, Quantity>)]
+        pub budget: Resources,
+    })
+    /// Observes a namespace that already exists.
+    Adopt(AdoptAsk {
+        pub profile: ProfileName,
+    })
+    /// Moves a namespace to another tenant.
+    Transfer(TransferAsk {
+        pub to: TenantName,
+    })
+    /// Moves a namespace's end, and thaws it.
+    Extend(ExtendAsk {
+        /// Added to the present end, or to today if that has passed.
+        pub expires_in: Option<Span>,
+        /// Removes the end instead.
+        #[serde(default)]
+        pub forever: bool,
+    })
+    /// Returns to the quota, limits, labels and profile of an earlier revision.
+    Rollback(RollbackAsk {
+        pub revision: i32,
+    })
+    /// Freezes a namespace, then deletes it after the grace period.
+    Release(ReleaseAsk {
+        /// Lets the namespace go instead: it stays on the cluster, unmanaged.
+        #[serde(default)]
+        pub keep: bool,
+    })
+    /// Renders a namespace again from today's profile, budget and cluster settings.
+    Rollout(RolloutAsk {
+        /// Moves to another profile.
+        pub profile: Option<ProfileName>,
+        /// Controls to turn on in an adopted namespace.
+        #[serde(default)]
+        pub controls: BTreeSet<Control>,
+        #[serde(default, deserialize_with = "resources::quota")]
+        #[schema(value_type = HashMap<String, Quantity>)]
+        pub quota: Resources,
+    })
+}
+
+impl Kind {
+    /// Whether it is about one namespace, and not about a tenant.
+    pub fn has_place(self) -> bool {
+        !matches!(self, Self::Tenant | Self::Budget)
+    }
+
+    /// Whether its namespace must already be managed.
+    pub fn revises(self) -> bool {
+        self.has_place() && !matches!(self, Self::Namespace | Self::Adopt)
+    }
+}
+
+/// A request as its author wrote it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Draft {
+    pub tenant: TenantName,
+    /// Required, except for the kinds `tenant` and `budget`.
+    pub cluster: Option<ClusterName>,
+    /// Required, except for the kinds `tenant` and `budget`.
+    pub namespace: Option<NamespaceName>,
+    pub reason: Note,
+    #[serde(flatten)]
+    pub ask: Ask,
+}
+
+#[derive(Deserialize)]
+struct Tag {
+    kind: Kind,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    tenant: TenantName,
+    cluster: Option<ClusterName>,
+    namespace: Option<NamespaceName>,
+    reason: Note,
+}
+
+impl Draft {
+    pub fn read(mut body: Value) -> Result<Self> {
+        if let Some(fields) = body.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
+        let Tag { kind } = input::read(body.clone())?;
+        let (head, ask) = input::both(input::read::<Head>(body.clone()), Ask::read(kind, body.clone()))?;
+        let [cluster, namespace] = [head.cluster.is_some(), head.namespace.is_some()];
+        let draft = Self {
+            tenant: head.tenant,
+            cluster: head.cluster.filter(|_| kind.has_place()),
+            namespace: head.namespace.filter(|_| kind.has_place()),
+            reason: head.reason,
+            ask,
+        };
+        // A misspelt `expires_in` must not become a grant without an end.
+        let known = draft.to_json();
+        let unknown = body.as_object().into_iter().flat_map(Map::keys).filter(|key| known.get(key).is_none());
+        let unknown = unknown.take(12).map(|key| FieldError::new(key, format!("A {kind} request has no such field.")));
+        let missing = [("cluster", cluster), ("namespace", namespace)].into_iter().filter(|(_, given)| kind.has_place() && !given);
+        Error::unless_empty(missing.map(|(field, _)| FieldError::new(field, "This is required.")).chain(unknown).collect())?;
+        Ok(draft)
+    }
+
+    pub fn to_json(&self) -> Value {
+        serde_json::to_value(self).expect("a draft has only string keys")
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.ask.kind()
+    }
+
+    pub fn place(&self) -> Option<(&ClusterName, &NamespaceName)> {
+        self.cluster.as_ref().zip(self.namespace.as_ref())
+    }
+
+    /// Who gains by a grant, and so does not count among its approvers.
+    pub fn recipient(&self) -> Option<&Subject> {
+        match &self.ask {
+            Ask::Access(access) => Some(&access.subject),
+            _ => None,
+        }
+    }
+}

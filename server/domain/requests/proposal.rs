@@ -1,0 +1,263 @@
+//! Works out exactly what a request would change.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use strum::VariantArray;
+use utoipa::ToSchema;
+
+use super::{AccessAsk, Ask, Draft, ExtendAsk, NamespaceAsk, RolloutAsk};
+use crate::{
+    domain::{
+        DateTime,
+        adoption::Survey,
+        bundles::{self, Bundle, ChangeSet, Control, Grant, Origin, Revision, Spec, render},
+        clusters::Cluster,
+        listed,
+        profile::Profile,
+        resources::Resources,
+        settings::Settings,
+        span::Span,
+        subject::SubjectKind,
+        tenant::Tenant,
+    },
+    error::{Error, Result},
+};
+
+/// What an approver sees and signs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Terms {
+    pub digest: String,
+    /// The request in one sentence.
+    pub summary: String,
+    /// The changes in plain words.
+    pub details: Vec<String>,
+    /// What an approver should weigh.
+    pub warnings: Vec<String>,
+    pub changes: ChangeSet,
+}
+
+/// What approval stores.
+pub enum Effect {
+    Namespace { spec: Box<Spec>, bundle: Bundle },
+    Tenant(Tenant),
+}
+
+pub struct Proposal {
+    pub terms: Terms,
+    pub effect: Effect,
+    /// Approving it would leave everything as it is.
+    pub idle: bool,
+}
+
+/// The world as a request about one namespace finds it.
+pub struct Situation<'a> {
+    pub now: DateTime,
+    pub settings: &'a Settings,
+    /// The tenant that will hold the namespace.
+    pub tenant: &'a Tenant,
+    pub cluster: &'a Cluster,
+    /// The profile that the request names, or else the latest revision of the namespace's own.
+    pub profile: Profile,
+    pub current: Option<&'a Revision>,
+    /// The revision that a rollback names.
+    pub earlier: Option<Spec>,
+    pub survey: Option<&'a Survey>,
+}
+
+/// The request's own fields are signed with its objects, since a duration or a target is in no object.
+fn terms(draft: &Draft, summary: String, changes: ChangeSet, extra: Value) -> Terms {
+    let digest = changes.digest(json!([draft.tenant, draft.cluster, draft.namespace, draft.ask, extra]));
+    Terms { digest, summary, details: bundles::describe(&changes), warnings: Vec::new(), changes }
+}
+
+fn lasting(span: Option<Span>) -> String {
+    span.map(|span| format!(" for {}", span.in_words())).unwrap_or_default()
+}
+
+impl Proposal {
+    /// A new tenant, or a new budget for one.
+    pub fn for_tenant(draft: &Draft, before: Option<&Tenant>, after: Tenant) -> Self {
+        let bundle = |tenant: Option<&Tenant>| tenant.map(Tenant::as_object).into_iter().collect();
+        let changes = ChangeSet::between(&bundle(before), &bundle(Some(&after)));
+        let verb = if before.is_some() { "Change the budget of" } else { "Create" };
+        let mut terms = terms(draft, format!("{verb} tenant {}", after.name), changes, Value::Null);
+        if after.budget.is_empty() {
+            terms.warnings.push("The tenant would have no budget, so nothing caps its total.".into());
+        }
+        Self { idle: terms.changes.is_empty(), terms, effect: Effect::Tenant(after) }
+    }
+
+    pub fn for_namespace(draft: &Draft, at: Situation<'_>) -> Result<Self> {
+        let name = draft.namespace.clone().ok_or_else(|| Error::invalid("namespace", "This is required."))?;
+        let mut spec = match at.current {
+            Some(current) => current.spec.clone(),
+            None => Spec::observed(name, draft.tenant.clone(), at.profile.clone()),
+        };
+        let summary = at.change(&draft.ask, &mut spec)?;
+        let bundle = match at.current {
+            Some(current) if !matches!(draft.ask, Ask::Rollout(_)) => current.bundle.revised(&current.spec, &spec),
+            _ => render(&spec),
+        };
+        let stored = at.current.map(|current| current.bundle.clone()).unwrap_or_default();
+        let (changes, extra) = match &draft.ask {
+            // A grant signs its own binding, whether or not another grant has made the same one meanwhile.
+            Ask::Access(ask) => {
+                let binding = bundles::binding(&spec, &at.grant(ask, &spec));
+                (ChangeSet::between(&Bundle::default(), &binding.into_iter().collect()), Value::Null)
+            }
+            Ask::Adopt(_) => (ChangeSet::between(&stored, &bundle), json!(at.survey.map(|survey| &survey.uid))),
+            Ask::Release(_) => (ChangeSet::between(&stored, &bundle), json!(at.settings.release_grace)),
+            Ask::Rollout(_) => (ChangeSet::between(&stored, &bundle), json!(spec.profile.revision)),
+            _ => (ChangeSet::between(&stored, &bundle), Value::Null),
+        };
+        let mut terms = terms(draft, summary, changes, extra);
+        terms.warnings = at.warnings(&draft.ask, &spec);
+        let same = |current: &Revision| match draft.ask {
+            Ask::Access(_) => false,
+            Ask::Quota(_) => current.bundle == bundle,
+            _ => current.bundle == bundle && current.spec == spec,
+        };
+        Ok(Self { idle: at.current.is_some_and(same), terms, effect: Effect::Namespace { spec: spec.into(), bundle } })
+    }
+}
+
+impl Situation<'_> {
+    /// Makes the change to `spec`, and returns it in one sentence.
+    fn change(&self, ask: &Ask, spec: &mut Spec) -> Result<String> {
+        let name = spec.name.clone();
+        if spec.life.frozen() && !matches!(ask, Ask::Extend(_) | Ask::Release(_) | Ask::Transfer(_)) {
+            return Err(Error::conflict(format!("{name} is frozen. Restore or extend it first.")));
+        }
+        Ok(match ask {
+            Ask::Namespace(ask) => self.create(ask, spec)?,
+            Ask::Quota(ask) => {
+                set_quota(spec, &ask.quota)?;
+                format!("Change the quota of {name}")
+            }
+            Ask::Access(ask) => self.give_access(ask, spec)?,
+            Ask::Adopt(_) => {
+                spec.found_use = self.survey.map(|survey| survey.used.clone()).unwrap_or_default();
+                format!("Adopt {name} on {} into tenant {}, only observing it", self.cluster.name, spec.tenant)
+            }
+            Ask::Transfer(ask) => {
+                let from = std::mem::replace(&mut spec.tenant, ask.to.clone());
+                spec.grants.clear();
+                spec.follow_team(self.tenant, &self.cluster.settings);
+                spec.cap(&self.tenant.budget);
+                format!("Move {name} from tenant {from} to {}", ask.to)
+            }
+            Ask::Extend(ask) => self.extend(ask, spec)?,
+            Ask::Rollback(ask) => {
+                let earlier = self.earlier.as_ref();
+                let earlier = earlier.ok_or_else(|| Error::invalid("revision", format!("{name} has no such revision.")))?;
+                spec.roll_back(earlier, &self.tenant.budget);
+                format!("Roll {name} back to revision {}", ask.revision)
+            }
+            Ask::Release(ask) => self.release(ask.keep, spec)?,
+            Ask::Rollout(ask) => self.roll_out(ask, spec)?,
+            Ask::Tenant(_) | Ask::Budget(_) => return Err(Error::invalid("kind", "This kind has no namespace.")),
+        })
+    }
+
+    fn create(&self, ask: &NamespaceAsk, spec: &mut Spec) -> Result<String> {
+        self.profile.spec.admit(&ask.labels, &ask.annotations)?;
+        spec.quota = ask.quota.clone();
+        spec.labels = ask.labels.clone();
+        spec.annotations = ask.annotations.clone();
+        spec.controls = Control::VARIANTS.iter().copied().collect();
+        spec.life.extend(ask.expires_in, self.now);
+        spec.settle(self.tenant, &self.cluster.settings);
+        Ok(format!("Create {} on {} with profile {}{}", spec.name, self.cluster.name, ask.profile, lasting(ask.expires_in)))
+    }
+
+    fn grant(&self, ask: &AccessAsk, spec: &Spec) -> Grant {
+        let mut subject = ask.subject.clone();
+        subject.namespace.take_if(|home| *home == spec.name);
+        let ends_at = ask.expires_in.map(|span| span.after(self.now));
+        Grant { ends_at, ..Grant::new(subject, ask.role.clone(), Origin::Request, &self.cluster.settings) }
+    }
+
+    fn give_access(&self, ask: &AccessAsk, spec: &mut Spec) -> Result<String> {
+        let roles = self.settings.roles();
+        if !roles.contains(&ask.role) {
+            return Err(Error::invalid("role", format!("This role is not offered. Choose one of: {}.", listed(roles))));
+        }
+        spec.grant(self.grant(ask, spec));
+        Ok(format!("{} can {} in {}{}", ask.subject, bundles::allows(&ask.role), spec.name, lasting(ask.expires_in)))
+    }
+
+    fn extend(&self, ask: &ExtendAsk, spec: &mut Spec) -> Result<String> {
+        if ask.forever == ask.expires_in.is_some() {
+            return Err(Error::invalid("expires_in", "Give either a duration or forever."));
+        }
+        if spec.life.ends_at.is_none() && spec.life.deletes_at.is_some() {
+            return Err(Error::conflict(format!("{} has no end to move. An owner can restore it.", spec.name)));
+        }
+        let had_end = spec.life.ends_at.is_some();
+        spec.life.extend(ask.expires_in, self.now);
+        Ok(match ask.expires_in {
+            Some(span) if had_end => format!("Keep {} for {} more", spec.name, span.in_words()),
+            Some(span) => format!("End {} in {}", spec.name, span.in_words()),
+            None => format!("Keep {} with no end date", spec.name),
+        })
+    }
+
+    fn release(&self, keep: bool, spec: &mut Spec) -> Result<String> {
+        let (name, life, grace) = (&spec.name, &mut spec.life, self.settings.release_grace);
+        if life.protected {
+            return Err(Error::conflict(format!("{name} is protected from release. An owner can lift that on its page.")));
+        }
+        if keep {
+            *life = bundles::Life { let_go: true, ..Default::default() };
+            spec.grants.clear();
+            return Ok(format!("Let {name} go: it stays on the cluster, and Leasehold stops managing it"));
+        }
+        if life.deletes_at.replace(grace.after(self.now)).is_some() {
+            return Err(Error::conflict(format!("{name} is already released.")));
+        }
+        Ok(format!("Release {name}: freeze it, then delete it and all it holds after {}", grace.in_words()))
+    }
+
+    fn roll_out(&self, ask: &RolloutAsk, spec: &mut Spec) -> Result<String> {
+        spec.profile = self.profile.clone();
+        spec.controls.extend(&ask.controls);
+        if !ask.quota.is_empty() {
+            set_quota(spec, &ask.quota)?;
+        }
+        spec.settle(self.tenant, &self.cluster.settings);
+        let turned_on = if ask.controls.is_empty() { String::new() } else { format!(", turning on {}", listed(&ask.controls)) };
+        Ok(format!("Roll out profile {} revision {} to {}{turned_on}", spec.profile.name, spec.profile.revision, spec.name))
+    }
+
+    fn warnings(&self, ask: &Ask, spec: &Spec) -> Vec<String> {
+        let mut warnings = Vec::new();
+        match ask {
+            Ask::Namespace(_) | Ask::Rollout(_) if spec.has(Control::PodSecurity) && !self.cluster.capabilities.pod_security => {
+                warnings.push(format!("Cluster {} ignores Pod Security labels: it admits privileged pods.", self.cluster.name));
+            }
+            Ask::Access(AccessAsk { subject, role, expires_in }) => {
+                if expires_in.is_none() {
+                    warnings.push("This grant has no end.".into());
+                } else if role.as_str() == "admin" {
+                    warnings.push("An admin can make bindings of their own, which outlast this grant.".into());
+                }
+                if let Some(home) = subject.namespace.as_ref().filter(|home| **home != spec.name) {
+                    warnings.push(format!("Whoever can create pods in {home} gets this role too."));
+                } else if subject.kind == SubjectKind::ServiceAccount {
+                    warnings.push(format!("Whoever can create pods in {} gets this role too.", spec.name));
+                }
+            }
+            Ask::Transfer(_) => warnings.push("Its Secrets and volumes go to the new tenant with it.".into()),
+            _ => {}
+        }
+        warnings
+    }
+}
+
+fn set_quota(spec: &mut Spec, quota: &Resources) -> Result<()> {
+    if !spec.has(Control::Quota) {
+        return Err(Error::invalid("quota", format!("{}'s quota is only observed. Turn it on with a roll-out.", spec.name)));
+    }
+    spec.quota.extend(quota.clone());
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! A team: its owners, its members and its budget.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::{
+    names::{TenantName, UserName},
+    quantity::Quantity,
+    resources::{self, Resources},
+    subject::{Subject, SubjectKind},
+};
+use crate::error::{Error, Result};
+
+const MOST_PEOPLE: usize = 200;
+
+#[derive(Clone, Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Tenant {
+    pub name: TenantName,
+    pub owners: Vec<UserName>,
+    #[sqlx(json)]
+    pub members: Vec<Subject>,
+    /// What the quotas of all its namespaces may add up to. What is not named is not capped.
+    #[sqlx(json)]
+    #[schema(value_type = HashMap<String, Quantity>)]
+    pub budget: Resources,
+    /// Owners and members whose accounts are disabled, and who therefore get no binding.
+    pub disabled: Vec<UserName>,
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTenant {
+    pub name: TenantName,
+    pub owners: Vec<UserName>,
+    #[serde(default)]
+    pub members: Vec<Subject>,
+    #[serde(default, deserialize_with = "resources::budget")]
+    #[schema(value_type = HashMap<String, Quantity>)]
+    pub budget: Resources,
+}
+
+impl Tenant {
+    /// Puts the lists in order, and names nobody twice.
+    pub fn new(NewTenant { name, mut owners, mut members, budget }: NewTenant) -> Result<Self> {
+        for (field, count) in [("owners", owners.len()), ("members", members.len())] {
+            if count > MOST_PEOPLE {
+                return Err(Error::invalid(field, format!("Name at most {MOST_PEOPLE}. Use groups for more.")));
+            }
+        }
+        if owners.is_empty() {
+            return Err(Error::invalid("owners", "A tenant needs at least one owner."));
+        }
+        if members.iter().any(|member| member.kind == SubjectKind::ServiceAccount) {
+            return Err(Error::invalid("members", "Members are users and groups. Request access for a ServiceAccount."));
+        }
+        owners.sort();
+        owners.dedup();
+        members.retain(|member| owners.iter().all(|owner| Subject::user(owner) != *member));
+        members.sort();
+        members.dedup();
+        Ok(Self { name, owners, members, budget, disabled: Vec::new() })
+    }
+
+    /// Owners, then members.
+    pub fn people(&self) -> impl Iterator<Item = Subject> {
+        self.owners.iter().map(|owner| Subject::user(owner)).chain(self.members.iter().cloned())
+    }
+
+    /// The tenant in the shape of a Kubernetes object, so that changes to it are shown and signed like any other.
+    pub fn as_object(&self) -> Value {
+        let members: Vec<_> = self.members.iter().map(Subject::typed).collect();
+        let spec = json!({"owners": self.owners, "members": members, "budget": self.budget});
+        json!({"kind": "Tenant", "metadata": {"name": self.name}, "spec": spec})
+    }
+}
+
+impl From<Tenant> for NewTenant {
+    fn from(Tenant { name, owners, members, budget, .. }: Tenant) -> Self {
+        Self { name, owners, members, budget }
+    }
+}

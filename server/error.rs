@@ -1,0 +1,111 @@
+//! The one error type, which pages and REST each render in their own way.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What is wrong with one field, and how to mend it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct FieldError {
+    /// The path to the field, such as `quota.requests.cpu`.
+    pub field: String,
+    pub message: String,
+}
+
+impl FieldError {
+    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { field: field.into(), message: message.into() }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", sentences(.0))]
+    Invalid(Vec<FieldError>),
+    /// The name in this field is in use.
+    #[error("{}", .0.message)]
+    Taken(FieldError),
+    #[error("{0}")]
+    Malformed(String),
+    #[error("{0}")]
+    Conflict(String),
+    /// Names what was looked for. What the caller may not see gets the same answer.
+    #[error("There is no such {0}, or it is not yours to see.")]
+    NotFound(&'static str),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    Unauthorized(&'static str),
+    #[error("Too many failed sign-ins. Try again in {} minutes.", .seconds.div_ceil(60))]
+    Throttled { seconds: u64 },
+    #[error("The input is larger than the limit of {} KiB.", .0 / 1024)]
+    TooLarge(usize),
+    /// A cluster or another service did not answer, or refused Leasehold.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The cause goes to the log alone.
+    #[error("Leasehold could not finish this. The cause is in its log.")]
+    Internal(#[from] anyhow::Error),
+}
+
+impl Error {
+    pub fn invalid(field: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::Invalid(vec![FieldError::new(field, message)])
+    }
+
+    pub fn taken(field: &str, message: impl Into<String>) -> Self {
+        Self::Taken(FieldError::new(field, message))
+    }
+
+    pub fn conflict(message: impl Into<String>) -> Self {
+        Self::Conflict(message.into())
+    }
+
+    pub fn forbidden(message: impl Into<String>) -> Self {
+        Self::Forbidden(message.into())
+    }
+
+    /// Succeeds when the list is empty.
+    pub fn unless_empty(errors: Vec<FieldError>) -> Result<()> {
+        if errors.is_empty() { Ok(()) } else { Err(Self::Invalid(errors)) }
+    }
+
+    pub fn fields(&self) -> &[FieldError] {
+        match self {
+            Self::Invalid(errors) => errors,
+            Self::Taken(error) => std::slice::from_ref(error),
+            _ => &[],
+        }
+    }
+
+    /// The message without field names, for a reader who sees no form.
+    pub fn plain(&self) -> String {
+        match self.fields() {
+            [] => self.to_string(),
+            fields => fields.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join(" "),
+        }
+    }
+
+    /// The message for the log, with the cause that callers are not shown.
+    pub fn for_log(&self) -> String {
+        match self {
+            Self::Internal(cause) => format!("{cause:#}"),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Internal(error.into())
+    }
+}
+
+fn sentences(errors: &[FieldError]) -> String {
+    let sentence = |error: &FieldError| match error.field.as_str() {
+        "" => error.message.clone(),
+        field => format!("{field}: {}", error.message),
+    };
+    errors.iter().map(sentence).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,67 @@
+//! Checks that a cluster answers, and keeps what is known of it current.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::leader::Site;
+use crate::{
+    cluster::{Fault, kinds},
+    domain::{
+        clusters::{Capabilities, Cluster},
+        labels,
+    },
+    error::Result,
+    store,
+};
+
+const EVERY: Duration = Duration::from_secs(5);
+
+pub async fn run(site: Site) {
+    loop {
+        if let Err(error) = check(&site).await {
+            tracing::warn!(cluster = %site.cluster, error = error.for_log(), "cannot check the cluster");
+        }
+        tokio::time::sleep(EVERY).await;
+    }
+}
+
+async fn check(site: &Site) -> Result<()> {
+    let Some(cluster) = store::clusters::get(&mut *site.app.db().await?, &site.cluster).await? else { return Ok(()) };
+    let found = capabilities(site, &cluster).await;
+    {
+        let db = &mut *site.app.db().await?;
+        store::clusters::record_check(db, &site.cluster, found.as_ref().map_err(|fault| fault.message.as_str())).await?;
+        match (&found, &cluster.unreachable) {
+            (Ok(_), Some(_)) => store::sync::retry_now(db, &site.cluster).await?,
+            (Err(fault), None) => tracing::warn!(cluster = %site.cluster, error = %fault, "the cluster is down"),
+            _ => {}
+        }
+    }
+    if found.is_ok_and(|capabilities| !capabilities.name_labels) {
+        label_platform_namespaces(site, &cluster).await?;
+    }
+    Ok(())
+}
+
+/// Discovery takes dry runs, so it is repeated only when the API server has been replaced or away.
+async fn capabilities(site: &Site, cluster: &Cluster) -> Result<Capabilities, Fault> {
+    if site.client.version().await? == cluster.capabilities.version && cluster.unreachable.is_none() {
+        return Ok(cluster.capabilities.clone());
+    }
+    if !site.client.is_ready().await {
+        return Err(Fault::passing("The API server is not ready.".into()));
+    }
+    site.client.capabilities().await
+}
+
+/// A NetworkPolicy can name a namespace only by a label. This is the one that newer clusters set by themselves.
+async fn label_platform_namespaces(site: &Site, cluster: &Cluster) -> Result<(), Fault> {
+    for name in &cluster.settings.platform_namespaces {
+        let live = site.client.get(kinds::NAMESPACE, "", name).await?;
+        if let Some(live) = live.filter(|live| live["metadata"]["labels"][labels::NAME] != name.as_str()) {
+            site.client.merge(&live, json!({"metadata": {"labels": {labels::NAME: name}}})).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! Takes the namespaces that are behind from Postgres, several at a time, and records how each went.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tokio::{sync::Notify, task::JoinSet};
+
+use super::{
+    execute::{Executor, Outcome},
+    leader::Site,
+    plan,
+};
+use crate::{
+    app::sync,
+    error::Result,
+    store::{self, namespaces::Namespace, sync::Setback},
+};
+
+const AT_ONCE: usize = 16;
+/// The timer behind NOTIFY, which also starts retries.
+const POLL: Duration = Duration::from_millis(500);
+
+pub async fn run(site: Site, wake: Arc<Notify>) {
+    let (mut tasks, mut busy) = (JoinSet::new(), HashMap::new());
+    loop {
+        let taken: Vec<_> = busy.values().copied().collect();
+        let behind: Result<_> =
+            async { Ok(store::sync::work(&mut *site.app.db().await?, &site.cluster, &taken, AT_ONCE - taken.len()).await?) }.await;
+        match behind {
+            Ok(behind) => busy.extend(behind.into_iter().map(|namespace| {
+                let id = namespace.id;
+                (tasks.spawn(logged(site.clone(), namespace)).id(), id)
+            })),
+            Err(error) => tracing::warn!(cluster = %site.cluster, error = error.for_log(), "cannot read the work"),
+        }
+        tokio::select! {
+            Some(done) = tasks.join_next_with_id() => drop(busy.remove(&done.map_or_else(|panic| panic.id(), |(id, ())| id))),
+            () = wake.notified() => {}
+            () = tokio::time::sleep(POLL) => {}
+        }
+    }
+}
+
+async fn logged(site: Site, namespace: Namespace) {
+    if let Err(error) = reconcile(&site, &namespace).await {
+        tracing::warn!(namespace = namespace.label(), error = error.for_log(), "cannot reconcile");
+        // The back-off could not be stored, so it is served here.
+        tokio::time::sleep(POLL * 2).await;
+    }
+}
+
+async fn reconcile(site: &Site, namespace: &Namespace) -> Result<()> {
+    let revisions = store::revisions::unsettled(&mut *site.app.db().await?, namespace).await?;
+    let plan = plan::plan(namespace, &revisions).ok_or_else(|| anyhow::anyhow!("it has no revision"))?;
+    let mut executor = Executor::new(&site.client, namespace);
+    let outcome = executor.run(&plan).await;
+    let uids = &executor.uids;
+    match outcome {
+        Ok(Outcome::Applied) => sync::applied(&site.app, namespace, uids).await,
+        Ok(Outcome::Gone) => sync::gone(&site.app, namespace).await,
+        Ok(Outcome::NeverOurs(reason)) => sync::abandoned(&site.app, namespace, &reason).await,
+        Err(fault) => {
+            let refused = fault.is_refusal() && site.client.is_ready().await;
+            let setback = Setback { uids, error: &fault.message, refused, retry_in: plan::back_off(namespace.attempts) };
+            sync::set_back(&site.app, namespace, setback).await
+        }
+    }
+}

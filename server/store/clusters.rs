@@ -1,0 +1,53 @@
+//! Registered clusters.
+
+use sqlx::{Result, query, query_as, query_scalar, types::Json};
+
+use super::{Db, Page, Paging};
+use crate::domain::{
+    clusters::{Capabilities, Cluster},
+    names::ClusterName,
+};
+
+macro_rules! select_cluster {
+    ($rest:literal) => {
+        concat!("select name, settings, endpoint, capabilities, unreachable, checked_at from clusters ", $rest)
+    };
+}
+
+pub async fn get(db: &mut Db, name: &ClusterName) -> Result<Option<Cluster>> {
+    query_as(select_cluster!("where name = $1")).bind(name).fetch_optional(db).await
+}
+
+pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Cluster>> {
+    let select = query_as(select_cluster!("where name > $1 order by name limit $2"));
+    let clusters = select.bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
+    Ok(paging.page(clusters, |cluster: &Cluster| cluster.name.to_string()))
+}
+
+pub async fn sealed_credential(db: &mut Db, name: &ClusterName) -> Result<Option<Vec<u8>>> {
+    query_scalar("select credential from clusters where name = $1").bind(name).fetch_optional(db).await
+}
+
+pub async fn sealed_credentials(db: &mut Db) -> Result<Vec<(ClusterName, Vec<u8>)>> {
+    query_as("select name, credential from clusters").fetch_all(db).await
+}
+
+/// Returns false when the name is taken.
+pub async fn insert(db: &mut Db, cluster: &Cluster, sealed: &[u8]) -> Result<bool> {
+    let sql = "insert into clusters (name, settings, endpoint, capabilities, credential) values ($1, $2, $3, $4, $5)
+        on conflict do nothing";
+    let insert = query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
+    Ok(insert.bind(Json(&cluster.capabilities)).bind(sealed).execute(db).await?.rows_affected() == 1)
+}
+
+pub async fn update(db: &mut Db, cluster: &Cluster, sealed: Option<&[u8]>) -> Result<()> {
+    let sql = "update clusters set settings = $2, endpoint = $3, credential = coalesce($4, credential) where name = $1";
+    let update = query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
+    update.bind(sealed).execute(db).await.map(drop)
+}
+
+pub async fn record_check(db: &mut Db, name: &ClusterName, outcome: Result<&Capabilities, &str>) -> Result<()> {
+    let sql = "update clusters set capabilities = coalesce($2, capabilities), unreachable = $3, checked_at = now()
+        where name = $1";
+    query(sql).bind(name).bind(outcome.ok().map(Json)).bind(outcome.err()).execute(db).await.map(drop)
+}

@@ -1,0 +1,92 @@
+//! Sessions, API tokens and failed sign-ins. Only hashes are stored.
+
+use serde::Serialize;
+use sqlx::{Result, query, query_as, query_scalar};
+use utoipa::ToSchema;
+
+use super::{Db, users::select_user};
+use crate::domain::{
+    DateTime,
+    names::{Line, UserName},
+    user::User,
+};
+
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Token {
+    pub id: i64,
+    pub name: Line,
+    pub read_only: bool,
+    pub created_at: DateTime,
+    pub expires_at: DateTime,
+}
+
+#[derive(sqlx::FromRow)]
+pub struct Bearer {
+    #[sqlx(flatten)]
+    pub user: User,
+    pub read_only: bool,
+}
+
+pub async fn start_session(db: &mut Db, hash: &[u8], user: &UserName, expires_at: DateTime) -> Result<()> {
+    query("insert into sessions values ($1, $2, $3)").bind(hash).bind(user).bind(expires_at).execute(db).await.map(drop)
+}
+
+pub async fn session_user(db: &mut Db, hash: &[u8]) -> Result<Option<User>> {
+    let sql = select_user!(
+        "from sessions s join users u on u.name = s.user_name where s.hash = $1 and s.expires_at > now() and not u.disabled"
+    );
+    query_as(sql).bind(hash).fetch_optional(db).await
+}
+
+pub async fn end_session(db: &mut Db, hash: &[u8]) -> Result<()> {
+    query("delete from sessions where hash = $1").bind(hash).execute(db).await.map(drop)
+}
+
+pub async fn end_sessions(db: &mut Db, user: &UserName, except: Option<&[u8]>) -> Result<()> {
+    let sql = "delete from sessions where user_name = $1 and hash is distinct from $2";
+    query(sql).bind(user).bind(except).execute(db).await.map(drop)
+}
+
+pub async fn end_sessions_and_tokens(db: &mut Db, user: &UserName) -> Result<()> {
+    end_sessions(db, user, None).await?;
+    query("delete from tokens where user_name = $1").bind(user).execute(db).await.map(drop)
+}
+
+pub async fn insert_token(db: &mut Db, hash: &[u8], user: &UserName, name: &Line, read_only: bool, expires_at: DateTime) -> Result<Token> {
+    let sql = "insert into tokens (hash, user_name, name, read_only, expires_at) values ($1, $2, $3, $4, $5) returning *";
+    query_as(sql).bind(hash).bind(user).bind(name).bind(read_only).bind(expires_at).fetch_one(db).await
+}
+
+pub async fn token_bearer(db: &mut Db, hash: &[u8]) -> Result<Option<Bearer>> {
+    let sql = select_user!(
+        ", t.read_only from tokens t join users u on u.name = t.user_name
+        where t.hash = $1 and t.expires_at > now() and not u.disabled"
+    );
+    query_as(sql).bind(hash).fetch_optional(db).await
+}
+
+pub async fn tokens_of(db: &mut Db, user: &UserName) -> Result<Vec<Token>> {
+    query_as("select * from tokens where user_name = $1 order by id desc").bind(user).fetch_all(db).await
+}
+
+pub async fn delete_token(db: &mut Db, user: &UserName, id: i64) -> Result<Option<Token>> {
+    query_as("delete from tokens where user_name = $1 and id = $2 returning *").bind(user).bind(id).fetch_optional(db).await
+}
+
+/// The seconds until `key` may try again, if it has failed `limit` times.
+pub async fn throttled(db: &mut Db, key: &str, limit: i32) -> Result<Option<i64>> {
+    let sql = "select ceil(extract(epoch from until - now()))::bigint from sign_in_failures
+        where key = $1 and count >= $2 and until > now()";
+    query_scalar(sql).bind(key).bind(limit).fetch_optional(db).await
+}
+
+pub async fn count_failure(db: &mut Db, key: &str, window_ends: DateTime) -> Result<()> {
+    let sql = "insert into sign_in_failures as f values ($1, 1, $2) on conflict (key) do update set
+        count = case when f.until > now() then f.count + 1 else 1 end,
+        until = case when f.until > now() then f.until else $2 end";
+    query(sql).bind(key).bind(window_ends).execute(db).await.map(drop)
+}
+
+pub async fn forget_failures(db: &mut Db, key: &str) -> Result<()> {
+    query("delete from sign_in_failures where key = $1").bind(key).execute(db).await.map(drop)
+}

@@ -1,0 +1,55 @@
+//! SQL only, a file for each subject. Every function borrows a connection, so the caller decides the transaction.
+
+pub mod access_review;
+pub mod audit;
+pub mod clusters;
+pub mod credentials;
+pub mod denials;
+pub mod idempotency;
+pub mod locks;
+pub mod namespaces;
+pub mod notices;
+mod paging;
+pub mod profiles;
+pub mod requests;
+pub mod revisions;
+pub mod seen;
+pub mod settings;
+pub mod sync;
+pub mod tenants;
+pub mod users;
+pub mod workflows;
+
+use std::time::Duration;
+
+use anyhow::Context;
+pub use paging::{Page, Paging};
+use sqlx::{Connection, PgPool, postgres::{PgConnectOptions, PgPoolOptions}};
+
+pub type Db = sqlx::PgConnection;
+
+/// Connects, and brings the schema up to date.
+pub async fn open(url: &str) -> anyhow::Result<PgPool> {
+    let options: PgConnectOptions = url.parse().context("the database URL cannot be read")?;
+    // A pool would retry until its time-out, and then hide the reason.
+    let mut db = Db::connect_with(&options).await.context("cannot connect to Postgres")?;
+    sqlx::migrate!().run(&mut db).await.context("cannot migrate the database")?;
+    let pool = PgPoolOptions::new().max_connections(12).acquire_timeout(Duration::from_secs(20));
+    Ok(pool.connect_lazy_with(options))
+}
+
+pub async fn ping(db: &mut Db) -> sqlx::Result<()> {
+    db.ping().await
+}
+
+/// Deletes what has run out and is kept for no one.
+pub async fn tidy(db: &mut Db) -> sqlx::Result<()> {
+    let statements = "
+        delete from sessions where expires_at < now();
+        delete from tokens where expires_at < now() - interval '30 days';
+        delete from sign_in_failures where until < now();
+        delete from idempotency_keys where created_at < now() - interval '24 hours';
+        delete from counted_events where seen_at < now() - interval '7 days';
+        delete from denials where last_seen < now() - interval '30 days'";
+    sqlx::Executor::execute(db, statements).await.map(drop)
+}

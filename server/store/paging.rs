@@ -1,0 +1,79 @@
+//! Cursors for lists.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::error::{Error, Result};
+
+const MOST: i64 = 500;
+
+#[derive(Clone, Debug)]
+pub struct Paging {
+    limit: i64,
+    cursor: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The `cursor` of the next page. Null on the last.
+    pub next: Option<String>,
+}
+
+impl Paging {
+    pub fn new(limit: Option<&str>, cursor: Option<&str>) -> Result<Self> {
+        let limit = limit.map_or(Some(50), |text| text.parse().ok()).filter(|limit| *limit > 0);
+        let limit: i64 = limit.ok_or_else(|| Error::invalid("limit", format!("Use a number from 1 to {MOST}.")))?;
+        Ok(Self { limit: limit.min(MOST), cursor: cursor.map(String::from) })
+    }
+
+    pub fn first(limit: i64) -> Self {
+        Self { limit, cursor: None }
+    }
+
+    pub fn all() -> Self {
+        Self::first(i64::from(i32::MAX))
+    }
+
+    pub fn from(self, cursor: Option<String>) -> Self {
+        Self { cursor, ..self }
+    }
+
+    /// One more row than the page holds shows whether another page follows.
+    pub(super) fn rows(&self) -> i64 {
+        self.limit + 1
+    }
+
+    pub(super) fn after_name(&self) -> &str {
+        self.cursor.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn number(&self) -> Result<Option<i64>> {
+        let read = |cursor: &String| cursor.parse().ok().filter(|number| *number >= 0);
+        let refused = || Error::invalid("cursor", "Use the `next` of the page before.");
+        self.cursor.as_ref().map(|cursor| read(cursor).ok_or_else(refused)).transpose()
+    }
+
+    pub(super) fn page<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> String) -> Page<T> {
+        let more = items.len() as i64 > self.limit;
+        items.truncate(self.limit as usize);
+        Page { next: items.last().filter(|_| more).map(cursor), items }
+    }
+
+    /// For a list whose order is not fixed, where the cursor counts rows.
+    pub(super) fn page_at<T>(&self, items: Vec<T>, offset: i64) -> Page<T> {
+        self.page(items, |_| offset.saturating_add(self.limit).to_string())
+    }
+}
+
+impl<T> Page<T> {
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
+    }
+}
+
+impl<T> From<Vec<T>> for Page<T> {
+    fn from(items: Vec<T>) -> Self {
+        Self { items, next: None }
+    }
+}

@@ -1,0 +1,158 @@
+//! Requests and their timelines.
+
+use serde::{Deserialize, Serialize};
+use sqlx::{Postgres, QueryBuilder, query, query_as, query_scalar, types::Json};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::{Db, Page, Paging};
+use crate::{
+    access::Scope,
+    domain::{
+        DateTime,
+        adoption::Survey,
+        names::{ClusterName, NamespaceName, TenantName, UserName},
+        requests::{Act, Draft, Kind, RequestId, Review, State, Terms},
+        subject::Hat,
+    },
+    error::Result,
+};
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Request {
+    pub id: RequestId,
+    pub author: UserName,
+    #[sqlx(json)]
+    pub draft: Draft,
+    #[sqlx(json)]
+    pub terms: Terms,
+    #[sqlx(json(nullable))]
+    pub survey: Option<Survey>,
+    #[sqlx(json)]
+    pub review: Review,
+    pub state: State,
+    pub problem: Option<String>,
+    pub namespace_id: Option<Uuid>,
+    pub revision: Option<i32>,
+    pub created_at: DateTime,
+    pub expires_at: DateTime,
+}
+
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct TimelineEntry {
+    pub at: DateTime,
+    pub actor: UserName,
+    pub act: Act,
+    pub comment: Option<String>,
+}
+
+pub async fn next_id(db: &mut Db) -> Result<RequestId> {
+    Ok(query_scalar("select nextval('requests_id_seq')").fetch_one(db).await?)
+}
+
+/// To be called under the tenant's lock.
+pub async fn save(db: &mut Db, request: &Request) -> Result<()> {
+    let sql = "insert into requests (id, tenant, kind, cluster, namespace, author, draft, terms, survey, review, state,
+            problem, namespace_id, revision, readers, waiting, barred, created_at, expires_at) overriding system value
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+        on conflict (id) do update set cluster = $4, namespace = $5, draft = $7, terms = $8, survey = $9, review = $10,
+            state = $11, problem = $12, namespace_id = $13, revision = $14, readers = $15, waiting = $16, barred = $17,
+            expires_at = $19";
+    let Request { draft, review, .. } = request;
+    let readers = [review.named(), vec![Hat::user(&request.author)]].concat();
+    let save = query(sql).bind(request.id).bind(&draft.tenant).bind(draft.kind()).bind(&draft.cluster).bind(&draft.namespace);
+    let save = save.bind(&request.author).bind(Json(draft)).bind(Json(&request.terms)).bind(request.survey.as_ref().map(Json));
+    let save = save.bind(Json(review)).bind(request.state).bind(&request.problem).bind(request.namespace_id);
+    let save = save.bind(request.revision).bind(readers).bind(review.waiting()).bind(review.barred());
+    save.bind(request.created_at).bind(request.expires_at).execute(db).await?;
+    Ok(())
+}
+
+/// A request is seen by its tenant, its author, and whomever its workflow names. One for a new tenant has no tenant
+/// yet: whoever gets that name later has no part in it.
+fn visible(scope: &Scope) -> QueryBuilder<Postgres> {
+    let mut sql = QueryBuilder::new("select * from requests where true");
+    if !scope.everything() {
+        sql.push(" and ((kind <> 'tenant' and tenant = any(").push_bind(scope.tenants()).push(")) or readers && ");
+        sql.push_bind(scope.hats()).push(")");
+    }
+    sql
+}
+
+pub async fn get(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Option<Request>> {
+    Ok(visible(scope).push(" and id = ").push_bind(id).build_query_as().fetch_optional(db).await?)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitingFor {
+    Me,
+}
+
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RequestFilter {
+    pub state: Option<State>,
+    pub kind: Option<Kind>,
+    pub tenant: Option<TenantName>,
+    pub cluster: Option<ClusterName>,
+    pub namespace: Option<NamespaceName>,
+    pub author: Option<UserName>,
+    /// `me`: the caller's inbox.
+    #[param(inline)]
+    pub waiting: Option<WaitingFor>,
+}
+
+/// Newest first.
+pub async fn list(db: &mut Db, scope: &Scope, filter: &RequestFilter, paging: &Paging) -> Result<Page<Request>> {
+    let mut sql = visible(scope);
+    sql.push(" and id < ").push_bind(paging.number()?.unwrap_or(i64::MAX));
+    let (state, kind) = (filter.state.map(|state| state.to_string()), filter.kind.map(|kind| kind.to_string()));
+    let columns = [
+        ("state", state.as_deref()),
+        ("kind", kind.as_deref()),
+        ("tenant", filter.tenant.as_deref()),
+        ("cluster", filter.cluster.as_deref()),
+        ("namespace", filter.namespace.as_deref()),
+        ("author", filter.author.as_deref()),
+    ];
+    for (column, value) in columns.into_iter().filter_map(|(column, value)| Some((column, value?))) {
+        sql.push(format_args!(" and {column} = ")).push_bind(value);
+    }
+    if filter.waiting.is_some() {
+        sql.push(" and state = 'pending' and waiting && ").push_bind(scope.hats());
+        sql.push(" and not barred && ").push_bind(scope.hats());
+    }
+    let found = sql.push(" order by id desc limit ").push_bind(paging.rows()).build_query_as().fetch_all(db).await?;
+    Ok(paging.page(found, |request: &Request| request.id.to_string()))
+}
+
+pub async fn pending_by(db: &mut Db, author: &UserName) -> Result<i64> {
+    let sql = "select count(*) from requests where state = 'pending' and author = $1";
+    Ok(query_scalar(sql).bind(author).fetch_one(db).await?)
+}
+
+pub async fn overdue(db: &mut Db, now: DateTime) -> Result<Vec<RequestId>> {
+    let sql = "select id from requests where state = 'pending' and expires_at <= $1 limit 100";
+    Ok(query_scalar(sql).bind(now).fetch_all(db).await?)
+}
+
+/// Sets the state of the approved requests up to `revision` that are not applied yet. Returns those that moved.
+pub async fn settle(db: &mut Db, namespace: Uuid, revision: i32, state: Option<State>, problem: Option<&str>) -> Result<Vec<Request>> {
+    let sql = "with moved as (
+            update requests r set state = coalesce($3, r.state), problem = $4 from requests earlier
+            where earlier.id = r.id and r.namespace_id = $1 and r.revision <= $2 and r.state in ('approved', 'failed')
+            returning r.*, earlier.state as was)
+        select * from moved where state <> was order by id";
+    Ok(query_as(sql).bind(namespace).bind(revision).bind(state).bind(problem).fetch_all(db).await?)
+}
+
+pub async fn add_to_timeline(db: &mut Db, id: RequestId, actor: &UserName, act: Act, comment: Option<&str>) -> Result<()> {
+    let sql = "insert into request_events (request, actor, act, comment) values ($1, $2, $3, $4)";
+    query(sql).bind(id).bind(actor).bind(act).bind(comment).execute(db).await?;
+    Ok(())
+}
+
+pub async fn timeline(db: &mut Db, request: &Request) -> Result<Vec<TimelineEntry>> {
+    Ok(query_as("select * from request_events where request = $1 order by id").bind(request.id).fetch_all(db).await?)
+}

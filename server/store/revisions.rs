@@ -1,0 +1,48 @@
+//! A namespace's revisions. They are reached through its record, which was read in a scope.
+
+use serde::Serialize;
+use sqlx::{Result, query, query_as, types::Json};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Db, Page, Paging, namespaces::Namespace};
+use crate::domain::{DateTime, bundles::Revision, names::UserName, requests::RequestId};
+
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct RevisionSummary {
+    pub number: i32,
+    pub cause: String,
+    pub request: Option<RequestId>,
+    pub actor: UserName,
+    pub created_at: DateTime,
+}
+
+pub(super) async fn insert(db: &mut Db, namespace: Uuid, revision: &Revision) -> Result<()> {
+    let sql = "insert into revisions (namespace_id, number, spec, bundle, provenance, cause, request, actor, created_at)
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+    let insert = query(sql).bind(namespace).bind(revision.number).bind(Json(&revision.spec)).bind(Json(&revision.bundle));
+    let insert = insert.bind(Json(&revision.provenance)).bind(&revision.cause).bind(revision.request);
+    insert.bind(&revision.actor).bind(revision.created_at).execute(db).await.map(drop)
+}
+
+pub async fn get(db: &mut Db, namespace: &Namespace, number: i32) -> Result<Option<Revision>> {
+    let sql = "select * from revisions where namespace_id = $1 and number = $2";
+    query_as(sql).bind(namespace.id).bind(number).fetch_optional(db).await
+}
+
+pub async fn current(db: &mut Db, namespace: &Namespace) -> Result<Revision> {
+    get(db, namespace, namespace.revision).await?.ok_or(sqlx::Error::RowNotFound)
+}
+
+/// From the last one that was applied to the current one, in order: all that the cluster may hold parts of.
+pub async fn unsettled(db: &mut Db, namespace: &Namespace) -> Result<Vec<Revision>> {
+    let sql = "select * from revisions where namespace_id = $1 and number between $2 and $3 order by number";
+    query_as(sql).bind(namespace.id).bind(namespace.applied_revision).bind(namespace.revision).fetch_all(db).await
+}
+
+pub async fn history(db: &mut Db, namespace: &Namespace, paging: &Paging) -> crate::error::Result<Page<RevisionSummary>> {
+    let sql = "select number, cause, request, actor, created_at from revisions
+        where namespace_id = $1 and number < $2 order by number desc limit $3";
+    let select = query_as(sql).bind(namespace.id).bind(paging.number()?.unwrap_or(i64::MAX)).bind(paging.rows());
+    Ok(paging.page(select.fetch_all(db).await?, |revision: &RevisionSummary| revision.number.to_string()))
+}

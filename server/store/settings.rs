@@ -1,0 +1,14 @@
+//! The one row of settings.
+
+use sqlx::{Result, query, query_scalar, types::Json};
+
+use super::Db;
+use crate::domain::settings::Settings;
+
+pub async fn get(db: &mut Db) -> Result<Settings> {
+    query_scalar("select value from settings").fetch_one(db).await.map(|Json(settings)| settings)
+}
+
+pub async fn save(db: &mut Db, settings: &Settings) -> Result<()> {
+    query("update settings set value = $1").bind(Json(settings)).execute(db).await.map(drop)
+}

@@ -1,0 +1,93 @@
+//! The reconciler's queue, which is the namespaces table itself.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde_json::Value;
+use sqlx::{Result, query, query_as, types::Json};
+use uuid::Uuid;
+
+use super::{
+    Db,
+    namespaces::{Namespace, select_namespace},
+};
+use crate::domain::names::ClusterName;
+
+/// Carries the name of a cluster that has work.
+pub const CHANNEL: &str = "leasehold_work";
+
+pub async fn wake(db: &mut Db, cluster: &ClusterName) -> Result<()> {
+    query("select pg_notify($1, $2)").bind(CHANNEL).bind(cluster).execute(db).await.map(drop)
+}
+
+pub async fn work(db: &mut Db, cluster: &ClusterName, busy: &[Uuid], limit: usize) -> Result<Vec<Namespace>> {
+    let sql = select_namespace!(
+        "n.*",
+        "and n.cluster = $1 and n.synced_generation < n.generation and n.retry_at <= now() and n.id <> all($2)
+        order by n.retry_at limit $3"
+    );
+    query_as(sql).bind(cluster).bind(busy).bind(limit as i64).fetch_all(db).await
+}
+
+/// `namespace` is the record as it was when the work began. What came in meanwhile stays to be done.
+pub async fn succeeded(db: &mut Db, namespace: &Namespace, uids: &BTreeMap<String, String>) -> Result<()> {
+    let sql = "update namespaces set synced_generation = $2, applied_revision = $3, uids = $4, synced_at = now(),
+        held = case when revision = $3 then claim else held end, attempts = 0, error = null, refused = false
+        where id = $1 and synced_generation < $2";
+    let update = query(sql).bind(namespace.id).bind(namespace.generation).bind(namespace.revision);
+    update.bind(Json(uids)).execute(db).await.map(drop)
+}
+
+pub struct Setback<'a> {
+    pub uids: &'a BTreeMap<String, String>,
+    pub error: &'a str,
+    pub refused: bool,
+    pub retry_in: Duration,
+}
+
+pub async fn failed(db: &mut Db, namespace: &Namespace, setback: Setback<'_>) -> Result<()> {
+    // A revision that came in meanwhile may be the cure, or a revocation, so it does not wait.
+    let sql = "update namespaces set uids = $3, error = $4, refused = $5, attempts = attempts + 1,
+        retry_at = case when revision = $2 then now() + make_interval(secs => $6) else retry_at end where id = $1";
+    let update = query(sql).bind(namespace.id).bind(namespace.revision).bind(Json(setback.uids)).bind(setback.error);
+    update.bind(setback.refused).bind(setback.retry_in.as_secs_f64()).execute(db).await.map(drop)
+}
+
+pub async fn retry_now(db: &mut Db, cluster: &ClusterName) -> Result<()> {
+    let sql = "update namespaces set retry_at = '-infinity' where cluster = $1 and synced_generation < generation";
+    query(sql).bind(cluster).execute(&mut *db).await?;
+    wake(db, cluster).await
+}
+
+/// A managed namespace, and what its current bundle has under one key.
+#[derive(sqlx::FromRow)]
+pub struct Wanted {
+    pub id: Uuid,
+    pub frozen: bool,
+    pub object: Option<Value>,
+}
+
+pub async fn wanted(db: &mut Db, cluster: &ClusterName, namespace: &str, key: &str) -> Result<Option<Wanted>> {
+    let sql = "select n.id, (n.life->'ended' = 'true' or n.life->>'deletes_at' is not null) as frozen, r.bundle->$3 as object
+        from namespaces n join revisions r on r.namespace_id = n.id and r.number = n.revision
+        where n.cluster = $1 and n.name = $2 and n.phase <> 'gone'";
+    query_as(sql).bind(cluster).bind(namespace).bind(key).fetch_optional(db).await
+}
+
+/// The namespaces whose bundle has an object of `kind` that is not among `seen`, given as `namespace/name`.
+pub async fn lacking(db: &mut Db, cluster: &ClusterName, kind: &str, seen: &[String]) -> Result<Vec<Uuid>> {
+    let sql = "select distinct n.id from namespaces n
+        join revisions r on r.namespace_id = n.id and r.number = n.revision, jsonb_object_keys(r.bundle) key
+        where n.cluster = $1 and n.phase <> 'gone' and split_part(key, '/', 1) = $2
+        and n.name || '/' || split_part(key, '/', 2) not in (select unnest($3::text[]))";
+    sqlx::query_scalar(sql).bind(cluster).bind(kind).bind(seen).fetch_all(db).await
+}
+
+/// Has every object of these namespaces checked again. The pause keeps a fight with another controller slow.
+pub async fn drifted(db: &mut Db, cluster: &ClusterName, ids: &[Uuid]) -> Result<()> {
+    let sql = "update namespaces set generation = generation + 1, drift_generation = generation + 1,
+        retry_at = case when synced_generation < generation then least(retry_at, now() + interval '1 second')
+            else synced_at + interval '0.5 seconds' end
+        where id = any($1)";
+    query(sql).bind(ids).execute(&mut *db).await?;
+    wake(db, cluster).await
+}

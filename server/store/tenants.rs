@@ -1,0 +1,42 @@
+//! Tenants.
+
+use sqlx::{Result, query, query_as, query_scalar, types::Json};
+
+use super::{Db, Page, Paging};
+use crate::{
+    access::Scope,
+    domain::{names::TenantName, subject::Hat, tenant::Tenant},
+};
+
+macro_rules! select_tenant {
+    ($rest:literal) => {
+        concat!(
+            "select t.*, array(select name from users where disabled and 'user:' || name = any(t.hats)) as disabled
+            from tenants t where ($1 or t.name = any($2)) ",
+            $rest
+        )
+    };
+}
+
+pub async fn get(db: &mut Db, scope: &Scope, name: &TenantName) -> Result<Option<Tenant>> {
+    query_as(select_tenant!("and t.name = $3")).bind(scope.everything()).bind(scope.tenants()).bind(name).fetch_optional(db).await
+}
+
+pub async fn list(db: &mut Db, scope: &Scope, paging: &Paging) -> Result<Page<Tenant>> {
+    let select = query_as(select_tenant!("and t.name > $3 order by t.name limit $4"));
+    let select = select.bind(scope.everything()).bind(scope.tenants()).bind(paging.after_name()).bind(paging.rows());
+    Ok(paging.page(select.fetch_all(db).await?, |tenant: &Tenant| tenant.name.to_string()))
+}
+
+/// The tenants in which any of `hats` is an owner or a member.
+pub async fn joined_by(db: &mut Db, hats: &[Hat]) -> Result<Vec<TenantName>> {
+    query_scalar("select name from tenants where hats && $1 order by name").bind(hats).fetch_all(db).await
+}
+
+pub async fn save(db: &mut Db, tenant: &Tenant) -> Result<()> {
+    let sql = "insert into tenants (name, owners, members, hats, budget) values ($1, $2, $3, $4, $5)
+        on conflict (name) do update set owners = $2, members = $3, hats = $4, budget = $5";
+    let hats: Vec<_> = tenant.people().map(|subject| subject.hat()).collect();
+    let save = query(sql).bind(&tenant.name).bind(&tenant.owners).bind(Json(&tenant.members)).bind(hats);
+    save.bind(Json(&tenant.budget)).execute(db).await.map(drop)
+}

@@ -1,0 +1,68 @@
+//! Accounts.
+
+use sqlx::{Result, query, query_as, query_scalar};
+
+use super::{Db, Page, Paging};
+use crate::domain::{
+    names::{TenantName, UserName},
+    user::User,
+};
+
+/// Selects a `User` from `users u`.
+macro_rules! select_user {
+    ($rest:literal) => {
+        concat!(
+            "select u.name, u.email, u.groups, u.admin, u.auditor, u.disabled, u.password_hash is not null as local,
+                u.automation_for, u.created_by, u.created_at,
+                array(select name from tenants where owners @> array[u.name] order by name) as owns ",
+            $rest
+        )
+    };
+}
+pub(super) use select_user;
+
+pub async fn get(db: &mut Db, name: &str) -> Result<Option<User>> {
+    query_as(select_user!("from users u where u.name = $1")).bind(name).fetch_optional(db).await
+}
+
+pub async fn named(db: &mut Db, names: &[String]) -> Result<Vec<User>> {
+    query_as(select_user!("from users u where u.name = any($1)")).bind(names).fetch_all(db).await
+}
+
+pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<User>> {
+    let sql = select_user!("from users u where u.name > $1 order by u.name limit $2");
+    let users = query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
+    Ok(paging.page(users, |user: &User| user.name.to_string()))
+}
+
+pub async fn automation_of(db: &mut Db, tenant: &TenantName) -> Result<Vec<User>> {
+    query_as(select_user!("from users u where u.automation_for = $1 order by u.name")).bind(tenant).fetch_all(db).await
+}
+
+/// Returns false when the name is taken.
+pub async fn insert(db: &mut Db, user: &User, password_hash: Option<&str>) -> Result<bool> {
+    let sql = "insert into users (name, email, groups, admin, auditor, automation_for, created_by, password_hash)
+        values ($1, $2, $3, $4, $5, $6, $7, $8) on conflict do nothing";
+    let insert = query(sql).bind(&user.name).bind(&user.email).bind(&user.groups).bind(user.admin).bind(user.auditor);
+    let done = insert.bind(&user.automation_for).bind(&user.created_by).bind(password_hash).execute(db).await?;
+    Ok(done.rows_affected() == 1)
+}
+
+pub async fn update(db: &mut Db, user: &User) -> Result<()> {
+    let sql = "update users set email = $2, groups = $3, admin = $4, auditor = $5, disabled = $6 where name = $1";
+    let update = query(sql).bind(&user.name).bind(&user.email).bind(&user.groups).bind(user.admin);
+    update.bind(user.auditor).bind(user.disabled).execute(db).await.map(drop)
+}
+
+pub async fn password_hash(db: &mut Db, name: &str) -> Result<Option<String>> {
+    let sql = "select password_hash from users where name = $1 and not disabled and password_hash is not null";
+    query_scalar(sql).bind(name).fetch_optional(db).await
+}
+
+pub async fn set_password_hash(db: &mut Db, name: &UserName, hash: &str) -> Result<()> {
+    query("update users set password_hash = $2 where name = $1").bind(name).bind(hash).execute(db).await.map(drop)
+}
+
+pub async fn admins(db: &mut Db) -> Result<i64> {
+    query_scalar("select count(*) from users where admin and not disabled").fetch_one(db).await
+}

@@ -1,0 +1,25 @@
+//! Workflows.
+
+use sqlx::{Result, query, query_as, types::Json};
+
+use super::{Db, Page, Paging};
+use crate::domain::{names::WorkflowName, requests::Workflow};
+
+pub async fn get(db: &mut Db, name: &WorkflowName) -> Result<Option<Workflow>> {
+    query_as("select * from workflows where name = $1").bind(name).fetch_optional(db).await
+}
+
+pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Workflow>> {
+    let select = query_as("select * from workflows where name > $1 order by name limit $2");
+    let workflows = select.bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
+    Ok(paging.page(workflows, |workflow: &Workflow| workflow.name.to_string()))
+}
+
+pub async fn save(db: &mut Db, workflow: &Workflow) -> Result<()> {
+    let sql = "insert into workflows (name, spec) values ($1, $2) on conflict (name) do update set spec = $2";
+    query(sql).bind(&workflow.name).bind(Json(&workflow.spec)).execute(db).await.map(drop)
+}
+
+pub async fn delete(db: &mut Db, name: &WorkflowName) -> Result<Option<Workflow>> {
+    query_as("delete from workflows where name = $1 returning *").bind(name).fetch_optional(db).await
+}
