@@ -1,0 +1,230 @@
+//! Drives a headless Firefox. Each step waits for its element, and panics with the page's text if it never comes.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use fantoccini::elements::Element;
+use fantoccini::wd::WebDriverCompatibleCommand;
+use fantoccini::{Client, ClientBuilder, Locator};
+use hyper_util::client::legacy::connect::HttpConnector;
+use leasehold::sandbox::{Process, free_port, install, scratch_dir};
+use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use url::Url;
+
+const PACKAGES: &[&str] = &["firefox", "geckodriver", "gtk3", "alsa-lib", "fonts-conda-forge"];
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Firefox's toolbar keeps its window wider than a phone.
+const NO_TOOLBAR: &str = ":root { min-width: 0 !important } #navigator-toolbox { display: none !important }";
+
+pub struct Browser {
+    client: Client,
+    /// Firefox is in the driver's process group, and so ends with it.
+    _driver: Process,
+}
+
+impl Browser {
+    pub async fn open() -> Browser {
+        Browser::launch(preferences()).await.expect("Firefox should start")
+    }
+
+    pub async fn without_javascript() -> Browser {
+        let mut preferences = preferences();
+        preferences["javascript.enabled"] = false.into();
+        Browser::launch(preferences).await.expect("Firefox should start")
+    }
+
+    pub async fn goto(&self, url: &str) {
+        self.client.goto(url).await.unwrap_or_else(|error| panic!("cannot open {url}: {error}"));
+    }
+
+    /// Clears the field, then types.
+    pub async fn fill(&self, css: &str, text: &str) {
+        self.retry(&format!("fill {css}"), || async {
+            let field = self.find(css).await?;
+            field.clear().await?;
+            Ok(field.send_keys(text).await?)
+        })
+        .await;
+    }
+
+    pub async fn select(&self, css: &str, value: &str) {
+        let what = format!("select {value:?} in {css}");
+        self.retry(&what, || async { Ok(self.find(css).await?.select_by_value(value).await?) }).await;
+    }
+
+    pub async fn click(&self, css: &str) {
+        self.retry(&format!("click {css}"), || self.click_first(Locator::Css(css))).await;
+    }
+
+    /// Clicks the first visible button, link or summary whose whole text is `text`.
+    pub async fn press(&self, text: &str) {
+        // XPath has no escapes, so a text with apostrophes is joined from its pieces.
+        let literal = format!("concat('', '{}')", text.replace('\'', r#"', "'", '"#));
+        let xpath = format!(
+            "(//button | //a | //summary)[normalize-space() = {literal}] | //input[@type = 'submit'][@value = {literal}]"
+        );
+        self.retry(&format!("press {text:?}"), || self.click_first(Locator::XPath(&xpath))).await;
+    }
+
+    pub async fn text(&self, css: &str) -> String {
+        self.retry(&format!("read {css}"), || self.text_now(css)).await
+    }
+
+    pub async fn value(&self, css: &str) -> String {
+        let what = format!("read the value of {css}");
+        self.retry(&what, || async { self.find(css).await?.prop("value").await?.context("it has none") }).await
+    }
+
+    pub async fn wait_for(&self, text: &str) {
+        self.retry(&format!("find {text:?}"), || async {
+            ensure!(self.text_now("body").await?.contains(text), "it is not on the page");
+            Ok(())
+        })
+        .await;
+    }
+
+    pub async fn url(&self) -> String {
+        self.client.current_url().await.expect("the browser should have an address").into()
+    }
+
+    /// Saves the whole page as a PNG.
+    pub async fn screenshot(&self, path: impl AsRef<Path>) {
+        let path = path.as_ref();
+        let save = async {
+            let image = self.client.issue_cmd(WholePageScreenshot).await?;
+            fs::create_dir_all(path.parent().context("that is not a file's path")?)?;
+            anyhow::Ok(fs::write(path, BASE64_STANDARD.decode(image.as_str().context("no image came back")?)?)?)
+        };
+        save.await.unwrap_or_else(|error| panic!("cannot save a screenshot as {}: {error:#}", path.display()));
+    }
+
+    /// Sets the size of the window, which the page fills, in CSS pixels.
+    pub async fn resize(&self, width: u32, height: u32) {
+        self.client.set_window_size(width, height).await.expect("the window should resize");
+    }
+
+    pub async fn close(self) {
+        self.client.close().await.expect("Firefox should close");
+    }
+
+    async fn launch(preferences: Value) -> Result<Browser> {
+        let programs = install(PACKAGES).await?;
+        let home = scratch_dir("browser")?;
+        let profile = home.join("profile");
+        fs::create_dir_all(profile.join("chrome"))?;
+        fs::write(profile.join("chrome/userChrome.css"), NO_TOOLBAR)?;
+
+        let port = free_port()?;
+        let mut command = Command::new(programs.bin("geckodriver"));
+        command.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
+        command.args(["--marionette-port", &free_port()?.to_string(), "--websocket-port", &free_port()?.to_string()]);
+        command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", &home).env("TMPDIR", &home);
+        command.env("LD_LIBRARY_PATH", programs.path().join("lib"));
+        command.env("FONTCONFIG_PATH", programs.path().join("etc/fonts"));
+        // Without the second, a release build ignores `services.settings.server`.
+        command.env("MOZ_CRASHREPORTER_DISABLE", "1").env("MOZ_REMOTE_SETTINGS_DEVTOOLS", "1");
+        let log = home.join("geckodriver.log");
+        let mut driver = Process::spawn("geckodriver", command, &log)?;
+        driver.wait_until(|| async { TcpStream::connect(("127.0.0.1", port)).await.is_ok() }).await?;
+
+        let options = json!({
+            "binary": programs.bin("FirefoxApp/firefox"),
+            "args": ["-headless", "-profile", profile],
+            "prefs": preferences,
+        });
+        let client = ClientBuilder::new(HttpConnector::new())
+            .capabilities([("moz:firefoxOptions".to_owned(), options)].into_iter().collect())
+            .connect(&format!("http://127.0.0.1:{port}"))
+            .await
+            .with_context(|| fs::read_to_string(&log).unwrap_or_default())?;
+        client.set_window_size(1280, 800).await?;
+        Ok(Browser { client, _driver: driver })
+    }
+
+    /// Repeats the whole step, since the page may replace an element between finding and using it.
+    async fn retry<T, F: Future<Output = Result<T>>>(&self, what: &str, step: impl Fn() -> F) -> T {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            match step().await {
+                Ok(outcome) => return outcome,
+                Err(error) if Instant::now() > deadline => {
+                    let page = self.text_now("body").await.unwrap_or_default();
+                    panic!("cannot {what}: {error:#}\nThe page at {} says:\n{page}", self.url().await);
+                }
+                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+    }
+
+    async fn find(&self, css: &str) -> Result<Element> {
+        Ok(self.client.find(Locator::Css(css)).await?)
+    }
+
+    async fn text_now(&self, css: &str) -> Result<String> {
+        Ok(self.find(css).await?.text().await?)
+    }
+
+    async fn click_first(&self, locator: Locator<'_>) -> Result<()> {
+        for element in self.client.find_all(locator).await? {
+            if element.is_enabled().await? {
+                match element.click().await {
+                    Err(error) if error.is_element_not_interactable() => {}
+                    clicked => return Ok(clicked?),
+                }
+            }
+        }
+        bail!("nothing like that is visible and enabled")
+    }
+}
+
+/// Keeps Firefox from reaching anything on its own account, and gives the page the whole window.
+fn preferences() -> Value {
+    json!({
+        "app.normandy.enabled": false,
+        "app.update.auto": false,
+        "app.update.disabledForTesting": true,
+        "browser.newtabpage.enabled": false,
+        "browser.region.network.url": "",
+        "browser.safebrowsing.downloads.enabled": false,
+        "browser.safebrowsing.malware.enabled": false,
+        "browser.safebrowsing.phishing.enabled": false,
+        "browser.search.update": false,
+        "datareporting.healthreport.uploadEnabled": false,
+        "datareporting.policy.dataSubmissionEnabled": false,
+        "datareporting.usage.uploadEnabled": false,
+        "dom.push.connection.enabled": false,
+        "extensions.getAddons.cache.enabled": false,
+        "extensions.systemAddon.update.enabled": false,
+        "extensions.update.enabled": false,
+        "media.gmp-manager.updateEnabled": false,
+        "network.captive-portal-service.enabled": false,
+        "network.connectivity-service.enabled": false,
+        "network.dns.disabled": true,
+        "network.proxy.type": 0,
+        "network.trr.mode": 5,
+        "services.settings.server": "data:,#remote-settings-dummy/v1",
+        "toolkit.legacyUserProfileCustomizations.stylesheets": true,
+        "toolkit.telemetry.unified": false,
+        "ui.useOverlayScrollbars": 1,
+    })
+}
+
+/// WebDriver's own screenshot shows only the viewport.
+#[derive(Debug)]
+struct WholePageScreenshot;
+
+impl WebDriverCompatibleCommand for WholePageScreenshot {
+    fn endpoint(&self, driver: &Url, id: Option<&str>) -> Result<Url, url::ParseError> {
+        driver.join(&format!("session/{}/moz/screenshot/full", id.unwrap_or_default()))
+    }
+
+    fn method_and_body(&self, _: &Url) -> (reqwest::Method, Option<String>) {
+        (reqwest::Method::GET, None)
+    }
+}
