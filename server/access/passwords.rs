@@ -37,7 +37,8 @@ pub async fn hash(password: &SecretString) -> Result<String> {
 pub async fn authenticate(pool: &PgPool, name: &str, password: &SecretString, address: &str) -> Result<Caller> {
     let name = clipped(name.trim(), 128);
     // The tightest limit is for one name from one address, so that a stranger cannot lock its owner out.
-    let limits = [(format!("both {address} {name}"), 10), (format!("name {name}"), 100), (format!("address {address}"), 300)];
+    let limits =
+        [(format!("both {address} {name}"), 10), (format!("name {name}"), 100), (format!("address {address}"), 300)];
     refuse_if_throttled(pool, &limits).await?;
     let _turn = TURN.acquire().await;
     refuse_if_throttled(pool, &limits).await?;

@@ -32,9 +32,9 @@ impl SecretKey {
     }
 
     pub fn open(&self, purpose: &str, sealed: &[u8]) -> anyhow::Result<Vec<u8>> {
-        let opened = sealed.split_first_chunk::<24>().and_then(|(nonce, msg)| {
-            self.0.decrypt(&(*nonce).into(), Payload { msg, aad: purpose.as_bytes() }).ok()
-        });
+        let opened = sealed
+            .split_first_chunk::<24>()
+            .and_then(|(nonce, msg)| self.0.decrypt(&(*nonce).into(), Payload { msg, aad: purpose.as_bytes() }).ok());
         opened.ok_or_else(|| anyhow!("the secret key is not the one that {purpose} was stored with"))
     }
 }

@@ -9,11 +9,7 @@ use super::App;
 pub use crate::store::credentials::Token;
 use crate::{
     access::{Caller, passwords, secrets},
-    domain::{
-        names::Line,
-        span::Span,
-        user::User,
-    },
+    domain::{names::Line, span::Span, user::User},
     error::{Error, Result},
     store::{self, Db, audit, credentials},
 };
@@ -39,7 +35,8 @@ pub async fn by_session(app: &App, cookie: &str) -> Result<Caller> {
 pub async fn start_session(app: &App, caller: &Caller, address: &str) -> Result<String> {
     let cookie = secrets::generate();
     let mut tx = app.begin().await?;
-    credentials::start_session(&mut tx, &secrets::hash(&cookie), caller.name(), SESSION_LIFETIME.after(Utc::now())).await?;
+    credentials::start_session(&mut tx, &secrets::hash(&cookie), caller.name(), SESSION_LIFETIME.after(Utc::now()))
+        .await?;
     audit::record(caller.name(), "sign_in.succeeded", address).write(&mut tx).await?;
     tx.commit().await?;
     Ok(cookie)
@@ -126,5 +123,9 @@ pub async fn revoke_token(app: &App, caller: &Caller, id: i64) -> Result<()> {
 
 pub(super) async fn revoke(db: &mut Db, caller: &Caller, holder: &User, id: i64) -> Result<()> {
     let token = credentials::delete_token(db, &holder.name, id).await?.ok_or(Error::NotFound("token"))?;
-    audit::record(caller.name(), "token.revoked", &holder.name).tenant(&holder.automation_for).before(&token).write(db).await
+    audit::record(caller.name(), "token.revoked", &holder.name)
+        .tenant(&holder.automation_for)
+        .before(&token)
+        .write(db)
+        .await
 }

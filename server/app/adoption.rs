@@ -63,15 +63,21 @@ type Mapping = Vec<(NamespaceName, TenantName)>;
 fn by_label(namespaces: &[serde_json::Value], label: &str) -> Result<(Mapping, Vec<Submission>)> {
     let (mut mapping, mut unmapped) = (Vec::new(), Vec::new());
     for live in namespaces {
-        let (Some(value), Ok(name)) = (live["metadata"]["labels"][label].as_str(), name_of(live).parse()) else { continue };
+        let (Some(value), Ok(name)) = (live["metadata"]["labels"][label].as_str(), name_of(live).parse()) else {
+            continue;
+        };
         match value.parse() {
             Ok(tenant) => mapping.push((name, tenant)),
-            Err(why) => unmapped.push(Submission::refused(name, format!("Its label says {value}, which is no tenant's name. {why}"))),
+            Err(why) => unmapped
+                .push(Submission::refused(name, format!("Its label says {value}, which is no tenant's name. {why}"))),
         }
     }
     match mapping.len() + unmapped.len() {
         0 => Err(Error::invalid("label", format!("No namespace on this cluster has the label {label}."))),
         1..=adoption::MOST_AT_ONCE => Ok((mapping, unmapped)),
-        found => Err(Error::invalid("label", format!("{found} namespaces have it. Adopt {} at a time, by CSV.", adoption::MOST_AT_ONCE))),
+        found => Err(Error::invalid(
+            "label",
+            format!("{found} namespaces have it. Adopt {} at a time, by CSV.", adoption::MOST_AT_ONCE),
+        )),
     }
 }

@@ -50,13 +50,21 @@ pub async fn review(app: &App, caller: &Caller, filter: &AccessFilter, paging: &
     store::access_review::list(&mut *app.db().await?, caller.scope(), filter, Utc::now(), paging).await
 }
 
-pub async fn export_trail(app: App, caller: Caller, filter: AuditFilter) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
+pub async fn export_trail(
+    app: App,
+    caller: Caller,
+    filter: AuditFilter,
+) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
     must_read_trail(&caller)?;
     audit::record(caller.name(), "download.audit", "audit.csv").after(&filter).write(&mut *app.db().await?).await?;
     Ok(csv(TRAIL_COLUMNS, async move |paging| trail(&app, &caller, &filter, &paging).await))
 }
 
-pub async fn export_review(app: App, caller: Caller, mut filter: AccessFilter) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
+pub async fn export_review(
+    app: App,
+    caller: Caller,
+    mut filter: AccessFilter,
+) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
     // One moment for all batches, so that no row is missed or doubled between them.
     filter.at = Some(Instant::Moment(filter.at.map_or(Utc::now(), |at| at.end().min(Utc::now()))));
     audit::record(caller.name(), "download.access", "access.csv").after(&filter).write(&mut *app.db().await?).await?;

@@ -76,11 +76,20 @@ pub async fn create(app: &App, caller: &Caller, tenant: &TenantName, new: NewAut
 }
 
 /// Only its maker gets its tokens, because they are the one person who does not count on its requests.
-pub async fn create_token(app: &App, caller: &Caller, tenant: &TenantName, name: &UserName, new: NewToken) -> Result<IssuedToken> {
+pub async fn create_token(
+    app: &App,
+    caller: &Caller,
+    tenant: &TenantName,
+    name: &UserName,
+    new: NewToken,
+) -> Result<IssuedToken> {
     let mut tx = app.begin().await?;
     let account = governed(&mut tx, caller, tenant, name).await?;
     if account.created_by != *caller.name() {
-        return Err(Error::forbidden(format!("Only {}, who made this account, gets its tokens. Make your own.", account.created_by)));
+        return Err(Error::forbidden(format!(
+            "Only {}, who made this account, gets its tokens. Make your own.",
+            account.created_by
+        )));
     }
     let issued = account::issue(&mut tx, caller, &account, new).await?;
     tx.commit().await?;

@@ -99,12 +99,17 @@ pub async fn update(app: &App, caller: &Caller, name: &ClusterName, mut input: C
     let mut tx = app.begin().await?;
     for platform in &cluster.settings.platform_namespaces {
         if let Some(held) = store::namespaces::get(&mut tx, Scope::SYSTEM, name, platform).await? {
-            let message = format!("{platform} belongs to tenant {}, whose pods would then reach every tenant.", held.tenant);
+            let message =
+                format!("{platform} belongs to tenant {}, whose pods would then reach every tenant.", held.tenant);
             return Err(Error::invalid("platform_namespaces", message));
         }
     }
     store::clusters::update(&mut tx, &cluster, sealed.as_deref()).await?;
-    audit::record(caller.name(), "cluster.changed", name).before(&before).after(&cluster.settings).write(&mut tx).await?;
+    audit::record(caller.name(), "cluster.changed", name)
+        .before(&before)
+        .after(&cluster.settings)
+        .write(&mut tx)
+        .await?;
     if sealed.is_some() {
         audit::record(caller.name(), "cluster.credential_replaced", name).write(&mut tx).await?;
     }
@@ -125,7 +130,9 @@ async fn checked(kubeconfig: &SecretString) -> Result<(Credential, Capabilities)
     if !missing.is_empty() {
         let more = if missing.len() > 6 { format!(" and {} more", missing.len() - 6) } else { String::new() };
         let lacks = listed(missing.iter().take(6));
-        return Err(refused(format!("This account cannot {lacks}{more}. `leasehold cluster manifest` prints the role it needs.")));
+        return Err(refused(format!(
+            "This account cannot {lacks}{more}. `leasehold cluster manifest` prints the role it needs."
+        )));
     }
     Ok((credential, client.capabilities().await.map_err(failed)?))
 }

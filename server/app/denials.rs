@@ -37,7 +37,20 @@ pub struct DenialView {
 fn view(denial: Denial) -> DenialView {
     let Denial { id, cluster, namespace, tenant, workload, cause, message, count, first_seen, last_seen } = denial;
     let (kind, explanation, remedy) = (cause.kind(), cause.explanation(), cause.remedy());
-    DenialView { id, kind, tenant, cluster, namespace, workload, count, message, explanation, remedy, first_seen, last_seen }
+    DenialView {
+        id,
+        kind,
+        tenant,
+        cluster,
+        namespace,
+        workload,
+        count,
+        message,
+        explanation,
+        remedy,
+        first_seen,
+        last_seen,
+    }
 }
 
 pub async fn list(app: &App, caller: &Caller, filter: &DenialFilter, paging: &Paging) -> Result<Page<DenialView>> {

@@ -51,7 +51,9 @@ pub async fn begin(app: &App, caller: &Caller, key: &str, path: &str, body: &[u8
 pub async fn finish(app: &App, caller: &Caller, key: &str, reply: &Reply) -> Result<()> {
     let db = &mut *app.db().await?;
     match reply.status {
-        200..300 => Ok(idempotency::keep(db, caller.name(), key, reply.status as i16, &app.key.seal(key, &reply.body)).await?),
+        200..300 => {
+            Ok(idempotency::keep(db, caller.name(), key, reply.status as i16, &app.key.seal(key, &reply.body)).await?)
+        }
         _ => Ok(idempotency::release(db, caller.name(), key).await?),
     }
 }

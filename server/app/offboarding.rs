@@ -73,7 +73,10 @@ pub async fn offboard(app: &App, caller: &Caller, name: &UserName, handover: Han
             after.owners.extend(handover.successor.clone());
         }
         if after.owners.iter().all(|owner| before.disabled.contains(owner)) {
-            return Err(Error::invalid("successor", format!("{name} is the only owner of {tenant}. Name who takes it over.")));
+            return Err(Error::invalid(
+                "successor",
+                format!("{name} is the only owner of {tenant}. Name who takes it over."),
+            ));
         }
         tenants::change(&mut tx, caller, &before, after).await?;
     }
@@ -114,10 +117,17 @@ async fn report(db: &mut Db, user: &User) -> Result<Offboarding> {
     for holding in access_review::list(db, Scope::SYSTEM, &theirs, now, &all).await?.items {
         let text = match (holding.subject_kind.as_str(), &holding.binding) {
             ("Group", _) => {
-                format!("The group {} has {}. Take {name} out of it at the identity provider.", holding.subject, place(&holding))
+                format!(
+                    "The group {} has {}. Take {name} out of it at the identity provider.",
+                    holding.subject,
+                    place(&holding)
+                )
             }
             (_, Some(binding)) if holding.origin == Origin::Foreign => {
-                format!("The binding {binding}, which Leasehold did not make, gives {name} {}. Delete it.", place(&holding))
+                format!(
+                    "The binding {binding}, which Leasehold did not make, gives {name} {}. Delete it.",
+                    place(&holding)
+                )
             }
             _ => continue,
         };

@@ -55,7 +55,8 @@ pub async fn put(app: &App, caller: &Caller, name: &ProfileName, spec: ProfileSp
     if let Some(same) = before.as_ref().filter(|before| before.spec == spec) {
         return Ok(same.clone());
     }
-    let profile = Profile { name: name.clone(), revision: before.as_ref().map_or(1, |before| before.revision + 1), spec };
+    let profile =
+        Profile { name: name.clone(), revision: before.as_ref().map_or(1, |before| before.revision + 1), spec };
     store::profiles::insert(&mut tx, &profile).await?;
     audit::record(caller.name(), "profile.changed", name).before(&before).after(&profile).write(&mut tx).await?;
     tx.commit().await?;

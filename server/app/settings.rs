@@ -24,7 +24,11 @@ pub async fn put(app: &App, caller: &Caller, settings: Settings) -> Result<Setti
     let mut tx = app.begin().await?;
     let before = store::settings::get(&mut tx).await?;
     store::settings::save(&mut tx, &settings).await?;
-    audit::record(caller.name(), "settings.changed", "settings").before(&before).after(&settings).write(&mut tx).await?;
+    audit::record(caller.name(), "settings.changed", "settings")
+        .before(&before)
+        .after(&settings)
+        .write(&mut tx)
+        .await?;
     tx.commit().await?;
     requests::refresh(app, Default::default()).await;
     Ok(settings)

@@ -40,7 +40,8 @@ pub async fn gone(app: &App, namespace: &Namespace) -> Result<()> {
     close(&mut tx, namespace, action, State::Applied, None).await?;
     if namespace.phase == Phase::Deleting {
         let title = format!("{} has been deleted", namespace.label());
-        namespaces::tell(&mut tx, namespace, Topic::NamespaceDeleted, title, "Its budget is free again.", Vec::new()).await?;
+        namespaces::tell(&mut tx, namespace, Topic::NamespaceDeleted, title, "Its budget is free again.", Vec::new())
+            .await?;
     }
     Ok(tx.commit().await?)
 }
@@ -60,7 +61,13 @@ async fn close(db: &mut Db, namespace: &Namespace, action: &str, state: State, p
     audit::record(SYSTEM, action, namespace.label()).tenant(&namespace.tenant).write(db).await
 }
 
-async fn settle(db: &mut Db, namespace: &Namespace, revision: i32, state: Option<State>, problem: Option<&str>) -> Result<()> {
+async fn settle(
+    db: &mut Db,
+    namespace: &Namespace,
+    revision: i32,
+    state: Option<State>,
+    problem: Option<&str>,
+) -> Result<()> {
     for request in store::requests::settle(db, namespace.id, revision, state, problem).await? {
         let act = if request.state == State::Applied { Act::Applied } else { Act::Failed };
         requests::log(db, &request, &UserName::system(), act, problem).await?;

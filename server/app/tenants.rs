@@ -85,7 +85,11 @@ pub async fn create(app: &App, caller: &Caller, new: NewTenant) -> Result<Tenant
     store::locks::tenants(&mut tx, &[&new.name]).await?;
     let tenant = founded(&mut tx, new, "name").await?;
     store::tenants::save(&mut tx, &tenant).await?;
-    audit::record(caller.name(), "tenant.created", &tenant.name).tenant(&tenant.name).after(&tenant).write(&mut tx).await?;
+    audit::record(caller.name(), "tenant.created", &tenant.name)
+        .tenant(&tenant.name)
+        .after(&tenant)
+        .write(&mut tx)
+        .await?;
     let view = view(&mut tx, tenant).await?;
     tx.commit().await?;
     Ok(view)
@@ -110,10 +114,15 @@ async fn check_newcomers(db: &mut Db, before: Option<&Tenant>, after: &Tenant) -
         let message = match accounts.iter().find(|account| account.name.as_str() == name) {
             None => format!("There is no account named {name}. An admin creates it, or they sign in once."),
             Some(account) if account.disabled => format!("The account {name} is disabled."),
-            Some(account) if account.automation_for.is_some() => format!("{name} is an automation account, not a person."),
+            Some(account) if account.automation_for.is_some() => {
+                format!("{name} is an automation account, not a person.")
+            }
             Some(_) => return None,
         };
-        Some(FieldError::new(if after.owners.iter().any(|owner| owner.as_str() == name) { "owners" } else { "members" }, message))
+        Some(FieldError::new(
+            if after.owners.iter().any(|owner| owner.as_str() == name) { "owners" } else { "members" },
+            message,
+        ))
     };
     Error::unless_empty(newcomers.iter().filter_map(fault).collect())
 }
@@ -124,7 +133,9 @@ pub async fn update(app: &App, caller: &Caller, name: &TenantName, patch: Tenant
     let before = find(&mut tx, caller.scope(), name).await?;
     caller.must_govern(name)?;
     if !caller.is_admin() && (patch.owners.is_some() || patch.budget.is_some()) {
-        return Err(Error::forbidden("Only an admin changes a tenant's owners or budget. You can request more budget."));
+        return Err(Error::forbidden(
+            "Only an admin changes a tenant's owners or budget. You can request more budget.",
+        ));
     }
     let now = NewTenant::from(before.clone());
     let (owners, members) = (patch.owners.unwrap_or(now.owners), patch.members.unwrap_or(now.members));
@@ -143,10 +154,12 @@ pub(super) async fn change(db: &mut Db, caller: &Caller, before: &Tenant, wanted
     store::tenants::save(db, &after).await?;
     let leavers: Vec<_> = before.people().filter(|person| after.people().all(|stayer| stayer != *person)).collect();
     namespaces::follow_team(db, name, &leavers, caller.name(), "The tenant's people changed").await?;
-    let people: Vec<_> = leavers.into_iter().filter(|leaver| leaver.kind == SubjectKind::User).map(|leaver| leaver.name).collect();
+    let people: Vec<_> =
+        leavers.into_iter().filter(|leaver| leaver.kind == SubjectKind::User).map(|leaver| leaver.name).collect();
     for user in store::users::named(db, &people).await? {
         // An owner must not be able to sign anyone at all out, by adding and removing them.
-        let has_other_roles = user.admin || user.auditor || !store::tenants::joined_by(db, &user.hats()).await?.is_empty();
+        let has_other_roles =
+            user.admin || user.auditor || !store::tenants::joined_by(db, &user.hats()).await?.is_empty();
         if user.name != *caller.name() && (caller.is_admin() || !has_other_roles) {
             store::credentials::end_sessions_and_tokens(db, &user.name).await?;
         }

@@ -155,7 +155,9 @@ pub async fn update(app: &App, caller: &Caller, name: &UserName, patch: UserPatc
 /// To be called under the lock of all tenants.
 pub(super) async fn save(db: &mut Db, caller: &Caller, before: &User, after: &User) -> Result<()> {
     if after.automation_for.is_some() && (after.admin || after.auditor || !after.groups.is_empty()) {
-        return Err(Error::conflict("An automation account is limited to its tenant: it has no groups and no wider role."));
+        return Err(Error::conflict(
+            "An automation account is limited to its tenant: it has no groups and no wider role.",
+        ));
     }
     store::users::update(db, after).await?;
     if store::users::admins(db).await? == 0 {

@@ -148,7 +148,11 @@ impl Client {
         Ok(Self(config.try_into()?))
     }
 
-    pub(super) fn request(method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<http::Request<Vec<u8>>, Fault> {
+    pub(super) fn request(
+        method: Method,
+        path: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<http::Request<Vec<u8>>, Fault> {
         let mut request = http::Request::builder().method(method).uri(path).header(header::USER_AGENT, "leasehold");
         if let Some((content_type, _)) = body {
             request = request.header(header::CONTENT_TYPE, content_type);

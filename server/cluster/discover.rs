@@ -28,7 +28,9 @@ impl Client {
         Ok(Capabilities {
             version: self.version().await?,
             pod_security: self.enforces_pod_security().await?,
-            native_policies: self.serves("/apis/admissionregistration.k8s.io/v1", "validatingadmissionpolicies").await?,
+            native_policies: self
+                .serves("/apis/admissionregistration.k8s.io/v1", "validatingadmissionpolicies")
+                .await?,
             name_labels: system["metadata"]["labels"][labels::NAME].is_string() && self.labels_new_namespaces().await?,
             token_requests: self.serves("/api/v1", "serviceaccounts/token").await?,
         })

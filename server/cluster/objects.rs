@@ -40,7 +40,8 @@ impl Client {
     }
 
     pub async fn create(&self, object: &Value) -> Result<Value, Fault> {
-        self.post(&format!("{}?fieldManager={MANAGER}", Kind::of(object)?.collection(namespace_of(object))), object).await
+        self.post(&format!("{}?fieldManager={MANAGER}", Kind::of(object)?.collection(namespace_of(object))), object)
+            .await
     }
 
     /// Server-side apply. With `live`, it fails if the object has changed since that was read.
@@ -78,8 +79,10 @@ impl Client {
 
     /// The workload that the tenant wrote, as `Kind/name`, for the object that an Event is about.
     pub async fn workload_of(&self, namespace: &str, involved: &Value) -> Result<String, Fault> {
-        let (kind, name) = (involved["kind"].as_str().unwrap_or_default(), involved["name"].as_str().unwrap_or_default());
-        let made = Kind::named(kind).filter(|kind| [kinds::REPLICA_SET, kinds::JOB].contains(kind) && dns_subdomain(name).is_ok());
+        let (kind, name) =
+            (involved["kind"].as_str().unwrap_or_default(), involved["name"].as_str().unwrap_or_default());
+        let made = Kind::named(kind)
+            .filter(|kind| [kinds::REPLICA_SET, kinds::JOB].contains(kind) && dns_subdomain(name).is_ok());
         let object = match made {
             Some(kind) => self.get(kind, namespace, name).await?.unwrap_or_default(),
             None => Value::Null,

@@ -28,7 +28,8 @@ const HELD: [Kind; 9] = [
 fn running(pod: &Value) -> Option<RunningPod> {
     let amounts = |container: &Value, side| resources::reported(&container["resources"][side], str::to_owned);
     let containers = pod["spec"]["containers"].as_array()?.iter();
-    let containers = containers.map(|container| (amounts(container, "requests"), amounts(container, "limits"))).collect();
+    let containers =
+        containers.map(|container| (amounts(container, "requests"), amounts(container, "limits"))).collect();
     let finished = matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
     (!finished).then(|| RunningPod { name: name_of(pod).into(), containers })
 }
@@ -46,9 +47,14 @@ fn claimed(claim: &Value) -> Resources {
 
 impl Client {
     /// What the live Namespace `namespace` holds. With `against`, also what that profile and quota would refuse.
-    pub async fn survey(&self, namespace: &Value, against: Option<(&ProfileSpec, &Resources)>) -> Result<Survey, Fault> {
+    pub async fn survey(
+        &self,
+        namespace: &Value,
+        against: Option<(&ProfileSpec, &Resources)>,
+    ) -> Result<Survey, Fault> {
         let name = name_of(namespace);
-        let mut survey = Survey { uid: namespace["metadata"]["uid"].as_str().unwrap_or_default().into(), ..Survey::default() };
+        let mut survey =
+            Survey { uid: namespace["metadata"]["uid"].as_str().unwrap_or_default().into(), ..Survey::default() };
         let mut pods = Vec::new();
         for kind in HELD {
             let objects = self.list(kind, name).await?;
@@ -58,7 +64,9 @@ impl Client {
                 _ => {}
             }
             if !objects.is_empty() {
-                survey.contents.insert(kind.name.into(), objects.iter().take(500).map(|object| name_of(object).into()).collect());
+                survey
+                    .contents
+                    .insert(kind.name.into(), objects.iter().take(500).map(|object| name_of(object).into()).collect());
             }
         }
         resources::add(&mut survey.used, &adoption::usage(&pods));
@@ -76,7 +84,9 @@ impl Client {
         let request = Self::request(Method::PATCH, &path, Some((MERGE_PATCH, &patch)))?;
         let reply = Self::in_time(self.0.send(request.map(Into::into))).await?;
         let warnings = reply.headers().get_all(header::WARNING).into_iter();
-        let text = |warning: &http::HeaderValue| serde_json::from_str::<String>(warning.to_str().ok()?.strip_prefix("299 - ")?).ok();
+        let text = |warning: &http::HeaderValue| {
+            serde_json::from_str::<String>(warning.to_str().ok()?.strip_prefix("299 - ")?).ok()
+        };
         let pods = warnings.filter_map(text).filter(|text| !text.starts_with("existing pods in namespace"));
         Ok(pods.map(|text| format!("{text} (Pod Security {level})")).collect())
     }

@@ -21,7 +21,12 @@ pub enum Seen {
 
 impl Client {
     /// After a fault the stream resumes by itself when it is polled again.
-    pub fn watch(&self, kind: Kind, labels: &str, fields: &str) -> impl Stream<Item = Result<Seen, Fault>> + Send + use<> {
+    pub fn watch(
+        &self,
+        kind: Kind,
+        labels: &str,
+        fields: &str,
+    ) -> impl Stream<Item = Result<Seen, Fault>> + Send + use<> {
         let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
         let resource = ApiResource {
             group: group.into(),

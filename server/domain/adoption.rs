@@ -41,7 +41,10 @@ pub fn usage(pods: &[RunningPod]) -> Resources {
     let mut total = Resources::from([("pods".to_owned(), Quantity::units(pods.len() as i64))]);
     for (requests, limits) in pods.iter().flat_map(|pod| &pod.containers) {
         for (side, amounts) in [("requests", requests), ("limits", limits)] {
-            resources::add(&mut total, &amounts.iter().map(|(key, amount)| (format!("{side}.{key}"), *amount)).collect());
+            resources::add(
+                &mut total,
+                &amounts.iter().map(|(key, amount)| (format!("{side}.{key}"), *amount)).collect(),
+            );
         }
     }
     total
@@ -52,7 +55,8 @@ pub fn refusals(pods: &[RunningPod], used: &Resources, profile: &ProfileSpec, qu
     let mut found = Vec::new();
     for pod in pods {
         for (requests, limits) in &pod.containers {
-            for (resource, max) in profile.max_limits.iter().filter(|(resource, max)| amount(limits, resource) > **max) {
+            for (resource, max) in profile.max_limits.iter().filter(|(resource, max)| amount(limits, resource) > **max)
+            {
                 found.push(format!("{}: its {resource} limit is above the maximum of {max}", pod.name));
             }
             let defaulted = profile.default_limits.iter().filter(|(resource, _)| !limits.contains_key(*resource));
@@ -62,7 +66,9 @@ pub fn refusals(pods: &[RunningPod], used: &Resources, profile: &ProfileSpec, qu
         }
     }
     let over = quota.iter().filter(|(key, cap)| amount(used, key) > **cap);
-    found.extend(over.map(|(key, cap)| format!("All together use {} {key}, above the quota of {cap}", amount(used, key))));
+    found.extend(
+        over.map(|(key, cap)| format!("All together use {} {key}, above the quota of {cap}", amount(used, key))),
+    );
     found
 }
 
@@ -94,7 +100,9 @@ pub fn read_mapping(text: &str) -> Result<Vec<(NamespaceName, TenantName)>> {
         match mapping.iter().find(|(known, _)| *known == namespace) {
             Some((_, other)) if *other == tenant => {}
             Some((_, other)) => return Err(fault(line, &format!("{namespace} is already mapped to {other}."))),
-            None if mapping.len() == MOST_AT_ONCE => return Err(fault(line, &format!("adopt at most {MOST_AT_ONCE} at once."))),
+            None if mapping.len() == MOST_AT_ONCE => {
+                return Err(fault(line, &format!("adopt at most {MOST_AT_ONCE} at once.")));
+            }
             None => mapping.push((namespace, tenant)),
         }
     }

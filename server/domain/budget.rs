@@ -83,7 +83,10 @@ pub fn check(budget: &Resources, charged: &Resources, after: &Resources) -> Resu
             Some(FieldError::new("namespace", format!("{message} Release one, or request more budget.")))
         } else {
             let message = format!("This needs {more} more {resource}, but the budget has {left} of {limit} left.");
-            Some(FieldError::new(format!("quota.{resource}"), format!("{message} Ask for less, or request more budget.")))
+            Some(FieldError::new(
+                format!("quota.{resource}"),
+                format!("{message} Ask for less, or request more budget."),
+            ))
         }
     };
     Error::unless_empty(meters(budget, charged).into_iter().filter_map(fault).collect())
@@ -92,7 +95,9 @@ pub fn check(budget: &Resources, charged: &Resources, after: &Resources) -> Resu
 /// The cap for a budgeted resource that neither profile nor request names: none of it, unless a plain pod needs some.
 pub fn starter(resource: &str, budget: Quantity) -> Quantity {
     let enough = match resource.trim_start_matches("count/") {
-        "pods" | "secrets" | "configmaps" | "serviceaccounts" | "deployments.apps" | "replicasets.apps" => Quantity::units(5),
+        "pods" | "secrets" | "configmaps" | "serviceaccounts" | "deployments.apps" | "replicasets.apps" => {
+            Quantity::units(5)
+        }
         "resourcequotas" | "limitranges" | "requests.cpu" => Quantity::units(1),
         "limits.cpu" => Quantity::units(2),
         "requests.memory" | "limits.memory" | "requests.ephemeral-storage" | "limits.ephemeral-storage" => {

@@ -12,7 +12,9 @@ use super::{
     resources::{self, Resources, amount},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -98,7 +100,9 @@ impl Cause {
         }
         let bounds = BOUND.find_iter(message).map(|found| found.as_str().trim_matches(['[', '.']).to_owned());
         let defaults = ABOVE_DEFAULT.captures_iter(message);
-        let faults = in_order(bounds.chain(defaults.map(|found| format!("the {} request is above the default limit", &found[1]))));
+        let faults = in_order(
+            bounds.chain(defaults.map(|found| format!("the {} request is above the default limit", &found[1]))),
+        );
         (!faults.is_empty()).then_some(Self::LimitRange { faults })
     }
 
@@ -125,7 +129,11 @@ impl Cause {
         match self {
             Self::Quota { requested, used, limited, .. } => {
                 let line = |(key, more): (&String, &Quantity)| {
-                    format!("It needs {more} more {key}, and {} of {} is in use.", amount(used, key), amount(limited, key))
+                    format!(
+                        "It needs {more} more {key}, and {} of {} is in use.",
+                        amount(used, key),
+                        amount(limited, key)
+                    )
                 };
                 requested.iter().map(line).collect::<Vec<_>>().join(" ")
             }
@@ -141,19 +149,27 @@ impl Cause {
         let (text, quota) = match self {
             Self::Quota { quota, requested, used, .. } if quota == super::bundles::NAME => {
                 let needed = requested.iter().map(|(key, more)| (key.clone(), more.plus(amount(used, key)))).collect();
-                let text = format!("Free some of the quota, or request more: one more needs {}.", resources::in_words(&needed));
+                let text = format!(
+                    "Free some of the quota, or request more: one more needs {}.",
+                    resources::in_words(&needed)
+                );
                 (text, Some(needed))
             }
-            Self::Quota { quota, .. } => {
-                (format!("Leasehold did not make the quota {quota}. Free some of it, or ask its owner to raise it."), None)
-            }
+            Self::Quota { quota, .. } => (
+                format!("Leasehold did not make the quota {quota}. Free some of it, or ask its owner to raise it."),
+                None,
+            ),
             Self::QuotaUnspecified { resources, .. } => {
                 (format!("Set {} under resources in every container.", listed(resources)), None)
             }
-            Self::LimitRange { .. } => {
-                ("Give each container a request and a limit within the range, with the limit no lower than the request.".into(), None)
+            Self::LimitRange { .. } => (
+                "Give each container a request and a limit within the range, with the limit no lower than the request."
+                    .into(),
+                None,
+            ),
+            Self::PodSecurity { .. } => {
+                ("Change the settings that the cluster's message names in the pod template.".into(), None)
             }
-            Self::PodSecurity { .. } => ("Change the settings that the cluster's message names in the pod template.".into(), None),
         };
         Remedy { text, quota }
     }
@@ -170,7 +186,9 @@ mod tests {
     #[test]
     fn pod_names_and_use_do_not_split_a_cause() {
         let message = |pod: &str, used: &str| {
-            format!(r#"Error creating: pods "{pod}" is forbidden: exceeded quota: leasehold, requested: requests.cpu=600m, used: requests.cpu={used}, limited: requests.cpu=1"#)
+            format!(
+                r#"Error creating: pods "{pod}" is forbidden: exceeded quota: leasehold, requested: requests.cpu=600m, used: requests.cpu={used}, limited: requests.cpu=1"#
+            )
         };
         let [first, second] = [message("a-1", "600m"), message("a-2", "700m")].map(|text| Cause::read(&text).unwrap());
         assert_eq!(first.fingerprint(), second.fingerprint());
@@ -184,9 +202,13 @@ mod tests {
             let text = explained(&format!("is forbidden: failed quota: q: must specify {list}"));
             assert!(text.contains("counts limits.cpu, limits.memory,"), "{text}");
         }
-        let text = explained("is forbidden: [maximum cpu usage per Container is 2, but limit is 4, minimum memory usage per Pod is 6Mi.  No request is specified]");
+        let text = explained(
+            "is forbidden: [maximum cpu usage per Container is 2, but limit is 4, minimum memory usage per Pod is 6Mi.  No request is specified]",
+        );
         assert!(text.ends_with("maximum cpu usage per Container is 2, minimum memory usage per Pod is 6Mi."), "{text}");
-        let text = explained(r#"violates PodSecurity "baseline:latest": host namespaces (hostNetwork=true), privileged (containers "a", "b" must not set securityContext.privileged=true)"#);
+        let text = explained(
+            r#"violates PodSecurity "baseline:latest": host namespaces (hostNetwork=true), privileged (containers "a", "b" must not set securityContext.privileged=true)"#,
+        );
         assert_eq!(text, "The baseline level does not allow: host namespaces, privileged.");
         assert_eq!(Cause::read("is forbidden: status unknown for quota: leasehold"), None);
     }

@@ -28,7 +28,9 @@ const LONGEST_ANNOTATION: usize = 2048;
 pub fn key(text: &str) -> Result<(), String> {
     let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
     if name.is_empty() || value(name).is_err() || prefix.is_some_and(|prefix| dns_subdomain(prefix).is_err()) {
-        return Err("A key is up to 63 letters, digits and . _ -, after an optional prefix such as example.com/.".into());
+        return Err(
+            "A key is up to 63 letters, digits and . _ -, after an optional prefix such as example.com/.".into()
+        );
     }
     Ok(())
 }
@@ -45,8 +47,9 @@ pub fn value(text: &str) -> Result<(), String> {
 /// Refuses the keys through which a namespace could pose as another, or leave Pod Security.
 pub fn settable_key(text: &str) -> Result<(), String> {
     key(text)?;
-    let reserved = text.starts_with("leasehold.dev/") || text.starts_with(POD_SECURITY) || [NAME, MANAGED_BY].contains(&text);
-    if reserved { Err(format!("{text} is reserved: Leasehold or Kubernetes sets it."))} else { Ok(()) }
+    let reserved =
+        text.starts_with("leasehold.dev/") || text.starts_with(POD_SECURITY) || [NAME, MANAGED_BY].contains(&text);
+    if reserved { Err(format!("{text} is reserved: Leasehold or Kubernetes sets it.")) } else { Ok(()) }
 }
 
 pub fn label_faults(field: &str, labels: &Labels) -> Vec<FieldError> {

@@ -76,14 +76,20 @@ impl ProfileSpec {
     pub fn check(&self) -> Result<()> {
         let mut faults = labels::label_faults("labels", &self.labels);
         faults.extend(labels::annotation_faults("annotations", &self.annotations));
-        for (field, patterns) in [("allowed_labels", &self.allowed_labels), ("allowed_annotations", &self.allowed_annotations)] {
-            let as_key = |pattern: &String| pattern.strip_suffix("/*").map_or(pattern.clone(), |prefix| format!("{prefix}/any"));
+        for (field, patterns) in
+            [("allowed_labels", &self.allowed_labels), ("allowed_annotations", &self.allowed_annotations)]
+        {
+            let as_key =
+                |pattern: &String| pattern.strip_suffix("/*").map_or(pattern.clone(), |prefix| format!("{prefix}/any"));
             let fault = patterns.iter().find_map(|pattern| labels::settable_key(&as_key(pattern)).err());
             let fault = fault.or_else(|| (patterns.len() > 64).then(|| "Give at most 64.".into()));
             faults.extend(fault.map(|message| FieldError::new(field, message)));
         }
-        let ladder =
-            [("default_requests", &self.default_requests), ("default_limits", &self.default_limits), ("max_limits", &self.max_limits)];
+        let ladder = [
+            ("default_requests", &self.default_requests),
+            ("default_limits", &self.default_limits),
+            ("max_limits", &self.max_limits),
+        ];
         for (step, (field, amounts)) in ladder.iter().enumerate() {
             for (resource, amount) in *amounts {
                 let mut higher = ladder[step + 1..].iter().filter_map(|(name, caps)| Some((name, caps.get(resource)?)));
@@ -104,9 +110,13 @@ impl ProfileSpec {
         faults.extend(labels::annotation_faults("annotations", annotations));
         Error::unless_empty(faults)?;
         let mut faults = Vec::new();
-        for (field, pairs, patterns) in [("labels", labels, &self.allowed_labels), ("annotations", annotations, &self.allowed_annotations)] {
+        for (field, pairs, patterns) in
+            [("labels", labels, &self.allowed_labels), ("annotations", annotations, &self.allowed_annotations)]
+        {
             let allowed = |key: &str| {
-                patterns.iter().any(|pattern| pattern.strip_suffix('*').map_or(pattern == key, |prefix| key.starts_with(prefix)))
+                patterns
+                    .iter()
+                    .any(|pattern| pattern.strip_suffix('*').map_or(pattern == key, |prefix| key.starts_with(prefix)))
             };
             for key in pairs.keys().filter(|key| !allowed(key)) {
                 let offer = if patterns.is_empty() { "none".into() } else { listed(patterns) };

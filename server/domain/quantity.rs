@@ -204,7 +204,9 @@ mod tests {
         for (typed, hint) in [("4GB", "4Gi"), ("4 GiB", "4Gi"), ("512mi", "512Mi"), ("2 Gi", "2Gi"), ("2 cores", "2")] {
             assert!(typed.parse::<Quantity>().unwrap_err().ends_with(&format!("Did you mean {hint}?")), "{typed}");
         }
-        for (typed, reason) in [("Gi", "cannot be read"), ("1,5", "cannot be read"), ("-1", "negative"), ("9e99", "range")] {
+        for (typed, reason) in
+            [("Gi", "cannot be read"), ("1,5", "cannot be read"), ("-1", "negative"), ("9e99", "range")]
+        {
             assert!(typed.parse::<Quantity>().unwrap_err().contains(reason), "{typed}");
         }
     }

@@ -76,7 +76,8 @@ fn quota_key(typed: &str) -> Result<String, String> {
         Some((prefix, _)) => {
             labels::key(&key)?;
             let by_class = [".storageclass.storage.k8s.io", ".deviceclass.resource.k8s.io"];
-            if prefix == "count" || prefix.starts_with("requests.") || by_class.iter().any(|end| prefix.ends_with(end)) {
+            if prefix == "count" || prefix.starts_with("requests.") || by_class.iter().any(|end| prefix.ends_with(end))
+            {
                 return Ok(key);
             }
             // Kubernetes accepts `nvidia.com/gpu` in a quota, and then never counts it.
@@ -93,7 +94,9 @@ fn quota_key(typed: &str) -> Result<String, String> {
     };
     Err(match meant {
         Some(meant) => format!("A quota does not count this resource. Did you mean {meant}?"),
-        None => "A quota does not count this resource. Use a key such as requests.cpu, pods or count/jobs.batch.".into(),
+        None => {
+            "A quota does not count this resource. Use a key such as requests.cpu, pods or count/jobs.batch.".into()
+        }
     })
 }
 

@@ -86,7 +86,9 @@ mod tests {
 
     #[test]
     fn durations_read_as_people_type_them() {
-        for (typed, shown, words) in [(" 8h ", "8h", "8 hours"), ("1h 30m", "90m", "90 minutes"), ("24h", "1d", "1 day")] {
+        for (typed, shown, words) in
+            [(" 8h ", "8h", "8 hours"), ("1h 30m", "90m", "90 minutes"), ("24h", "1d", "1 day")]
+        {
             let span: Span = typed.parse().unwrap();
             assert_eq!((span.to_string().as_str(), span.in_words().as_str()), (shown, words));
         }

@@ -13,10 +13,13 @@ pub fn header(columns: &[&str]) -> Vec<u8> {
 pub fn rows<T: Serialize>(columns: &[&str], items: &[T]) -> Vec<u8> {
     // Quotes keep a cell whole also where the spreadsheet splits at semicolons.
     let mut builder = csv::WriterBuilder::new();
-    let mut writer = builder.terminator(csv::Terminator::CRLF).quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
+    let mut writer =
+        builder.terminator(csv::Terminator::CRLF).quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
     for item in items {
         let fields = serde_json::to_value(item).unwrap_or_default();
-        writer.write_record(columns.iter().map(|column| inert(text(&fields[column])))).expect("memory takes every write");
+        writer
+            .write_record(columns.iter().map(|column| inert(text(&fields[column]))))
+            .expect("memory takes every write");
     }
     writer.into_inner().expect("memory takes every write")
 }
@@ -32,7 +35,8 @@ fn text(value: &Value) -> String {
 
 /// A leading apostrophe keeps a cell from being run as a formula.
 fn inert(cell: String) -> String {
-    let formula = cell.starts_with(['\t', '\r', '\n']) || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let formula = cell.starts_with(['\t', '\r', '\n'])
+        || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     if formula { format!("'{cell}") } else { cell }
 }
 

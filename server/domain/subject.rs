@@ -8,7 +8,9 @@ use utoipa::ToSchema;
 
 use super::names::{self, NamespaceName, TenantName};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display, strum::EnumString,
+)]
 #[strum(ascii_case_insensitive)]
 pub enum SubjectKind {
     User,
@@ -121,7 +123,8 @@ mod tests {
 
     #[test]
     fn a_subject_is_an_object_or_a_string() {
-        let read = |value: Value| Subject::deserialize(value).map(|subject| subject.to_string()).map_err(|e| e.to_string());
+        let read =
+            |value: Value| Subject::deserialize(value).map(|subject| subject.to_string()).map_err(|e| e.to_string());
         assert_eq!(read(json!(" alice ")).unwrap(), "alice");
         assert_eq!(read(json!("group:Site Reliability")).unwrap(), "group Site Reliability");
         assert_eq!(read(json!({"kind": "serviceaccount", "name": "ci"})).unwrap(), "ServiceAccount ci");

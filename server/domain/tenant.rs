@@ -52,7 +52,10 @@ impl Tenant {
             return Err(Error::invalid("owners", "A tenant needs at least one owner."));
         }
         if members.iter().any(|member| member.kind == SubjectKind::ServiceAccount) {
-            return Err(Error::invalid("members", "Members are users and groups. Request access for a ServiceAccount."));
+            return Err(Error::invalid(
+                "members",
+                "Members are users and groups. Request access for a ServiceAccount.",
+            ));
         }
         owners.sort();
         owners.dedup();

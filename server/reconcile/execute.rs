@@ -64,7 +64,9 @@ impl<'a> Executor<'a> {
     }
 
     async fn find(&mut self) -> Result<Found, Fault> {
-        let Some(live) = self.client.get(kinds::NAMESPACE, "", &self.record.name).await? else { return Ok(Found::Missing) };
+        let Some(live) = self.client.get(kinds::NAMESPACE, "", &self.record.name).await? else {
+            return Ok(Found::Missing);
+        };
         if !self.recorded(&live) && live["metadata"]["annotations"][labels::STAMP] != self.record.id.to_string() {
             return Ok(Found::Foreign);
         }
@@ -105,7 +107,9 @@ impl<'a> Executor<'a> {
             self.remove(binding).await?;
         }
         if let Some(blockers) = terminating(&namespace) {
-            return Err(Fault::passing(format!("It was deleted outside Leasehold, and will be made again. {blockers}")));
+            return Err(Fault::passing(format!(
+                "It was deleted outside Leasehold, and will be made again. {blockers}"
+            )));
         }
         freeze::handle_others(self.client, &self.record.name, &steps.others).await?;
         if !covers(&namespace, &steps.metadata) {
@@ -120,7 +124,8 @@ impl<'a> Executor<'a> {
         if !steps.let_go {
             return Ok(Outcome::Applied);
         }
-        let marks = json!({labels::STAMP: null, labels::REVISION: null, labels::REQUEST: null, labels::APPROVERS: null});
+        let marks =
+            json!({labels::STAMP: null, labels::REVISION: null, labels::REQUEST: null, labels::APPROVERS: null});
         self.client.merge(&namespace, json!({"metadata": {"annotations": marks}})).await.map(|_| Outcome::Gone)
     }
 
@@ -195,6 +200,8 @@ const EMPTYING: &str = "The cluster is deleting what it holds.";
 fn terminating(namespace: &Value) -> Option<String> {
     namespace["metadata"]["deletionTimestamp"].as_str()?;
     let conditions = namespace["status"]["conditions"].as_array().into_iter().flatten();
-    let blockers = conditions.filter(|condition| condition["status"] == "True").filter_map(|condition| condition["message"].as_str());
+    let blockers = conditions
+        .filter(|condition| condition["status"] == "True")
+        .filter_map(|condition| condition["message"].as_str());
     Some(blockers.fold(EMPTYING.to_owned(), |text, blocker| format!("{text} {blocker}.")))
 }

@@ -57,7 +57,9 @@ async fn follow(site: &Site, Watch(kind, labels, fields): Watch) -> Result<()> {
             Ok(Seen::Listed) => listed(site, kind, &listing.take().unwrap_or_default()).await?,
             Ok(Seen::Deleted(object)) => note(site, kind, &object, false).await?,
             Ok(Seen::Present(object)) => {
-                listing.iter_mut().for_each(|seen| seen.push(format!("{}/{}", namespace_of(&object), name_of(&object))));
+                listing
+                    .iter_mut()
+                    .for_each(|seen| seen.push(format!("{}/{}", namespace_of(&object), name_of(&object))));
                 note(site, kind, &object, true).await?;
             }
         }
@@ -84,7 +86,9 @@ async fn note(site: &Site, kind: Kind, object: &Value, present: bool) -> Result<
     let db = &mut *site.app.db().await?;
     let place = Place { cluster: &site.cluster, namespace: namespace_of(object), name: name_of(object) };
     mirror(db, place, kind, Some(object).filter(|_| present)).await?;
-    let Some(wanted) = store::sync::wanted(db, place.cluster, place.namespace, &key_of(object)).await? else { return Ok(()) };
+    let Some(wanted) = store::sync::wanted(db, place.cluster, place.namespace, &key_of(object)).await? else {
+        return Ok(());
+    };
     let drifted = match &wanted.object {
         Some(wanted) => !present || !covers(object, wanted) || object["metadata"]["deletionTimestamp"].is_string(),
         None => wanted.frozen && present && kind == kinds::ROLE_BINDING && freeze::may_write(object),
@@ -108,7 +112,8 @@ async fn mirror(db: &mut Db, place: Place<'_>, kind: Kind, object: Option<&Value
 
 /// A quota with scopes counts only some pods, so it says nothing of the namespace as a whole.
 fn whole_quota(quota: &Value) -> Option<SeenQuota> {
-    let [hard, used] = [&quota["spec"]["hard"], &quota["status"]["used"]].map(|side| resources::reported(side, resources::canonical));
+    let [hard, used] =
+        [&quota["spec"]["hard"], &quota["status"]["used"]].map(|side| resources::reported(side, resources::canonical));
     (quota["spec"]["scopes"].is_null() && quota["spec"]["scopeSelector"].is_null()).then_some(SeenQuota { hard, used })
 }
 
@@ -116,7 +121,8 @@ fn whole_quota(quota: &Value) -> Option<SeenQuota> {
 fn is_kubernetes_own(kind: Kind, binding: &Value) -> bool {
     let shipped = binding["metadata"]["labels"]["kubernetes.io/bootstrapping"] == "rbac-defaults";
     let component = |subject: &Value| {
-        subject["namespace"] == "kube-system" || subject["name"].as_str().is_some_and(|name| name.starts_with("system:"))
+        subject["namespace"] == "kube-system"
+            || subject["name"].as_str().is_some_and(|name| name.starts_with("system:"))
     };
     let for_components = binding["subjects"].as_array().into_iter().flatten().all(component);
     kind == kinds::CLUSTER_ROLE_BINDING && shipped && for_components && name_of(binding).starts_with("system:")

@@ -41,7 +41,11 @@ impl Steps {
 
     /// The objects to look at in a namespace that is already there, each with whether it has changed.
     pub fn due(&self) -> Vec<(&Value, bool)> {
-        self.apply.iter().map(|(object, changed)| (object, *changed)).filter(|(_, changed)| self.check_all || *changed).collect()
+        self.apply
+            .iter()
+            .map(|(object, changed)| (object, *changed))
+            .filter(|(_, changed)| self.check_all || *changed)
+            .collect()
     }
 }
 
@@ -65,11 +69,13 @@ pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
     namespace["metadata"]["annotations"][labels::STAMP] = record.id.to_string().into();
 
     let before = earlier.iter().flat_map(|revision| revision.bundle.objects());
-    let left: BTreeMap<_, _> = before.map(|object| (key_of(object), object)).filter(|(key, _)| current.bundle.get(key).is_none()).collect();
+    let left: BTreeMap<_, _> =
+        before.map(|object| (key_of(object), object)).filter(|(key, _)| current.bundle.get(key).is_none()).collect();
     let (revoke, prune) = left.into_values().cloned().partition(|object| kind_of(object) == "RoleBinding");
 
     // A pass that failed may have left anything undone.
-    let check_all = record.drift_generation > record.synced_generation || record.attempts > 0 || record.applied_revision == 0;
+    let check_all =
+        record.drift_generation > record.synced_generation || record.attempts > 0 || record.applied_revision == 0;
     let changed = |key: &str| earlier.iter().any(|revision| revision.bundle.get(key) != current.bundle.get(key));
     let apply = objects.map(|object| (changed(&key_of(&object)), object));
 
@@ -95,7 +101,9 @@ pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
 fn metadata_patch(namespace: &Value, earlier: &[Revision]) -> Value {
     let mut patch = json!({"labels": {}, "annotations": {labels::REQUEST: null, labels::APPROVERS: null}});
     for part in ["labels", "annotations"] {
-        let old = earlier.iter().filter_map(|revision| revision.bundle.get(&key_of(namespace))?["metadata"][part].as_object());
+        let old = earlier
+            .iter()
+            .filter_map(|revision| revision.bundle.get(&key_of(namespace))?["metadata"][part].as_object());
         old.flat_map(|pairs| pairs.keys()).for_each(|key| patch[part][key] = Value::Null);
         let wanted = namespace["metadata"][part].as_object().into_iter().flatten();
         wanted.for_each(|(key, value)| patch[part][key] = value.clone());

@@ -31,7 +31,8 @@ async fn check(site: &Site) -> Result<()> {
     let found = capabilities(site, &cluster).await;
     {
         let db = &mut *site.app.db().await?;
-        store::clusters::record_check(db, &site.cluster, found.as_ref().map_err(|fault| fault.message.as_str())).await?;
+        store::clusters::record_check(db, &site.cluster, found.as_ref().map_err(|fault| fault.message.as_str()))
+            .await?;
         match (&found, &cluster.unreachable) {
             (Ok(_), Some(_)) => store::sync::retry_now(db, &site.cluster).await?,
             (Err(fault), None) => tracing::warn!(cluster = %site.cluster, error = %fault, "the cluster is down"),

@@ -23,8 +23,10 @@ pub async fn run(site: Site, wake: Arc<Notify>) {
     let (mut tasks, mut busy) = (JoinSet::new(), HashMap::new());
     loop {
         let taken: Vec<_> = busy.values().copied().collect();
-        let behind: Result<_> =
-            async { Ok(store::sync::work(&mut *site.app.db().await?, &site.cluster, &taken, AT_ONCE - taken.len()).await?) }.await;
+        let behind: Result<_> = async {
+            Ok(store::sync::work(&mut *site.app.db().await?, &site.cluster, &taken, AT_ONCE - taken.len()).await?)
+        }
+        .await;
         match behind {
             Ok(behind) => busy.extend(behind.into_iter().map(|namespace| {
                 let id = namespace.id;
@@ -60,7 +62,8 @@ async fn reconcile(site: &Site, namespace: &Namespace) -> Result<()> {
         Ok(Outcome::NeverOurs(reason)) => sync::abandoned(&site.app, namespace, &reason).await,
         Err(fault) => {
             let refused = fault.is_refusal() && site.client.is_ready().await;
-            let setback = Setback { uids, error: &fault.message, refused, retry_in: plan::back_off(namespace.attempts) };
+            let setback =
+                Setback { uids, error: &fault.message, refused, retry_in: plan::back_off(namespace.attempts) };
             sync::set_back(&site.app, namespace, setback).await
         }
     }

@@ -8,7 +8,7 @@ use super::{Db, Page, Paging};
 use crate::{
     access::Scope,
     domain::{
-        Instant, DateTime,
+        DateTime, Instant,
         bundles::Origin,
         names::{ClusterName, NamespaceName, TenantName, UserName},
         requests::RequestId,
@@ -95,10 +95,17 @@ const REVIEW: &str = "
     ) holdings order by cluster, namespace, binding nulls first, subject_kind desc, subject, role, origin offset $8 limit $9";
 
 /// Bindings for a whole cluster are shown only to those who may read everything.
-pub async fn list(db: &mut Db, scope: &Scope, filter: &AccessFilter, now: DateTime, paging: &Paging) -> Result<Page<Holding>> {
+pub async fn list(
+    db: &mut Db,
+    scope: &Scope,
+    filter: &AccessFilter,
+    now: DateTime,
+    paging: &Paging,
+) -> Result<Page<Holding>> {
     let (at, offset) = (filter.at.map_or(now, Instant::end), paging.number()?.unwrap_or(0));
     let select = query_as(REVIEW).bind(scope.everything()).bind(scope.tenants()).bind(at).bind(&filter.tenant);
-    let select = select.bind(&filter.cluster).bind(&filter.namespace).bind(&filter.user).bind(offset).bind(paging.rows());
+    let select =
+        select.bind(&filter.cluster).bind(&filter.namespace).bind(&filter.user).bind(offset).bind(paging.rows());
     Ok(paging.page_at(select.fetch_all(db).await?, offset))
 }
 

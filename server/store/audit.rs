@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{Db, Page, Paging};
 use crate::{
     access::Scope,
-    domain::{Instant, DateTime, names::TenantName},
+    domain::{DateTime, Instant, names::TenantName},
     error::Result,
 };
 
@@ -93,7 +93,9 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &AuditFilter, paging: &Pag
         Some(subject) => sql.push(" and starts_with(action, ").push_bind(format!("{subject}.")).push(")"),
         None => &mut sql,
     };
-    for (test, time) in [(" and at >= ", filter.since.map(Instant::start)), (" and at <= ", filter.until.map(Instant::end))] {
+    for (test, time) in
+        [(" and at >= ", filter.since.map(Instant::start)), (" and at <= ", filter.until.map(Instant::end))]
+    {
         if let Some(time) = time {
             sql.push(test).push_bind(time);
         }

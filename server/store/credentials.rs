@@ -52,8 +52,16 @@ pub async fn end_sessions_and_tokens(db: &mut Db, user: &UserName) -> Result<()>
     query("delete from tokens where user_name = $1").bind(user).execute(db).await.map(drop)
 }
 
-pub async fn insert_token(db: &mut Db, hash: &[u8], user: &UserName, name: &Line, read_only: bool, expires_at: DateTime) -> Result<Token> {
-    let sql = "insert into tokens (hash, user_name, name, read_only, expires_at) values ($1, $2, $3, $4, $5) returning *";
+pub async fn insert_token(
+    db: &mut Db,
+    hash: &[u8],
+    user: &UserName,
+    name: &Line,
+    read_only: bool,
+    expires_at: DateTime,
+) -> Result<Token> {
+    let sql =
+        "insert into tokens (hash, user_name, name, read_only, expires_at) values ($1, $2, $3, $4, $5) returning *";
     query_as(sql).bind(hash).bind(user).bind(name).bind(read_only).bind(expires_at).fetch_one(db).await
 }
 
@@ -70,7 +78,11 @@ pub async fn tokens_of(db: &mut Db, user: &UserName) -> Result<Vec<Token>> {
 }
 
 pub async fn delete_token(db: &mut Db, user: &UserName, id: i64) -> Result<Option<Token>> {
-    query_as("delete from tokens where user_name = $1 and id = $2 returning *").bind(user).bind(id).fetch_optional(db).await
+    query_as("delete from tokens where user_name = $1 and id = $2 returning *")
+        .bind(user)
+        .bind(id)
+        .fetch_optional(db)
+        .await
 }
 
 /// The seconds until `key` may try again, if it has failed `limit` times.

@@ -100,7 +100,8 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &DenialFilter, paging: &Pa
         order by d.last_seen desc, d.id desc offset $7 limit $8"
     );
     let offset = paging.number()?.unwrap_or(0);
-    let select = query_as(sql).bind(scope.everything()).bind(scope.tenants()).bind(&filter.tenant).bind(&filter.cluster);
+    let select =
+        query_as(sql).bind(scope.everything()).bind(scope.tenants()).bind(&filter.tenant).bind(&filter.cluster);
     let select = select.bind(&filter.namespace).bind(filter.kind).bind(offset).bind(paging.rows());
     Ok(paging.page_at(select.fetch_all(db).await?, offset))
 }

@@ -20,7 +20,11 @@ pub async fn claim(db: &mut Db, user: &UserName, key: &str, fingerprint: &[u8]) 
 }
 
 pub async fn get(db: &mut Db, user: &UserName, key: &str) -> Result<Option<Earlier>> {
-    query_as("select * from idempotency_keys where user_name = $1 and key = $2").bind(user).bind(key).fetch_optional(db).await
+    query_as("select * from idempotency_keys where user_name = $1 and key = $2")
+        .bind(user)
+        .bind(key)
+        .fetch_optional(db)
+        .await
 }
 
 pub async fn keep(db: &mut Db, user: &UserName, key: &str, status: i16, reply: &[u8]) -> Result<()> {
@@ -29,5 +33,10 @@ pub async fn keep(db: &mut Db, user: &UserName, key: &str, status: i16, reply: &
 }
 
 pub async fn release(db: &mut Db, user: &UserName, key: &str) -> Result<()> {
-    query("delete from idempotency_keys where user_name = $1 and key = $2").bind(user).bind(key).execute(db).await.map(drop)
+    query("delete from idempotency_keys where user_name = $1 and key = $2")
+        .bind(user)
+        .bind(key)
+        .execute(db)
+        .await
+        .map(drop)
 }

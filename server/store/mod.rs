@@ -24,7 +24,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 pub use paging::{Page, Paging};
-use sqlx::{Connection, PgPool, postgres::{PgConnectOptions, PgPoolOptions}};
+use sqlx::{
+    Connection, PgPool,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
 
 pub type Db = sqlx::PgConnection;
 

@@ -115,7 +115,8 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &NamespaceFilter, paging: 
         and ($5::text is null or n.profile = $5) and (n.cluster, n.name) > ($6, $7) order by n.cluster, n.name limit $8"
     );
     let (cluster, name) = paging.after_name().split_once('/').unwrap_or_default();
-    let select = query_as(sql).bind(scope.everything()).bind(scope.tenants()).bind(&filter.tenant).bind(&filter.cluster);
+    let select =
+        query_as(sql).bind(scope.everything()).bind(scope.tenants()).bind(&filter.tenant).bind(&filter.cluster);
     let found = select.bind(&filter.profile).bind(cluster).bind(name).bind(paging.rows()).fetch_all(db).await?;
     Ok(paging.page(found, Namespace::label))
 }
@@ -147,7 +148,9 @@ pub async fn create(db: &mut Db, cluster: &ClusterName, first: &Revision, uid: O
     let spec = &first.spec;
     let uids: BTreeMap<_, _> = uid.map(|uid| (format!("Namespace/{}", spec.name), uid)).into_iter().collect();
     let insert = query_scalar(sql).bind(Uuid::new_v4()).bind(cluster).bind(&spec.name).bind(&spec.tenant);
-    let Some(id) = insert.bind(first.created_at).bind(Json(uids)).fetch_optional(&mut *db).await? else { return Ok(None) };
+    let Some(id) = insert.bind(first.created_at).bind(Json(uids)).fetch_optional(&mut *db).await? else {
+        return Ok(None);
+    };
     advance(db, id, cluster, &Resources::new(), first).await.map(|()| Some(id))
 }
 
@@ -162,7 +165,8 @@ async fn advance(db: &mut Db, id: Uuid, cluster: &ClusterName, held: &Resources,
         where id = $1";
     let (spec, claim) = (&next.spec, next.spec.claim());
     let grantees: Vec<_> = spec.grants.iter().map(|grant| grant.subject.hat()).collect();
-    let update = query(sql).bind(id).bind(next.number).bind(&spec.tenant).bind(&spec.profile.name).bind(spec.profile.revision);
+    let update =
+        query(sql).bind(id).bind(next.number).bind(&spec.tenant).bind(&spec.profile.name).bind(spec.profile.revision);
     let update = update.bind(Json(&spec.life)).bind(grantees).bind(spec.next_due(next.created_at)).bind(Json(&claim));
     update.bind(Json(resources::largest(held, &claim))).execute(&mut *db).await?;
     sync::wake(db, cluster).await

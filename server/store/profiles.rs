@@ -6,7 +6,10 @@ use super::{Db, Page, Paging};
 use crate::domain::{names::ProfileName, profile::Profile};
 
 pub async fn latest(db: &mut Db, name: &ProfileName) -> Result<Option<Profile>> {
-    query_as("select * from profiles where name = $1 order by revision desc limit 1").bind(name).fetch_optional(db).await
+    query_as("select * from profiles where name = $1 order by revision desc limit 1")
+        .bind(name)
+        .fetch_optional(db)
+        .await
 }
 
 pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Profile>> {

@@ -60,8 +60,10 @@ pub async fn save(db: &mut Db, request: &Request) -> Result<()> {
             expires_at = $19";
     let Request { draft, review, .. } = request;
     let readers = [review.named(), vec![Hat::user(&request.author)]].concat();
-    let save = query(sql).bind(request.id).bind(&draft.tenant).bind(draft.kind()).bind(&draft.cluster).bind(&draft.namespace);
-    let save = save.bind(&request.author).bind(Json(draft)).bind(Json(&request.terms)).bind(request.survey.as_ref().map(Json));
+    let save =
+        query(sql).bind(request.id).bind(&draft.tenant).bind(draft.kind()).bind(&draft.cluster).bind(&draft.namespace);
+    let save =
+        save.bind(&request.author).bind(Json(draft)).bind(Json(&request.terms)).bind(request.survey.as_ref().map(Json));
     let save = save.bind(Json(review)).bind(request.state).bind(&request.problem).bind(request.namespace_id);
     let save = save.bind(request.revision).bind(readers).bind(review.waiting()).bind(review.barred());
     save.bind(request.created_at).bind(request.expires_at).execute(db).await?;
@@ -138,7 +140,13 @@ pub async fn overdue(db: &mut Db, now: DateTime) -> Result<Vec<RequestId>> {
 }
 
 /// Sets the state of the approved requests up to `revision` that are not applied yet. Returns those that moved.
-pub async fn settle(db: &mut Db, namespace: Uuid, revision: i32, state: Option<State>, problem: Option<&str>) -> Result<Vec<Request>> {
+pub async fn settle(
+    db: &mut Db,
+    namespace: Uuid,
+    revision: i32,
+    state: Option<State>,
+    problem: Option<&str>,
+) -> Result<Vec<Request>> {
     let sql = "with moved as (
             update requests r set state = coalesce($3, r.state), problem = $4 from requests earlier
             where earlier.id = r.id and r.namespace_id = $1 and r.revision <= $2 and r.state in ('approved', 'failed')
@@ -147,7 +155,13 @@ pub async fn settle(db: &mut Db, namespace: Uuid, revision: i32, state: Option<S
     Ok(query_as(sql).bind(namespace).bind(revision).bind(state).bind(problem).fetch_all(db).await?)
 }
 
-pub async fn add_to_timeline(db: &mut Db, id: RequestId, actor: &UserName, act: Act, comment: Option<&str>) -> Result<()> {
+pub async fn add_to_timeline(
+    db: &mut Db,
+    id: RequestId,
+    actor: &UserName,
+    act: Act,
+    comment: Option<&str>,
+) -> Result<()> {
     let sql = "insert into request_events (request, actor, act, comment) values ($1, $2, $3, $4)";
     query(sql).bind(id).bind(actor).bind(act).bind(comment).execute(db).await?;
     Ok(())

@@ -18,9 +18,11 @@ pub struct RevisionSummary {
 }
 
 pub(super) async fn insert(db: &mut Db, namespace: Uuid, revision: &Revision) -> Result<()> {
-    let sql = "insert into revisions (namespace_id, number, spec, bundle, provenance, cause, request, actor, created_at)
+    let sql =
+        "insert into revisions (namespace_id, number, spec, bundle, provenance, cause, request, actor, created_at)
         values ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
-    let insert = query(sql).bind(namespace).bind(revision.number).bind(Json(&revision.spec)).bind(Json(&revision.bundle));
+    let insert =
+        query(sql).bind(namespace).bind(revision.number).bind(Json(&revision.spec)).bind(Json(&revision.bundle));
     let insert = insert.bind(Json(&revision.provenance)).bind(&revision.cause).bind(revision.request);
     insert.bind(&revision.actor).bind(revision.created_at).execute(db).await.map(drop)
 }
@@ -40,7 +42,11 @@ pub async fn unsettled(db: &mut Db, namespace: &Namespace) -> Result<Vec<Revisio
     query_as(sql).bind(namespace.id).bind(namespace.applied_revision).bind(namespace.revision).fetch_all(db).await
 }
 
-pub async fn history(db: &mut Db, namespace: &Namespace, paging: &Paging) -> crate::error::Result<Page<RevisionSummary>> {
+pub async fn history(
+    db: &mut Db,
+    namespace: &Namespace,
+    paging: &Paging,
+) -> crate::error::Result<Page<RevisionSummary>> {
     let sql = "select number, cause, request, actor, created_at from revisions
         where namespace_id = $1 and number < $2 order by number desc limit $3";
     let select = query_as(sql).bind(namespace.id).bind(paging.number()?.unwrap_or(i64::MAX)).bind(paging.rows());

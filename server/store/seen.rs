@@ -33,7 +33,8 @@ pub async fn quota(db: &mut Db, place: Place<'_>, quota: Option<&SeenQuota>) -> 
 
 /// Forgets the quotas that are not among `seen`, given as `namespace/name`.
 pub async fn keep_quotas(db: &mut Db, cluster: &ClusterName, seen: &[String]) -> Result<()> {
-    let sql = "delete from seen_quotas where cluster = $1 and namespace || '/' || name not in (select unnest($2::text[]))";
+    let sql =
+        "delete from seen_quotas where cluster = $1 and namespace || '/' || name not in (select unnest($2::text[]))";
     query(sql).bind(cluster).bind(seen).execute(db).await.map(drop)
 }
 

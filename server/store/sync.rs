@@ -67,7 +67,8 @@ pub struct Wanted {
 }
 
 pub async fn wanted(db: &mut Db, cluster: &ClusterName, namespace: &str, key: &str) -> Result<Option<Wanted>> {
-    let sql = "select n.id, (n.life->'ended' = 'true' or n.life->>'deletes_at' is not null) as frozen, r.bundle->$3 as object
+    let sql =
+        "select n.id, (n.life->'ended' = 'true' or n.life->>'deletes_at' is not null) as frozen, r.bundle->$3 as object
         from namespaces n join revisions r on r.namespace_id = n.id and r.number = n.revision
         where n.cluster = $1 and n.name = $2 and n.phase <> 'gone'";
     query_as(sql).bind(cluster).bind(namespace).bind(key).fetch_optional(db).await

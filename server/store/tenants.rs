@@ -19,7 +19,12 @@ macro_rules! select_tenant {
 }
 
 pub async fn get(db: &mut Db, scope: &Scope, name: &TenantName) -> Result<Option<Tenant>> {
-    query_as(select_tenant!("and t.name = $3")).bind(scope.everything()).bind(scope.tenants()).bind(name).fetch_optional(db).await
+    query_as(select_tenant!("and t.name = $3"))
+        .bind(scope.everything())
+        .bind(scope.tenants())
+        .bind(name)
+        .fetch_optional(db)
+        .await
 }
 
 pub async fn list(db: &mut Db, scope: &Scope, paging: &Paging) -> Result<Page<Tenant>> {

@@ -28,7 +28,13 @@ pub struct Protection {
 }
 
 /// Stores `spec` as the next revision, if it differs. To be called under the tenant's lock.
-pub(super) async fn revise(db: &mut Db, namespace: &Namespace, current: &Revision, spec: Spec, occasion: Occasion<'_>) -> Result<()> {
+pub(super) async fn revise(
+    db: &mut Db,
+    namespace: &Namespace,
+    current: &Revision,
+    spec: Spec,
+    occasion: Occasion<'_>,
+) -> Result<()> {
     if spec != current.spec {
         let bundle = current.bundle.revised(&current.spec, &spec);
         store::namespaces::revise(db, namespace, &Revision::following(Some(current), spec, bundle, occasion)).await?;
@@ -49,7 +55,13 @@ pub(super) async fn locked(db: &mut Db, scope: &Scope, at: &Address) -> Result<N
 }
 
 /// An owner's or admin's change. `change` returns it in words.
-async fn govern(app: &App, caller: &Caller, at: &Address, action: &str, change: impl FnOnce(&mut Spec) -> Result<String>) -> Result<()> {
+async fn govern(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+    action: &str,
+    change: impl FnOnce(&mut Spec) -> Result<String>,
+) -> Result<()> {
     let mut tx = app.begin().await?;
     let namespace = locked(&mut tx, caller.scope(), at).await?;
     caller.must_govern(&namespace.tenant)?;
@@ -90,13 +102,21 @@ pub async fn protect(app: &App, caller: &Caller, at: &Address, Protection { prot
 pub async fn restore(app: &App, caller: &Caller, at: &Address) -> Result<()> {
     let restore = |spec: &mut Spec| match spec.life.deletes_at.take() {
         Some(_) => Ok("Restored: its release is called off".into()),
-        None => Err(Error::conflict("It has not been released. A namespace past its end is thawed by an extend request.")),
+        None => {
+            Err(Error::conflict("It has not been released. A namespace past its end is thawed by an extend request."))
+        }
     };
     govern(app, caller, at, "namespace.restored", restore).await
 }
 
 /// Brings the bindings of a tenant's namespaces in line with its people, and ends every grant of `leavers` there.
-pub(in crate::app) async fn follow_team(db: &mut Db, name: &TenantName, leavers: &[Subject], actor: &UserName, cause: &str) -> Result<()> {
+pub(in crate::app) async fn follow_team(
+    db: &mut Db,
+    name: &TenantName,
+    leavers: &[Subject],
+    actor: &UserName,
+    cause: &str,
+) -> Result<()> {
     let tenant = tenants::find(db, Scope::SYSTEM, name).await?;
     let filter = NamespaceFilter { tenant: Some(name.clone()), ..NamespaceFilter::default() };
     for namespace in store::namespaces::list(db, Scope::SYSTEM, &filter, &Paging::all()).await?.items {

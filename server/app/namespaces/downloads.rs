@@ -65,7 +65,8 @@ pub async fn whole_kubeconfig(app: &App, caller: &Caller) -> Result<String> {
     let clusters = store::clusters::list(db, &Paging::all()).await?.items;
     let namespaces = store::namespaces::granted_to(db, caller.scope().hats()).await?;
     let on = |name| clusters.iter().find(|cluster| cluster.name == name);
-    let places: Vec<_> = namespaces.into_iter().filter_map(|namespace| Some((on(namespace.cluster)?, namespace.name))).collect();
+    let places: Vec<_> =
+        namespaces.into_iter().filter_map(|namespace| Some((on(namespace.cluster)?, namespace.name))).collect();
     audit::record(caller.name(), "download.kubeconfig", "all of their namespaces").write(db).await?;
     Ok(config::kubeconfig(caller.name(), &places))
 }
@@ -83,10 +84,16 @@ pub async fn account_token(app: &App, caller: &Caller, at: &Address, new: NewAcc
     };
     // A token must give an owner nothing that their own binding does not.
     let refusals = [
-        (!cluster.capabilities.token_requests, "This cluster issues no short-lived tokens: it has no --service-account-issuer."),
+        (
+            !cluster.capabilities.token_requests,
+            "This cluster issues no short-lived tokens: it has no --service-account-issuer.",
+        ),
         (spec.life.frozen(), "The namespace is frozen."),
         (!spec.has(Control::Access), "Access to this namespace is only observed. Turn it on first."),
-        (namespace.applied_revision == 0 || namespace.error.is_some(), "The namespace is not in sync with its cluster."),
+        (
+            namespace.applied_revision == 0 || namespace.error.is_some(),
+            "The namespace is not in sync with its cluster.",
+        ),
     ];
     if let Some((_, why)) = refusals.into_iter().find(|(holds, _)| *holds) {
         return Err(Error::conflict(why));
@@ -94,7 +101,10 @@ pub async fn account_token(app: &App, caller: &Caller, at: &Address, new: NewAcc
     let status = match app.client(&at.cluster).await?.token_for(&at.namespace, account, lifetime).await {
         Err(fault) if fault.is(404) => {
             let how = format!("kubectl -n {} create serviceaccount {account}", at.namespace);
-            return Err(Error::invalid("service_account", format!("There is no such ServiceAccount. Make it with: {how}")));
+            return Err(Error::invalid(
+                "service_account",
+                format!("There is no such ServiceAccount. Make it with: {how}"),
+            ));
         }
         other => other?,
     };

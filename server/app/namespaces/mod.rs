@@ -5,11 +5,12 @@ mod downloads;
 mod read;
 mod time;
 
-pub use direct::{Protection, protect, restore, revoke};
 pub(super) use direct::follow_team;
+pub use direct::{Protection, protect, restore, revoke};
 pub use downloads::{AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig};
 pub use read::{
-    GrantView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get, granted, history, list, revision, survey,
+    GrantView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get, granted, history, list, revision,
+    survey,
 };
 use serde_json::json;
 pub(super) use time::pass_time;
@@ -38,7 +39,14 @@ async fn find(db: &mut Db, scope: &Scope, at: &Address) -> Result<Namespace> {
 }
 
 /// Tells the tenant's owners, and those in `also`.
-pub(super) async fn tell(db: &mut Db, namespace: &Namespace, topic: Topic, title: String, text: &str, also: Vec<Hat>) -> Result<()> {
+pub(super) async fn tell(
+    db: &mut Db,
+    namespace: &Namespace,
+    topic: Topic,
+    title: String,
+    text: &str,
+    also: Vec<Hat>,
+) -> Result<()> {
     let notice = Notice {
         topic,
         tenant: namespace.tenant.clone(),

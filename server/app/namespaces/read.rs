@@ -115,12 +115,42 @@ fn summary(namespace: Namespace) -> NamespaceSummary {
         _ => NamespaceState::Ready,
     };
     let seen = budget::combined(&namespace.quotas);
-    let Namespace { cluster, name, tenant, error, revision, applied_revision, profile, profile_revision, life, created_at, .. } = namespace;
+    let Namespace {
+        cluster,
+        name,
+        tenant,
+        error,
+        revision,
+        applied_revision,
+        profile,
+        profile_revision,
+        life,
+        created_at,
+        ..
+    } = namespace;
     let usage = budget::meters(&seen.hard, &seen.used);
-    NamespaceSummary { cluster, name, tenant, state, error, revision, applied_revision, profile, profile_revision, life, usage, created_at }
+    NamespaceSummary {
+        cluster,
+        name,
+        tenant,
+        state,
+        error,
+        revision,
+        applied_revision,
+        profile,
+        profile_revision,
+        life,
+        usage,
+        created_at,
+    }
 }
 
-pub async fn list(app: &App, caller: &Caller, filter: &NamespaceFilter, paging: &Paging) -> Result<Page<NamespaceSummary>> {
+pub async fn list(
+    app: &App,
+    caller: &Caller,
+    filter: &NamespaceFilter,
+    paging: &Paging,
+) -> Result<Page<NamespaceSummary>> {
     Ok(store::namespaces::list(&mut *app.db().await?, caller.scope(), filter, paging).await?.map(summary))
 }
 
@@ -130,7 +160,9 @@ pub async fn granted(app: &App, caller: &Caller) -> Result<Vec<(Address, GrantVi
     for namespace in store::namespaces::granted_to(db, hats).await? {
         let grants = store::revisions::current(db, &namespace).await?.spec.grants.into_iter();
         let at = Address { cluster: namespace.cluster, namespace: namespace.name };
-        found.extend(grants.filter(|grant| hats.contains(&grant.subject.hat())).map(|grant| (at.clone(), grant_view(grant))));
+        found.extend(
+            grants.filter(|grant| hats.contains(&grant.subject.hat())).map(|grant| (at.clone(), grant_view(grant))),
+        );
     }
     Ok(found)
 }

@@ -84,25 +84,41 @@ pub(super) fn permits(caller: &Caller, request: &Request, verdict: Verdict) -> R
         Verdict::Approve => review.may_approve(&caller.user).map(drop),
         Verdict::Reject | Verdict::RequestChanges => review.may_refuse(&caller.user),
         Verdict::Withdraw if request.author == *caller.name() => Ok(()),
-        Verdict::Withdraw if request.draft.kind() != Kind::Tenant && caller.user.owns.contains(&request.draft.tenant) => Ok(()),
+        Verdict::Withdraw
+            if request.draft.kind() != Kind::Tenant && caller.user.owns.contains(&request.draft.tenant) =>
+        {
+            Ok(())
+        }
         Verdict::Withdraw => Err(Error::forbidden("Only its author or an owner of the tenant can withdraw a request.")),
     };
     must_be_pending(request).and(standing)
 }
 
 /// One transaction decides: the digest is computed again, the budget is checked, and the revision is stored.
-pub async fn decide(app: &App, caller: &Caller, id: RequestId, verdict: Verdict, decision: Decision) -> Result<RequestView> {
+pub async fn decide(
+    app: &App,
+    caller: &Caller,
+    id: RequestId,
+    verdict: Verdict,
+    decision: Decision,
+) -> Result<RequestView> {
     let mut tx = app.begin().await?;
     let mut request = locked(&mut tx, caller.scope(), id).await?;
     permits(caller, &request, verdict)?;
     let worked = match (verdict, &decision) {
-        (Verdict::Approve, Decision { digest: None, .. }) => return Err(Error::invalid("digest", "Give the digest that you reviewed.")),
-        (Verdict::RequestChanges, Decision { comment: None, .. }) => return Err(Error::invalid("comment", "Say what should change.")),
+        (Verdict::Approve, Decision { digest: None, .. }) => {
+            return Err(Error::invalid("digest", "Give the digest that you reviewed."));
+        }
+        (Verdict::RequestChanges, Decision { comment: None, .. }) => {
+            return Err(Error::invalid("comment", "Say what should change."));
+        }
         (Verdict::Approve, _) => upkeep::rework(&mut tx, &mut request).await?,
         _ => None,
     };
     let stale = decision.digest.as_ref().is_some_and(|digest| digest.trim() != request.terms.digest);
-    let stale = stale.then(|| "This digest is stale: the request's changes are not the ones you reviewed. Review it again.".to_owned());
+    let stale = stale.then(|| {
+        "This digest is stale: the request's changes are not the ones you reviewed. Review it again.".to_owned()
+    });
     if let Some(why) = request.problem.clone().filter(|_| verdict == Verdict::Approve).or(stale) {
         // What `rework` found is kept, so that the next look shows the present changes.
         tx.commit().await?;
@@ -152,7 +168,9 @@ pub async fn decide_all(app: &App, caller: &Caller, bulk: BulkDecision) -> Resul
 }
 
 pub(super) fn may_comment(caller: &Caller, request: &Request) -> bool {
-    request.author == *caller.name() || caller.acts_for(&request.draft.tenant) || overlap(caller.scope().hats(), &request.review.named())
+    request.author == *caller.name()
+        || caller.acts_for(&request.draft.tenant)
+        || overlap(caller.scope().hats(), &request.review.named())
 }
 
 pub async fn comment(app: &App, caller: &Caller, id: RequestId, Comment { comment }: Comment) -> Result<()> {
@@ -162,7 +180,9 @@ pub async fn comment(app: &App, caller: &Caller, id: RequestId, Comment { commen
         return Err(Error::forbidden("Only the tenant, admins and the request's approvers can comment."));
     }
     if store::requests::timeline(&mut tx, &request).await?.len() >= MOST_ENTRIES {
-        return Err(Error::conflict(format!("A request takes no comments once its timeline has {MOST_ENTRIES} entries.")));
+        return Err(Error::conflict(format!(
+            "A request takes no comments once its timeline has {MOST_ENTRIES} entries."
+        )));
     }
     journal::log(&mut tx, &request, caller.name(), Act::Commented, Some(&comment)).await?;
     Ok(tx.commit().await?)

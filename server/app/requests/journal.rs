@@ -29,7 +29,11 @@ pub async fn log(db: &mut Db, request: &Request, actor: &UserName, act: Act, com
         entry["comment"] = comment.into();
     }
     let tenant = Some(&draft.tenant).filter(|_| draft.kind() != Kind::Tenant);
-    audit::record(actor, &format!("request.{act}"), format!("request {id}")).tenant(tenant).after(&entry).write(db).await?;
+    audit::record(actor, &format!("request.{act}"), format!("request {id}"))
+        .tenant(tenant)
+        .after(&entry)
+        .write(db)
+        .await?;
     if let Some(notice) = notice(request, actor, act, comment) {
         store::notices::queue(db, &notice).await?;
     }
@@ -40,9 +44,12 @@ fn notice(request: &Request, actor: &UserName, act: Act, comment: Option<&str>) 
     let Request { id, draft, review, terms, .. } = request;
     let author = || vec![Hat::user(&request.author)];
     // Those who are asked are asked once for each stage, not again with every approval within it.
-    let newly_waiting = request.state == State::Pending && review.stage().is_some_and(|stage| review.given(stage).count() == 0);
+    let newly_waiting =
+        request.state == State::Pending && review.stage().is_some_and(|stage| review.given(stage).count() == 0);
     let (topic, what, audience) = match act {
-        Act::Submitted | Act::Edited | Act::Lapsed | Act::Approved if newly_waiting => (Topic::RequestWaiting, "waits for approval", review.waiting()),
+        Act::Submitted | Act::Edited | Act::Lapsed | Act::Approved if newly_waiting => {
+            (Topic::RequestWaiting, "waits for approval", review.waiting())
+        }
         Act::Approved if request.state != State::Pending => (Topic::RequestApproved, "is approved", author()),
         Act::Submitted | Act::Edited | Act::Lapsed | Act::Approved => return None,
         Act::Commented => (Topic::RequestCommented, "has a comment", [author(), review.waiting()].concat()),

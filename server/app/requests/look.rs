@@ -24,7 +24,11 @@ const GLANCE: Duration = Duration::from_secs(3);
 pub async fn authorise(db: &mut Db, caller: &Caller, draft: &Draft) -> Result<()> {
     if draft.kind() == Kind::Tenant {
         let limited = caller.user.automation_for.is_some() || (caller.user.auditor && !caller.is_admin());
-        return if limited { Err(Error::forbidden("Auditors and automation accounts cannot ask for a tenant.")) } else { Ok(()) };
+        return if limited {
+            Err(Error::forbidden("Auditors and automation accounts cannot ask for a tenant."))
+        } else {
+            Ok(())
+        };
     }
     tenants::find(db, caller.scope(), &draft.tenant).await?;
     match &draft.ask {
@@ -32,7 +36,8 @@ pub async fn authorise(db: &mut Db, caller: &Caller, draft: &Draft) -> Result<()
         Ask::Adopt(_) => caller.must_be_admin(),
         Ask::Transfer(transfer) => {
             caller.must_govern(&draft.tenant)?;
-            let both = "A transfer spends the other tenant's budget, so its author must own both tenants or be an admin.";
+            let both =
+                "A transfer spends the other tenant's budget, so its author must own both tenants or be an admin.";
             caller.must_govern(&transfer.to).map_err(|_| Error::forbidden(both))
         }
         Ask::Release(_) => caller.must_govern(&draft.tenant),
@@ -59,7 +64,10 @@ pub async fn look(app: &App, draft: &Draft) -> Result<Option<Survey>> {
     let (Some(live), Some(spec)) = (live, worked.spec()) else { return Ok(None) };
     let quota = spec.effective_quota();
     match draft.kind() {
-        Kind::Namespace => Err(Error::taken("namespace", format!("{name} already exists on {cluster}. Choose another name, or ask an admin to adopt it."))),
+        Kind::Namespace => Err(Error::taken(
+            "namespace",
+            format!("{name} already exists on {cluster}. Choose another name, or ask an admin to adopt it."),
+        )),
         Kind::Release => Ok(Some(client.survey(&live, None).await?)),
         _ => Ok(Some(client.survey(&live, Some((&spec.profile.spec, &quota))).await?)),
     }
@@ -71,13 +79,16 @@ async fn adoptable(app: &App, draft: &Draft, live: Option<Value>) -> Result<Valu
         return Err(refused("There is no such namespace on this cluster.".into()));
     };
     let metadata = &live["metadata"];
-    if let Some(why) = adoption::off_limits(name, &serde_json::from_value(metadata["labels"].clone()).unwrap_or_default()) {
+    if let Some(why) =
+        adoption::off_limits(name, &serde_json::from_value(metadata["labels"].clone()).unwrap_or_default())
+    {
         return Err(refused(why));
     }
     if metadata["deletionTimestamp"].is_string() {
         return Err(refused(format!("{name} is being deleted.")));
     }
-    let stamp = metadata["annotations"][labels::STAMP].as_str().and_then(|stamp| stamp.parse().ok()).unwrap_or_default();
+    let stamp =
+        metadata["annotations"][labels::STAMP].as_str().and_then(|stamp| stamp.parse().ok()).unwrap_or_default();
     match store::namespaces::by_id(&mut *app.db().await?, Scope::SYSTEM, stamp).await? {
         Some(record) => Err(Error::taken("namespace", format!("It is already managed, as {}.", record.label()))),
         None => Ok(live),

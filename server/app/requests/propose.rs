@@ -47,10 +47,12 @@ impl Worked {
         let record = self.current.as_ref().map(|(record, _)| record);
         let present = record.map(Namespace::charge).unwrap_or_default();
         let wanted = crate::domain::resources::largest(&budget::charge(&spec.claim(), &[]), &present);
-        let before = if record.is_some_and(|record| record.tenant == tenant.name) { present } else { Default::default() };
+        let before =
+            if record.is_some_and(|record| record.tenant == tenant.name) { present } else { Default::default() };
         let after = budget::after(&charged, &before, &wanted);
         // An adoption only records what is already there.
-        let verdict = if draft.kind() == Kind::Adopt { Ok(()) } else { budget::check(&tenant.budget, &charged, &after) };
+        let verdict =
+            if draft.kind() == Kind::Adopt { Ok(()) } else { budget::check(&tenant.budget, &charged, &after) };
         Ok((budget::meters(&tenant.budget, &after), verdict))
     }
 }
@@ -60,7 +62,12 @@ pub async fn propose(db: &mut Db, draft: &Draft, author: Option<&UserName>, surv
     let proposal = match &draft.ask {
         Ask::Tenant(ask) => {
             let owners = if ask.owners.is_empty() { author.cloned().into_iter().collect() } else { ask.owners.clone() };
-            let new = NewTenant { name: draft.tenant.clone(), owners, members: ask.members.clone(), budget: ask.budget.clone() };
+            let new = NewTenant {
+                name: draft.tenant.clone(),
+                owners,
+                members: ask.members.clone(),
+                budget: ask.budget.clone(),
+            };
             Proposal::for_tenant(draft, None, tenants::founded(db, new, "tenant").await?)
         }
         Ask::Budget(ask) => {
@@ -78,9 +85,14 @@ async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> R
     let (cluster, name) = draft.place().ok_or_else(|| Error::invalid("namespace", "This is required."))?;
     let cluster = store::clusters::get(db, cluster).await?;
     let cluster = cluster.ok_or_else(|| Error::invalid("cluster", "There is no such cluster."))?;
-    let current = match (store::namespaces::get(db, Scope::SYSTEM, &cluster.name, name).await?, draft.kind().revises()) {
-        (None, false) => cluster.settings.reserved(name).map_or(Ok(None), |why| Err(Error::invalid("namespace", why)))?,
-        (Some(_), false) => return Err(Error::taken("namespace", format!("The name {name} is taken on {}.", cluster.name))),
+    let current = match (store::namespaces::get(db, Scope::SYSTEM, &cluster.name, name).await?, draft.kind().revises())
+    {
+        (None, false) => {
+            cluster.settings.reserved(name).map_or(Ok(None), |why| Err(Error::invalid("namespace", why)))?
+        }
+        (Some(_), false) => {
+            return Err(Error::taken("namespace", format!("The name {name} is taken on {}.", cluster.name)));
+        }
         (Some(record), true) if record.tenant == draft.tenant => {
             if record.phase != Phase::Active || record.life.let_go {
                 return Err(Error::conflict(format!("{name} has been released.")));

@@ -95,7 +95,9 @@ fn stages(review: &Review, pending: bool) -> Vec<StageView> {
 }
 
 pub(super) fn view(request: Request) -> RequestView {
-    let Request { id, author, draft, mut terms, survey, review, state, problem, revision, created_at, expires_at, .. } = request;
+    let Request {
+        id, author, draft, mut terms, survey, review, state, problem, revision, created_at, expires_at, ..
+    } = request;
     let stages = stages(&review, state == State::Pending);
     terms.warnings.extend(review.warning);
     RequestView {
@@ -141,7 +143,12 @@ pub async fn get(app: &App, caller: &Caller, id: RequestId) -> Result<RequestDet
         edit: pending && request.author == *caller.name(),
         comment: decide::may_comment(caller, &request),
     };
-    Ok(RequestDetail { timeline: store::requests::timeline(db, &request).await?, request: view(request), budget_after, may })
+    Ok(RequestDetail {
+        timeline: store::requests::timeline(db, &request).await?,
+        request: view(request),
+        budget_after,
+        may,
+    })
 }
 
 /// What submitting this draft would show, with nothing stored.
@@ -154,6 +161,15 @@ pub async fn preview(app: &App, caller: &Caller, draft: &Draft) -> Result<Previe
     let errors = verdict.and(submit::refuse_idle(draft, &worked)).err().map(|error| error.fields().to_vec());
     let review = submit::review_for(db, draft, &caller.user, &worked).await?;
     let mut terms = worked.proposal.terms;
-    terms.warnings.extend(review.warning.clone().into_iter().chain(review.unsatisfiable(&workflows::people(db).await?)));
-    Ok(Preview { terms, stages: stages(&review, false), workflow: review.workflow, budget_after, errors: errors.unwrap_or_default(), survey })
+    terms
+        .warnings
+        .extend(review.warning.clone().into_iter().chain(review.unsatisfiable(&workflows::people(db).await?)));
+    Ok(Preview {
+        terms,
+        stages: stages(&review, false),
+        workflow: review.workflow,
+        budget_after,
+        errors: errors.unwrap_or_default(),
+        survey,
+    })
 }

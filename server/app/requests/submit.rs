@@ -104,7 +104,14 @@ pub async fn submit(app: &App, caller: &Caller, draft: Draft) -> Result<RequestV
     Ok(read::view(request))
 }
 
-async fn open(db: &mut Db, draft: Draft, author: &UserName, worked: &Worked, review: Review, survey: Option<Survey>) -> Result<Request> {
+async fn open(
+    db: &mut Db,
+    draft: Draft,
+    author: &UserName,
+    worked: &Worked,
+    review: Review,
+    survey: Option<Survey>,
+) -> Result<Request> {
     let created_at = Utc::now();
     let request = Request {
         id: store::requests::next_id(db).await?,
@@ -178,7 +185,9 @@ async fn kept_review(db: &mut Db, request: &Request, edited: &Draft, author: &Us
         };
         if due.workflow != unedited {
             let name = due.workflow.as_deref().unwrap_or("the default");
-            return Err(Error::conflict(format!("After this edit it would need another workflow, {name}. Make a new request instead.")));
+            return Err(Error::conflict(format!(
+                "After this edit it would need another workflow, {name}. Make a new request instead."
+            )));
         }
     }
     let mut review = Review::new(started.workflow.clone(), started.rules.clone(), edited, author);

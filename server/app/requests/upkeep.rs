@@ -28,7 +28,12 @@ pub fn about(namespace: &Namespace) -> RequestFilter {
 /// The requests about the same namespace as `draft`, whoever's they are, or else about the same tenant.
 pub fn beside(draft: &Draft) -> RequestFilter {
     let tenant = Some(draft.tenant.clone()).filter(|_| draft.place().is_none());
-    RequestFilter { tenant, cluster: draft.cluster.clone(), namespace: draft.namespace.clone(), ..RequestFilter::default() }
+    RequestFilter {
+        tenant,
+        cluster: draft.cluster.clone(),
+        namespace: draft.namespace.clone(),
+        ..RequestFilter::default()
+    }
 }
 
 pub async fn pending(db: &mut Db, filter: RequestFilter) -> Result<Vec<Request>> {
@@ -105,7 +110,13 @@ pub async fn void_for(db: &mut Db, namespace: &Namespace, except: Option<Request
 
 /// Withdraws a disabled account's requests and strikes its approvals. To be called under the lock of all tenants.
 pub async fn forget(db: &mut Db, user: &UserName) -> Result<()> {
-    void(db, RequestFilter { author: Some(user.clone()), ..RequestFilter::default() }, None, "Its author's account was disabled.").await?;
+    void(
+        db,
+        RequestFilter { author: Some(user.clone()), ..RequestFilter::default() },
+        None,
+        "Its author's account was disabled.",
+    )
+    .await?;
     for mut request in pending(db, RequestFilter::default()).await? {
         let before = request.review.clone();
         request.review.strike(user);

@@ -65,7 +65,8 @@ impl Change {
 impl ChangeSet {
     pub fn between(before: &Bundle, after: &Bundle) -> Self {
         let keys: BTreeSet<_> = before.0.keys().chain(after.0.keys()).collect();
-        let mut changes: Vec<_> = keys.iter().filter_map(|key| Change::between(before.get(key), after.get(key))).collect();
+        let mut changes: Vec<_> =
+            keys.iter().filter_map(|key| Change::between(before.get(key), after.get(key))).collect();
         changes.sort_by_key(|change| rank(change.object()));
         Self(changes)
     }
@@ -139,7 +140,8 @@ fn covers_part(live: &Value, wanted: &Value, amounts: bool) -> bool {
         (Value::Object(live), Value::Object(wanted)) if wanted.is_empty() => live.is_empty(),
         (_, Value::Object(wanted)) => wanted.iter().all(|(key, wanted)| covers_part(&live[key], wanted, amounts)),
         (Value::Array(live), Value::Array(wanted)) => {
-            live.len() == wanted.len() && live.iter().zip(wanted).all(|(live, wanted)| covers_part(live, wanted, amounts))
+            live.len() == wanted.len()
+                && live.iter().zip(wanted).all(|(live, wanted)| covers_part(live, wanted, amounts))
         }
         (Value::String(live), Value::String(wanted)) if amounts && live != wanted => {
             live.parse::<Quantity>().is_ok_and(|live| Ok(live) == wanted.parse())

@@ -74,7 +74,8 @@ fn namespace(metadata: &Value) -> Vec<String> {
         sentences.push(format!("Pods must meet the {level} Pod Security level."));
     }
     for (part, noun) in [("labels", "label"), ("annotations", "annotation")] {
-        let chosen = metadata[part].as_object().into_iter().flatten().filter(|(key, _)| labels::settable_key(key).is_ok());
+        let chosen =
+            metadata[part].as_object().into_iter().flatten().filter(|(key, _)| labels::settable_key(key).is_ok());
         sentences.extend(chosen.map(|(key, value)| format!("It has the {noun} {key}={}.", text(value))));
     }
     sentences

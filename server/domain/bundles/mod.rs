@@ -19,12 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use spec::{Control, Spec};
 
-use super::{
-    DateTime, labels, listed,
-    names::UserName,
-    requests::RequestId,
-    yaml,
-};
+use super::{DateTime, labels, listed, names::UserName, requests::RequestId, yaml};
 
 /// The name of a namespace's ResourceQuota and of its LimitRange.
 pub const NAME: &str = "leasehold";
@@ -43,7 +38,11 @@ pub fn name_of(object: &Value) -> &str {
 
 /// The namespace that an object is in, or is. Empty for others at cluster scope.
 pub fn namespace_of(object: &Value) -> &str {
-    if kind_of(object) == "Namespace" { name_of(object) } else { object["metadata"]["namespace"].as_str().unwrap_or_default() }
+    if kind_of(object) == "Namespace" {
+        name_of(object)
+    } else {
+        object["metadata"]["namespace"].as_str().unwrap_or_default()
+    }
 }
 
 pub fn key_of(object: &Value) -> String {

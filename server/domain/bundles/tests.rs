@@ -6,12 +6,7 @@ use strum::VariantArray;
 
 use super::*;
 use crate::domain::{
-    clusters::ClusterSettings,
-    names::RoleName,
-    quantity::Quantity,
-    span::Span,
-    subject::Subject,
-    tenant::Tenant,
+    clusters::ClusterSettings, names::RoleName, quantity::Quantity, span::Span, subject::Subject, tenant::Tenant,
 };
 
 pub fn sample() -> Spec {

@@ -26,9 +26,7 @@ pub const RULES: &[(&str, &[&str], &[&str])] = &[
 ];
 
 pub fn manifest(namespace: &NamespaceName) -> Vec<Value> {
-    let rule = |(group, resources, verbs): &(&str, &[&str], &[&str])| {
-        json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
-    };
+    let rule = |(group, resources, verbs): &(&str, &[&str], &[&str])| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
     let (rbac, rules) = (format!("{RBAC}/v1"), RULES.iter().map(rule).collect::<Vec<_>>());
     vec![
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": {labels::SYSTEM: "true"}}}),

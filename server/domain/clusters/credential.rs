@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 use crate::domain::{listed, yaml};
 
 const LARGEST: usize = 256 * 1024;
-const USE_ACCOUNT: &str = "Apply `leasehold cluster manifest` to the cluster, then paste the output of `leasehold cluster kubeconfig`.";
+const USE_ACCOUNT: &str =
+    "Apply `leasehold cluster manifest` to the cluster, then paste the output of `leasehold cluster kubeconfig`.";
 
 /// Where a cluster is and how to recognise it. Not secret: it goes into tenants' kubeconfigs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -49,14 +50,17 @@ impl Credential {
     /// Reads the current context. No message quotes a value other than a name.
     pub fn from_kubeconfig(text: &str) -> Result<Self, String> {
         if text.len() > LARGEST {
-            return Err("A kubeconfig is at most 256 KiB. Cut it down with `kubectl config view --minify --flatten`.".into());
+            return Err(
+                "A kubeconfig is at most 256 KiB. Cut it down with `kubectl config view --minify --flatten`.".into()
+            );
         }
         let config = match <[Value; 1]>::try_from(yaml::read(text)?) {
             Ok([config]) if config["contexts"].is_array() => config,
             _ => return Err(format!("This is not one kubeconfig with a list of contexts. {USE_ACCOUNT}")),
         };
         let context = current_context(&config)?;
-        let (cluster, user) = (entry(&config, "cluster", &context["cluster"])?, entry(&config, "user", &context["user"])?);
+        let (cluster, user) =
+            (entry(&config, "cluster", &context["cluster"])?, entry(&config, "user", &context["user"])?);
         refuse_what_runs_or_reads(cluster, user)?;
         let endpoint = Endpoint {
             server: server(cluster)?,
@@ -109,10 +113,14 @@ fn entry<'a>(config: &'a Value, kind: &str, name: &Value) -> Result<&'a Value, S
 }
 
 fn refuse_what_runs_or_reads(cluster: &Value, user: &Value) -> Result<(), String> {
-    let inline = "Put the contents inline with `kubectl config view --minify --flatten`, or use Leasehold's own account.";
+    let inline =
+        "Put the contents inline with `kubectl config view --minify --flatten`, or use Leasehold's own account.";
     let refusals = [
         (&["exec", "auth-provider"][..], "which would run a program or plugin on Leasehold's host.".to_owned()),
-        (&["certificate-authority", "client-certificate", "client-key", "tokenFile"], format!("which is a file path on another machine. {inline}")),
+        (
+            &["certificate-authority", "client-certificate", "client-key", "tokenFile"],
+            format!("which is a file path on another machine. {inline}"),
+        ),
         (&["as", "as-groups", "proxy-url"], "which Leasehold does not take from a pasted kubeconfig.".to_owned()),
     ];
     let set = |entry: &Value, key: &str| !entry[key].is_null() && entry[key] != "";
@@ -139,7 +147,9 @@ fn redacted(key: &str) -> String {
 fn encoded(entry: &Value, key: &str) -> Result<Option<String>, String> {
     match text_at(entry, key).map(|text| text.split_whitespace().collect::<String>()) {
         Some(text) if text == "DATA+OMITTED" || text == "REDACTED" => Err(redacted(key)),
-        Some(text) if BASE64_STANDARD.decode(&text).is_err() => Err(format!("Its {key} is not base64. Was it cut short?")),
+        Some(text) if BASE64_STANDARD.decode(&text).is_err() => {
+            Err(format!("Its {key} is not base64. Was it cut short?"))
+        }
         text => Ok(text),
     }
 }
@@ -165,7 +175,9 @@ mod tests {
         let expected = read(&clean).unwrap();
         assert_eq!(expected["users"][0]["user"], json!({"token": "s3cret"}));
         let as_json = yaml::read(&clean).unwrap()[0].to_string();
-        for saved in [clean.replace('\n', "\r\n"), format!("\u{feff}{clean}"), format!("---\n---\n{clean}---\n"), as_json] {
+        for saved in
+            [clean.replace('\n', "\r\n"), format!("\u{feff}{clean}"), format!("---\n---\n{clean}---\n"), as_json]
+        {
             assert_eq!(read(&saved).unwrap(), expected, "{saved:?}");
         }
     }

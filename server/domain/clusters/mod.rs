@@ -89,6 +89,7 @@ impl ClusterSettings {
     /// Why no tenant may have this namespace on this cluster.
     pub fn reserved(&self, name: &NamespaceName) -> Option<String> {
         let platform = self.platform_namespaces.contains(name);
-        name.reserved().or_else(|| platform.then(|| format!("The name {name} is reserved: it is a platform namespace.")))
+        name.reserved()
+            .or_else(|| platform.then(|| format!("The name {name} is reserved: it is a platform namespace.")))
     }
 }

@@ -71,12 +71,15 @@ impl SignIn {
                 ("kubectl", "oidc-login get-token", [&client[..], &scopes].concat())
             }
             SignInMethod::Eks => {
-                let flags = vec![flag("cluster-name", &self.cluster_id), flag("region", &self.region), "--output=json".into()];
+                let flags =
+                    vec![flag("cluster-name", &self.cluster_id), flag("region", &self.region), "--output=json".into()];
                 ("aws", "eks get-token", flags)
             }
-            SignInMethod::Rancher => {
-                ("rancher", "token", vec![flag("server", &self.server), flag("cluster", &self.cluster_id), format!("--user={user}")])
-            }
+            SignInMethod::Rancher => (
+                "rancher",
+                "token",
+                vec![flag("server", &self.server), flag("cluster", &self.cluster_id), format!("--user={user}")],
+            ),
         };
         let args: Vec<_> = words.split(' ').map(String::from).chain(flags).collect();
         // v1beta1 is the one version that both kubectl 1.18 and today's understand.

@@ -195,8 +195,12 @@ impl Draft {
         let known = draft.to_json();
         let unknown = body.as_object().into_iter().flat_map(Map::keys).filter(|key| known.get(key).is_none());
         let unknown = unknown.take(12).map(|key| FieldError::new(key, format!("A {kind} request has no such field.")));
-        let missing = [("cluster", cluster), ("namespace", namespace)].into_iter().filter(|(_, given)| kind.has_place() && !given);
-        Error::unless_empty(missing.map(|(field, _)| FieldError::new(field, "This is required.")).chain(unknown).collect())?;
+        let missing = [("cluster", cluster), ("namespace", namespace)]
+            .into_iter()
+            .filter(|(_, given)| kind.has_place() && !given);
+        Error::unless_empty(
+            missing.map(|(field, _)| FieldError::new(field, "This is required.")).chain(unknown).collect(),
+        )?;
         Ok(draft)
     }
 

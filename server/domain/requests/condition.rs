@@ -32,7 +32,9 @@ impl Condition {
                 ["request", "author", "cluster"].contains(name) || name.starts_with('@') || self.binds(name)
             };
             match references.variables().into_iter().find(|name| !known(name)) {
-                Some(name) => Err(format!("There is no variable {name}. Use request, author or cluster, as in request.kind.")),
+                Some(name) => {
+                    Err(format!("There is no variable {name}. Use request, author or cluster, as in request.kind."))
+                }
                 None => Ok(()),
             }
         })
@@ -94,7 +96,9 @@ fn to_cel(value: &Value) -> cel::Value {
         Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or(f64::NAN).into(), Into::into),
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => cel::Value::List(Arc::new(items.iter().map(to_cel).collect())),
-        Value::Object(map) => map.iter().map(|(key, value)| (key.clone(), to_cel(value))).collect::<HashMap<_, _>>().into(),
+        Value::Object(map) => {
+            map.iter().map(|(key, value)| (key.clone(), to_cel(value))).collect::<HashMap<_, _>>().into()
+        }
     }
 }
 
@@ -114,7 +118,9 @@ mod tests {
         assert!(holds("request.role == 'view'").unwrap_err().contains("role"));
         assert!(holds("role == 'view'").unwrap_err().contains("no variable role"));
         assert!(holds("request.kind ==").unwrap_err().contains("does not compile"));
-        assert!(holds(&format!("{}true{}", "(".repeat(17), ")".repeat(17))).unwrap_err().contains("levels of brackets"));
+        assert!(
+            holds(&format!("{}true{}", "(".repeat(17), ")".repeat(17))).unwrap_err().contains("levels of brackets")
+        );
         assert_eq!(holds(&format!("{}true{}", "(".repeat(16), ")".repeat(16))), Ok(true));
     }
 }

@@ -149,7 +149,8 @@ impl Situation<'_> {
             Ask::Extend(ask) => self.extend(ask, spec)?,
             Ask::Rollback(ask) => {
                 let earlier = self.earlier.as_ref();
-                let earlier = earlier.ok_or_else(|| Error::invalid("revision", format!("{name} has no such revision.")))?;
+                let earlier =
+                    earlier.ok_or_else(|| Error::invalid("revision", format!("{name} has no such revision.")))?;
                 spec.roll_back(earlier, &self.tenant.budget);
                 format!("Roll {name} back to revision {}", ask.revision)
             }
@@ -167,7 +168,13 @@ impl Situation<'_> {
         spec.controls = Control::VARIANTS.iter().copied().collect();
         spec.life.extend(ask.expires_in, self.now);
         spec.settle(self.tenant, &self.cluster.settings);
-        Ok(format!("Create {} on {} with profile {}{}", spec.name, self.cluster.name, ask.profile, lasting(ask.expires_in)))
+        Ok(format!(
+            "Create {} on {} with profile {}{}",
+            spec.name,
+            self.cluster.name,
+            ask.profile,
+            lasting(ask.expires_in)
+        ))
     }
 
     fn grant(&self, ask: &AccessAsk, spec: &Spec) -> Grant {
@@ -205,7 +212,9 @@ impl Situation<'_> {
     fn release(&self, keep: bool, spec: &mut Spec) -> Result<String> {
         let (name, life, grace) = (&spec.name, &mut spec.life, self.settings.release_grace);
         if life.protected {
-            return Err(Error::conflict(format!("{name} is protected from release. An owner can lift that on its page.")));
+            return Err(Error::conflict(format!(
+                "{name} is protected from release. An owner can lift that on its page."
+            )));
         }
         if keep {
             *life = bundles::Life { let_go: true, ..Default::default() };
@@ -225,15 +234,24 @@ impl Situation<'_> {
             set_quota(spec, &ask.quota)?;
         }
         spec.settle(self.tenant, &self.cluster.settings);
-        let turned_on = if ask.controls.is_empty() { String::new() } else { format!(", turning on {}", listed(&ask.controls)) };
-        Ok(format!("Roll out profile {} revision {} to {}{turned_on}", spec.profile.name, spec.profile.revision, spec.name))
+        let turned_on =
+            if ask.controls.is_empty() { String::new() } else { format!(", turning on {}", listed(&ask.controls)) };
+        Ok(format!(
+            "Roll out profile {} revision {} to {}{turned_on}",
+            spec.profile.name, spec.profile.revision, spec.name
+        ))
     }
 
     fn warnings(&self, ask: &Ask, spec: &Spec) -> Vec<String> {
         let mut warnings = Vec::new();
         match ask {
-            Ask::Namespace(_) | Ask::Rollout(_) if spec.has(Control::PodSecurity) && !self.cluster.capabilities.pod_security => {
-                warnings.push(format!("Cluster {} ignores Pod Security labels: it admits privileged pods.", self.cluster.name));
+            Ask::Namespace(_) | Ask::Rollout(_)
+                if spec.has(Control::PodSecurity) && !self.cluster.capabilities.pod_security =>
+            {
+                warnings.push(format!(
+                    "Cluster {} ignores Pod Security labels: it admits privileged pods.",
+                    self.cluster.name
+                ));
             }
             Ask::Access(AccessAsk { subject, role, expires_in }) => {
                 if expires_in.is_none() {
@@ -256,7 +274,10 @@ impl Situation<'_> {
 
 fn set_quota(spec: &mut Spec, quota: &Resources) -> Result<()> {
     if !spec.has(Control::Quota) {
-        return Err(Error::invalid("quota", format!("{}'s quota is only observed. Turn it on with a roll-out.", spec.name)));
+        return Err(Error::invalid(
+            "quota",
+            format!("{}'s quota is only observed. Turn it on with a roll-out.", spec.name),
+        ));
     }
     spec.quota.extend(quota.clone());
     Ok(())

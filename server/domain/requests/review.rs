@@ -14,7 +14,9 @@ use crate::{
     error::{Error, Result},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -129,7 +131,9 @@ impl Review {
     pub fn may_approve(&self, user: &User) -> Result<usize> {
         let stage = self.voice(user)?;
         match &self.changes_requested_by {
-            Some(asker) if *asker != user.name => Err(Error::conflict(format!("{asker} asked for changes, which the author has not made."))),
+            Some(asker) if *asker != user.name => {
+                Err(Error::conflict(format!("{asker} asked for changes, which the author has not made.")))
+            }
             _ => Ok(stage),
         }
     }

@@ -80,13 +80,19 @@ pub struct Approvers {
 
 impl Approvers {
     pub fn hats(&self, tenant: &TenantName) -> Vec<Hat> {
-        let named = self.users.iter().map(|user| Hat::user(user)).chain(self.groups.iter().map(|group| Hat::group(group)));
+        let named =
+            self.users.iter().map(|user| Hat::user(user)).chain(self.groups.iter().map(|group| Hat::group(group)));
         named.chain(self.tenant_owners.then(|| Hat::owner(tenant))).chain(self.admins.then(Hat::admin)).collect()
     }
 
     pub fn in_words(&self) -> String {
-        let named = self.users.iter().map(ToString::to_string).chain(self.groups.iter().map(|group| format!("group {group}")));
-        listed(named.chain(self.tenant_owners.then(|| "the tenant's owners".into())).chain(self.admins.then(|| "admins".into())))
+        let named =
+            self.users.iter().map(ToString::to_string).chain(self.groups.iter().map(|group| format!("group {group}")));
+        listed(
+            named
+                .chain(self.tenant_owners.then(|| "the tenant's owners".into()))
+                .chain(self.admins.then(|| "admins".into())),
+        )
     }
 }
 
@@ -105,7 +111,8 @@ impl WorkflowSpec {
         let mut faults = Vec::new();
         faults.extend(self.when.as_ref().and_then(|when| when.check().err()).map(|why| FieldError::new("when", why)));
         for (index, Stage { approvers, required, .. }) in self.stages.iter().enumerate() {
-            let mut fault = |field: &str, why: String| faults.push(FieldError::new(format!("stages.{index}.{field}"), why));
+            let mut fault =
+                |field: &str, why: String| faults.push(FieldError::new(format!("stages.{index}.{field}"), why));
             if *approvers == Approvers::default() || approvers.users.len() + approvers.groups.len() > MOST_NAMED {
                 fault("approvers", format!("Name from 1 to {MOST_NAMED} approvers: users, groups, owners or admins."));
             }
@@ -119,7 +126,12 @@ impl WorkflowSpec {
     /// Flags the first stage that `people` cannot satisfy, given that each counts once across all stages.
     ///
     /// `seats` is how many approvals each stage still needs, and `eligible` who may give them.
-    pub fn shortage(&self, seats: &[usize], eligible: impl Fn(&Stage, &User) -> bool, people: &[User]) -> Option<String> {
+    pub fn shortage(
+        &self,
+        seats: &[usize],
+        eligible: impl Fn(&Stage, &User) -> bool,
+        people: &[User],
+    ) -> Option<String> {
         let candidates = |stage| (0..people.len()).filter(|person| eligible(stage, &people[*person])).collect();
         let candidates: Vec<Vec<usize>> = self.stages.iter().map(candidates).collect();
         let mut seated = vec![None; people.len()];
@@ -138,7 +150,8 @@ impl WorkflowSpec {
         let seats: Vec<_> = self.stages.iter().map(|stage| stage.required).collect();
         let anywhere: TenantName = "any".parse().expect("a name");
         let eligible = |stage: &Stage, user: &User| {
-            let matched = |tenant: &&TenantName| self.matches.tenants.is_empty() || self.matches.tenants.contains(tenant);
+            let matched =
+                |tenant: &&TenantName| self.matches.tenants.is_empty() || self.matches.tenants.contains(tenant);
             let tenant = user.owns.iter().find(matched).unwrap_or(&anywhere);
             user.can_approve() && overlap(&stage.approvers.hats(tenant), &user.hats())
         };
@@ -147,7 +160,8 @@ impl WorkflowSpec {
 
     fn selects(&self, draft: &Draft, cluster: Option<&Cluster>) -> bool {
         let Match { kinds, tenants, cluster_labels } = &self.matches;
-        let labelled = |(key, value)| cluster.is_some_and(|cluster| cluster.settings.labels.get::<String>(key) == Some(value));
+        let labelled =
+            |(key, value)| cluster.is_some_and(|cluster| cluster.settings.labels.get::<String>(key) == Some(value));
         (kinds.is_empty() || kinds.contains(&draft.kind()))
             && (tenants.is_empty() || tenants.contains(&draft.tenant))
             && cluster_labels.iter().all(labelled)
@@ -184,7 +198,12 @@ pub fn facts(draft: &Draft, quota: Option<Resources>, author: &User, cluster: Op
 ///
 /// A failed condition never makes approval easier: it cannot select a workflow without stages, and it never lets a
 /// request slip past a workflow with stages to a laxer one below.
-pub fn choose<'a>(workflows: &'a [Workflow], draft: &Draft, cluster: Option<&Cluster>, facts: &Value) -> (Option<&'a Workflow>, Option<String>) {
+pub fn choose<'a>(
+    workflows: &'a [Workflow],
+    draft: &Draft,
+    cluster: Option<&Cluster>,
+    facts: &Value,
+) -> (Option<&'a Workflow>, Option<String>) {
     let mut ranked: Vec<_> = workflows.iter().filter(|workflow| workflow.spec.selects(draft, cluster)).collect();
     ranked.sort_by_key(|workflow| (std::cmp::Reverse(workflow.spec.priority), &workflow.name));
     for workflow in ranked {
@@ -193,7 +212,10 @@ pub fn choose<'a>(workflows: &'a [Workflow], draft: &Draft, cluster: Option<&Clu
             Ok(false) => {}
             Err(_) if workflow.spec.stages.is_empty() => {}
             Err(why) => {
-                let warning = format!("The condition of workflow {} failed ({why}), so an admin must approve too.", workflow.name);
+                let warning = format!(
+                    "The condition of workflow {} failed ({why}), so an admin must approve too.",
+                    workflow.name
+                );
                 return (Some(workflow), Some(warning));
             }
         }
