@@ -4,13 +4,16 @@
 
 pub mod access;
 pub mod app;
+pub mod cli;
 pub mod cluster;
+pub mod config;
 pub mod domain;
 pub mod error;
 pub mod reconcile;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;
 pub mod store;
+pub mod web;
 
 /// Dependencies enable both of rustls's providers, so one must be chosen before any TLS is used.
 pub fn install_crypto() {

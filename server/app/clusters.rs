@@ -7,12 +7,13 @@ use utoipa::ToSchema;
 use super::{App, Page, Paging, requests};
 use crate::{
     access::{Caller, Scope},
-    cluster::{Client, Fault},
+    cluster::{Client, Fault, account},
     domain::{
         clusters::{Capabilities, Cluster, ClusterSettings, Credential, SignIn},
         labels::Labels,
         listed,
         names::{ClusterName, NamespaceName},
+        yaml,
     },
     error::{Error, Result},
     store::{self, Db, audit, requests::RequestFilter},
@@ -135,4 +136,18 @@ async fn checked(kubeconfig: &SecretString) -> Result<(Credential, Capabilities)
         )));
     }
     Ok((credential, client.capabilities().await.map_err(failed)?))
+}
+
+/// A kubeconfig for Leasehold's ServiceAccount in `home`. `file` and `context` are the admin's own, and are trusted.
+pub async fn account_kubeconfig(
+    file: Option<&std::path::Path>,
+    context: Option<String>,
+    home: &NamespaceName,
+    server: Option<url::Url>,
+) -> anyhow::Result<String> {
+    let mut credential = account::credential(file, context, home).await?;
+    if let Some(server) = server {
+        credential.endpoint.server = server.as_str().trim_end_matches('/').into();
+    }
+    Ok(yaml::write(&credential.to_kubeconfig()))
 }

@@ -143,11 +143,6 @@ impl Client {
         kube::Client::try_from(config).map(Self).map_err(|_| unusable())
     }
 
-    /// For a person's own kubeconfig on their own machine, where plugins and files are theirs to use.
-    pub fn trusted(config: kube::Config) -> Result<Self, Fault> {
-        Ok(Self(config.try_into()?))
-    }
-
     pub(super) fn request(
         method: Method,
         path: &str,

@@ -1,5 +1,6 @@
 //! Kubernetes calls only: discover, apply, watch.
 
+pub mod account;
 mod client;
 mod discover;
 mod objects;

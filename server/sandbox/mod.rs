@@ -5,7 +5,7 @@ mod authority;
 mod channel;
 mod components;
 mod control_plane;
-mod files;
+pub(crate) mod files;
 mod places;
 mod ports;
 mod postgres;

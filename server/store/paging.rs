@@ -1,15 +1,19 @@
 //! Cursors for lists.
 
 use serde::Serialize;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::error::{Error, Result};
 
 const MOST: i64 = 500;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Paging {
+    /// 50 unless given. A page holds at most 500.
+    #[param(required = false, minimum = 1)]
     limit: i64,
+    /// The `next` of the page before.
     cursor: Option<String>,
 }
 

@@ -11,7 +11,7 @@ mod upkeep;
 
 pub use decide::{BulkDecision, Comment, Decided, Decision, Verdict, comment, decide, decide_all};
 pub(super) use journal::log;
-pub use read::{Preview, RequestDetail, RequestView, StageView, get, list, preview};
+pub use read::{Preview, RequestDetail, RequestView, Routing, StageView, get, list, preview, trial};
 pub use submit::{Submission, edit, submit};
 pub(super) use submit::{open_release, submit_all, try_all};
 pub(super) use upkeep::{about, expire, forget, refresh, void_for};

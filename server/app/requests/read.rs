@@ -14,7 +14,7 @@ use crate::{
         names::{UserName, WorkflowName},
         requests::{Draft, RequestId, Review, Stage, State, Terms},
     },
-    error::{FieldError, Result},
+    error::{Error, FieldError, Result},
     store::{self, requests::Request},
 };
 
@@ -83,6 +83,15 @@ pub struct Preview {
     /// Why it would be refused although it can be worked out, as when it is past the budget.
     pub errors: Vec<FieldError>,
     pub survey: Option<Survey>,
+}
+
+/// Who would have to approve a request.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Routing {
+    /// Null for the default.
+    pub workflow: Option<WorkflowName>,
+    pub stages: Vec<StageView>,
+    pub warnings: Vec<String>,
 }
 
 fn stages(review: &Review, pending: bool) -> Vec<StageView> {
@@ -172,4 +181,17 @@ pub async fn preview(app: &App, caller: &Caller, draft: &Draft) -> Result<Previe
         errors: errors.unwrap_or_default(),
         survey,
     })
+}
+
+/// The workflow that this draft would get from `author`, or else from the caller.
+pub async fn trial(app: &App, caller: &Caller, draft: &Draft, author: Option<&UserName>) -> Result<Routing> {
+    caller.must_oversee()?;
+    let db = &mut *app.db().await?;
+    let author = store::users::get(db, author.unwrap_or(caller.name())).await?;
+    let author = author.ok_or_else(|| Error::invalid("author", "There is no such account."))?;
+    let worked = propose::propose(db, draft, Some(&author.name), None).await?;
+    let review = submit::review_for(db, draft, &author, &worked).await?;
+    let shortage = review.unsatisfiable(&workflows::people(db).await?);
+    let (stages, warnings) = (stages(&review, false), review.warning.into_iter().chain(shortage).collect());
+    Ok(Routing { workflow: review.workflow, stages, warnings })
 }

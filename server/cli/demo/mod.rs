@@ -1,0 +1,66 @@
+//! `leasehold demo`: real components on loopback, sample tenants, and the server.
+
+mod kubectl;
+mod sample;
+mod state;
+
+use std::{net::SocketAddr, path::PathBuf, pin::pin};
+
+use anyhow::Result;
+
+use self::{kubectl::Kubectl, state::State};
+use super::serve::{self, Service};
+use crate::{
+    config::Config,
+    sandbox::{self, ControlPlane, Durability, Postgres},
+};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Where the demo keeps its state between runs [default: leasehold/demo in your data directory]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Where the dashboard listens
+    #[arg(long, default_value = "127.0.0.1:8080", value_name = "ADDR")]
+    listen: SocketAddr,
+    /// Such as 1.34 or 1.18.8 [default: the directory's own, or 1.34]
+    #[arg(long, value_name = "VERSION")]
+    kubernetes: Option<String>,
+}
+
+pub async fn run(options: Options) -> Result<()> {
+    let mut stop = pin!(serve::stop_signal()?);
+    // Whatever has started is stopped when it is dropped, also half way.
+    let (service, _parts) = tokio::select! {
+        started = start(options) => started?,
+        () = &mut stop => return Ok(()),
+    };
+    service.run_until(stop).await
+}
+
+async fn start(options: Options) -> Result<(Service, (ControlPlane, Postgres, State))> {
+    let mut state = State::open(&options.dir.map_or_else(sandbox::default_dir, Ok)?).await?;
+    let listener = serve::listen(options.listen)?;
+    let version = options.kubernetes.unwrap_or_else(|| state.kubernetes().into());
+    eprintln!("Starting Postgres and Kubernetes {version} in {}", state.dir().display());
+    let postgres = Postgres::start(&state.dir().join("postgres"), Durability::Kept).await?;
+    let plane = ControlPlane::start(&state.dir().join("kubernetes"), &version, Durability::Kept).await?;
+    state.remember(|kept| kept.kubernetes = Some(version))?;
+
+    let database_url = postgres.database("leasehold").await?;
+    let config = Config::with_defaults(&database_url, state.secret_key(), options.listen);
+    let service = Service::start(&config, listener).await?;
+    state.write_kubeconfigs(&plane)?;
+    sample::fill(&service.app, &database_url, &plane, &mut state).await?;
+    let url = service.app.link("");
+    state.announce(&url, &plane)?;
+
+    let sign_ins: String =
+        sample::PEOPLE.iter().map(|(name, role)| format!("  {name:<6} {}  {role}\n", state.password(name))).collect();
+    let line = Kubectl::new(&plane, &state.kubeconfig("alice")).shown("-n search-dev get deployments,pods");
+    super::print(&format!(
+        "\nLeasehold is at {url}\n\nSign in as:\n{sign_ins}\nUse the cluster as alice:\n  {line}\n\n\
+         The cluster has no nodes, so admitted pods stay Pending. Ctrl-C stops everything.\n"
+    ))?;
+    Ok((service, (plane, postgres, state)))
+}

@@ -1,0 +1,70 @@
+//! The command line, a file for each subcommand.
+
+mod bootstrap;
+mod cluster;
+#[cfg(feature = "sandbox")]
+mod demo;
+mod serve;
+
+use std::{
+    io::{IsTerminal, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+/// The exit status of a command that could not run.
+const COULD_NOT_RUN: u8 = 2;
+
+#[derive(Parser)]
+#[command(name = "leasehold", version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Try Leasehold on a Postgres and a control plane of its own, with sample tenants
+    #[cfg(feature = "sandbox")]
+    Demo(demo::Options),
+    /// Migrate the database, and serve the dashboard and REST
+    Serve(Box<crate::config::Config>),
+    /// Migrate the database and create an admin, with the password from standard input
+    Bootstrap(bootstrap::Options),
+    /// Give Leasehold an account on a cluster
+    #[command(subcommand)]
+    Cluster(cluster::Command),
+}
+
+pub fn run() -> ExitCode {
+    let command = Cli::parse().command;
+    crate::install_crypto();
+    let outcome = match command {
+        #[cfg(feature = "sandbox")]
+        Command::Demo(options) => with_runtime("warn", demo::run(options)),
+        Command::Serve(config) => with_runtime("warn,leasehold=info", serve::run(*config)),
+        Command::Bootstrap(options) => with_runtime("off", bootstrap::run(options)),
+        Command::Cluster(command) => with_runtime("off", cluster::run(command)),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        COULD_NOT_RUN.into()
+    })
+}
+
+/// `log` is the filter that holds unless `LEASEHOLD_LOG` gives another.
+fn with_runtime(log: &str, command: impl Future<Output = Result<()>>) -> Result<ExitCode> {
+    // kube logs each failed call, which the reconciler already reports once.
+    let filter = EnvFilter::try_from_env("LEASEHOLD_LOG").unwrap_or_else(|_| format!("{log},kube=off").into());
+    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    logger.with_ansi(std::io::stderr().is_terminal()).init();
+    tokio::runtime::Runtime::new()?.block_on(command).map(|()| ExitCode::SUCCESS)
+}
+
+/// Unlike `print!`, a closed pipe is an error and no panic.
+fn print(text: &str) -> Result<()> {
+    Ok(std::io::stdout().lock().write_all(text.as_bytes())?)
+}

@@ -1,0 +1,69 @@
+//! `leasehold serve`: the dashboard, REST and the work behind them.
+
+use std::net::TcpListener;
+
+use actix_web::dev::Server;
+use anyhow::{Context, Result};
+use secrecy::ExposeSecret;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+};
+
+use crate::{
+    app::{App, clock},
+    config::Config,
+    reconcile, web,
+};
+
+pub async fn run(config: Config) -> Result<()> {
+    let stop = stop_signal()?;
+    let service = Service::start(&config, listen(config.listen)?).await?;
+    tracing::info!(listen = %config.listen, url = service.app.link(""), "serving");
+    service.run_until(stop).await
+}
+
+pub fn listen(address: std::net::SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).with_context(|| format!("cannot listen on {address} (--listen moves it)"))
+}
+
+/// Completes at Ctrl-C or SIGTERM. Both are caught from this call on.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// One replica. Its background work runs from the start, and stops when it is dropped.
+pub struct Service {
+    pub app: App,
+    server: Server,
+    background: JoinSet<()>,
+}
+
+impl Service {
+    pub async fn start(config: &Config, listener: TcpListener) -> Result<Self> {
+        let (key, url) = (config.secret_key.expose_secret().parse()?, config.public_url(listener.local_addr()?)?);
+        let app = App::open(config.database.database_url.expose_secret(), key, url).await?;
+        let mut background = JoinSet::new();
+        background.spawn(reconcile::run(app.clone()));
+        background.spawn(clock::run(app.clone()));
+        Ok(Self { server: web::server(app.clone(), config, listener)?, app, background })
+    }
+
+    /// Answers calls until `stop`, then finishes those that are under way.
+    pub async fn run_until(mut self, stop: impl Future<Output = ()>) -> Result<()> {
+        let handle = self.server.handle();
+        tokio::select! {
+            ended = &mut self.server => return Ok(ended?),
+            // A replica that serves pages but no longer ends grants must not look healthy.
+            ended = self.background.join_next() => anyhow::bail!("background work ended: {ended:?}"),
+            () = stop => {}
+        }
+        Ok(tokio::join!(handle.stop(true), self.server).1?)
+    }
+}

@@ -1,0 +1,51 @@
+//! The server's own settings. Each is a flag and an environment variable.
+
+use std::net::SocketAddr;
+
+use anyhow::{Result, ensure};
+use secrecy::SecretString;
+use url::Url;
+
+#[derive(Clone, clap::Args)]
+pub struct Database {
+    /// Postgres 15 or later, as postgres://USER:PASSWORD@HOST/DATABASE
+    #[arg(long, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    pub database_url: SecretString,
+}
+
+#[derive(Clone, clap::Parser)]
+pub struct Config {
+    #[command(flatten)]
+    pub database: Database,
+    /// 64 hex digits that encrypt stored credentials
+    #[arg(long, env = "LEASEHOLD_SECRET_KEY", hide_env_values = true, value_name = "KEY")]
+    pub secret_key: SecretString,
+    /// Where the dashboard and REST listen
+    #[arg(long, env = "LEASEHOLD_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDR")]
+    pub listen: SocketAddr,
+    /// The address that people open [default: http://ADDR]
+    #[arg(long, env = "LEASEHOLD_PUBLIC_URL", value_name = "URL")]
+    pub public_url: Option<Url>,
+    /// Take each caller's address from the last entry of X-Forwarded-For
+    #[arg(long, env = "LEASEHOLD_BEHIND_PROXY")]
+    pub behind_proxy: bool,
+}
+
+impl Config {
+    /// For a server that another command sets up. The remaining settings come from the environment.
+    pub fn with_defaults(database_url: &str, secret_key: &str, listen: SocketAddr) -> Self {
+        let listen = listen.to_string();
+        clap::Parser::parse_from(["", "--database-url", database_url, "--secret-key", secret_key, "--listen", &listen])
+    }
+
+    /// `bound` is the listener's address, which has a port even where `listen` says 0.
+    pub fn public_url(&self, bound: SocketAddr) -> Result<Url> {
+        let url = self.public_url.clone().map_or_else(|| format!("http://{bound}").parse(), Ok)?;
+        let bare = url.as_str().trim_end_matches('/') == url.origin().ascii_serialization();
+        ensure!(
+            bare && url.scheme().starts_with("http"),
+            "the public URL must be a scheme and a host without a path, such as https://leasehold.example.com"
+        );
+        Ok(url)
+    }
+}

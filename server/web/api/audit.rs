@@ -1,0 +1,47 @@
+//! The audit trail and the access review.
+
+use super::prelude::*;
+use crate::app::audit::{self, AccessFilter, AuditEntry, AuditFilter, Holding};
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(list_audit).service(export_audit).service(list_access);
+    config.service(export_access);
+}
+
+/// Read the audit trail, newest first
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<AuditEntry>)))]
+#[get("/audit")]
+async fn list_audit(
+    app: App,
+    caller: Caller,
+    Query(filter): Query<AuditFilter>,
+    paging: Paging,
+) -> Result<Json<Page<AuditEntry>>> {
+    audit::trail(&app, &caller, &filter, &paging).await.map(Json)
+}
+
+/// Export the audit trail
+#[utoipa::path(responses((status = OK, body = String, content_type = "text/csv")))]
+#[get("/audit.csv")]
+async fn export_audit(app: App, caller: Caller, Query(filter): Query<AuditFilter>) -> Result<HttpResponse> {
+    Ok(download::csv("audit.csv", audit::export_trail(app, caller, filter).await?))
+}
+
+/// Review who holds which role where, now or at a past time
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<Holding>)))]
+#[get("/access")]
+async fn list_access(
+    app: App,
+    caller: Caller,
+    Query(filter): Query<AccessFilter>,
+    paging: Paging,
+) -> Result<Json<Page<Holding>>> {
+    audit::review(&app, &caller, &filter, &paging).await.map(Json)
+}
+
+/// Export the access review
+#[utoipa::path(responses((status = OK, body = String, content_type = "text/csv")))]
+#[get("/access.csv")]
+async fn export_access(app: App, caller: Caller, Query(filter): Query<AccessFilter>) -> Result<HttpResponse> {
+    Ok(download::csv("access.csv", audit::export_review(app, caller, filter).await?))
+}

@@ -1,0 +1,56 @@
+//! JSON bodies, in and out.
+
+use actix_web::{FromRequest, HttpRequest, HttpResponse, Responder, body::BoxBody, dev::Payload};
+use futures::future::LocalBoxFuture;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{
+    domain::input,
+    error::{Error, Result},
+    web::extract::{self, LARGEST_BODY},
+};
+
+/// As input, it names each bad field, and reads an empty body as `{}`. utoipa finds a route's body by this name.
+pub struct Json<T>(pub T);
+
+pub struct Created<T>(pub T);
+
+pub fn no_content((): ()) -> HttpResponse {
+    HttpResponse::NoContent().finish()
+}
+
+impl<T: DeserializeOwned> FromRequest for Json<T> {
+    type Error = Error;
+    type Future = LocalBoxFuture<'static, Result<Self>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let (request, payload) = (request.clone(), payload.take());
+        Box::pin(async move { input::read(parse(&extract::body(&request, payload, LARGEST_BODY).await?)?).map(Self) })
+    }
+}
+
+fn parse(body: &[u8]) -> Result<Value> {
+    match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii() {
+        [] => Ok(json!({})),
+        text => {
+            serde_json::from_slice(text).map_err(|error| Error::Malformed(format!("The body is not JSON: {error}.")))
+        }
+    }
+}
+
+impl<T: Serialize> Responder for Json<T> {
+    type Body = BoxBody;
+
+    fn respond_to(self, _: &HttpRequest) -> HttpResponse {
+        HttpResponse::Ok().json(self.0)
+    }
+}
+
+impl<T: Serialize> Responder for Created<T> {
+    type Body = BoxBody;
+
+    fn respond_to(self, _: &HttpRequest) -> HttpResponse {
+        HttpResponse::Created().json(self.0)
+    }
+}

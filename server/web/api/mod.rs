@@ -1,0 +1,98 @@
+//! REST under `/api/v1`, a file for each subject. Registering a route also puts it in the OpenAPI document.
+
+mod account;
+mod audit;
+mod automation;
+mod clusters;
+mod denials;
+mod json;
+mod namespaces;
+mod openapi;
+mod profiles;
+mod requests;
+mod settings;
+mod tenants;
+mod users;
+mod workflows;
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    http::{Method, StatusCode, header},
+    middleware::from_fn,
+    web,
+};
+pub use openapi::document;
+use utoipa_actix_web::service_config::ServiceConfig;
+
+use super::{extract, middleware::bearer, problem};
+use crate::error::{Error, Result};
+
+const ROOT: &str = "/api/v1";
+
+/// What each file of handlers works with.
+mod prelude {
+    pub use actix_web::{HttpResponse, delete, get, patch, post, put};
+    pub use utoipa_actix_web::service_config::ServiceConfig;
+
+    pub use super::json::{Created, Json, no_content};
+    pub(super) use crate::{
+        access::Caller,
+        app::{App, Page, Paging},
+        error::Result,
+        web::{
+            download,
+            extract::{At, Query},
+        },
+    };
+}
+
+fn routes(config: &mut ServiceConfig) {
+    for routes in [
+        account::routes,
+        audit::routes,
+        automation::routes,
+        clusters::routes,
+        denials::routes,
+        namespaces::routes,
+        openapi::routes,
+        profiles::routes,
+        requests::routes,
+        settings::routes,
+        tenants::routes,
+        users::routes,
+        workflows::routes,
+    ] {
+        routes(config);
+    }
+}
+
+pub(super) fn mount(config: &mut web::ServiceConfig) {
+    let scope = web::scope(ROOT).configure(|config| routes(&mut ServiceConfig::new(config)));
+    config.service(scope.default_service(web::to(unrouted)).wrap(from_fn(bearer::authenticate)));
+}
+
+/// What a route asks of its caller.
+pub(super) enum Guard {
+    Open,
+    Password,
+    Token { writes: bool },
+}
+
+pub(super) fn guard(method: &Method, route: &str) -> Guard {
+    match (method.as_str(), route.strip_prefix(ROOT).unwrap_or(route)) {
+        (_, "/openapi.json") => Guard::Open,
+        ("POST", "/tokens") => Guard::Password,
+        ("POST", "/requests/preview" | "/workflows/trial" | "/profiles/{profile}/impact") => {
+            Guard::Token { writes: false }
+        }
+        _ => Guard::Token { writes: !method.is_safe() },
+    }
+}
+
+async fn unrouted(request: HttpRequest) -> Result<HttpResponse> {
+    let methods = extract::route(&request).and_then(|route| openapi::methods(route.strip_prefix(ROOT)?));
+    let methods = methods.ok_or(Error::NotFound("route"))?;
+    let mut response = problem::respond(StatusCode::METHOD_NOT_ALLOWED, format!("Use {methods}."), Vec::new());
+    response.headers_mut().insert(header::ALLOW, methods.try_into().map_err(anyhow::Error::from)?);
+    Ok(response)
+}

@@ -1,0 +1,80 @@
+//! The OpenAPI document: what the routes say of themselves, completed with what holds for all of them.
+
+use std::sync::LazyLock;
+
+use actix_web::http::Method;
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+use utoipa_actix_web::AppExt;
+
+use super::{Guard, ROOT, prelude::*};
+use crate::{
+    domain::{Instant, listed},
+    web::problem::{self, Problem},
+};
+
+#[derive(OpenApi)]
+#[openapi(info(title = "Leasehold"), components(schemas(Problem, Instant)))]
+struct Base;
+
+static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
+    let app = actix_web::App::new().into_utoipa_app().openapi(Base::openapi()).configure(super::routes);
+    let mut document = json!(app.split_for_parts().1);
+    document["servers"] = json!([{"url": ROOT}]);
+    document["components"]["securitySchemes"] =
+        json!({"token": {"type": "http", "scheme": "bearer"}, "password": {"type": "http", "scheme": "basic"}});
+    for (route, item) in document["paths"].as_object_mut().into_iter().flatten() {
+        for (method, operation) in item.as_object_mut().into_iter().flatten() {
+            complete(&method.to_uppercase().parse().expect("a path item holds only methods"), route, operation);
+        }
+    }
+    document
+});
+
+pub fn document() -> &'static Value {
+    &DOCUMENT
+}
+
+/// The methods of a route, as an Allow header lists them.
+pub fn methods(route: &str) -> Option<String> {
+    Some(listed(document()["paths"][route].as_object()?.keys().map(|method| method.to_uppercase())))
+}
+
+fn complete(method: &Method, route: &str, operation: &mut Value) {
+    let names = route.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    let in_path = names.map(|name| {
+        let kind = if matches!(name, "id" | "number") { "integer" } else { "string" };
+        json!({"name": name, "in": "path", "required": true, "schema": {"type": kind}})
+    });
+    let in_query = operation["parameters"].as_array().into_iter().flatten().filter(|given| given["in"] == "query");
+    let key = (method == Method::POST).then(|| {
+        json!({
+            "name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "minLength": 1, "maxLength": 255},
+            "description": "For 24 hours, a retry with the same key gets the first reply and changes nothing.",
+        })
+    });
+    operation["parameters"] = in_path.chain(in_query.cloned()).chain(key).collect();
+    operation["tags"] = json!([route.split('/').nth(1)]);
+    operation["security"] = match super::guard(method, route) {
+        Guard::Open => json!([]),
+        Guard::Password => json!([{"password": []}]),
+        Guard::Token { .. } => json!([{"token": []}]),
+    };
+    for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
+        let status = status.parse::<actix_web::http::StatusCode>().ok();
+        response["description"] = json!(status.and_then(|status| status.canonical_reason()));
+    }
+    let content = json!({problem::CONTENT_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}});
+    operation["responses"]["default"] = json!({"description": "What went wrong", "content": content});
+}
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(get_openapi);
+}
+
+/// This document
+#[utoipa::path(responses((status = OK, body = Object)))]
+#[get("/openapi.json")]
+async fn get_openapi() -> Json<&'static Value> {
+    Json(document())
+}

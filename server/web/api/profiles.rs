@@ -1,0 +1,77 @@
+//! Profiles, and their roll-outs.
+
+use super::prelude::*;
+use crate::{
+    app::{
+        profiles::{self, Impact, Rollout},
+        requests::Submission,
+    },
+    domain::{
+        names::ProfileName,
+        profile::{Profile, ProfileSpec},
+    },
+};
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(list_profiles).service(get_profile).service(put_profile);
+    config.service(get_impact).service(try_impact).service(roll_out_profile);
+}
+
+/// List profiles
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<Profile>)))]
+#[get("/profiles")]
+async fn list_profiles(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<Profile>>> {
+    profiles::list(&app, &caller, &paging).await.map(Json)
+}
+
+/// Read a profile's latest revision
+#[utoipa::path(responses((status = OK, body = Profile)))]
+#[get("/profiles/{profile}")]
+async fn get_profile(app: App, caller: Caller, At(name): At<ProfileName>) -> Result<Json<Profile>> {
+    profiles::get(&app, &caller, &name).await.map(Json)
+}
+
+/// Create a profile, or store its next revision
+///
+/// No namespace changes until a roll-out.
+#[utoipa::path(responses((status = OK, body = Profile)))]
+#[put("/profiles/{profile}")]
+async fn put_profile(
+    app: App,
+    caller: Caller,
+    At(name): At<ProfileName>,
+    Json(spec): Json<ProfileSpec>,
+) -> Result<Json<Profile>> {
+    profiles::put(&app, &caller, &name, spec).await.map(Json)
+}
+
+/// What a roll-out of the latest revision would change
+#[utoipa::path(responses((status = OK, body = Page<Impact>)))]
+#[get("/profiles/{profile}/impact")]
+async fn get_impact(app: App, caller: Caller, At(name): At<ProfileName>) -> Result<Json<Page<Impact>>> {
+    profiles::impact(&app, &caller, &name, None).await.map(Page::from).map(Json)
+}
+
+/// What a roll-out of an edit would change, without storing it
+#[utoipa::path(responses((status = OK, body = Page<Impact>)))]
+#[post("/profiles/{profile}/impact")]
+async fn try_impact(
+    app: App,
+    caller: Caller,
+    At(name): At<ProfileName>,
+    Json(spec): Json<ProfileSpec>,
+) -> Result<Json<Page<Impact>>> {
+    profiles::impact(&app, &caller, &name, Some(spec)).await.map(Page::from).map(Json)
+}
+
+/// Open a `rollout` request for each namespace that is behind
+#[utoipa::path(responses((status = OK, body = Page<Submission>)))]
+#[post("/profiles/{profile}/rollouts")]
+async fn roll_out_profile(
+    app: App,
+    caller: Caller,
+    At(name): At<ProfileName>,
+    Json(rollout): Json<Rollout>,
+) -> Result<Json<Page<Submission>>> {
+    profiles::roll_out(&app, &caller, &name, rollout).await.map(Page::from).map(Json)
+}

@@ -1,0 +1,45 @@
+//! Tenants.
+
+use super::prelude::*;
+use crate::{
+    app::tenants::{self, TenantPatch, TenantView},
+    domain::{names::TenantName, tenant::NewTenant},
+};
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(list_tenants).service(create_tenant).service(get_tenant);
+    config.service(update_tenant);
+}
+
+/// List tenants
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<TenantView>)))]
+#[get("/tenants")]
+async fn list_tenants(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<TenantView>>> {
+    tenants::list(&app, &caller, &paging).await.map(Json)
+}
+
+/// Create a tenant
+#[utoipa::path(responses((status = CREATED, body = TenantView)))]
+#[post("/tenants")]
+async fn create_tenant(app: App, caller: Caller, Json(new): Json<NewTenant>) -> Result<Created<TenantView>> {
+    tenants::create(&app, &caller, new).await.map(Created)
+}
+
+/// Read a tenant, with its use of its budget
+#[utoipa::path(responses((status = OK, body = TenantView)))]
+#[get("/tenants/{tenant}")]
+async fn get_tenant(app: App, caller: Caller, At(name): At<TenantName>) -> Result<Json<TenantView>> {
+    tenants::get(&app, &caller, &name).await.map(Json)
+}
+
+/// Change a tenant's people or budget
+#[utoipa::path(responses((status = OK, body = TenantView)))]
+#[patch("/tenants/{tenant}")]
+async fn update_tenant(
+    app: App,
+    caller: Caller,
+    At(name): At<TenantName>,
+    Json(patch): Json<TenantPatch>,
+) -> Result<Json<TenantView>> {
+    tenants::update(&app, &caller, &name, patch).await.map(Json)
+}

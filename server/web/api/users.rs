@@ -1,0 +1,67 @@
+//! Accounts, and offboarding.
+
+use super::prelude::*;
+use crate::{
+    app::{
+        offboarding::{self, Handover, Offboarding},
+        users::{self, NewUser, UserPatch},
+    },
+    domain::{names::UserName, user::User},
+};
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(list_users).service(create_user).service(get_user);
+    config.service(update_user).service(preview_offboarding).service(offboard_user);
+}
+
+/// List accounts
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<User>)))]
+#[get("/users")]
+async fn list_users(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<User>>> {
+    users::list(&app, &caller, &paging).await.map(Json)
+}
+
+/// Create a local account
+#[utoipa::path(responses((status = CREATED, body = User)))]
+#[post("/users")]
+async fn create_user(app: App, caller: Caller, Json(new): Json<NewUser>) -> Result<Created<User>> {
+    users::create(&app, &caller, new).await.map(Created)
+}
+
+/// Read an account
+#[utoipa::path(responses((status = OK, body = User)))]
+#[get("/users/{user}")]
+async fn get_user(app: App, caller: Caller, At(name): At<UserName>) -> Result<Json<User>> {
+    users::get(&app, &caller, &name).await.map(Json)
+}
+
+/// Change, disable or enable an account
+#[utoipa::path(responses((status = OK, body = User)))]
+#[patch("/users/{user}")]
+async fn update_user(
+    app: App,
+    caller: Caller,
+    At(name): At<UserName>,
+    Json(patch): Json<UserPatch>,
+) -> Result<Json<User>> {
+    users::update(&app, &caller, &name, patch).await.map(Json)
+}
+
+/// What offboarding would hand over, and what would survive it
+#[utoipa::path(responses((status = OK, body = Offboarding)))]
+#[get("/users/{user}/offboarding")]
+async fn preview_offboarding(app: App, caller: Caller, At(name): At<UserName>) -> Result<Json<Offboarding>> {
+    offboarding::preview(&app, &caller, &name).await.map(Json)
+}
+
+/// Offboard a person
+#[utoipa::path(responses((status = OK, body = Offboarding)))]
+#[post("/users/{user}/offboarding")]
+async fn offboard_user(
+    app: App,
+    caller: Caller,
+    At(name): At<UserName>,
+    Json(handover): Json<Handover>,
+) -> Result<Json<Offboarding>> {
+    offboarding::offboard(&app, &caller, &name, handover).await.map(Json)
+}

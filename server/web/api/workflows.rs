@@ -1,0 +1,80 @@
+//! Workflows.
+
+use serde::Deserialize;
+use serde_json::Value;
+use utoipa::IntoParams;
+
+use super::prelude::*;
+use crate::{
+    app::{
+        requests::{self, Routing},
+        workflows::{self, WorkflowView},
+    },
+    domain::{
+        input,
+        names::{UserName, WorkflowName},
+        requests::{Draft, WorkflowSpec},
+    },
+};
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(list_workflows).service(try_workflows).service(get_workflow);
+    config.service(put_workflow).service(delete_workflow);
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Trial {
+    /// Whose request it would be. Yours unless given.
+    author: Option<UserName>,
+}
+
+/// List workflows
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<WorkflowView>)))]
+#[get("/workflows")]
+async fn list_workflows(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<WorkflowView>>> {
+    workflows::list(&app, &caller, &paging).await.map(Json)
+}
+
+/// Which workflow a request would get
+#[utoipa::path(request_body = Draft, responses((status = OK, body = Routing)))]
+#[post("/workflows/trial")]
+async fn try_workflows(
+    app: App,
+    caller: Caller,
+    Query(trial): Query<Trial>,
+    Json(draft): Json<Value>,
+) -> Result<Json<Routing>> {
+    requests::trial(&app, &caller, &Draft::read(draft)?, trial.author.as_ref()).await.map(Json)
+}
+
+/// Read a workflow
+#[utoipa::path(responses((status = OK, body = WorkflowView)))]
+#[get("/workflows/{workflow}")]
+async fn get_workflow(app: App, caller: Caller, At(name): At<WorkflowName>) -> Result<Json<WorkflowView>> {
+    workflows::get(&app, &caller, &name).await.map(Json)
+}
+
+/// Create or replace a workflow
+///
+/// The `name` and `warnings` that a read returns are ignored.
+#[utoipa::path(request_body = WorkflowSpec, responses((status = OK, body = WorkflowView)))]
+#[put("/workflows/{workflow}")]
+async fn put_workflow(
+    app: App,
+    caller: Caller,
+    At(name): At<WorkflowName>,
+    Json(mut fields): Json<serde_json::Map<String, Value>>,
+) -> Result<Json<WorkflowView>> {
+    fields.retain(|key, _| key != "name" && key != "warnings");
+    workflows::put(&app, &caller, &name, input::read(fields.into())?).await.map(Json)
+}
+
+/// Delete a workflow
+///
+/// Requests that started with it keep it.
+#[utoipa::path(responses((status = NO_CONTENT)))]
+#[delete("/workflows/{workflow}")]
+async fn delete_workflow(app: App, caller: Caller, At(name): At<WorkflowName>) -> Result<HttpResponse> {
+    workflows::delete(&app, &caller, &name).await.map(no_content)
+}

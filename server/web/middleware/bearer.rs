@@ -1,0 +1,61 @@
+//! Authenticates every REST call before its handler reads anything.
+
+use actix_web::{
+    HttpMessage, HttpRequest,
+    body::BoxBody,
+    dev::{ServiceRequest, ServiceResponse},
+    http::header,
+    middleware::Next,
+};
+use base64::{Engine, prelude::BASE64_STANDARD};
+
+use super::idempotency;
+use crate::{
+    access::Caller,
+    app::account,
+    error::{Error, Result},
+    web::{
+        api::{self, Guard},
+        extract::{self, extractor},
+    },
+};
+
+extractor!(Caller, |request| request.extensions().get().cloned().ok_or(Error::Unauthorized("Sign in first.")));
+
+pub async fn authenticate(request: ServiceRequest, next: Next<BoxBody>) -> actix_web::Result<ServiceResponse> {
+    let route = extract::route(request.request()).unwrap_or_default();
+    let caller = match api::guard(request.method(), &route) {
+        Guard::Open => return next.call(request).await,
+        Guard::Password => by_password(request.request()).await,
+        Guard::Token { writes } => by_token(request.request(), writes).await,
+    };
+    match caller {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller.clone());
+            idempotency::once(&caller, request, next).await
+        }
+        Err(error) => Ok(request.error_response(error)),
+    }
+}
+
+fn credentials<'a>(request: &'a HttpRequest, scheme: &str) -> Option<&'a str> {
+    let (given, rest) = extract::header_text(request, header::AUTHORIZATION)?.split_once(' ')?;
+    given.eq_ignore_ascii_case(scheme).then(|| rest.trim())
+}
+
+async fn by_token(request: &HttpRequest, writes: bool) -> Result<Caller> {
+    let how = "Send a token as Authorization: Bearer TOKEN. POST /api/v1/tokens makes one.";
+    let token = credentials(request, "Bearer").ok_or(Error::Unauthorized(how))?;
+    match account::by_token(&extract::app(request), token).await? {
+        caller if caller.read_only && writes => Err(Error::forbidden("This token is read-only.")),
+        caller => Ok(caller),
+    }
+}
+
+async fn by_password(request: &HttpRequest) -> Result<Caller> {
+    let how = "Send your own name and password as HTTP Basic. A token cannot make another.";
+    let decoded =
+        credentials(request, "Basic").and_then(|text| String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok());
+    let (name, password) = decoded.as_ref().and_then(|text| text.split_once(':')).ok_or(Error::Unauthorized(how))?;
+    account::by_password(&extract::app(request), name, &password.into(), &extract::address(request)).await
+}

@@ -1,0 +1,55 @@
+//! Answers a retried POST with the reply that its `Idempotency-Key` got first.
+
+use actix_web::{
+    HttpMessage, HttpResponse,
+    body::{BoxBody, to_bytes},
+    dev::{ServiceRequest, ServiceResponse},
+    http::{Method, StatusCode, header::ContentType},
+    middleware::Next,
+};
+
+use crate::{
+    access::Caller,
+    app::idempotency::{self, Reply},
+    error::Result,
+    web::extract::{self, LARGEST_BODY},
+};
+
+pub async fn once(
+    caller: &Caller,
+    mut request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> actix_web::Result<ServiceResponse> {
+    let Some(key) = request.headers().get("Idempotency-Key").filter(|_| request.method() == Method::POST) else {
+        return next.call(request).await;
+    };
+    let key = key.to_str().unwrap_or_default().to_owned();
+    match earlier(caller, &key, &mut request).await {
+        Ok(None) => {}
+        Ok(Some(Reply { status, body })) => {
+            let mut replay = HttpResponse::build(StatusCode::from_u16(status).unwrap_or_default());
+            replay.insert_header(ContentType::json()).insert_header(("Idempotent-Replayed", "true"));
+            return Ok(request.into_response(replay.body(body)));
+        }
+        Err(error) => return Ok(request.error_response(error)),
+    }
+    let (app, caller) = (extract::app(request.request()), caller.clone());
+    // A task of its own finishes when the client hangs up, which is just when the retry needs its reply.
+    let first = actix_web::rt::spawn(async move {
+        let (request, response) = next.call(request).await?.into_parts();
+        let (head, body) = response.into_parts();
+        let reply = Reply { status: head.status().as_u16(), body: to_bytes(body).await?.into() };
+        if let Err(error) = idempotency::finish(&app, &caller, &key, &reply).await {
+            tracing::warn!(error = error.for_log(), "cannot keep the reply to an Idempotency-Key");
+        }
+        Ok(ServiceResponse::new(request, head.set_body(reply.body).map_into_boxed_body()))
+    });
+    first.await.map_err(actix_web::error::ErrorInternalServerError)?
+}
+
+async fn earlier(caller: &Caller, key: &str, request: &mut ServiceRequest) -> Result<Option<Reply>> {
+    let payload = request.take_payload();
+    let body = extract::body(request.request(), payload, LARGEST_BODY).await?;
+    request.set_payload(body.clone().into());
+    idempotency::begin(&extract::app(request.request()), caller, key, &request.uri().to_string(), &body).await
+}

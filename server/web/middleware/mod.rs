@@ -1,0 +1,7 @@
+//! What every call passes through before its handler.
+
+pub mod bearer;
+pub mod headers;
+mod idempotency;
+pub mod observe;
+pub mod session;

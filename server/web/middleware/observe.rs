@@ -1,0 +1,38 @@
+//! Times each call, and logs the cause of an error that its caller is not shown.
+
+use std::time::Instant;
+
+use actix_web::{
+    body::MessageBody,
+    dev::{ServiceRequest, ServiceResponse},
+    http::header::{HeaderName, HeaderValue},
+    middleware::Next,
+};
+use tracing::Instrument;
+
+use crate::{
+    error::Error,
+    web::{
+        extract,
+        operations::{Call, Metrics},
+    },
+};
+
+pub async fn observe(
+    request: ServiceRequest,
+    next: Next<impl MessageBody>,
+) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
+    let (started, id) = (Instant::now(), hex::encode(rand::random::<[u8; 8]>()));
+    let route = extract::route(request.request()).unwrap_or_default();
+    let span = tracing::info_span!("call", id, method = %request.method(), route);
+    let mut response = next.call(request).instrument(span.clone()).await?;
+    if let Some(error @ Error::Internal(_)) = response.response().error().and_then(|error| error.as_error()) {
+        span.in_scope(|| tracing::error!(error = error.for_log(), "cannot answer"));
+    }
+    if let Some(metrics) = response.request().app_data::<Metrics>() {
+        let call = Call { route, status: response.status().as_u16() };
+        metrics.calls.get_or_create(&call).observe(started.elapsed().as_secs_f64());
+    }
+    response.headers_mut().insert(HeaderName::from_static("x-request-id"), HeaderValue::try_from(id)?);
+    Ok(response)
+}

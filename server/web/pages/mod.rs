@@ -1,0 +1,2 @@
+//! Pages.
+pub(super) fn mount(_: &mut actix_web::web::ServiceConfig) {}

@@ -1,0 +1,144 @@
+//! `leasehold serve` as a process of its own, with a database of its own.
+
+use std::{path::PathBuf, process::Command};
+
+use leasehold::sandbox::{Durability, Postgres, Process, free_port, scratch_dir};
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+
+use super::{
+    Api, Browser, Cluster, NEW,
+    api::http,
+    program::{LEASEHOLD, leasehold},
+    unique,
+};
+
+/// Everyone's.
+pub const PASSWORD: &str = "correct horse battery";
+
+pub struct TestApp {
+    pub url: String,
+    pub database_url: String,
+    pub admin: Api,
+    settings: Vec<(String, String)>,
+    log: PathBuf,
+    server: Option<Process>,
+}
+
+/// The cluster `main` and two tenants. alice owns `search`, where carol is a member; bob owns `payments`.
+pub struct Site {
+    pub app: TestApp,
+    pub alice: Api,
+    pub bob: Api,
+    pub carol: Api,
+}
+
+impl TestApp {
+    /// With the account `admin` and nothing else.
+    pub async fn start() -> TestApp {
+        TestApp::start_with(free_port().unwrap(), &[]).await
+    }
+
+    /// `settings` are environment variables.
+    pub async fn start_with(port: u16, settings: &[(&str, &str)]) -> TestApp {
+        static POSTGRES: OnceCell<Postgres> = OnceCell::const_new();
+        let start = async || Postgres::start(&scratch_dir("postgres").unwrap(), Durability::Throwaway).await.unwrap();
+        TestApp::start_on(POSTGRES.get_or_init(start).await, port, settings).await
+    }
+
+    pub async fn start_on(postgres: &Postgres, port: u16, settings: &[(&str, &str)]) -> TestApp {
+        let database_url = postgres.database(&unique("test")).await.unwrap();
+        leasehold(&["bootstrap", "admin", "--database-url", &database_url], &format!("{PASSWORD}\n")).await.ok();
+        let (listen, key) = (format!("127.0.0.1:{port}"), "5e".repeat(32));
+        let own = [("DATABASE_URL", &*database_url), ("LEASEHOLD_SECRET_KEY", &key), ("LEASEHOLD_LISTEN", &listen)];
+        let settings = own.iter().chain(settings).map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let (url, log) = (format!("http://{listen}"), scratch_dir("server").unwrap().join("log"));
+        let mut app = TestApp { admin: Api::new(&url, ""), url, database_url, settings, log, server: None };
+        app.resume().await;
+        app.admin = Api::sign_in(&app.url, "admin", PASSWORD).await;
+        app
+    }
+
+    /// Ends the server as a crash would.
+    pub fn kill(&mut self) {
+        self.server.take().expect("it runs").kill();
+    }
+
+    pub async fn resume(&mut self) {
+        let mut command = Command::new(LEASEHOLD);
+        command.arg("serve").env_clear().envs(self.settings.iter().cloned());
+        let mut server = Process::spawn("leasehold", command, &self.log).unwrap();
+        let (client, ready) = (http().build().unwrap(), format!("{}/readyz", self.url));
+        let answers = || async { client.get(&ready).send().await.is_ok_and(|reply| reply.status().is_success()) };
+        server.wait_until(answers).await.unwrap();
+        self.server = Some(server);
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    /// Creates a local account. `fields` are such as `{"admin": true}`.
+    pub async fn user(&self, name: &str, mut fields: Value) -> Api {
+        (fields["name"], fields["password"]) = (name.into(), PASSWORD.into());
+        self.admin.post("/users", fields).await.ok();
+        Api::sign_in(&self.url, name, PASSWORD).await
+    }
+
+    pub async fn with_tenants(self, cluster: &Cluster) -> Site {
+        self.admin.post("/clusters", json!({"name": "main", "kubeconfig": cluster.account})).await.ok();
+        let none = || json!({});
+        let (alice, bob, carol) =
+            tokio::join!(self.user("alice", none()), self.user("bob", none()), self.user("carol", none()));
+        let budget = json!({"requests.cpu": "8", "requests.memory": "16Gi", "namespaces": "5"});
+        let search = json!({"name": "search", "owners": ["alice"], "members": ["carol"], "budget": budget});
+        self.admin.post("/tenants", search).await.ok();
+        self.admin.post("/tenants", json!({"name": "payments", "owners": ["bob"], "budget": budget})).await.ok();
+        Site { app: self, alice, bob, carol }
+    }
+
+    /// Approves a request as `admin`, and waits until it is applied.
+    pub async fn grant(&self, request: &Value) -> Value {
+        self.admin.approve(request).await.ok();
+        self.admin.wait_for(request, "applied").await
+    }
+
+    /// Takes the place of whoever was signed in.
+    pub async fn sign_in(&self, browser: &Browser, name: &str) {
+        browser.goto(&format!("{}/sign-in", self.url)).await;
+        browser.fill("[name=name]", name).await;
+        browser.fill("[name=password]", PASSWORD).await;
+        browser.press("Sign in").await;
+        browser.wait_for("Sign out").await;
+    }
+}
+
+impl Drop for TestApp {
+    fn drop(&mut self) {
+        if let Some(server) = &mut self.server {
+            server.kill();
+        }
+        if std::thread::panicking() {
+            eprintln!("The server's log:\n{}", self.log());
+        }
+    }
+}
+
+impl Site {
+    /// On the shared control plane of the newest version.
+    pub async fn start() -> (Site, &'static Cluster) {
+        Site::on(NEW).await
+    }
+
+    pub async fn on(version: &str) -> (Site, &'static Cluster) {
+        let (app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(version));
+        (app.with_tenants(cluster).await, cluster)
+    }
+
+    /// A small namespace of `search`, applied. Returns its name.
+    pub async fn namespace(&self, stem: &str) -> String {
+        let name = unique(stem);
+        self.app.grant(&self.alice.ask("namespace", &name, json!({"profile": "small"})).await.ok()).await;
+        name
+    }
+}

@@ -1,0 +1,91 @@
+//! Real control planes with Leasehold's account on them, and kubectl as any of their users.
+
+use std::path::PathBuf;
+
+use leasehold::sandbox::{ControlPlane, Durability, scratch_dir};
+use serde_json::Value;
+use tokio::{process::Command, sync::OnceCell};
+
+use super::program::{self, Ran, leasehold};
+
+pub const NEW: &str = "1.34";
+pub const OLD: &str = "1.18.8";
+
+pub struct Cluster {
+    pub plane: ControlPlane,
+    /// The kubeconfig of Leasehold's own ServiceAccount.
+    pub account: String,
+    dir: PathBuf,
+}
+
+impl Cluster {
+    /// The one control plane of this version that all tests use.
+    pub async fn shared(version: &str) -> &'static Cluster {
+        static CLUSTERS: [(&str, OnceCell<Cluster>); 2] = [(NEW, OnceCell::const_new()), (OLD, OnceCell::const_new())];
+        let (_, cell) = CLUSTERS.iter().find(|(known, _)| *known == version).expect("a version that is shared");
+        cell.get_or_init(|| Cluster::start(version)).await
+    }
+
+    /// For a test that stops its cluster or harms it for others.
+    pub async fn start(version: &str) -> Cluster {
+        leasehold::install_crypto();
+        let dir = scratch_dir("cluster").unwrap();
+        let plane = ControlPlane::start(&dir.join("plane"), version, Durability::Throwaway).await.unwrap();
+        let own = plane.admin_kubeconfig();
+        let mut cluster = Cluster { plane, account: String::new(), dir };
+        cluster.admin().apply(&leasehold(&["cluster", "manifest"], "").await.ok()).await.ok();
+        cluster.account = leasehold(&["cluster", "kubeconfig", "--kubeconfig", own.to_str().unwrap()], "").await.ok();
+        cluster
+    }
+
+    pub fn admin(&self) -> Kubectl {
+        Kubectl { program: self.plane.kubectl(), kubeconfig: self.plane.admin_kubeconfig(), home: self.dir.clone() }
+    }
+
+    /// With a client certificate of their own.
+    pub fn user(&self, name: &str, groups: &[&str]) -> Kubectl {
+        self.with_kubeconfig(&self.plane.kubeconfig_for(name, groups).unwrap())
+    }
+
+    pub fn with_kubeconfig(&self, text: &str) -> Kubectl {
+        let kubeconfig = self.dir.join(super::unique("kubeconfig"));
+        std::fs::write(&kubeconfig, text).unwrap();
+        Kubectl { kubeconfig, ..self.admin() }
+    }
+}
+
+pub struct Kubectl {
+    program: PathBuf,
+    kubeconfig: PathBuf,
+    home: PathBuf,
+}
+
+impl Kubectl {
+    /// `line` is split at its spaces.
+    pub async fn run(&self, line: &str) -> Ran {
+        self.run_with(&line.split_whitespace().collect::<Vec<_>>(), "").await
+    }
+
+    pub async fn run_with(&self, arguments: &[&str], input: &str) -> Ran {
+        let mut command = Command::new(&self.program);
+        command.env_clear().env("HOME", &self.home).arg("--kubeconfig").arg(&self.kubeconfig);
+        program::run(command.args(arguments), input).await
+    }
+
+    pub async fn apply(&self, manifest: &str) -> Ran {
+        self.run_with(&["apply", "-f", "-"], manifest).await
+    }
+
+    /// What `kubectl get` finds, or null.
+    pub async fn get(&self, what: &str) -> Value {
+        let found = self.run(&format!("get {what} --ignore-not-found -o json")).await.ok();
+        if found.is_empty() { Value::Null } else { serde_json::from_str(&found).unwrap() }
+    }
+
+    /// Asks the API server, as in `create pods -n search`.
+    pub async fn can(&self, what: &str) -> bool {
+        let answer = self.run(&format!("auth can-i {what}")).await;
+        assert!(answer.stdout.starts_with("yes") || answer.stdout.starts_with("no"), "{answer:?}");
+        answer.stdout.starts_with("yes")
+    }
+}
