@@ -10,6 +10,7 @@ use crate::{
     cluster::{Client, Fault, account},
     domain::{
         clusters::{Capabilities, Cluster, ClusterSettings, Credential, SignIn},
+        input,
         labels::Labels,
         listed,
         names::{ClusterName, NamespaceName},
@@ -20,7 +21,7 @@ use crate::{
 };
 
 /// What is left out stays as it is, or starts empty.
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClusterInput {
     /// Required to register, and never changed.
@@ -37,6 +38,12 @@ pub struct ClusterInput {
 }
 
 impl ClusterInput {
+    /// Finds the faults that need no call to the cluster.
+    pub fn check(&self) -> Result<()> {
+        let credential = self.kubeconfig.as_ref().map(credential).transpose();
+        input::both(credential, self.clone().over(ClusterSettings::default())).map(drop)
+    }
+
     fn over(self, mut base: ClusterSettings) -> Result<ClusterSettings> {
         base.labels = self.labels.unwrap_or(base.labels);
         base.user_prefix = self.user_prefix.map_or(base.user_prefix, |prefix| prefix.trim().into());
@@ -119,13 +126,17 @@ pub async fn update(app: &App, caller: &Caller, name: &ClusterName, mut input: C
     Ok(cluster)
 }
 
+fn credential(kubeconfig: &SecretString) -> Result<Credential> {
+    Credential::from_kubeconfig(kubeconfig.expose_secret()).map_err(|why| Error::invalid("kubeconfig", why))
+}
+
 async fn checked(kubeconfig: &SecretString) -> Result<(Credential, Capabilities)> {
     let refused = |why: String| Error::invalid("kubeconfig", why);
     let failed = |fault: Fault| match fault.code {
         Some(401) => refused("The cluster does not accept this credential. Has it expired?".into()),
         _ => refused(fault.message),
     };
-    let credential = Credential::from_kubeconfig(kubeconfig.expose_secret()).map_err(refused)?;
+    let credential = credential(kubeconfig)?;
     let client = Client::connect(&credential).await.map_err(failed)?;
     let missing = client.missing_rights().await.map_err(failed)?;
     if !missing.is_empty() {

@@ -44,7 +44,7 @@ pub fn run() -> ExitCode {
     crate::install_crypto();
     let outcome = match command {
         #[cfg(feature = "sandbox")]
-        Command::Demo(options) => with_runtime("warn", demo::run(options)),
+        Command::Demo(options) => with_runtime("error,leasehold=warn", demo::run(options)),
         Command::Serve(config) => with_runtime("warn,leasehold=info", serve::run(*config)),
         Command::Bootstrap(options) => with_runtime("off", bootstrap::run(options)),
         Command::Cluster(command) => with_runtime("off", cluster::run(command)),

@@ -111,6 +111,11 @@ pub fn header_text(request: &HttpRequest, name: impl header::AsHeaderName) -> Op
     request.headers().get(name)?.to_str().ok()
 }
 
+/// The page's script made this call, and no person did.
+pub fn is_htmx(request: &HttpRequest) -> bool {
+    request.headers().contains_key("HX-Request")
+}
+
 #[derive(Clone, Copy)]
 pub struct BehindProxy(pub bool);
 

@@ -6,7 +6,7 @@ mod sign_in;
 
 pub use credential::{Credential, Endpoint};
 use serde::{Deserialize, Serialize};
-pub use sign_in::{SignIn, kubeconfig};
+pub use sign_in::{SignIn, SignInMethod, kubeconfig};
 use utoipa::ToSchema;
 
 use super::{

@@ -1,2 +1,76 @@
-//! Pages.
-pub(super) fn mount(_: &mut actix_web::web::ServiceConfig) {}
+//! The dashboard, a file for each subject. `templates/` mirrors it.
+
+mod account;
+mod adoption;
+mod assets;
+mod audit;
+mod automation;
+mod clusters;
+pub(super) mod cookies;
+mod denials;
+pub(super) mod failure;
+mod form;
+mod home;
+mod namespaces;
+mod profiles;
+mod requests;
+mod route;
+mod settings;
+mod show;
+mod sign_in;
+mod tenants;
+mod users;
+mod visit;
+mod workflows;
+
+use actix_web::{HttpResponse, middleware::from_fn, web};
+pub(super) use form::Form;
+pub use route::Route;
+
+use super::middleware::session;
+use crate::error::Error;
+
+/// What each file of handlers works with.
+mod prelude {
+    pub(super) use serde_json::json;
+
+    pub(super) use super::{
+        form::{Form, read},
+        route::{Route, form_at, get, post},
+        show,
+        visit::{Reply, Visit, render},
+    };
+    pub(super) use crate::{
+        app::{Page, Paging},
+        error::{Error, Result},
+        web::{download, extract::At},
+    };
+}
+
+pub fn routes() -> Vec<Route> {
+    let subjects = [
+        account::routes,
+        adoption::routes,
+        audit::routes,
+        automation::routes,
+        clusters::routes,
+        denials::routes,
+        home::routes,
+        namespaces::routes,
+        profiles::routes,
+        requests::routes,
+        settings::routes,
+        sign_in::routes,
+        tenants::routes,
+        users::routes,
+        workflows::routes,
+    ];
+    subjects.into_iter().flat_map(|routes| routes()).collect()
+}
+
+pub(super) fn mount(config: &mut web::ServiceConfig) {
+    let pages = routes().into_iter().fold(web::scope(""), |scope, route| scope.route(route.path, route.handler));
+    let unrouted = web::to(async || Err::<HttpResponse, _>(Error::NotFound("page")));
+    config.route("/static/{name}", web::get().to(assets::serve));
+    config.service(pages.default_service(unrouted).wrap(from_fn(session::attend)));
+}

@@ -1,0 +1,64 @@
+//! A person's own page: their tokens, password and kubeconfig.
+
+use actix_web::HttpRequest;
+
+use super::prelude::*;
+use crate::{
+    app::{
+        account::{self, IssuedToken, NewToken, Token},
+        namespaces,
+    },
+    web::extract,
+};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/account", view),
+        post("/account/tokens", create_token),
+        post("/account/tokens/{id}/revoke", revoke_token),
+        post("/account/password", change_password),
+        get("/account/kubeconfig", kubeconfig),
+    ]
+}
+
+async fn view(visit: Visit, form: Form) -> Reply {
+    render!(visit, form, "account/view.html", tokens: Vec<Token> = account::tokens(&visit.app, &visit.caller).await?)
+}
+
+pub fn new_token(form: &Form) -> Result<NewToken> {
+    read(json!({"name": form.value("name"), "expires_in": form.value("expires_in"), "read_only": form.flag("read_only")}))
+}
+
+pub fn show_token(visit: &Visit, form: &Form, issued: IssuedToken, back: &str) -> Reply {
+    render!(visit, form, "account/token.html", issued: IssuedToken = issued, back: &'a str = back)
+}
+
+async fn create_token(visit: Visit, mut form: Form) -> Reply {
+    match form.attempt(new_token(&form), async |new| account::create_token(&visit.app, &visit.caller, new).await).await? {
+        Some(issued) => show_token(&visit, &form, issued, "/account"),
+        None => view(visit, form).await,
+    }
+}
+
+async fn revoke_token(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
+    match form.attempt(Ok(id), async |id| account::revoke_token(&visit.app, &visit.caller, id).await).await? {
+        Some(()) => visit.done("/account", "The token is revoked."),
+        None => view(visit, form).await,
+    }
+}
+
+async fn change_password(visit: Visit, mut form: Form, request: HttpRequest) -> Reply {
+    let input = match form.secret("password") == form.secret("again") {
+        true => read(json!({"current_password": form.secret("current_password"), "password": form.secret("password")})),
+        false => Err(Error::invalid("again", "This is not the same as the new password.")),
+    };
+    let change = async |change| account::change_password(&visit.app, &visit.caller, change, &extract::address(&request)).await;
+    match form.attempt(input, change).await? {
+        Some(()) => visit.done("/account", "Your password is changed, and your other sessions have ended."),
+        None => view(visit, form).await,
+    }
+}
+
+async fn kubeconfig(visit: Visit) -> Reply {
+    Ok(download::yaml("kubeconfig.yaml", namespaces::whole_kubeconfig(&visit.app, &visit.caller).await?))
+}

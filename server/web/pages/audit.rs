@@ -1,0 +1,29 @@
+//! The audit trail and the access review, and their exports.
+
+use super::prelude::*;
+use crate::{
+    app::audit::{self, AccessFilter, AuditEntry, AuditFilter, Holding},
+    web::extract::Query,
+};
+
+pub fn routes() -> Vec<Route> {
+    vec![get("/audit", trail), get("/audit.csv", export_trail), get("/access", review), get("/access.csv", export_review)]
+}
+
+async fn trail(visit: Visit, mut form: Form, paging: Paging) -> Reply {
+    let found = form.listing(async |filter| audit::trail(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    render!(visit, form, "audit/trail.html", entries: Page<AuditEntry> = found)
+}
+
+async fn review(visit: Visit, mut form: Form, paging: Paging) -> Reply {
+    let found = form.listing(async |filter| audit::review(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    render!(visit, form, "audit/review.html", holdings: Page<Holding> = found)
+}
+
+async fn export_trail(visit: Visit, Query(filter): Query<AuditFilter>) -> Reply {
+    Ok(download::csv("audit.csv", audit::export_trail(visit.app, visit.caller, filter).await?))
+}
+
+async fn export_review(visit: Visit, Query(filter): Query<AccessFilter>) -> Reply {
+    Ok(download::csv("access.csv", audit::export_review(visit.app, visit.caller, filter).await?))
+}

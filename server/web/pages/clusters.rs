@@ -1,0 +1,58 @@
+//! Clusters: registering them, and their settings.
+
+use strum::VariantArray;
+
+use super::prelude::*;
+use crate::{
+    app::clusters::{self, ClusterInput},
+    domain::{clusters::{Cluster, SignInMethod}, names::ClusterName},
+};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/clusters", list),
+        form_at("/new/cluster", register),
+        get("/clusters/{cluster}", view),
+        form_at("/clusters/{cluster}/edit", edit),
+    ]
+}
+
+async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
+    render!(visit, form, "clusters/list.html", clusters: Page<Cluster> = clusters::list(&visit.app, &visit.caller, &paging).await?)
+}
+
+async fn view(visit: Visit, form: Form, At(name): At<ClusterName>) -> Reply {
+    render!(visit, form, "clusters/view.html", cluster: Cluster = clusters::get(&visit.app, &visit.caller, &name).await?)
+}
+
+/// Also checks all that needs no call to the cluster, since a kubeconfig must be pasted again once the form is sent.
+fn typed(form: &Form) -> Result<ClusterInput> {
+    let input: ClusterInput = read(json!({
+        "name": form.value("name"),
+        "kubeconfig": form.value("kubeconfig").and(form.secret("kubeconfig")),
+        "labels": form.map("labels")?,
+        "user_prefix": form.value("user_prefix").unwrap_or_default(),
+        "group_prefix": form.value("group_prefix").unwrap_or_default(),
+        "platform_namespaces": form.words("platform_namespaces"),
+        "sign_in": form.map("sign_in")?,
+    }))?;
+    input.check().map(|()| input)
+}
+
+async fn register(visit: Visit, mut form: Form) -> Reply {
+    visit.caller.must_be_admin()?;
+    match form.attempt(typed(&form), async |input| clusters::register(&visit.app, &visit.caller, input).await).await? {
+        Some(cluster) => visit.done(format!("/clusters/{}", cluster.name), "The cluster is registered."),
+        None => render!(visit, form, "clusters/edit.html", name: Option<ClusterName> = None),
+    }
+}
+
+async fn edit(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    caller.must_be_admin()?;
+    form.start_with(&clusters::get(app, caller, &name).await?.settings);
+    match form.attempt(typed(&form), async |input| clusters::update(app, caller, &name, input).await).await? {
+        Some(_) => visit.done(format!("/clusters/{name}"), "Saved. A namespace that exists takes this up with its next roll-out."),
+        None => render!(visit, form, "clusters/edit.html", name: Option<ClusterName> = Some(name)),
+    }
+}

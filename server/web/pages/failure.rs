@@ -1,0 +1,52 @@
+//! Shows an error as a page, and sends whoever is not signed in to sign in.
+
+use actix_web::{
+    FromRequest, HttpRequest, HttpResponse, ResponseError,
+    dev::ServiceResponse,
+    http::header::{self, HeaderName, HeaderValue},
+};
+use askama::Template;
+
+use super::{prelude::*, visit};
+use crate::web::extract;
+
+#[derive(Template)]
+#[template(path = "failure/guest.html")]
+struct ForGuest<'a> {
+    title: &'a str,
+    message: String,
+}
+
+/// The reply keeps its error, so that the cause is still logged.
+pub fn as_page(response: ServiceResponse) -> Result<ServiceResponse> {
+    let Some(error) = response.response().error().and_then(|error| error.as_error::<Error>()) else { return Ok(response) };
+    let (page, body) = page(response.request(), error)?.into_parts();
+    Ok(response.map_body(|head, _| {
+        (head.status, head.headers) = (page.status(), page.headers().clone());
+        body
+    }))
+}
+
+fn page(request: &HttpRequest, error: &Error) -> Reply {
+    let (title, message) = (error.status_code().canonical_reason().unwrap_or_default(), error.to_string());
+    let mut page = match (error, Visit::extract(request).into_inner(), Form::extract(request).into_inner()) {
+        (Error::Unauthorized(_), ..) => return Ok(to_sign_in(request)),
+        (_, Ok(visit), Ok(form)) => {
+            render!(visit, form, "failure/page.html", title: &'a str = title, message: String = message)?
+        }
+        _ => visit::html(error.status_code(), &ForGuest { title, message })?,
+    };
+    *page.status_mut() = error.status_code();
+    Ok(page)
+}
+
+fn to_sign_in(request: &HttpRequest) -> HttpResponse {
+    if extract::is_htmx(request) {
+        let refresh = (HeaderName::from_static("hx-refresh"), HeaderValue::from_static("true"));
+        return HttpResponse::Unauthorized().insert_header(refresh).insert_header((header::WWW_AUTHENTICATE, "Bearer")).finish();
+    }
+    match request.uri().path_and_query().filter(|here| request.method().is_safe() && *here != "/") {
+        Some(here) => visit::redirect(&show::link("/sign-in", [("next", here.as_str())])).finish(),
+        None => visit::redirect("/sign-in").finish(),
+    }
+}

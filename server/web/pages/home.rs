@@ -1,0 +1,44 @@
+//! The first page. For an approver: what waits for me? For a tenant: what is mine, and what is stuck?
+
+use super::prelude::*;
+use crate::{
+    app::{
+        clusters,
+        denials::{self, DenialView},
+        namespaces::{self, Address, GrantView, NamespaceSummary},
+        requests::{self, RequestFilter, RequestView, WaitingFor},
+        tenants::{self, TenantView},
+    },
+    domain::{bundles::Origin, clusters::Cluster, requests::State},
+};
+
+const SHOWN: i64 = 6;
+
+pub fn routes() -> Vec<Route> {
+    vec![get("/", home)]
+}
+
+async fn home(visit: Visit, form: Form) -> Reply {
+    let (app, caller, few) = (&visit.app, &visit.caller, &Paging::first(SHOWN));
+    let requests = async |filter| requests::list(app, caller, &filter, few).await;
+    let inbox = RequestFilter { waiting: Some(WaitingFor::Me), ..RequestFilter::default() };
+    let in_state = |state| RequestFilter { state: Some(state), ..RequestFilter::default() };
+    let own = RequestFilter { author: Some(caller.name().clone()), ..in_state(State::Pending) };
+    let mut open = requests(in_state(State::Failed)).await?.items;
+    open.extend(requests(in_state(State::Approved)).await?.items);
+    open.extend(requests(own).await?.items);
+    let mut grants = namespaces::granted(app, caller).await?;
+    grants.retain(|(_, grant)| grant.origin == Origin::Request);
+    render!(
+        visit,
+        form,
+        "home.html",
+        inbox: Page<RequestView> = requests(inbox).await?,
+        open: Vec<RequestView> = open,
+        grants: Vec<(Address, GrantView)> = grants,
+        denials: Page<DenialView> = denials::list(app, caller, &Default::default(), &Paging::first(3)).await?,
+        namespaces: Page<NamespaceSummary> = namespaces::list(app, caller, &Default::default(), few).await?,
+        tenants: Page<TenantView> = tenants::list(app, caller, few).await?,
+        clusters: Vec<Cluster> = clusters::list(app, caller, &Paging::all()).await?.items,
+    )
+}

@@ -1,0 +1,127 @@
+//! Namespaces: use against quota, access, history, downloads, and the acts that need no request.
+
+use strum::VariantArray;
+
+use super::prelude::*;
+use crate::{
+    app::{
+        audit::{self, AccessFilter, Holding},
+        clusters,
+        denials::{self, DenialFilter, DenialView},
+        namespaces::{
+            self, AccountToken, Address, NamespaceState, NamespaceSummary, NamespaceView, Protection, RevisionSummary, RevisionView,
+        },
+        requests::{self, RequestFilter, RequestView},
+    },
+    domain::{
+        adoption::Survey,
+        bundles::{Control, Origin},
+        clusters::{Cluster, SignInMethod},
+        requests::{RequestId, State},
+    },
+    web::extract::Within,
+};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/namespaces", list),
+        get("/clusters/{cluster}/namespaces/{namespace}", view),
+        get("/clusters/{cluster}/namespaces/{namespace}/kubeconfig", kubeconfig),
+        get("/clusters/{cluster}/namespaces/{namespace}/survey", survey),
+        get("/clusters/{cluster}/namespaces/{namespace}/revisions", history),
+        get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}", revision),
+        get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}/bundle", bundle),
+        post("/clusters/{cluster}/namespaces/{namespace}/grants/{id}/revoke", revoke),
+        post("/clusters/{cluster}/namespaces/{namespace}/protection", protect),
+        post("/clusters/{cluster}/namespaces/{namespace}/restore", restore),
+        post("/clusters/{cluster}/namespaces/{namespace}/tokens", account_token),
+    ]
+}
+
+fn path(at: &Address) -> String {
+    format!("/clusters/{}/namespaces/{}", at.cluster, at.namespace)
+}
+
+async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
+    let found = form.listing(async |filter| namespaces::list(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    render!(visit, form, "namespaces/list.html", namespaces: Page<NamespaceSummary> = found)
+}
+
+async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
+    let (app, caller, few) = (&visit.app, &visit.caller, &Paging::first(5));
+    let view = namespaces::get(app, caller, &at).await?;
+    let (cluster, namespace) = (Some(at.cluster.clone()), Some(at.namespace.clone()));
+    let here = AccessFilter { cluster: cluster.clone(), namespace: namespace.clone(), ..AccessFilter::default() };
+    let mut foreign = audit::review(app, caller, &here, &Paging::first(500)).await?.items;
+    foreign.retain(|holding| holding.origin == Origin::Foreign && holding.namespace.is_some());
+    let refused = DenialFilter { cluster: cluster.clone(), namespace: namespace.clone(), ..DenialFilter::default() };
+    let pending = RequestFilter { cluster, namespace, state: Some(State::Pending), ..RequestFilter::default() };
+    render!(
+        visit,
+        form,
+        "namespaces/view.html",
+        path: String = path(&at),
+        bundle: String = namespaces::revision(app, caller, &at, view.summary.revision).await?.yaml,
+        view: NamespaceView = view,
+        cluster: Cluster = clusters::get(app, caller, &at.cluster).await?,
+        foreign: Vec<Holding> = foreign,
+        denials: Page<DenialView> = denials::list(app, caller, &refused, few).await?,
+        pending: Vec<RequestView> = requests::list(app, caller, &pending, few).await?.items,
+        history: Page<RevisionSummary> = namespaces::history(app, caller, &at, few).await?,
+    )
+}
+
+async fn history(visit: Visit, form: Form, At(at): At<Address>, paging: Paging) -> Reply {
+    let found = namespaces::history(&visit.app, &visit.caller, &at, &paging).await?;
+    render!(visit, form, "namespaces/history.html", path: String = path(&at), at: Address = at, history: Page<RevisionSummary> = found)
+}
+
+async fn revision(visit: Visit, form: Form, Within(at, number): Within<i32>) -> Reply {
+    let namespace = namespaces::get(&visit.app, &visit.caller, &at).await?.summary;
+    let found = namespaces::revision(&visit.app, &visit.caller, &at, number).await?;
+    render!(visit, form, "namespaces/revision.html", namespace: NamespaceSummary = namespace, revision: RevisionView = found)
+}
+
+async fn survey(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
+    let found = namespaces::survey(&visit.app, &visit.caller, &at).await?;
+    render!(visit, form, "namespaces/survey.html", path: String = path(&at), at: Address = at, survey: Survey = found)
+}
+
+async fn bundle(visit: Visit, Within(at, number): Within<i32>) -> Reply {
+    let text = namespaces::bundle(&visit.app, &visit.caller, &at, Some(number)).await?;
+    Ok(download::yaml(&format!("{}-{number}.yaml", at.namespace), text))
+}
+
+async fn kubeconfig(visit: Visit, At(at): At<Address>) -> Reply {
+    Ok(download::yaml("kubeconfig.yaml", namespaces::kubeconfig(&visit.app, &visit.caller, &at).await?))
+}
+
+/// Does one thing, and returns to the namespace's page.
+async fn act(visit: Visit, mut form: Form, at: Address, done: &str, act: impl AsyncFnOnce(&Visit, &Address) -> Result<()>) -> Reply {
+    match form.attempt(Ok(()), async |()| act(&visit, &at).await).await? {
+        Some(()) => visit.done(path(&at), done),
+        None => view(visit, form, At(at)).await,
+    }
+}
+
+async fn revoke(visit: Visit, form: Form, Within(at, id): Within<RequestId>) -> Reply {
+    act(visit, form, at, "The grant is revoked.", async |visit, at| namespaces::revoke(&visit.app, &visit.caller, at, id).await).await
+}
+
+async fn protect(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
+    let protected = form.flag("protected");
+    let done = if protected { "It is protected from release." } else { "It is no longer protected from release." };
+    act(visit, form, at, done, async |visit, at| namespaces::protect(&visit.app, &visit.caller, at, Protection { protected }).await).await
+}
+
+async fn restore(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
+    act(visit, form, at, "Its release is called off.", async |visit, at| namespaces::restore(&visit.app, &visit.caller, at).await).await
+}
+
+async fn account_token(visit: Visit, mut form: Form, At(at): At<Address>) -> Reply {
+    let input = read(json!({"service_account": form.value("service_account"), "expires_in": form.value("expires_in")}));
+    match form.attempt(input, async |new| namespaces::account_token(&visit.app, &visit.caller, &at, new).await).await? {
+        Some(issued) => render!(visit, form, "namespaces/token.html", path: String = path(&at), issued: AccountToken = issued),
+        None => view(visit, form, At(at)).await,
+    }
+}

@@ -1,0 +1,97 @@
+//! Profiles: editing them with their impact in view, and rolling them out.
+
+use serde::Deserialize;
+use strum::VariantArray;
+
+use super::prelude::*;
+use crate::{
+    app::{
+        profiles::{self, Impact},
+        requests::Submission,
+    },
+    domain::{
+        input,
+        names::ProfileName,
+        profile::{Isolation, PodSecurity, Profile, ProfileSpec},
+    },
+};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/profiles", list),
+        form_at("/new/profile", create),
+        form_at("/profiles/{profile}", view),
+        form_at("/profiles/{profile}/edit", edit),
+    ]
+}
+
+async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
+    render!(visit, form, "profiles/list.html", profiles: Page<Profile> = profiles::list(&visit.app, &visit.caller, &paging).await?)
+}
+
+async fn view(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply {
+    let (app, caller, input) = (&visit.app, &visit.caller, read(json!({"reason": form.value("reason")})));
+    let outcomes = form.attempt(input, async |rollout| profiles::roll_out(app, caller, &name, rollout).await).await?;
+    render!(
+        visit,
+        form,
+        "profiles/view.html",
+        profile: Profile = profiles::get(app, caller, &name).await?,
+        impacts: Vec<Impact> = profiles::impact(app, caller, &name, None).await?,
+        outcomes: Option<Vec<Submission>> = outcomes,
+    )
+}
+
+fn typed(form: &Form) -> Result<ProfileSpec> {
+    let mut fields = json!({
+        "description": form.value("description"),
+        "network": form.value("network"),
+        "pod_security": form.value("pod_security"),
+        "allowed_labels": form.words("allowed_labels"),
+        "allowed_annotations": form.words("allowed_annotations"),
+    });
+    for name in ["quota", "default_requests", "default_limits", "max_limits", "labels", "annotations"] {
+        fields[name] = form.map(name)?;
+    }
+    let spec: ProfileSpec = read(fields)?;
+    spec.check().map(|()| spec)
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: ProfileName,
+}
+
+async fn create(visit: Visit, mut form: Form) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    caller.must_be_admin()?;
+    form.start_with(&ProfileSpec::default());
+    let input = input::both(read(json!({"name": form.value("name")})), typed(&form));
+    let create = async |(Named { name }, spec)| match profiles::get(app, caller, &name).await {
+        Ok(_) => Err(Error::taken("name", format!("The name {name} is taken."))),
+        Err(_) => profiles::put(app, caller, &name, spec).await,
+    };
+    match form.attempt(input, create).await? {
+        Some(profile) => visit.done(format!("/profiles/{}", profile.name), "The profile is created."),
+        None => editor(&visit, &form, None, None),
+    }
+}
+
+async fn edit(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    caller.must_be_admin()?;
+    form.start_with(&profiles::get(app, caller, &name).await?.spec);
+    if let Some(saved) = form.attempt(typed(&form), async |spec| profiles::put(app, caller, &name, spec).await).await? {
+        let what = format!("Saved as revision {}. No namespace changes until it is rolled out.", saved.revision);
+        return visit.done(format!("/profiles/{name}"), what);
+    }
+    let impacts = match typed(&form) {
+        Ok(spec) => Some(profiles::impact(app, caller, &name, Some(spec)).await?),
+        Err(_) => None,
+    };
+    editor(&visit, &form, Some(name), impacts)
+}
+
+fn editor(visit: &Visit, form: &Form, name: Option<ProfileName>, impacts: Option<Vec<Impact>>) -> Reply {
+    render!(visit, form, "profiles/edit.html", name: Option<ProfileName> = name, impacts: Option<Vec<Impact>> = impacts)
+}

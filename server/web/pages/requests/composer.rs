@@ -1,0 +1,171 @@
+//! The fields of a request of any kind: what there is to choose from, and the draft that the choices make.
+
+use serde_json::Value;
+use strum::VariantArray;
+
+use crate::{
+    app::{
+        clusters,
+        namespaces::{self, Address, NamespaceView},
+        profiles, settings, tenants,
+    },
+    domain::{
+        budget::Meter,
+        bundles::Control,
+        listed,
+        names::{ClusterName, ProfileName, RoleName, TenantName},
+        profile::Profile,
+        requests::{Ask, Draft, Kind},
+        resources::Resources,
+    },
+    web::pages::{prelude::*, tenants::team},
+};
+
+pub struct Composer {
+    pub kind: Kind,
+    pub kinds: Vec<Kind>,
+    pub tenants: Vec<TenantName>,
+    pub clusters: Vec<ClusterName>,
+    pub profiles: Vec<ProfileName>,
+    /// Namespaces as `cluster/name`.
+    pub places: Vec<String>,
+    pub roles: Vec<RoleName>,
+    /// The chosen profile.
+    pub profile: Option<Profile>,
+    /// The chosen namespace, for a kind that changes one.
+    pub namespace: Option<NamespaceView>,
+    /// The chosen tenant's budget as it stands.
+    pub budget: Vec<Meter>,
+    /// What an amount that is left empty will be.
+    pub unchanged: Resources,
+}
+
+impl Composer {
+    /// Also gives the form the first of each choice, which is what a browser shows for one that was not made.
+    pub async fn load(visit: &Visit, form: &mut Form) -> Result<Self> {
+        let (app, caller, all) = (&visit.app, &visit.caller, &Paging::all());
+        let tenants = tenants::names(app, caller).await?;
+        let offered = |kind: &Kind| *kind == Kind::Tenant || (!tenants.is_empty() && (*kind != Kind::Adopt || caller.oversees()));
+        let kinds: Vec<_> = Kind::VARIANTS.iter().copied().filter(offered).collect();
+        let kind = kinds.iter().copied().find(|kind| form.value("kind") == Some(&kind.to_string())).unwrap_or(kinds[0]);
+        let clusters: Vec<_> = clusters::list(app, caller, all).await?.map(|cluster| cluster.name).items;
+        let profiles = profiles::list(app, caller, all).await?.items;
+        let roles = settings::get(app, caller).await?.roles();
+        let mut places = Vec::new();
+        if kind.revises() {
+            let found = namespaces::list(app, caller, &Default::default(), all).await?;
+            places = found.map(|namespace| format!("{}/{}", namespace.cluster, namespace.name)).items;
+        }
+        form.suggest("tenant", tenants.first());
+        form.suggest("cluster", clusters.first());
+        form.suggest("place", places.first());
+        form.suggest("profile", Some("small"));
+        form.suggest("role", roles.first());
+        form.suggest("subject.kind", Some("User"));
+
+        let namespace = match address(form).filter(|_| kind.revises()) {
+            Some(at) => form.note(namespaces::get(app, caller, &at).await)?,
+            None => None,
+        };
+        let tenant = match &namespace {
+            Some(namespace) => Some(&namespace.summary.tenant),
+            None => tenants.iter().find(|tenant| kind != Kind::Tenant && form.value("tenant") == Some(tenant)),
+        };
+        let budget = match tenant {
+            Some(tenant) => tenants::get(app, caller, tenant).await?.usage,
+            None => Vec::new(),
+        };
+        let profile = profiles.iter().find(|profile| form.value("profile") == Some(&profile.name)).cloned();
+        let unchanged = match (&namespace, &profile, kind) {
+            (Some(namespace), ..) => namespace.quota.clone(),
+            (_, Some(profile), Kind::Namespace) => profile.spec.quota.clone(),
+            _ => budget.iter().map(|meter| (meter.resource.clone(), meter.limit)).collect(),
+        };
+        let profiles = profiles.into_iter().map(|profile| profile.name).collect();
+        Ok(Self { kind, kinds, tenants, clusters, profiles, places, roles, profile, namespace, budget, unchanged })
+    }
+
+    pub fn profile_in_words(&self) -> &str {
+        self.profile.as_ref().and_then(|profile| profile.spec.description.as_deref()).unwrap_or_default()
+    }
+
+    /// The controls that are not on yet in the chosen namespace.
+    pub fn observed(&self) -> Vec<Control> {
+        let is_off = |control: &Control| self.namespace.as_ref().is_some_and(|view| !view.controls.contains(control));
+        Control::VARIANTS.iter().copied().filter(is_off).collect()
+    }
+
+    /// What a request of the chosen profile may set: its labels, then its annotations.
+    pub fn allowed(&self) -> [String; 2] {
+        let keys = |keys: &[String]| if keys.is_empty() { "none".into() } else { listed(keys) };
+        let spec = self.profile.as_ref().map(|profile| profile.spec.clone()).unwrap_or_default();
+        [&spec.allowed_labels, &spec.allowed_annotations].map(|list| format!("One key=value on each line. Allowed: {}.", keys(list)))
+    }
+
+    pub fn draft(&self, form: &Form, reason: Option<&str>) -> Result<Draft> {
+        let mut fields = own_fields(self.kind, form)?;
+        let (tenant, cluster, namespace) = match &self.namespace {
+            Some(NamespaceView { summary, .. }) => (Some(&*summary.tenant), Some(&*summary.cluster), Some(&*summary.name)),
+            None if self.kind.revises() => return Err(Error::NotFound("namespace")),
+            None if self.kind == Kind::Tenant => (form.value("new_tenant"), None, None),
+            None if self.kind == Kind::Budget => (form.value("tenant"), None, None),
+            None => (form.value("tenant"), form.value("cluster"), form.value("namespace")),
+        };
+        for (name, value) in [("tenant", tenant), ("cluster", cluster), ("namespace", namespace), ("reason", reason)] {
+            fields[name] = json!(value);
+        }
+        fields["kind"] = json!(self.kind);
+        Draft::read(fields)
+    }
+
+    /// Some inputs are not named as the request's fields are.
+    pub fn place_faults(&self, form: &mut Form) {
+        form.move_faults("subject", "subject.name");
+        match self.kind {
+            Kind::Tenant => form.move_faults("tenant", "new_tenant"),
+            Kind::Rollout => form.move_faults("profile", "new_profile"),
+            _ => {}
+        }
+        if self.kind.revises() {
+            form.move_faults("namespace", "place");
+        }
+    }
+}
+
+/// A stored draft as this form's inputs.
+pub fn inputs(draft: &Draft) -> Value {
+    let mut inputs = draft.to_json();
+    inputs["place"] = json!(draft.place().map(|(cluster, namespace)| format!("{cluster}/{namespace}")));
+    (inputs["new_tenant"], inputs["new_profile"]) = (json!(draft.tenant), inputs["profile"].clone());
+    if let Ask::Tenant(ask) = &draft.ask {
+        inputs["members"] = ask.members.iter().map(|member| member.typed()).collect();
+    }
+    inputs
+}
+
+fn address(form: &Form) -> Option<Address> {
+    let (cluster, namespace) = form.value("place")?.split_once('/')?;
+    Some(Address { cluster: cluster.parse().ok()?, namespace: namespace.parse().ok()? })
+}
+
+fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
+    let (profile, expires_in) = (form.value("profile"), form.value("expires_in"));
+    Ok(match kind {
+        Kind::Namespace => {
+            let (quota, labels, annotations) = (form.map("quota")?, form.map("labels")?, form.map("annotations")?);
+            json!({"profile": profile, "quota": quota, "labels": labels, "annotations": annotations, "expires_in": expires_in})
+        }
+        Kind::Quota => json!({"quota": form.map("quota")?}),
+        Kind::Access => json!({"subject": form.map("subject")?, "role": form.value("role"), "expires_in": expires_in}),
+        Kind::Tenant => team(form)?,
+        Kind::Budget => json!({"budget": form.map("budget")?}),
+        Kind::Adopt => json!({"profile": profile}),
+        Kind::Transfer => json!({"to": form.value("to")}),
+        Kind::Extend => json!({"expires_in": expires_in, "forever": form.flag("forever")}),
+        Kind::Rollback => json!({"revision": form.number("revision")?}),
+        Kind::Release => json!({"keep": form.flag("keep")}),
+        Kind::Rollout => {
+            json!({"profile": form.value("new_profile"), "controls": form.words("controls"), "quota": form.map("quota")?})
+        }
+    })
+}

@@ -1,0 +1,69 @@
+//! Tenants: their budget, people and namespaces.
+
+use serde_json::Value;
+
+use super::prelude::*;
+use crate::{
+    app::{
+        automation::{self, Automation},
+        namespaces::{self, NamespaceFilter, NamespaceSummary},
+        tenants::{self, TenantView},
+    },
+    domain::{names::TenantName, subject::Subject},
+};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/tenants", list),
+        form_at("/new/tenant", create),
+        get("/tenants/{tenant}", view),
+        form_at("/tenants/{tenant}/edit", edit),
+    ]
+}
+
+async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
+    render!(visit, form, "tenants/list.html", tenants: Page<TenantView> = tenants::list(&visit.app, &visit.caller, &paging).await?)
+}
+
+pub async fn view(visit: Visit, form: Form, At(name): At<TenantName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    let own = NamespaceFilter { tenant: Some(name.clone()), ..NamespaceFilter::default() };
+    render!(
+        visit,
+        form,
+        "tenants/view.html",
+        view: TenantView = tenants::get(app, caller, &name).await?,
+        namespaces: Page<NamespaceSummary> = namespaces::list(app, caller, &own, &Paging::first(20)).await?,
+        automation: Vec<Automation> = automation::list(app, caller, &name).await?,
+    )
+}
+
+/// The people and the budget of a tenant, as they were typed.
+pub fn team(form: &Form) -> Result<Value> {
+    Ok(json!({"owners": form.words("owners"), "members": form.subjects("members"), "budget": form.map("budget")?}))
+}
+
+async fn create(visit: Visit, mut form: Form) -> Reply {
+    visit.caller.must_be_admin()?;
+    let input = team(&form).and_then(|mut fields| {
+        fields["name"] = json!(form.value("name"));
+        read(fields)
+    });
+    match form.attempt(input, async |new| tenants::create(&visit.app, &visit.caller, new).await).await? {
+        Some(view) => visit.done(format!("/tenants/{}", view.tenant.name), "The tenant is created."),
+        None => render!(visit, form, "tenants/edit.html", name: Option<TenantName> = None),
+    }
+}
+
+async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    let tenant = tenants::get(app, caller, &name).await?.tenant;
+    caller.must_govern(&name)?;
+    let members: Vec<_> = tenant.members.iter().map(Subject::typed).collect();
+    form.start_with(&json!({"owners": tenant.owners, "members": members, "budget": tenant.budget}));
+    let fields = if caller.is_admin() { team(&form) } else { Ok(json!({"members": form.subjects("members")})) };
+    match form.attempt(fields.and_then(read), async |patch| tenants::update(app, caller, &name, patch).await).await? {
+        Some(_) => visit.done(format!("/tenants/{name}"), "The tenant is saved."),
+        None => render!(visit, form, "tenants/edit.html", name: Option<TenantName> = Some(name)),
+    }
+}

@@ -1,0 +1,66 @@
+//! Accounts, as admins manage them, and offboarding.
+
+use serde_json::Value;
+
+use super::prelude::*;
+use crate::{
+    app::{
+        offboarding::{self, Offboarding},
+        users::{self, UserPatch},
+    },
+    domain::{names::UserName, user::User},
+};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/users", list),
+        form_at("/new/user", create),
+        form_at("/users/{user}", edit),
+        form_at("/users/{user}/offboarding", offboard),
+    ]
+}
+
+async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
+    render!(visit, form, "users/list.html", users: Page<User> = users::list(&visit.app, &visit.caller, &paging).await?)
+}
+
+fn typed(form: &Form) -> Value {
+    json!({
+        "email": form.value("email"),
+        "groups": form.lines("groups"),
+        "admin": form.flag("admin"),
+        "auditor": form.flag("auditor"),
+        "password": form.secret("password"),
+    })
+}
+
+async fn create(visit: Visit, mut form: Form) -> Reply {
+    visit.caller.must_be_admin()?;
+    let mut fields = typed(&form);
+    fields["name"] = json!(form.value("name"));
+    match form.attempt(read(fields), async |new| users::create(&visit.app, &visit.caller, new).await).await? {
+        Some(user) => visit.done("/users", format!("The account {} is created.", user.name)),
+        None => render!(visit, form, "users/edit.html", user: Option<User> = None),
+    }
+}
+
+async fn edit(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    let user = users::get(app, caller, &name).await?;
+    form.start_with(&user);
+    let whole = |patch: UserPatch| UserPatch { email: Some(patch.email.flatten()), disabled: Some(form.flag("disabled")), ..patch };
+    let input = read(typed(&form)).map(whole);
+    match form.attempt(input, async |patch| users::update(app, caller, &name, patch).await).await? {
+        Some(_) => visit.done(format!("/users/{name}"), "The account is saved."),
+        None => render!(visit, form, "users/edit.html", user: Option<User> = Some(user)),
+    }
+}
+
+async fn offboard(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
+    let (app, caller, input) = (&visit.app, &visit.caller, read(json!({"successor": form.value("successor")})));
+    let (report, done) = match form.attempt(input, async |to| offboarding::offboard(app, caller, &name, to).await).await? {
+        Some(report) => (report, true),
+        None => (offboarding::preview(app, caller, &name).await?, false),
+    };
+    render!(visit, form, "users/offboarding.html", report: Offboarding = report, done: bool = done)
+}
