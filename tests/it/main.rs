@@ -2,4 +2,11 @@
 
 mod support;
 
+mod denials_grouping;
+mod namespaces_downloads;
+mod namespaces_story;
+mod reconciler_failures;
+mod reconciler_upkeep;
+mod requests_bad_input;
+mod requests_decisions;
 mod sandbox_lifecycle;

@@ -5,6 +5,8 @@ pub mod app;
 pub mod browser;
 pub mod cluster;
 pub mod program;
+pub mod shortcuts;
+pub mod workloads;
 
 use std::time::{Duration, Instant};
 
@@ -12,6 +14,7 @@ pub use api::Api;
 pub use app::{Site, TestApp};
 pub use browser::Browser;
 pub use cluster::{Cluster, NEW, OLD};
+pub use shortcuts::{assert_includes, at, subject};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
