@@ -24,6 +24,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use anyhow::Context;
 use serde::{Deserialize, Deserializer};
 use sqlx::{PgPool, Postgres, Transaction, pool::PoolConnection};
 use url::Url;
@@ -63,7 +64,7 @@ impl App {
         let pool = store::open(database_url).await?;
         let app = Self(Arc::new(Shared { pool, key, public_url, clients: Mutex::default() }));
         for (name, sealed) in store::clusters::sealed_credentials(&mut *app.db().await?).await? {
-            app.unseal(&name, &sealed)?;
+            app.unseal(&name, &sealed).context("cannot start with this LEASEHOLD_SECRET_KEY")?;
         }
         Ok(app)
     }

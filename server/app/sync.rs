@@ -46,7 +46,7 @@ pub async fn gone(app: &App, namespace: &Namespace) -> Result<()> {
     Ok(tx.commit().await?)
 }
 
-/// The namespace never became Leasehold's. Its name and its budget are given back.
+/// The namespace never became Leasehold's, or was deleted while only observed. Its name and its budget are given back.
 pub async fn abandoned(app: &App, namespace: &Namespace, reason: &str) -> Result<()> {
     let mut tx = app.begin().await?;
     close(&mut tx, namespace, "namespace.abandoned", State::Failed, Some(reason)).await?;

@@ -154,6 +154,7 @@ pub(super) async fn change(db: &mut Db, caller: &Caller, before: &Tenant, wanted
     store::tenants::save(db, &after).await?;
     let leavers: Vec<_> = before.people().filter(|person| after.people().all(|stayer| stayer != *person)).collect();
     namespaces::follow_team(db, name, &leavers, caller.name(), "The tenant's people changed").await?;
+    requests::void_for_leavers(db, name, &leavers).await?;
     let people: Vec<_> =
         leavers.into_iter().filter(|leaver| leaver.kind == SubjectKind::User).map(|leaver| leaver.name).collect();
     for user in store::users::named(db, &people).await? {

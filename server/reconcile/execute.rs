@@ -21,8 +21,8 @@ pub enum Outcome {
     Applied,
     /// Deleted or let go, as was approved.
     Gone,
-    /// Someone else has the name, and Leasehold has never had it.
-    NeverOurs(String),
+    /// It is not Leasehold's to make, and is missing or someone else's.
+    Abandoned(String),
 }
 
 pub struct Executor<'a> {
@@ -53,13 +53,16 @@ impl<'a> Executor<'a> {
             Found::Made => self.fill(steps, None).await,
             Found::Ours(live) => self.fill(steps, Some(live)).await,
             Found::Missing | Found::Foreign if steps.let_go => Ok(Outcome::Gone),
-            Found::Foreign if never_applied => Ok(Outcome::NeverOurs(format!(
+            Found::Missing | Found::Foreign if steps.observed => {
+                Ok(Outcome::Abandoned(format!("{name} was deleted on the cluster while Leasehold only observed it.")))
+            }
+            Found::Foreign if never_applied => Ok(Outcome::Abandoned(format!(
                 "A namespace named {name} already exists on the cluster, and Leasehold did not make it. It was left untouched."
             ))),
             Found::Foreign => Err(Fault::refusal(format!(
                 "{name} was replaced by a namespace that Leasehold did not make, which it leaves untouched."
             ))),
-            Found::Missing => Ok(Outcome::NeverOurs(format!("{name} was deleted before it could be adopted."))),
+            Found::Missing => Ok(Outcome::Abandoned(format!("{name} was deleted before it could be adopted."))),
         }
     }
 
@@ -78,7 +81,7 @@ impl<'a> Executor<'a> {
     async fn claim(&mut self, steps: &Steps) -> Result<Found, Fault> {
         if !self.uids.is_empty() || steps.let_go {
             match self.find().await? {
-                Found::Missing if !steps.let_go && self.record.applied_revision > 0 => {}
+                Found::Missing if !steps.let_go && !steps.observed && self.record.applied_revision > 0 => {}
                 found => return Ok(found),
             }
         }
@@ -107,9 +110,8 @@ impl<'a> Executor<'a> {
             self.remove(binding).await?;
         }
         if let Some(blockers) = terminating(&namespace) {
-            return Err(Fault::passing(format!(
-                "It was deleted outside Leasehold, and will be made again. {blockers}"
-            )));
+            let next = if steps.observed { "" } else { ", and will be made again" };
+            return Err(Fault::passing(format!("It was deleted outside Leasehold{next}. {blockers}")));
         }
         freeze::handle_others(self.client, &self.record.name, &steps.others).await?;
         if !covers(&namespace, &steps.metadata) {

@@ -32,6 +32,8 @@ pub struct Steps {
     pub prune: Vec<Value>,
     pub others: Others,
     pub let_go: bool,
+    /// Adopted, with no control on. If its people delete it, it is not made again.
+    pub observed: bool,
 }
 
 impl Steps {
@@ -90,6 +92,7 @@ pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
         metadata: metadata_patch(&namespace, earlier),
         apply: apply.map(|(changed, object)| (object, changed)).collect(),
         let_go: current.spec.life.let_go,
+        observed: current.spec.controls.is_empty(),
         check_all,
         namespace,
         revoke,

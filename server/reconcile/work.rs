@@ -59,7 +59,7 @@ async fn reconcile(site: &Site, namespace: &Namespace) -> Result<()> {
     match outcome {
         Ok(Outcome::Applied) => sync::applied(&site.app, namespace, uids).await,
         Ok(Outcome::Gone) => sync::gone(&site.app, namespace).await,
-        Ok(Outcome::NeverOurs(reason)) => sync::abandoned(&site.app, namespace, &reason).await,
+        Ok(Outcome::Abandoned(reason)) => sync::abandoned(&site.app, namespace, &reason).await,
         Err(fault) => {
             let refused = fault.is_refusal() && site.client.is_ready().await;
             let setback =

@@ -14,7 +14,7 @@ pub(super) use journal::log;
 pub use read::{Preview, RequestDetail, RequestView, Routing, StageView, get, list, preview, trial};
 pub use submit::{Submission, edit, submit};
 pub(super) use submit::{open_release, submit_all, try_all};
-pub(super) use upkeep::{about, expire, forget, refresh, void_for};
+pub(super) use upkeep::{about, expire, forget, refresh, void_for, void_for_leavers};
 
 pub use crate::store::requests::{RequestFilter, TimelineEntry, WaitingFor};
 use crate::{

@@ -15,7 +15,7 @@ use crate::{
         requests::{Draft, RequestId, Review, Stage, State, Terms},
     },
     error::{Error, FieldError, Result},
-    store::{self, requests::Request},
+    store::{self, Db, requests::Request},
 };
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -126,6 +126,12 @@ pub(super) fn view(request: Request) -> RequestView {
     }
 }
 
+/// Warns of a stage that nobody could satisfy. People come and go, so the warning is shown and never stored.
+pub(super) async fn flag_shortage(db: &mut Db, request: &mut Request) -> Result<()> {
+    request.terms.warnings.extend(request.review.unsatisfiable(&workflows::people(db).await?));
+    Ok(())
+}
+
 pub async fn list(app: &App, caller: &Caller, filter: &RequestFilter, paging: &Paging) -> Result<Page<RequestView>> {
     Ok(store::requests::list(&mut *app.db().await?, caller.scope(), filter, paging).await?.map(view))
 }
@@ -135,7 +141,7 @@ pub async fn get(app: &App, caller: &Caller, id: RequestId) -> Result<RequestDet
     let mut request = find(db, caller.scope(), id).await?;
     let (pending, mut budget_after) = (request.state == State::Pending, Vec::new());
     if pending {
-        request.terms.warnings.extend(request.review.unsatisfiable(&workflows::people(db).await?));
+        flag_shortage(db, &mut request).await?;
         if let Ok(worked) = propose::propose(db, &request.draft, Some(&request.author), request.survey.as_ref()).await {
             let (meters, verdict) = worked.budget(db, &request.draft).await?;
             request.problem = request.problem.or(verdict.err().map(|spent| spent.plain()));

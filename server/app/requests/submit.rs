@@ -99,6 +99,7 @@ pub async fn submit(app: &App, caller: &Caller, draft: Draft) -> Result<RequestV
         enact::enact(&mut tx, &mut request, worked, caller.name()).await?;
         journal::save(&mut tx, &request, &system, Act::Approved, Some("Its workflow has no stages.")).await?;
     }
+    read::flag_shortage(&mut tx, &mut request).await?;
     tx.commit().await?;
     upkeep::refresh_neighbours(app, &request).await;
     Ok(read::view(request))
@@ -171,6 +172,7 @@ pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Re
     request.expires_at = store::settings::get(&mut tx).await?.request_expiry.after(Utc::now());
     request = Request { draft, terms: worked.proposal.terms, survey, problem: None, ..request };
     journal::save(&mut tx, &request, caller.name(), Act::Edited, None).await?;
+    read::flag_shortage(&mut tx, &mut request).await?;
     tx.commit().await?;
     Ok(read::view(request))
 }

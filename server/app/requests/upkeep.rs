@@ -12,8 +12,9 @@ use crate::{
     access::Scope,
     app::{App, Paging},
     domain::{
-        names::UserName,
+        names::{TenantName, UserName},
         requests::{Act, Draft, RequestId, State},
+        subject::Subject,
     },
     error::{Error, Result},
     store::{self, Db, namespaces::Namespace, requests::Request},
@@ -96,7 +97,11 @@ pub async fn refresh_neighbours(app: &App, request: &Request) {
 }
 
 pub async fn void(db: &mut Db, filter: RequestFilter, except: Option<RequestId>, why: &str) -> Result<()> {
-    for mut request in pending(db, filter).await?.into_iter().filter(|request| Some(request.id) != except) {
+    void_those(db, filter, |request| Some(request.id) != except, why).await
+}
+
+async fn void_those(db: &mut Db, filter: RequestFilter, picks: impl Fn(&Request) -> bool, why: &str) -> Result<()> {
+    for mut request in pending(db, filter).await?.into_iter().filter(picks) {
         let act = close(&mut request, State::Withdrawn, Act::Withdrawn);
         journal::save(db, &request, &UserName::system(), act, Some(why)).await?;
     }
@@ -106,6 +111,17 @@ pub async fn void(db: &mut Db, filter: RequestFilter, except: Option<RequestId>,
 /// Withdraws the tenant's pending requests about a namespace. To be called under its lock.
 pub async fn void_for(db: &mut Db, namespace: &Namespace, except: Option<RequestId>, why: &str) -> Result<()> {
     void(db, about(namespace), except, why).await
+}
+
+/// Withdraws what those who left a tenant had asked of it, or stood to gain. To be called under its lock.
+pub async fn void_for_leavers(db: &mut Db, tenant: &TenantName, leavers: &[Subject]) -> Result<()> {
+    let theirs = |request: &Request| {
+        leavers
+            .iter()
+            .any(|leaver| *leaver == Subject::user(&request.author) || Some(leaver) == request.draft.recipient())
+    };
+    let filter = RequestFilter { tenant: Some(tenant.clone()), ..RequestFilter::default() };
+    void_those(db, filter, theirs, "Its author or its recipient has left the tenant.").await
 }
 
 /// Withdraws a disabled account's requests and strikes its approvals. To be called under the lock of all tenants.

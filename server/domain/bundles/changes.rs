@@ -131,7 +131,9 @@ fn set(target: &mut Value, path: &[String], new: &Value) {
 /// Whether a live object has all that `wanted` says. It may have more, and spell quantities its own way.
 pub fn covers(live: &Value, wanted: &Value) -> bool {
     let amounts = matches!(kind_of(wanted), "ResourceQuota" | "LimitRange");
-    covers_part(live, wanted, amounts)
+    // A field that is added to a policy's rule can let in anyone.
+    let same_rules = kind_of(wanted) != "NetworkPolicy" || live["spec"]["ingress"] == wanted["spec"]["ingress"];
+    same_rules && covers_part(live, wanted, amounts)
 }
 
 fn covers_part(live: &Value, wanted: &Value, amounts: bool) -> bool {

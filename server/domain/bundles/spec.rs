@@ -121,7 +121,10 @@ impl Spec {
         let named = self.effective_quota();
         for (resource, total) in budget.iter().filter(|(key, _)| *key != NAMESPACES && !named.contains_key(*key)) {
             let found = self.found_use.get(resource).copied().unwrap_or_default();
-            self.quota.insert(resource.clone(), budget::starter(resource, *total).max(found));
+            // A pod's limit is never below its request, so a lower cap would waste the approved requests.
+            let requests = resource.strip_prefix("limits.").and_then(|name| named.get(&format!("requests.{name}")));
+            let least = found.max(requests.copied().unwrap_or_default().min(*total));
+            self.quota.insert(resource.clone(), budget::starter(resource, *total).max(least));
         }
     }
 

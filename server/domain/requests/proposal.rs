@@ -265,7 +265,13 @@ impl Situation<'_> {
                     warnings.push(format!("Whoever can create pods in {} gets this role too.", spec.name));
                 }
             }
-            Ask::Transfer(_) => warnings.push("Its Secrets and volumes go to the new tenant with it.".into()),
+            Ask::Transfer(_) => warnings.extend(
+                [
+                    "Its Secrets and volumes go to the new tenant with it.",
+                    "Bindings that Leasehold did not make stay. The access review lists them.",
+                ]
+                .map(String::from),
+            ),
             _ => {}
         }
         warnings
