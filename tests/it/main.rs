@@ -2,11 +2,26 @@
 
 mod support;
 
+mod audit_answers;
+mod budgets_charges;
+mod clusters_registration;
 mod denials_grouping;
+mod grants_lifetime;
+mod layout_imports;
+mod namespaces_adoption;
+mod namespaces_changes;
 mod namespaces_downloads;
+mod namespaces_ending;
 mod namespaces_story;
+mod openapi_document;
+mod people_automation;
+mod people_credentials;
+mod people_leaving;
 mod reconciler_failures;
 mod reconciler_upkeep;
 mod requests_bad_input;
 mod requests_decisions;
 mod sandbox_lifecycle;
+mod server_start;
+mod workflows_matching;
+mod workflows_stages;

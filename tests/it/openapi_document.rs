@@ -1,0 +1,45 @@
+//! The OpenAPI document: served to anyone, whole, and changed only on purpose.
+
+use leasehold::web::api::document;
+use serde_json::Value;
+
+use crate::support::{
+    TestApp,
+    api::{Reply, http},
+};
+
+fn references(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Object(map) => value["$ref"].as_str().into_iter().chain(map.values().flat_map(references)).collect(),
+        Value::Array(items) => items.iter().flat_map(references).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[tokio::test]
+async fn it_is_served_without_a_token() {
+    let app = TestApp::start().await;
+    let served = Reply::to(http().build().unwrap().get(format!("{}/api/v1/openapi.json", app.url))).await.ok();
+    assert_eq!(&served, document());
+}
+
+#[test]
+fn every_reference_resolves() {
+    let mut found = references(document());
+    assert!(found.contains(&"#/components/schemas/Problem"));
+    found.retain(|reference| document().pointer(reference.trim_start_matches('#')).is_none());
+    assert_eq!(found, Vec::<&str>::new());
+}
+
+/// A line for each operation and schema keeps the snapshot short, and a change to it easy to place.
+#[test]
+fn it_matches_its_snapshot() {
+    let mut sorted = document().clone();
+    sorted.sort_all_objects();
+    let entries = |value: &Value| value.as_object().unwrap().clone().into_iter();
+    let operations = entries(&sorted["paths"]).flat_map(|(route, item)| {
+        entries(&item).map(move |(method, operation)| format!("{} {route} {operation}\n", method.to_uppercase()))
+    });
+    let schemas = entries(&sorted["components"]["schemas"]).map(|(name, schema)| format!("{name} {schema}\n"));
+    insta::assert_snapshot!("openapi", operations.chain(schemas).collect::<String>());
+}
