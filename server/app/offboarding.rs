@@ -72,7 +72,7 @@ pub async fn offboard(app: &App, caller: &Caller, name: &UserName, handover: Han
         if after.owners.extract_if(.., |owner| owner == name).count() > 0 {
             after.owners.extend(handover.successor.clone());
         }
-        if after.owners.iter().all(|owner| before.disabled.contains(owner)) {
+        if before.owners.contains(name) && after.owners.iter().all(|owner| before.disabled.contains(owner)) {
             return Err(Error::invalid(
                 "successor",
                 format!("{name} is the only owner of {tenant}. Name who takes it over."),

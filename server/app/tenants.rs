@@ -37,14 +37,17 @@ pub struct TenantView {
 pub struct TenantPatch {
     pub owners: Option<Vec<UserName>>,
     pub members: Option<Vec<Subject>>,
-    /// Replaces the whole budget.
+    /// Replaces the whole budget. `{}` lifts every cap.
     #[serde(default, deserialize_with = "some_budget")]
     #[schema(value_type = Option<HashMap<String, Quantity>>)]
     pub budget: Option<Resources>,
 }
 
 fn some_budget<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Resources>, D::Error> {
-    resources::budget(deserializer).map(Some)
+    #[derive(Deserialize)]
+    #[serde(transparent)]
+    struct Budget(#[serde(deserialize_with = "resources::budget")] Resources);
+    Ok(Option::deserialize(deserializer)?.map(|Budget(budget)| budget))
 }
 
 pub(super) async fn find(db: &mut Db, scope: &Scope, name: &TenantName) -> Result<Tenant> {

@@ -61,6 +61,16 @@ impl Client {
         self.call(Method::PATCH, &path, Some((MERGE_PATCH, &patch))).await
     }
 
+    /// Sets the whole `spec`, whoever wrote its fields. Fails if the object has changed since `live` was read.
+    pub async fn replace_spec(&self, live: &Value, spec: &Value) -> Result<Value, Fault> {
+        let patch = json!([
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": live["metadata"]["resourceVersion"]},
+            {"op": "replace", "path": "/spec", "value": spec},
+        ]);
+        let path = format!("{}?fieldManager={MANAGER}", path_of(live)?);
+        self.call(Method::PATCH, &path, Some(("application/json-patch+json", &patch))).await
+    }
+
     /// Deletes this very object, and not another that has taken its name.
     pub async fn delete(&self, live: &Value) -> Result<(), Fault> {
         let options = json!({"preconditions": {"uid": live["metadata"]["uid"]}});

@@ -8,6 +8,8 @@ use super::clipped;
 use crate::error::{Error, FieldError, Result};
 
 const MOST_ERRORS: usize = 12;
+/// Each one that is set aside costs another reading of the whole input.
+const MOST_NULLS: usize = 64;
 
 pub fn read<T: DeserializeOwned>(mut value: Value) -> Result<T> {
     if !value.is_object() {
@@ -16,7 +18,7 @@ pub fn read<T: DeserializeOwned>(mut value: Value) -> Result<T> {
     if let Some(field) = holding_nul(&value) {
         return Err(Error::invalid(field, "Remove the NUL character."));
     }
-    let mut errors: Vec<FieldError> = Vec::new();
+    let (mut errors, mut nulls) = (Vec::<FieldError>::new(), 0..MOST_NULLS);
     // serde stops at the first fault, so each bad field is set aside to find the next.
     while errors.len() < MOST_ERRORS {
         let fault = match serde_path_to_error::deserialize(&value) {
@@ -32,6 +34,10 @@ pub fn read<T: DeserializeOwned>(mut value: Value) -> Result<T> {
                 errors.push(FieldError::new(field, "This is required."));
             }
             break;
+        }
+        // Many clients write null for a field that they leave out.
+        if message.starts_with("invalid type: null") && nulls.next().is_some() && remove(&mut value, &path).is_some() {
+            continue;
         }
         errors.push(FieldError::new(clipped(&path.join("."), 400), clipped(&message, 600)));
         if remove(&mut value, &path).is_none() {
@@ -99,6 +105,12 @@ mod tests {
         let fields: Vec<_> = found.iter().map(|(field, _)| field.as_str()).collect();
         assert_eq!(fields, ["budget.requests.memory", "name", "ownrs"]);
         assert!(found[0].1.contains("Did you mean 4Gi?"), "{found:?}");
+    }
+
+    #[test]
+    fn null_is_a_field_left_out() {
+        assert!(read::<NewTenant>(json!({"name": "a", "owners": ["a"], "members": null})).unwrap().members.is_empty());
+        assert_eq!(faults(json!({"name": "a", "owners": null})), [("owners".into(), "This is required.".into())]);
     }
 
     #[test]

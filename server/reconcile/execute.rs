@@ -158,6 +158,10 @@ impl<'a> Executor<'a> {
     async fn write(&mut self, object: &Value, live: Option<&Value>) -> Result<(), Fault> {
         let written = self.client.apply(object, live).await?;
         self.record_uid(&written);
+        // Apply keeps what others added, which on old clusters includes the labels of a selector.
+        if object["spec"].is_object() && !covers(&written, object) {
+            self.client.replace_spec(&written, &object["spec"]).await?;
+        }
         Ok(())
     }
 

@@ -5,10 +5,7 @@
 use serde_json::{Value, json};
 
 use super::plan::Others;
-use crate::{
-    cluster::{Client, Fault, kinds},
-    domain::bundles::key_of,
-};
+use crate::cluster::{Client, Fault, kinds};
 
 const SUSPENDED: &str = "leasehold.dev/suspended-subjects";
 
@@ -35,9 +32,7 @@ pub async fn handle_others(client: &Client, namespace: &str, others: &Others) ->
     for binding in client.list(kinds::ROLE_BINDING, namespace).await? {
         let subjects = json!(all_subjects(&binding));
         let (subjects, kept) = match others {
-            Others::Suspend(own) if may_write(&binding) && !own.contains(&key_of(&binding)) => {
-                (Value::Null, subjects.to_string().into())
-            }
+            Others::Suspend if may_write(&binding) => (Value::Null, subjects.to_string().into()),
             Others::Restore if binding["metadata"]["annotations"][SUSPENDED].is_string() => (subjects, Value::Null),
             _ => continue,
         };

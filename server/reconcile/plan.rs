@@ -55,8 +55,8 @@ impl Steps {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Others {
     Leave,
-    /// All but those with these keys.
-    Suspend(Vec<String>),
+    /// Whatever their names: Leasehold's own give only `view` by then.
+    Suspend,
     Restore,
 }
 
@@ -82,7 +82,7 @@ pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
     let apply = objects.map(|object| (changed(&key_of(&object)), object));
 
     let others = if current.spec.life.frozen() {
-        Others::Suspend(current.bundle.objects().into_iter().map(key_of).collect())
+        Others::Suspend
     } else if earlier.iter().any(|revision| revision.spec.life.frozen()) {
         Others::Restore
     } else {

@@ -79,6 +79,7 @@ async fn a_lowered_budget_is_shown_and_blocks_only_increases() {
     let lowered = site.set_budget(json!({"requests.cpu": 2})).await;
     assert_includes(&lowered, json!({"over_budget": true, "usage": [{"used": "4", "limit": "2", "over": true}]}));
 
+    assert_eq!(site.set_budget(json!(null)).await["budget"], lowered["budget"], "null lifts no cap");
     assert_has(&site.alice.reread(&waiting).await["error"], "0 of 2 left");
     site.app.admin.approve(&waiting).await.refused(409, "0 of 2 left");
     site.change("quota", &name, json!({"quota": {"pods": 40}})).await;

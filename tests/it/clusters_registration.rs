@@ -3,7 +3,7 @@
 use leasehold::{domain::yaml, sandbox::free_port};
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, NEW, OLD, Site, TestApp, assert_includes, at, subject};
+use crate::support::{Cluster, NEW, OLD, Site, TestApp, assert_includes, at, subject, unique};
 
 fn account(cluster: &Cluster) -> Value {
     yaml::read(&cluster.account).unwrap().remove(0)
@@ -51,7 +51,7 @@ async fn capabilities_come_from_asking_the_cluster() {
     }
 
     // A NetworkPolicy needs the label that the old cluster does not set.
-    let ingress = crate::support::unique("ingress");
+    let ingress = unique("ingress");
     old.admin().run(&format!("create namespace {ingress}")).await.ok();
     app.admin.patch("/clusters/old", json!({"platform_namespaces": [ingress]})).await.ok();
     let labelled = json!({"metadata": {"labels": {"kubernetes.io/metadata.name": ingress}}});

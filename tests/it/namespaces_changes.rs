@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Site, assert_has, assert_includes, at, subject};
+use crate::support::{Site, TestApp, assert_has, assert_includes, at, subject};
 
 #[tokio::test]
 async fn a_transfer_moves_access_and_charge_and_voids_the_old_tenants_requests() {
@@ -19,8 +19,9 @@ async fn a_transfer_moves_access_and_charge_and_voids_the_old_tenants_requests()
 
     let side_door = format!("-n {name} create rolebinding side-door --clusterrole=view --user=friend");
     cluster.user("alice", &[]).run(&side_door).await.ok();
+    site.alice.finds("/access", json!({"binding": "side-door"})).await;
     let moved = site.app.grant(&dana.ask("transfer", &name, to).await.ok()).await;
-    assert_has(&moved["warnings"], "Bindings that Leasehold did not make");
+    assert_has(&moved["warnings"], "did not make stay: side-door (view for friend).");
     for (user, can) in [("alice", false), ("carol", false), ("guest", false), ("bob", true)] {
         assert_eq!(cluster.user(user, &[]).can(&format!("list pods -n {name}")).await, can, "{user}");
     }
@@ -84,7 +85,7 @@ async fn a_profile_edit_shows_its_impact_and_changes_nothing_until_it_is_rolled_
 
 #[tokio::test]
 async fn a_profile_whose_defaults_would_refuse_every_pod_is_refused() {
-    let app = crate::support::TestApp::start().await;
+    let app = TestApp::start().await;
     let put = async |spec| app.admin.put("/profiles/odd", spec).await;
     let above = json!({"default_requests": {"cpu": "2"}, "default_limits": {"cpu": "1"}});
     put(above).await.refused_at(422, "default_requests.cpu", "no plain pod would start");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    Site, assert_has, assert_includes, at, eventually, subject,
+    NEW, OLD, Site, assert_has, assert_includes, at, eventually, subject,
     workloads::{claim, pod},
 };
 
@@ -43,7 +43,16 @@ async fn owners_are_reminded_before_the_end() {
 
 #[tokio::test]
 async fn a_released_namespace_is_frozen_for_every_binding_and_is_restored_with_its_data() {
-    let (site, cluster) = Site::start().await;
+    freeze_and_restore(NEW).await;
+}
+
+#[tokio::test]
+async fn freezing_and_restoring_work_on_the_oldest_kubernetes_too() {
+    freeze_and_restore(OLD).await;
+}
+
+async fn freeze_and_restore(version: &str) {
+    let (site, cluster) = Site::on(version).await;
     let (name, root) = (site.namespace("restored").await, cluster.admin());
     let (alice, friend) = (cluster.user("alice", &[]), cluster.user("friend", &[]));
     alice.create(pod(&name, "db", json!({}))).await;
@@ -73,6 +82,20 @@ async fn a_released_namespace_is_frozen_for_every_binding_and_is_restored_with_i
     site.alice.sees(&at(&name), json!({"state": "ready", "deletes_at": null})).await;
     assert_eq!([alice.can(&write).await, friend.can(&write).await], [true, true]);
     assert_eq!(data().await, before);
+}
+
+#[tokio::test]
+async fn a_binding_named_like_one_of_leaseholds_is_frozen_too() {
+    let (site, cluster) = Site::start().await;
+    let (name, alice) = (site.namespace("lookalike").await, cluster.user("alice", &[]));
+    let release = site.alice.ask("release", &name, json!({})).await.ok();
+    let changes = release["changes"].as_array().unwrap();
+    let taken = changes.iter().find(|change| change["action"] == "add").unwrap()["name"].as_str().unwrap();
+    alice.run(&format!("-n {name} create rolebinding {taken} --clusterrole=admin --user=alice")).await.ok();
+
+    site.app.admin.approve(&release).await.ok();
+    assert_has(&site.alice.wait_for(&release, "failed").await["error"], &format!("{taken} exists"));
+    alice.loses(&format!("create pods -n {name}")).await;
 }
 
 #[tokio::test]

@@ -31,6 +31,14 @@ fn every_reference_resolves() {
     assert_eq!(found, Vec::<&str>::new());
 }
 
+#[test]
+fn a_lists_filters_are_described() {
+    for (route, filter) in [("/requests", "state"), ("/denials", "kind"), ("/access.csv", "at"), ("/audit", "actor")] {
+        let parameters = document()["paths"][route]["get"]["parameters"].as_array().unwrap();
+        assert!(parameters.iter().any(|parameter| parameter["name"] == filter), "{route} lacks {filter}");
+    }
+}
+
 /// A line for each operation and schema keeps the snapshot short, and a change to it easy to place.
 #[test]
 fn it_matches_its_snapshot() {

@@ -77,6 +77,21 @@ async fn a_refusal_is_shown_in_the_api_servers_words_and_tried_again() {
 }
 
 #[tokio::test]
+async fn a_namespace_made_just_before_a_crash_is_known_by_its_stamp() {
+    let (mut site, cluster) = Site::start().await;
+    let name = site.namespace("stamped").await;
+    let what = format!("namespace {name}");
+    let made = cluster.admin().get(&what).await;
+    site.app.kill();
+    let unrecorded = "update namespaces set uids = '{}', applied_revision = 0, synced_generation = 0";
+    sqlx::query(unrecorded).execute(&mut site.app.database().await).await.unwrap();
+
+    site.app.resume().await;
+    site.alice.sees(&at(&name), json!({"state": "ready", "applied_revision": 1})).await;
+    assert_eq!(cluster.admin().get(&what).await["metadata"]["uid"], made["metadata"]["uid"]);
+}
+
+#[tokio::test]
 async fn a_namespace_that_is_deleted_by_hand_is_made_again() {
     let (site, cluster) = Site::start().await;
     let name = site.namespace("remade").await;

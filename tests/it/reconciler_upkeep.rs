@@ -2,11 +2,20 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Site, assert_includes, at, subject, unique};
+use crate::support::{NEW, OLD, Site, assert_includes, at, eventually, subject, unique};
 
 #[tokio::test]
 async fn a_managed_object_that_is_deleted_or_altered_comes_back() {
-    let (site, cluster) = Site::start().await;
+    drift_is_undone(NEW).await;
+}
+
+#[tokio::test]
+async fn it_comes_back_on_the_oldest_kubernetes_too() {
+    drift_is_undone(OLD).await;
+}
+
+async fn drift_is_undone(version: &str) {
+    let (site, cluster) = Site::on(version).await;
     let (name, root) = (site.namespace("drift").await, cluster.admin());
     let specs = async || {
         let found = root.get(&format!("-n {name} quota,limitrange,networkpolicy,rolebinding")).await;
@@ -27,7 +36,7 @@ async fn a_managed_object_that_is_deleted_or_altered_comes_back() {
         let before = root.get(&format!("-n {name} {object}")).await["spec"].take();
         let patch = json!([{"op": "add", "path": path, "value": value}]);
         root.run(&format!("-n {name} patch {object} --type=json -p {patch}")).await.ok();
-        crate::support::eventually(&format!("{path} is put back"), async || {
+        eventually(&format!("{path} is put back"), async || {
             let now = root.get(&format!("-n {name} {object}")).await["spec"].take();
             if now == before { Ok(()) } else { Err(now.to_string()) }
         })
@@ -53,10 +62,19 @@ async fn what_was_deleted_while_leasehold_was_down_comes_back() {
 
 #[tokio::test]
 async fn what_leaves_the_bundle_leaves_the_cluster_and_what_others_made_stays() {
-    let (site, cluster) = Site::start().await;
+    pruning(NEW).await;
+}
+
+#[tokio::test]
+async fn it_leaves_the_oldest_kubernetes_too() {
+    pruning(OLD).await;
+}
+
+async fn pruning(version: &str) {
+    let (site, cluster) = Site::on(version).await;
     let (admin, root) = (&site.app.admin, cluster.admin());
     admin.patch("/clusters/main", json!({"platform_namespaces": ["ingress"]})).await.ok();
-    admin.put("/profiles/walled", json!({"labels": {"walls": "high"}})).await.ok();
+    admin.put("/profiles/walled", json!({"labels": {"walls": "high"}, "quota": {"services": 2}})).await.ok();
     let name = site.namespace_with(json!({"profile": "walled"})).await;
     let policies = |names: &[&str]| names.iter().map(|name| json!({"metadata": {"name": name}})).collect::<Value>();
     let found = root.get(&format!("-n {name} networkpolicy")).await;
@@ -70,6 +88,7 @@ async fn what_leaves_the_bundle_leaves_the_cluster_and_what_others_made_stays() 
 
     assert_includes(&root.get(&format!("-n {name} networkpolicy")).await["items"], policies(&["own"]));
     assert!(root.get(&format!("namespace {name}")).await["metadata"]["labels"]["walls"].is_null());
+    assert!(root.get(&format!("-n {name} quota leasehold")).await["spec"]["hard"]["services"].is_null());
 }
 
 #[tokio::test]

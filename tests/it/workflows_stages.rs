@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Api, Site, assert_has, assert_includes, subject};
+use crate::support::{Api, Site, api::Reply, assert_has, assert_includes, subject};
 
 /// The tenant's owners, then two of the group sre. Returns its members dana and erin.
 async fn owners_then_two(site: &Site) -> (Api, Api) {
@@ -14,7 +14,7 @@ async fn owners_then_two(site: &Site) -> (Api, Api) {
     tokio::join!(site.app.user("dana", json!({"groups": ["sre"]})), site.app.user("erin", json!({"groups": ["sre"]})))
 }
 
-async fn edit(author: &Api, request: &Value, quota: Value) -> crate::support::api::Reply {
+async fn edit(author: &Api, request: &Value, quota: Value) -> Reply {
     let mut draft = json!({"quota": quota});
     for field in ["kind", "tenant", "cluster", "namespace", "profile", "reason"] {
         draft[field] = request[field].clone();

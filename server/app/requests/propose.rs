@@ -4,12 +4,14 @@ use chrono::Utc;
 
 use crate::{
     access::Scope,
-    app::tenants,
+    app::{Paging, tenants},
     domain::{
         adoption::Survey,
         budget::{self, Meter},
         bundles::{Revision, Spec},
+        clipped,
         clusters::Cluster,
+        listed,
         names::{ProfileName, UserName},
         requests::{Ask, Draft, Effect, Kind, Proposal, RolloutAsk, Situation},
         subject::SubjectKind,
@@ -18,6 +20,7 @@ use crate::{
     error::{Error, Result},
     store::{
         self, Db,
+        access_review::{self, AccessFilter},
         namespaces::{Namespace, Phase},
     },
 };
@@ -128,6 +131,9 @@ async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> R
     };
     let mut proposal = Proposal::for_namespace(draft, situation)?;
     proposal.terms.warnings.extend(about_recipient(db, draft).await?);
+    if draft.kind() == Kind::Transfer {
+        proposal.terms.warnings.extend(surviving_bindings(db, draft).await?);
+    }
     Ok(Worked { proposal, cluster: Some(cluster), current, tenant: Some(tenant) })
 }
 
@@ -148,4 +154,17 @@ async fn about_recipient(db: &mut Db, draft: &Draft) -> Result<Option<String>> {
         Some(_) => Ok(None),
         None => Ok(Some(format!("Leasehold has no account named {subject}. Check the spelling."))),
     }
+}
+
+/// A transfer ends only Leasehold's own grants, so the old tenant may keep a way in.
+async fn surviving_bindings(db: &mut Db, draft: &Draft) -> Result<Option<String>> {
+    let filter =
+        AccessFilter { cluster: draft.cluster.clone(), namespace: draft.namespace.clone(), ..Default::default() };
+    let holdings = access_review::list(db, Scope::SYSTEM, &filter, Utc::now(), &Paging::all()).await?.items;
+    let foreign = holdings
+        .into_iter()
+        .filter(|holding| holding.namespace.is_some())
+        .filter_map(|holding| Some(format!("{} ({} for {})", holding.binding?, holding.role, holding.subject)));
+    let named = listed(foreign);
+    Ok((!named.is_empty()).then(|| format!("Bindings that Leasehold did not make stay: {}.", clipped(&named, 2000))))
 }

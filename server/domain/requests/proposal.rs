@@ -265,13 +265,7 @@ impl Situation<'_> {
                     warnings.push(format!("Whoever can create pods in {} gets this role too.", spec.name));
                 }
             }
-            Ask::Transfer(_) => warnings.extend(
-                [
-                    "Its Secrets and volumes go to the new tenant with it.",
-                    "Bindings that Leasehold did not make stay. The access review lists them.",
-                ]
-                .map(String::from),
-            ),
+            Ask::Transfer(_) => warnings.push("Its Secrets and volumes go to the new tenant with it.".into()),
             _ => {}
         }
         warnings

@@ -9,7 +9,7 @@ pub fn routes(config: &mut ServiceConfig) {
 }
 
 /// Read the audit trail, newest first
-#[utoipa::path(params(Paging), responses((status = OK, body = Page<AuditEntry>)))]
+#[utoipa::path(params(AuditFilter, Paging), responses((status = OK, body = Page<AuditEntry>)))]
 #[get("/audit")]
 async fn list_audit(
     app: App,
@@ -21,14 +21,14 @@ async fn list_audit(
 }
 
 /// Export the audit trail
-#[utoipa::path(responses((status = OK, body = String, content_type = "text/csv")))]
+#[utoipa::path(params(AuditFilter), responses((status = OK, body = String, content_type = "text/csv")))]
 #[get("/audit.csv")]
 async fn export_audit(app: App, caller: Caller, Query(filter): Query<AuditFilter>) -> Result<HttpResponse> {
     Ok(download::csv("audit.csv", audit::export_trail(app, caller, filter).await?))
 }
 
 /// Review who holds which role where, now or at a past time
-#[utoipa::path(params(Paging), responses((status = OK, body = Page<Holding>)))]
+#[utoipa::path(params(AccessFilter, Paging), responses((status = OK, body = Page<Holding>)))]
 #[get("/access")]
 async fn list_access(
     app: App,
@@ -40,7 +40,7 @@ async fn list_access(
 }
 
 /// Export the access review
-#[utoipa::path(responses((status = OK, body = String, content_type = "text/csv")))]
+#[utoipa::path(params(AccessFilter), responses((status = OK, body = String, content_type = "text/csv")))]
 #[get("/access.csv")]
 async fn export_access(app: App, caller: Caller, Query(filter): Query<AccessFilter>) -> Result<HttpResponse> {
     Ok(download::csv("access.csv", audit::export_review(app, caller, filter).await?))

@@ -8,7 +8,7 @@ pub fn routes(config: &mut ServiceConfig) {
 }
 
 /// List denials, the most recently seen first
-#[utoipa::path(params(Paging), responses((status = OK, body = Page<DenialView>)))]
+#[utoipa::path(params(DenialFilter, Paging), responses((status = OK, body = Page<DenialView>)))]
 #[get("/denials")]
 async fn list_denials(
     app: App,

@@ -18,7 +18,7 @@ pub fn routes(config: &mut ServiceConfig) {
 }
 
 /// List namespaces
-#[utoipa::path(params(Paging), responses((status = OK, body = Page<NamespaceSummary>)))]
+#[utoipa::path(params(NamespaceFilter, Paging), responses((status = OK, body = Page<NamespaceSummary>)))]
 #[get("/namespaces")]
 async fn list_namespaces(
     app: App,

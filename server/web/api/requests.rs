@@ -18,7 +18,7 @@ pub fn routes(config: &mut ServiceConfig) {
 }
 
 /// List requests, newest first
-#[utoipa::path(params(Paging), responses((status = OK, body = Page<RequestView>)))]
+#[utoipa::path(params(RequestFilter, Paging), responses((status = OK, body = Page<RequestView>)))]
 #[get("/requests")]
 async fn list_requests(
     app: App,

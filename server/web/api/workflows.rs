@@ -37,7 +37,7 @@ async fn list_workflows(app: App, caller: Caller, paging: Paging) -> Result<Json
 }
 
 /// Which workflow a request would get
-#[utoipa::path(request_body = Draft, responses((status = OK, body = Routing)))]
+#[utoipa::path(params(Trial), request_body = Draft, responses((status = OK, body = Routing)))]
 #[post("/workflows/trial")]
 async fn try_workflows(
     app: App,
