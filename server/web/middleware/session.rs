@@ -61,7 +61,9 @@ async fn posted(request: &mut ServiceRequest, token: &str) -> Result<Form> {
     // A sibling host can set cookies here, so where the browser names the form's origin, that must agree too.
     let from_here = extract::header_text(request, "Sec-Fetch-Site").is_none_or(|site| site == "same-origin");
     if !from_here || !pairs.iter().any(|(name, value)| name == "csrf" && secrets::same(value, token)) {
-        return Err(Error::forbidden("This form is from another site or an earlier sign-in. Reload it, and send it again."));
+        return Err(Error::forbidden(
+            "This form is from another site or an earlier sign-in. Reload it, and send it again.",
+        ));
     }
     Ok(Form::posted(token, pairs, extract::is_htmx(request)))
 }

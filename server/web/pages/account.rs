@@ -26,7 +26,9 @@ async fn view(visit: Visit, form: Form) -> Reply {
 }
 
 pub fn new_token(form: &Form) -> Result<NewToken> {
-    read(json!({"name": form.value("name"), "expires_in": form.value("expires_in"), "read_only": form.flag("read_only")}))
+    read(
+        json!({"name": form.value("name"), "expires_in": form.value("expires_in"), "read_only": form.flag("read_only")}),
+    )
 }
 
 pub fn show_token(visit: &Visit, form: &Form, issued: IssuedToken, back: &str) -> Reply {
@@ -34,7 +36,10 @@ pub fn show_token(visit: &Visit, form: &Form, issued: IssuedToken, back: &str) -
 }
 
 async fn create_token(visit: Visit, mut form: Form) -> Reply {
-    match form.attempt(new_token(&form), async |new| account::create_token(&visit.app, &visit.caller, new).await).await? {
+    match form
+        .attempt(new_token(&form), async |new| account::create_token(&visit.app, &visit.caller, new).await)
+        .await?
+    {
         Some(issued) => show_token(&visit, &form, issued, "/account"),
         None => view(visit, form).await,
     }
@@ -52,7 +57,8 @@ async fn change_password(visit: Visit, mut form: Form, request: HttpRequest) -> 
         true => read(json!({"current_password": form.secret("current_password"), "password": form.secret("password")})),
         false => Err(Error::invalid("again", "This is not the same as the new password.")),
     };
-    let change = async |change| account::change_password(&visit.app, &visit.caller, change, &extract::address(&request)).await;
+    let change =
+        async |change| account::change_password(&visit.app, &visit.caller, change, &extract::address(&request)).await;
     match form.attempt(input, change).await? {
         Some(()) => visit.done("/account", "Your password is changed, and your other sessions have ended."),
         None => view(visit, form).await,

@@ -7,7 +7,12 @@ use crate::{
 };
 
 pub fn routes() -> Vec<Route> {
-    vec![get("/audit", trail), get("/audit.csv", export_trail), get("/access", review), get("/access.csv", export_review)]
+    vec![
+        get("/audit", trail),
+        get("/audit.csv", export_trail),
+        get("/access", review),
+        get("/access.csv", export_review),
+    ]
 }
 
 async fn trail(visit: Visit, mut form: Form, paging: Paging) -> Reply {

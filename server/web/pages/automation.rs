@@ -36,12 +36,16 @@ async fn view(visit: Visit, mut form: Form, At((tenant, name)): At<(TenantName, 
 
 async fn page(visit: Visit, form: Form, tenant: TenantName, name: UserName) -> Reply {
     let accounts = automation::list(&visit.app, &visit.caller, &tenant).await?;
-    let account = accounts.into_iter().find(|account| account.name == name).ok_or(Error::NotFound("automation account"))?;
+    let account =
+        accounts.into_iter().find(|account| account.name == name).ok_or(Error::NotFound("automation account"))?;
     render!(visit, form, "automation.html", path: String = path(&tenant, &name), tenant: TenantName = tenant, account: Automation = account)
 }
 
 async fn revoke_token(visit: Visit, mut form: Form, At((tenant, name, id)): At<(TenantName, UserName, i64)>) -> Reply {
-    match form.attempt(Ok(id), async |id| automation::revoke_token(&visit.app, &visit.caller, &tenant, &name, id).await).await? {
+    match form
+        .attempt(Ok(id), async |id| automation::revoke_token(&visit.app, &visit.caller, &tenant, &name, id).await)
+        .await?
+    {
         Some(()) => visit.done(path(&tenant, &name), "The token is revoked."),
         None => page(visit, form, tenant, name).await,
     }

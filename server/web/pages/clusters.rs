@@ -5,7 +5,10 @@ use strum::VariantArray;
 use super::prelude::*;
 use crate::{
     app::clusters::{self, ClusterInput},
-    domain::{clusters::{Cluster, SignInMethod}, names::ClusterName},
+    domain::{
+        clusters::{Cluster, SignInMethod},
+        names::ClusterName,
+    },
 };
 
 pub fn routes() -> Vec<Route> {
@@ -52,7 +55,8 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply 
     caller.must_be_admin()?;
     form.start_with(&clusters::get(app, caller, &name).await?.settings);
     match form.attempt(typed(&form), async |input| clusters::update(app, caller, &name, input).await).await? {
-        Some(_) => visit.done(format!("/clusters/{name}"), "Saved. A namespace that exists takes this up with its next roll-out."),
+        Some(_) => visit
+            .done(format!("/clusters/{name}"), "Saved. A namespace that exists takes this up with its next roll-out."),
         None => render!(visit, form, "clusters/edit.html", name: Option<ClusterName> = Some(name)),
     }
 }

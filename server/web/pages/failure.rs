@@ -19,7 +19,9 @@ struct ForGuest<'a> {
 
 /// The reply keeps its error, so that the cause is still logged.
 pub fn as_page(response: ServiceResponse) -> Result<ServiceResponse> {
-    let Some(error) = response.response().error().and_then(|error| error.as_error::<Error>()) else { return Ok(response) };
+    let Some(error) = response.response().error().and_then(|error| error.as_error::<Error>()) else {
+        return Ok(response);
+    };
     let (page, body) = page(response.request(), error)?.into_parts();
     Ok(response.map_body(|head, _| {
         (head.status, head.headers) = (page.status(), page.headers().clone());
@@ -43,7 +45,10 @@ fn page(request: &HttpRequest, error: &Error) -> Reply {
 fn to_sign_in(request: &HttpRequest) -> HttpResponse {
     if extract::is_htmx(request) {
         let refresh = (HeaderName::from_static("hx-refresh"), HeaderValue::from_static("true"));
-        return HttpResponse::Unauthorized().insert_header(refresh).insert_header((header::WWW_AUTHENTICATE, "Bearer")).finish();
+        return HttpResponse::Unauthorized()
+            .insert_header(refresh)
+            .insert_header((header::WWW_AUTHENTICATE, "Bearer"))
+            .finish();
     }
     match request.uri().path_and_query().filter(|here| request.method().is_safe() && *here != "/") {
         Some(here) => visit::redirect(&show::link("/sign-in", [("next", here.as_str())])).finish(),

@@ -9,7 +9,8 @@ use crate::{
         clusters,
         denials::{self, DenialFilter, DenialView},
         namespaces::{
-            self, AccountToken, Address, NamespaceState, NamespaceSummary, NamespaceView, Protection, RevisionSummary, RevisionView,
+            self, AccountToken, Address, NamespaceState, NamespaceSummary, NamespaceView, Protection, RevisionSummary,
+            RevisionView,
         },
         requests::{self, RequestFilter, RequestView},
     },
@@ -43,7 +44,8 @@ fn path(at: &Address) -> String {
 }
 
 async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
-    let found = form.listing(async |filter| namespaces::list(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    let found =
+        form.listing(async |filter| namespaces::list(&visit.app, &visit.caller, &filter, &paging).await).await?;
     render!(visit, form, "namespaces/list.html", namespaces: Page<NamespaceSummary> = found)
 }
 
@@ -97,7 +99,13 @@ async fn kubeconfig(visit: Visit, At(at): At<Address>) -> Reply {
 }
 
 /// Does one thing, and returns to the namespace's page.
-async fn act(visit: Visit, mut form: Form, at: Address, done: &str, act: impl AsyncFnOnce(&Visit, &Address) -> Result<()>) -> Reply {
+async fn act(
+    visit: Visit,
+    mut form: Form,
+    at: Address,
+    done: &str,
+    act: impl AsyncFnOnce(&Visit, &Address) -> Result<()>,
+) -> Reply {
     match form.attempt(Ok(()), async |()| act(&visit, &at).await).await? {
         Some(()) => visit.done(path(&at), done),
         None => view(visit, form, At(at)).await,
@@ -105,23 +113,34 @@ async fn act(visit: Visit, mut form: Form, at: Address, done: &str, act: impl As
 }
 
 async fn revoke(visit: Visit, form: Form, Within(at, id): Within<RequestId>) -> Reply {
-    act(visit, form, at, "The grant is revoked.", async |visit, at| namespaces::revoke(&visit.app, &visit.caller, at, id).await).await
+    act(visit, form, at, "The grant is revoked.", async |visit, at| {
+        namespaces::revoke(&visit.app, &visit.caller, at, id).await
+    })
+    .await
 }
 
 async fn protect(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
     let protected = form.flag("protected");
     let done = if protected { "It is protected from release." } else { "It is no longer protected from release." };
-    act(visit, form, at, done, async |visit, at| namespaces::protect(&visit.app, &visit.caller, at, Protection { protected }).await).await
+    act(visit, form, at, done, async |visit, at| {
+        namespaces::protect(&visit.app, &visit.caller, at, Protection { protected }).await
+    })
+    .await
 }
 
 async fn restore(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
-    act(visit, form, at, "Its release is called off.", async |visit, at| namespaces::restore(&visit.app, &visit.caller, at).await).await
+    act(visit, form, at, "Its release is called off.", async |visit, at| {
+        namespaces::restore(&visit.app, &visit.caller, at).await
+    })
+    .await
 }
 
 async fn account_token(visit: Visit, mut form: Form, At(at): At<Address>) -> Reply {
     let input = read(json!({"service_account": form.value("service_account"), "expires_in": form.value("expires_in")}));
     match form.attempt(input, async |new| namespaces::account_token(&visit.app, &visit.caller, &at, new).await).await? {
-        Some(issued) => render!(visit, form, "namespaces/token.html", path: String = path(&at), issued: AccountToken = issued),
+        Some(issued) => {
+            render!(visit, form, "namespaces/token.html", path: String = path(&at), issued: AccountToken = issued)
+        }
         None => view(visit, form, At(at)).await,
     }
 }

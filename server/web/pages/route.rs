@@ -10,7 +10,11 @@ pub struct Route {
     pub(super) handler: actix_web::Route,
 }
 
-fn route<A: FromRequest + 'static>(methods: Vec<Method>, path: &'static str, handler: impl Handler<A, Output = Reply>) -> Route {
+fn route<A: FromRequest + 'static>(
+    methods: Vec<Method>,
+    path: &'static str,
+    handler: impl Handler<A, Output = Reply>,
+) -> Route {
     let allowed = methods.clone();
     let handler = web::route().guard(guard::fn_guard(move |call| allowed.contains(&call.head().method))).to(handler);
     Route { methods, path, handler }

@@ -4,24 +4,21 @@ use chrono::Utc;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::domain::{
-    DateTime,
-    budget::Meter,
-    bundles::Origin,
-    clusters::SignInMethod,
-    profile::Isolation,
-    requests::Kind,
-    resources::Resources,
-    user::User,
-    yaml,
-};
 use crate::app::audit::Holding;
+use crate::domain::{
+    DateTime, budget::Meter, bundles::Origin, clusters::SignInMethod, profile::Isolation, requests::Kind,
+    resources::Resources, user::User, yaml,
+};
 
 /// The keys of a quota or a budget that have inputs of their own, with their labels.
 pub const QUOTA_INPUTS: &[(&str, &str)] =
     &[("requests.cpu", "CPU"), ("requests.memory", "Memory"), ("requests.storage", "Storage"), ("pods", "Pods")];
-pub const BUDGET_INPUTS: &[(&str, &str)] =
-    &[("requests.cpu", "CPU"), ("requests.memory", "Memory"), ("requests.storage", "Storage"), ("namespaces", "Namespaces")];
+pub const BUDGET_INPUTS: &[(&str, &str)] = &[
+    ("requests.cpu", "CPU"),
+    ("requests.memory", "Memory"),
+    ("requests.storage", "Storage"),
+    ("namespaces", "Namespaces"),
+];
 
 pub fn link<'a>(path: &str, query: impl IntoIterator<Item = (impl AsRef<str>, &'a str)>) -> String {
     format!("{path}?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
@@ -119,7 +116,11 @@ pub fn holder(Holding { subject_kind, subject, subject_namespace, .. }: &Holding
 
 /// The one meter that is nearest to its cap, if there is any.
 pub fn fullest(meters: &[Meter]) -> Vec<&Meter> {
-    meters.iter().max_by_key(|meter| (meter.over, meter.percent(), meter.resource == "requests.cpu")).into_iter().collect()
+    meters
+        .iter()
+        .max_by_key(|meter| (meter.over, meter.percent(), meter.resource == "requests.cpu"))
+        .into_iter()
+        .collect()
 }
 
 /// The lines of a unified diff, each with its class.

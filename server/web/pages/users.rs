@@ -48,7 +48,11 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let user = users::get(app, caller, &name).await?;
     form.start_with(&user);
-    let whole = |patch: UserPatch| UserPatch { email: Some(patch.email.flatten()), disabled: Some(form.flag("disabled")), ..patch };
+    let whole = |patch: UserPatch| UserPatch {
+        email: Some(patch.email.flatten()),
+        disabled: Some(form.flag("disabled")),
+        ..patch
+    };
     let input = read(typed(&form)).map(whole);
     match form.attempt(input, async |patch| users::update(app, caller, &name, patch).await).await? {
         Some(_) => visit.done(format!("/users/{name}"), "The account is saved."),
@@ -58,9 +62,10 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
 
 async fn offboard(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
     let (app, caller, input) = (&visit.app, &visit.caller, read(json!({"successor": form.value("successor")})));
-    let (report, done) = match form.attempt(input, async |to| offboarding::offboard(app, caller, &name, to).await).await? {
-        Some(report) => (report, true),
-        None => (offboarding::preview(app, caller, &name).await?, false),
-    };
+    let (report, done) =
+        match form.attempt(input, async |to| offboarding::offboard(app, caller, &name, to).await).await? {
+            Some(report) => (report, true),
+            None => (offboarding::preview(app, caller, &name).await?, false),
+        };
     render!(visit, form, "users/offboarding.html", report: Offboarding = report, done: bool = done)
 }

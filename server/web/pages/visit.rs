@@ -30,7 +30,13 @@ pub struct Visit {
 
 extractor!(Visit, |request| {
     let (caller, flash) = (Caller::extract(request).into_inner()?, cookies::flash_of(request));
-    Ok(Self { app: extract::app(request), caller, path: request.path().into(), query: request.query_string().into(), flash })
+    Ok(Self {
+        app: extract::app(request),
+        caller,
+        path: request.path().into(),
+        query: request.query_string().into(),
+        flash,
+    })
 });
 
 impl Visit {

@@ -71,7 +71,9 @@ fn at_rows(mut error: Error, rows: &[usize]) -> Error {
     if let Error::Invalid(faults) = &mut error {
         for fault in faults {
             let place = fault.field.strip_prefix("stages.").and_then(|rest| rest.split_once('.'));
-            if let Some((row, part)) = place.and_then(|(stage, part)| Some((rows.get(stage.parse::<usize>().ok()?)?, part))) {
+            if let Some((row, part)) =
+                place.and_then(|(stage, part)| Some((rows.get(stage.parse::<usize>().ok()?)?, part)))
+            {
                 fault.field = format!("stages.{row}.{}", if part == "approvers" { "approvers.users" } else { part });
             }
         }
@@ -104,7 +106,8 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<WorkflowName>) -> Reply
     let stored = workflows::get(app, caller, &name).await?;
     form.start_with(&stored.workflow.spec);
     match form.attempt(typed(&form), async |spec| workflows::put(app, caller, &name, spec).await).await? {
-        Some(_) => visit.done(format!("/workflows/{name}"), "Saved. Requests under way keep the workflow that they started with."),
+        Some(_) => visit
+            .done(format!("/workflows/{name}"), "Saved. Requests under way keep the workflow that they started with."),
         None => editor(&visit, &form, Some(stored)),
     }
 }

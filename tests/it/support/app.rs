@@ -105,11 +105,7 @@ impl TestApp {
 
     /// Takes the place of whoever was signed in.
     pub async fn sign_in(&self, browser: &Browser, name: &str) {
-        browser.goto(&format!("{}/sign-in", self.url)).await;
-        browser.fill("[name=name]", name).await;
-        browser.fill("[name=password]", PASSWORD).await;
-        browser.press("Sign in").await;
-        browser.wait_for("Sign out").await;
+        browser.sign_in(&self.url, name, PASSWORD).await;
     }
 }
 

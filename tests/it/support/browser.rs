@@ -39,6 +39,19 @@ impl Browser {
         Browser::launch(preferences).await.expect("Firefox should start")
     }
 
+    pub async fn dark() -> Browser {
+        let mut preferences = preferences();
+        preferences["layout.css.prefers-color-scheme.content-override"] = 0.into();
+        Browser::launch(preferences).await.expect("Firefox should start")
+    }
+
+    pub async fn sign_in(&self, url: &str, name: &str, password: &str) {
+        self.goto(&format!("{url}/sign-in")).await;
+        self.fill_all(&[("name", name), ("password", password)]).await;
+        self.press("Sign in").await;
+        self.wait_for("Sign out").await;
+    }
+
     pub async fn goto(&self, url: &str) {
         self.client.goto(url).await.unwrap_or_else(|error| panic!("cannot open {url}: {error}"));
     }
@@ -49,6 +62,30 @@ impl Browser {
             let field = self.find(css).await?;
             field.clear().await?;
             Ok(field.send_keys(text).await?)
+        })
+        .await;
+    }
+
+    /// Fills inputs by their names.
+    pub async fn fill_all(&self, inputs: &[(&str, &str)]) {
+        for (name, text) in inputs {
+            self.fill(&format!("[name='{name}']"), text).await;
+        }
+    }
+
+    /// Chooses a file with these contents, and waits until the page has read it into its text area.
+    pub async fn upload(&self, css: &str, contents: &str) {
+        let file = scratch_dir("upload").unwrap().join("file");
+        fs::write(&file, contents).unwrap();
+        let choose = || async {
+            let input = self.find(css).await?;
+            input.send_keys(&file.to_string_lossy()).await?;
+            input.attr("data-into").await?.context("it fills nothing")
+        };
+        let area = format!("#{}", self.retry(&format!("choose a file in {css}"), choose).await);
+        let ending = contents.lines().last().unwrap_or_default();
+        self.retry("read the file", || async {
+            self.value(&area).await.contains(ending).then_some(()).context("not yet")
         })
         .await;
     }
@@ -82,8 +119,13 @@ impl Browser {
     }
 
     pub async fn wait_for(&self, text: &str) {
-        self.retry(&format!("find {text:?}"), || async {
-            ensure!(self.text_now("body").await?.contains(text), "it is not on the page");
+        self.sees("body", text).await;
+    }
+
+    /// Waits until one part of the page says `text`.
+    pub async fn sees(&self, css: &str, text: &str) {
+        self.retry(&format!("find {text:?} in {css}"), || async {
+            ensure!(self.text_now(css).await?.contains(text), "it is not there");
             Ok(())
         })
         .await;

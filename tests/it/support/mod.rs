@@ -4,6 +4,8 @@ pub mod api;
 pub mod app;
 pub mod browser;
 pub mod cluster;
+pub mod demo;
+pub mod pages;
 pub mod program;
 pub mod shortcuts;
 pub mod workloads;
@@ -14,6 +16,7 @@ pub use api::Api;
 pub use app::{Site, TestApp};
 pub use browser::Browser;
 pub use cluster::{Cluster, NEW, OLD};
+pub use pages::Pages;
 pub use shortcuts::{assert_includes, at, subject};
 
 const PATIENCE: Duration = Duration::from_secs(90);

@@ -44,9 +44,21 @@ impl HtmlSafe for Field<'_> {}
 impl Form {
     fn field(&self, control: Control, name: impl Display, label: impl Display) -> Field<'_> {
         let name = name.to_string();
-        let value = self.all(&name).collect::<Vec<_>>().join(if matches!(control, Control::Area(_)) { "\n" } else { ", " });
+        let value =
+            self.all(&name).collect::<Vec<_>>().join(if matches!(control, Control::Area(_)) { "\n" } else { ", " });
         let (label, hint, placeholder, choices) = (label.to_string(), String::new(), String::new(), Vec::new());
-        Field { form: self, control, name, label, value, hint, placeholder, autocomplete: "off", choices, from_file: false }
+        Field {
+            form: self,
+            control,
+            name,
+            label,
+            value,
+            hint,
+            placeholder,
+            autocomplete: "off",
+            choices,
+            from_file: false,
+        }
     }
 
     pub fn text(&self, name: impl Display, label: impl Display) -> Field<'_> {

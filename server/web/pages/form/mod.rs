@@ -52,7 +52,11 @@ impl Form {
     }
 
     /// Acts on a form that was submitted. None means that it is to be shown, with its faults if it has any.
-    pub async fn attempt<I, T>(&mut self, input: Result<I>, act: impl AsyncFnOnce(I) -> Result<T>) -> Result<Option<T>> {
+    pub async fn attempt<I, T>(
+        &mut self,
+        input: Result<I>,
+        act: impl AsyncFnOnce(I) -> Result<T>,
+    ) -> Result<Option<T>> {
         match (self.mode, input) {
             (Mode::Fresh, _) => Ok(None),
             (Mode::Check, input) => self.note(input).map(|_| None),
@@ -62,7 +66,10 @@ impl Form {
     }
 
     /// Lists with the filter that this form holds. A bad filter is marked at its field, and finds nothing.
-    pub async fn listing<F: DeserializeOwned, T>(&mut self, list: impl AsyncFnOnce(F) -> Result<Page<T>>) -> Result<Page<T>> {
+    pub async fn listing<F: DeserializeOwned, T>(
+        &mut self,
+        list: impl AsyncFnOnce(F) -> Result<Page<T>>,
+    ) -> Result<Page<T>> {
         match read(self.everything()) {
             Ok(filter) => list(filter).await,
             Err(error) => self.keep::<()>(Err(error)).map(|_| Vec::new().into()),

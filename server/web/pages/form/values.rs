@@ -33,7 +33,10 @@ impl Form {
 
     /// The inputs named `name.KEY` that are not empty, by their key.
     pub(super) fn parts(&self, name: &str) -> impl Iterator<Item = (&str, &str)> {
-        let parts = self.pairs.iter().filter_map(move |(key, value)| Some((key.strip_prefix(name)?.strip_prefix('.')?, value.trim())));
+        let parts = self
+            .pairs
+            .iter()
+            .filter_map(move |(key, value)| Some((key.strip_prefix(name)?.strip_prefix('.')?, value.trim())));
         parts.filter(|(_, value)| !value.is_empty())
     }
 
@@ -70,7 +73,10 @@ impl Form {
 
     /// Users and groups. A group takes its whole line, since its name may hold commas.
     pub fn subjects(&self, name: &str) -> Vec<&str> {
-        let parted = self.lines(name).into_iter().flat_map(|line| line.splitn(if line.contains(':') { 1 } else { usize::MAX }, ','));
+        let parted = self
+            .lines(name)
+            .into_iter()
+            .flat_map(|line| line.splitn(if line.contains(':') { 1 } else { usize::MAX }, ','));
         parted.map(str::trim).filter(|subject| !subject.is_empty()).collect()
     }
 
@@ -108,7 +114,8 @@ impl Form {
     }
 
     fn add(&mut self, name: &str, value: &Value) {
-        let part = |key: &dyn std::fmt::Display| if name.is_empty() { key.to_string() } else { format!("{name}.{key}") };
+        let part =
+            |key: &dyn std::fmt::Display| if name.is_empty() { key.to_string() } else { format!("{name}.{key}") };
         match value {
             Value::Null | Value::Bool(false) => {}
             Value::String(text) => self.pairs.push((name.into(), text.clone())),

@@ -45,7 +45,8 @@ impl Composer {
     pub async fn load(visit: &Visit, form: &mut Form) -> Result<Self> {
         let (app, caller, all) = (&visit.app, &visit.caller, &Paging::all());
         let tenants = tenants::names(app, caller).await?;
-        let offered = |kind: &Kind| *kind == Kind::Tenant || (!tenants.is_empty() && (*kind != Kind::Adopt || caller.oversees()));
+        let offered =
+            |kind: &Kind| *kind == Kind::Tenant || (!tenants.is_empty() && (*kind != Kind::Adopt || caller.oversees()));
         let kinds: Vec<_> = Kind::VARIANTS.iter().copied().filter(offered).collect();
         let kind = kinds.iter().copied().find(|kind| form.value("kind") == Some(&kind.to_string())).unwrap_or(kinds[0]);
         let clusters: Vec<_> = clusters::list(app, caller, all).await?.map(|cluster| cluster.name).items;
@@ -99,13 +100,16 @@ impl Composer {
     pub fn allowed(&self) -> [String; 2] {
         let keys = |keys: &[String]| if keys.is_empty() { "none".into() } else { listed(keys) };
         let spec = self.profile.as_ref().map(|profile| profile.spec.clone()).unwrap_or_default();
-        [&spec.allowed_labels, &spec.allowed_annotations].map(|list| format!("One key=value on each line. Allowed: {}.", keys(list)))
+        [&spec.allowed_labels, &spec.allowed_annotations]
+            .map(|list| format!("One key=value on each line. Allowed: {}.", keys(list)))
     }
 
     pub fn draft(&self, form: &Form, reason: Option<&str>) -> Result<Draft> {
         let mut fields = own_fields(self.kind, form)?;
         let (tenant, cluster, namespace) = match &self.namespace {
-            Some(NamespaceView { summary, .. }) => (Some(&*summary.tenant), Some(&*summary.cluster), Some(&*summary.name)),
+            Some(NamespaceView { summary, .. }) => {
+                (Some(&*summary.tenant), Some(&*summary.cluster), Some(&*summary.name))
+            }
             None if self.kind.revises() => return Err(Error::NotFound("namespace")),
             None if self.kind == Kind::Tenant => (form.value("new_tenant"), None, None),
             None if self.kind == Kind::Budget => (form.value("tenant"), None, None),

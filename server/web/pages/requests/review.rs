@@ -35,12 +35,16 @@ pub async fn review(visit: Visit, mut form: Form, At(id): At<RequestId>) -> Repl
         form.attempt(read(json!({"comment": form.value("comment")})), comment).await?
     } else {
         let decision = read::<Decision>(json!({"digest": form.value("digest"), "comment": form.value("comment")}));
-        let decide = async |(verdict, decision)| requests::decide(app, caller, id, verdict, decision).await.map(|_| in_words(verdict));
+        let decide = async |(verdict, decision)| {
+            requests::decide(app, caller, id, verdict, decision).await.map(|_| in_words(verdict))
+        };
         form.attempt(verdict(&form).and_then(|verdict| Ok((verdict, decision?))), decide).await?
     };
     match done {
         Some(what) => visit.done(format!("/requests/{id}"), format!("{what} this request.")),
-        None => render!(visit, form, "requests/review.html", detail: RequestDetail = requests::get(app, caller, id).await?),
+        None => {
+            render!(visit, form, "requests/review.html", detail: RequestDetail = requests::get(app, caller, id).await?)
+        }
     }
 }
 
