@@ -9,6 +9,7 @@ pub mod cluster;
 pub mod config;
 pub mod domain;
 pub mod error;
+pub mod outbox;
 pub mod reconcile;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;

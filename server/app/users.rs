@@ -10,13 +10,11 @@ use crate::{
     access::{Caller, passwords},
     domain::{
         names::{Email, GroupName, SYSTEM, UserName},
-        user::User,
+        user::{MOST_GROUPS, User},
     },
     error::{Error, Result},
     store::{self, Db, audit},
 };
-
-const MOST_GROUPS: usize = 200;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -158,6 +156,9 @@ pub(super) async fn save(db: &mut Db, caller: &Caller, before: &User, after: &Us
         return Err(Error::conflict(
             "An automation account is limited to its tenant: it has no groups and no wider role.",
         ));
+    }
+    if !after.local && after.groups != before.groups {
+        return Err(Error::invalid("groups", "This account's groups come from the identity provider. Change them there."));
     }
     store::users::update(db, after).await?;
     if store::users::admins(db).await? == 0 {

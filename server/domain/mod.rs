@@ -3,8 +3,11 @@
 pub mod adoption;
 pub mod budget;
 pub mod bundles;
+pub mod channel;
 pub mod clusters;
+pub mod delivery;
 pub mod denials;
+pub mod identity;
 pub mod input;
 mod instant;
 pub mod labels;

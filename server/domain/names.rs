@@ -61,6 +61,8 @@ checked_text! {
     /// A DNS label.
     WorkflowName => dns_label;
     /// A DNS label.
+    ChannelName => dns_label;
+    /// A DNS label.
     Label => dns_label;
     /// A DNS subdomain, which most Kubernetes objects are named with.
     ObjectName => dns_subdomain;

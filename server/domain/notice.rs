@@ -4,7 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{names::TenantName, subject::Hat};
+use super::{
+    DateTime,
+    names::TenantName,
+    subject::{Hat, overlap},
+};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray,
@@ -26,6 +30,15 @@ pub enum Topic {
     NamespaceEnding,
     NamespaceFrozen,
     NamespaceDeleted,
+    /// Sent on an admin's word to one receiver, whatever its topics.
+    Test,
+}
+
+impl Topic {
+    /// The topics that a channel can be limited to.
+    pub fn offered() -> impl Iterator<Item = Self> {
+        <Self as strum::VariantArray>::VARIANTS.iter().copied().filter(|topic| *topic != Self::Test)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -42,4 +55,32 @@ pub struct Notice {
     /// Mail goes to everyone who wears one of these hats, and none of `except`.
     pub audience: Vec<Hat>,
     pub except: Vec<Hat>,
+}
+
+/// A notice as its receivers get it.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Message {
+    pub at: DateTime,
+    pub topic: Topic,
+    pub tenant: Option<TenantName>,
+    pub title: String,
+    pub text: String,
+    pub path: String,
+    pub data: Value,
+}
+
+/// What decides who gets a notice.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Envelope {
+    pub id: i64,
+    pub topic: Topic,
+    pub tenant: TenantName,
+    pub audience: Vec<Hat>,
+    pub excepted: Vec<Hat>,
+}
+
+impl Envelope {
+    pub fn is_for(&self, hats: &[Hat]) -> bool {
+        overlap(hats, &self.audience) && !overlap(hats, &self.excepted)
+    }
 }

@@ -9,6 +9,8 @@ use super::{
     subject::Hat,
 };
 
+pub const MOST_GROUPS: usize = 200;
+
 #[derive(Clone, Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct User {
     pub name: UserName,

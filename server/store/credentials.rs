@@ -33,7 +33,8 @@ pub async fn start_session(db: &mut Db, hash: &[u8], user: &UserName, expires_at
 
 pub async fn session_user(db: &mut Db, hash: &[u8]) -> Result<Option<User>> {
     let sql = select_user!(
-        "from sessions s join users u on u.name = s.user_name where s.hash = $1 and s.expires_at > now() and not u.disabled"
+        "from sessions s join users u on u.name = s.user_name where s.hash = $1 and s.expires_at > now() and not u.disabled
+        and not exists (select from identities i where i.user_name = u.name and (i.lapses_at > now()) is not true)"
     );
     query_as(sql).bind(hash).fetch_optional(db).await
 }
@@ -68,7 +69,8 @@ pub async fn insert_token(
 pub async fn token_bearer(db: &mut Db, hash: &[u8]) -> Result<Option<Bearer>> {
     let sql = select_user!(
         ", t.read_only from tokens t join users u on u.name = t.user_name
-        where t.hash = $1 and t.expires_at > now() and not u.disabled"
+        where t.hash = $1 and t.expires_at > now() and not u.disabled
+        and not exists (select from identities i where i.user_name = u.name and (i.lapses_at > now()) is not true)"
     );
     query_as(sql).bind(hash).fetch_optional(db).await
 }

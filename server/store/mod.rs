@@ -2,10 +2,13 @@
 
 pub mod access_review;
 pub mod audit;
+pub mod channels;
 pub mod clusters;
 pub mod credentials;
+pub mod deliveries;
 pub mod denials;
 pub mod idempotency;
+pub mod identities;
 pub mod locks;
 pub mod namespaces;
 pub mod notices;
@@ -14,6 +17,7 @@ pub mod profiles;
 pub mod requests;
 pub mod revisions;
 pub mod seen;
+pub mod sending;
 pub mod settings;
 pub mod sync;
 pub mod tenants;
@@ -52,6 +56,8 @@ pub async fn tidy(db: &mut Db) -> sqlx::Result<()> {
         delete from tokens where expires_at < now() - interval '30 days';
         delete from sign_in_failures where until < now();
         delete from idempotency_keys where created_at < now() - interval '24 hours';
+        delete from notices n where at < now() - interval '30 days'
+            and not exists (select from deliveries where notice_id = n.id and tried_at > now() - interval '1 day');
         delete from counted_events where seen_at < now() - interval '7 days';
         delete from denials where last_seen < now() - interval '30 days'";
     sqlx::Executor::execute(db, statements).await.map(drop)

@@ -39,6 +39,11 @@ pub async fn automation_of(db: &mut Db, tenant: &TenantName) -> Result<Vec<User>
     query_as(select_user!("from users u where u.automation_for = $1 order by u.name")).bind(tenant).fetch_all(db).await
 }
 
+/// The enabled accounts that have an address.
+pub async fn reachable_by_mail(db: &mut Db) -> Result<Vec<User>> {
+    query_as(select_user!("from users u where u.email is not null and not u.disabled")).fetch_all(db).await
+}
+
 /// Returns false when the name is taken.
 pub async fn insert(db: &mut Db, user: &User, password_hash: Option<&str>) -> Result<bool> {
     let sql = "insert into users (name, email, groups, admin, auditor, automation_for, created_by, password_hash)

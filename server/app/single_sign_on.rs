@@ -1,0 +1,144 @@
+//! Signs people in through the identity provider, and takes back what it vouched for when they stay away.
+
+use chrono::Utc;
+use serde_json::json;
+
+use super::{App, account, requests::{self, RequestFilter}, users};
+pub use crate::access::oidc::{Answer, Departure};
+use crate::{
+    access::{
+        oidc::{Provider, Vouched},
+        secrets,
+    },
+    domain::{
+        identity::{self, Person, Roles},
+        names::UserName,
+        user::User,
+    },
+    error::{Error, Result},
+    store::{self, Db, audit, credentials, identities::Identity},
+};
+
+/// Where the provider sends people back to, below the public URL.
+pub const CALLBACK: &str = "/sign-in/oidc/callback";
+
+pub struct Arrival {
+    /// The session's cookie.
+    pub session: String,
+    /// The page that they set out for.
+    pub next: String,
+}
+
+/// What the sign-in page calls the provider, if there is one.
+pub fn label(app: &App) -> Option<&str> {
+    app.services.provider.as_ref().map(|provider| provider.settings.label.as_str())
+}
+
+fn provider(app: &App) -> Result<&Provider> {
+    app.services.provider.as_ref().ok_or(Error::NotFound("identity provider"))
+}
+
+pub async fn begin(app: &App, next: &str) -> Result<Departure> {
+    provider(app)?.begin(&app.key, &app.link(CALLBACK), next).await
+}
+
+/// `cookie` is that of the browser's [`Departure`], and `address` is where the browser calls from.
+pub async fn finish(app: &App, cookie: Option<&str>, answer: Answer, address: &str) -> Result<Arrival> {
+    let provider = provider(app)?;
+    let vouched = provider.finish(&app.key, &app.link(CALLBACK), cookie, answer).await?;
+    let admitted = admit(app, provider, &vouched, address).await;
+    if let Err(Error::Forbidden(reason)) = &admitted {
+        let db = &mut *app.db().await?;
+        let known = store::identities::get(db, &vouched.issuer, &vouched.subject).await?;
+        let actor = known.as_ref().map_or("(unknown)", |identity| &identity.user_name);
+        let entry = json!({"issuer": vouched.issuer, "subject": vouched.subject, "reason": reason});
+        audit::record(actor, "sign_in.failed", address).after(&entry).write(db).await?;
+    }
+    Ok(Arrival { session: admitted?, next: vouched.next })
+}
+
+async fn admit(app: &App, provider: &Provider, vouched: &Vouched, address: &str) -> Result<String> {
+    let Vouched { issuer, subject, claims, .. } = vouched;
+    let person = provider.settings.claims.read(claims).map_err(Error::Forbidden)?;
+    let now = Utc::now();
+    let mut tx = app.begin().await?;
+    // The lock under which accounts change, so that a sign-in cannot write over an account being disabled.
+    store::locks::all_tenants(&mut tx).await?;
+    let mut identity = match store::identities::get(&mut tx, issuer, subject).await? {
+        Some(identity) => identity,
+        None => enrol(&mut tx, vouched, &person).await?,
+    };
+    if identity.lapses_at.is_some_and(|time| time <= now) {
+        lapse(&mut tx, &mut identity).await?;
+    }
+    let before = account_of(&mut tx, &identity).await?;
+    if before.disabled {
+        return Err(Error::forbidden(format!("The account {} is disabled. An admin can enable it.", before.name)));
+    }
+    let (after, given) = person.renew(&before, identity.given);
+    let standing = |user: &User| (user.groups.clone(), user.admin, user.auditor);
+    let moved = standing(&before) != standing(&after);
+    if moved || before.email != after.email {
+        store::users::update(&mut tx, &after).await?;
+        audit::record(&UserName::system(), "user.changed", &after.name).before(&before).after(&after).write(&mut tx).await?;
+    }
+    let lapses_at = provider.settings.lifetime.after(now);
+    store::identities::save(&mut tx, &Identity { given, lapses_at: Some(lapses_at), ..identity }).await?;
+    let cookie = secrets::generate();
+    credentials::start_session(&mut tx, &secrets::hash(&cookie), &after.name, account::SESSION_LIFETIME.after(now)).await?;
+    let entry = json!({"issuer": issuer, "subject": subject, "lapses_at": lapses_at});
+    audit::record(&after.name, "sign_in.succeeded", address).after(&entry).write(&mut tx).await?;
+    tx.commit().await?;
+    if moved {
+        requests::refresh(app, RequestFilter { author: Some(after.name), ..RequestFilter::default() }).await;
+    }
+    Ok(cookie)
+}
+
+/// Makes the account of a subject who is new here. A name proves nothing, so one that is taken is refused.
+async fn enrol(db: &mut Db, vouched: &Vouched, person: &Person) -> Result<Identity> {
+    let (user, given) = person.renew(&users::blank(person.name.clone(), &UserName::system()), Roles::default());
+    match users::insert(db, &user, None).await {
+        Err(Error::Taken(_) | Error::Invalid(_)) => Err(Error::forbidden(format!(
+            "The name {} belongs to another account here, and accounts are never merged by name. \
+            If it is yours, sign in to it as before. If not, ask an admin.",
+            user.name
+        ))),
+        inserted => inserted.map(|()| Identity {
+            issuer: vouched.issuer.clone(),
+            subject: vouched.subject.clone(),
+            user_name: user.name,
+            given,
+            lapses_at: None,
+        }),
+    }
+}
+
+/// Runs with or without a provider, so that taking it out of the settings keeps no one in.
+pub(super) async fn lapse_overdue(app: &App) -> Result<()> {
+    if store::identities::overdue(&mut *app.db().await?).await?.is_empty() {
+        return Ok(());
+    }
+    let mut tx = app.begin().await?;
+    store::locks::all_tenants(&mut tx).await?;
+    for mut identity in store::identities::overdue(&mut tx).await? {
+        lapse(&mut tx, &mut identity).await?;
+    }
+    tx.commit().await?;
+    requests::refresh(app, RequestFilter::default()).await;
+    Ok(())
+}
+
+async fn lapse(db: &mut Db, identity: &mut Identity) -> Result<()> {
+    let before = account_of(db, identity).await?;
+    let after = identity::stripped(&before, identity.given);
+    (identity.given, identity.lapses_at) = (Roles::default(), None);
+    store::identities::save(db, identity).await?;
+    store::users::update(db, &after).await?;
+    credentials::end_sessions_and_tokens(db, &after.name).await?;
+    audit::record(&UserName::system(), "user.lapsed", &after.name).before(&before).after(&after).write(db).await
+}
+
+async fn account_of(db: &mut Db, identity: &Identity) -> Result<User> {
+    store::users::get(db, &identity.user_name).await?.ok_or(Error::NotFound("user"))
+}
