@@ -1,5 +1,8 @@
 //! The server's own settings. Each is a flag and an environment variable.
 
+mod mail;
+mod oidc;
+
 use std::net::SocketAddr;
 
 use anyhow::{Result, ensure};
@@ -29,6 +32,10 @@ pub struct Config {
     /// Take each caller's address from the last entry of X-Forwarded-For
     #[arg(long, env = "LEASEHOLD_BEHIND_PROXY")]
     pub behind_proxy: bool,
+    #[command(flatten)]
+    pub mail: mail::Mail,
+    #[command(flatten)]
+    pub oidc: oidc::Oidc,
 }
 
 impl Config {

@@ -34,7 +34,7 @@ use url::Url;
 
 pub use crate::store::{Page, Paging};
 use crate::{
-    access::SecretKey,
+    access::{SecretKey, oidc::Provider},
     cluster::Client,
     domain::{clusters::Credential, names::ClusterName},
     error::{Error, Result},
@@ -49,8 +49,17 @@ pub struct Shared {
     pub(crate) pool: PgPool,
     pub(crate) key: SecretKey,
     pub public_url: Url,
+    services: Services,
     /// By sealed credential, so that a replaced one is never used again.
     clients: Mutex<HashMap<ClusterName, (Vec<u8>, Client)>>,
+}
+
+/// The services outside that the server was started with.
+#[derive(Default)]
+pub struct Services {
+    /// The sender of mail, where there is a mail server.
+    pub mail_from: Option<String>,
+    pub provider: Option<Provider>,
 }
 
 impl std::ops::Deref for App {
@@ -63,9 +72,9 @@ impl std::ops::Deref for App {
 
 impl App {
     /// Migrates the database, and refuses a key that does not open what it holds.
-    pub async fn open(database_url: &str, key: SecretKey, public_url: Url) -> anyhow::Result<Self> {
+    pub async fn open(database_url: &str, key: SecretKey, public_url: Url, services: Services) -> anyhow::Result<Self> {
         let pool = store::open(database_url).await?;
-        let app = Self(Arc::new(Shared { pool, key, public_url, clients: Mutex::default() }));
+        let app = Self(Arc::new(Shared { pool, key, public_url, services, clients: Mutex::default() }));
         for (name, sealed) in store::clusters::sealed_credentials(&mut *app.db().await?).await? {
             app.unseal(&name, &sealed).context("cannot start with this LEASEHOLD_SECRET_KEY")?;
         }

@@ -3,7 +3,11 @@
 use chrono::Utc;
 use serde_json::json;
 
-use super::{App, account, requests::{self, RequestFilter}, users};
+use super::{
+    App, account,
+    requests::{self, RequestFilter},
+    users,
+};
 pub use crate::access::oidc::{Answer, Departure};
 use crate::{
     access::{
@@ -80,12 +84,17 @@ async fn admit(app: &App, provider: &Provider, vouched: &Vouched, address: &str)
     let moved = standing(&before) != standing(&after);
     if moved || before.email != after.email {
         store::users::update(&mut tx, &after).await?;
-        audit::record(&UserName::system(), "user.changed", &after.name).before(&before).after(&after).write(&mut tx).await?;
+        audit::record(&UserName::system(), "user.changed", &after.name)
+            .before(&before)
+            .after(&after)
+            .write(&mut tx)
+            .await?;
     }
     let lapses_at = provider.settings.lifetime.after(now);
     store::identities::save(&mut tx, &Identity { given, lapses_at: Some(lapses_at), ..identity }).await?;
     let cookie = secrets::generate();
-    credentials::start_session(&mut tx, &secrets::hash(&cookie), &after.name, account::SESSION_LIFETIME.after(now)).await?;
+    credentials::start_session(&mut tx, &secrets::hash(&cookie), &after.name, account::SESSION_LIFETIME.after(now))
+        .await?;
     let entry = json!({"issuer": issuer, "subject": subject, "lapses_at": lapses_at});
     audit::record(&after.name, "sign_in.succeeded", address).after(&entry).write(&mut tx).await?;
     tx.commit().await?;

@@ -158,7 +158,10 @@ pub(super) async fn save(db: &mut Db, caller: &Caller, before: &User, after: &Us
         ));
     }
     if !after.local && after.groups != before.groups {
-        return Err(Error::invalid("groups", "This account's groups come from the identity provider. Change them there."));
+        return Err(Error::invalid(
+            "groups",
+            "This account's groups come from the identity provider. Change them there.",
+        ));
     }
     store::users::update(db, after).await?;
     if store::users::admins(db).await? == 0 {

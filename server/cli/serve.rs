@@ -11,8 +11,9 @@ use tokio::{
 };
 
 use crate::{
-    app::{App, clock},
+    app::{App, Services, clock},
     config::Config,
+    outbox::{Mailer, Outbox},
     reconcile, web,
 };
 
@@ -48,10 +49,13 @@ pub struct Service {
 impl Service {
     pub async fn start(config: &Config, listener: TcpListener) -> Result<Self> {
         let (key, url) = (config.secret_key.expose_secret().parse()?, config.public_url(listener.local_addr()?)?);
-        let app = App::open(config.database.database_url.expose_secret(), key, url).await?;
+        let mailer = config.mail.mailer()?;
+        let services = Services { mail_from: mailer.as_ref().map(Mailer::sender), provider: config.oidc.provider()? };
+        let app = App::open(config.database.database_url.expose_secret(), key, url, services).await?;
         let mut background = JoinSet::new();
         background.spawn(reconcile::run(app.clone()));
         background.spawn(clock::run(app.clone()));
+        background.spawn(Outbox::new(app.clone(), mailer)?.run());
         Ok(Self { server: web::server(app.clone(), config, listener)?, app, background })
     }
 

@@ -71,7 +71,10 @@ mod tests {
     #[test]
     fn a_receiver_can_ask_for_a_longer_pause_up_to_the_longest() {
         let asked = |seconds| Failure::passing("").not_before(Duration::from_secs(seconds)).pause(Topic::GrantEnded, 1);
-        assert_eq!([asked(1), asked(60), asked(u64::MAX)], [FIRST_PAUSE, Duration::from_secs(60), LONGEST_PAUSE].map(Some));
+        assert_eq!(
+            [asked(1), asked(60), asked(u64::MAX)],
+            [FIRST_PAUSE, Duration::from_secs(60), LONGEST_PAUSE].map(Some)
+        );
     }
 
     #[test]

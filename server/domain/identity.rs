@@ -85,7 +85,12 @@ fn groups(claim: Option<&Value>) -> Result<Vec<GroupName>, String> {
 
 /// The account without what the provider gave it. A role that an admin gave stays.
 pub fn stripped(user: &User, given: Roles) -> User {
-    User { groups: Vec::new(), admin: user.admin && !given.admin, auditor: user.auditor && !given.auditor, ..user.clone() }
+    User {
+        groups: Vec::new(),
+        admin: user.admin && !given.admin,
+        auditor: user.auditor && !given.auditor,
+        ..user.clone()
+    }
 }
 
 impl Person {
@@ -113,7 +118,8 @@ mod tests {
 
     fn read(name: &str, groups: &str, sources: &[Value]) -> Result<Person, String> {
         let admin_groups = vec!["ops".parse().unwrap()];
-        ClaimMapping { name: name.into(), groups: groups.into(), admin_groups, auditor_groups: Vec::new() }.read(sources)
+        ClaimMapping { name: name.into(), groups: groups.into(), admin_groups, auditor_groups: Vec::new() }
+            .read(sources)
     }
 
     #[test]

@@ -65,7 +65,10 @@ impl Mailer {
         }
         if let Some((user, password)) = login {
             let loopback = host == "localhost" || address.is_ok_and(|address| address.is_loopback());
-            ensure!(encryption != Encryption::None || loopback, "an SMTP password needs starttls or tls, except on loopback");
+            ensure!(
+                encryption != Encryption::None || loopback,
+                "an SMTP password needs starttls or tls, except on loopback"
+            );
             transport = transport.credentials(Credentials::new(user, password.expose_secret().into()));
         }
         Ok(Self { transport: transport.build(), from })
@@ -80,7 +83,9 @@ impl Mailer {
         let mail = mail.map_err(|error| Failure::lasting(format!("The mail cannot be written: {error}.")))?;
         match tokio::time::timeout(TIMEOUT, self.transport.send(mail)).await {
             Ok(sent) => sent.map(drop).map_err(|error| failure(&error)),
-            Err(_) => Err(Failure::passing(format!("The mail server did not finish within {} seconds.", TIMEOUT.as_secs()))),
+            Err(_) => {
+                Err(Failure::passing(format!("The mail server did not finish within {} seconds.", TIMEOUT.as_secs())))
+            }
         }
     }
 

@@ -11,6 +11,7 @@ use reqwest::{
 use crate::domain::delivery::Failure;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+const USER_AGENT: &str = concat!("Leasehold/", env!("CARGO_PKG_VERSION"));
 
 pub struct Post {
     pub headers: Vec<(&'static str, String)>,
@@ -21,8 +22,9 @@ pub struct Poster(Client);
 
 impl Poster {
     pub fn new() -> reqwest::Result<Self> {
-        let client = Client::builder().user_agent(concat!("Leasehold/", env!("CARGO_PKG_VERSION")));
-        client.redirect(Policy::none()).timeout(TIMEOUT).build().map(Self)
+        let client = || Client::builder().user_agent(USER_AGENT).redirect(Policy::none()).timeout(TIMEOUT);
+        // A machine without root certificates still runs Leasehold. It trusts no https receiver, and says so.
+        client().build().or_else(|_| client().tls_certs_only([]).build()).map(Self)
     }
 
     pub async fn send(&self, url: &str, post: Post) -> Result<(), Failure> {

@@ -54,7 +54,8 @@ impl Sender {
                 let channel = channel.map(ChannelName::as_str);
                 tracing::warn!(delivery = %attempt.id, channel, %state, error, "cannot deliver a notice");
             }
-            store::sending::settle(&mut *self.app.db().await?, &attempt, state, reason, pause.unwrap_or_default()).await?;
+            store::sending::settle(&mut *self.app.db().await?, &attempt, state, reason, pause.unwrap_or_default())
+                .await?;
         }
     }
 

@@ -116,6 +116,9 @@ pub async fn retry(db: &mut Db, only: Option<Uuid>) -> Result<u64> {
 
 /// Ends the pauses of a channel's deliveries.
 pub async fn hasten(db: &mut Db, channel: &ChannelName) -> Result<()> {
-    query("update deliveries set due_at = now() where channel = $1 and state = 'retrying'").bind(channel).execute(db).await?;
+    query("update deliveries set due_at = now() where channel = $1 and state = 'retrying'")
+        .bind(channel)
+        .execute(db)
+        .await?;
     Ok(())
 }

@@ -73,14 +73,16 @@ struct OtherClaims(Map<String, Value>);
 
 impl AdditionalClaims for OtherClaims {}
 
-type Client = CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
+type Client =
+    CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
 type WholeToken = IdToken<OtherClaims, CoreGenderClaim, CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm>;
 
 impl Provider {
     /// Calls nothing, so that a provider that is down keeps out only those who sign in through it.
     pub fn new(settings: Settings) -> anyhow::Result<Self> {
         let issuer = IssuerUrl::new(settings.issuer.clone()).ok().filter(|issuer| transport::is_private(issuer.url()));
-        let issuer = issuer.ok_or_else(|| anyhow::anyhow!("the OIDC issuer must be an https URL, or http on loopback"))?;
+        let issuer =
+            issuer.ok_or_else(|| anyhow::anyhow!("the OIDC issuer must be an https URL, or http on loopback"))?;
         Ok(Self { settings, issuer, transport: Transport::new()? })
     }
 
@@ -97,7 +99,13 @@ impl Provider {
         Ok(Departure { url, cookie: Trip::new(state, nonce, verifier, next).seal(key) })
     }
 
-    pub async fn finish(&self, key: &SecretKey, callback: &str, cookie: Option<&str>, answer: Answer) -> Result<Vouched> {
+    pub async fn finish(
+        &self,
+        key: &SecretKey,
+        callback: &str,
+        cookie: Option<&str>,
+        answer: Answer,
+    ) -> Result<Vouched> {
         let trip = Trip::resume(key, cookie, answer.state.as_deref())?;
         let code = answer.code.ok_or_else(|| declined(answer.error.as_deref()))?;
         let client = self.client(callback).await?;
@@ -118,7 +126,9 @@ impl Provider {
             claims.push(json!(more));
         }
         if subject.is_empty() || clipped(subject, 255) != **subject {
-            return Err(Error::Unavailable("The identity provider's subject is not 1 to 255 characters of text.".into()));
+            return Err(Error::Unavailable(
+                "The identity provider's subject is not 1 to 255 characters of text.".into(),
+            ));
         }
         Ok(Vouched { issuer: self.settings.issuer.clone(), subject: subject.to_string(), claims, next: trip.next })
     }
@@ -130,7 +140,8 @@ impl Provider {
         let takes_basic = metadata
             .token_endpoint_auth_methods_supported()
             .is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
-        let secret = self.settings.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose_secret().into()));
+        let secret =
+            self.settings.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose_secret().into()));
         Ok(CoreClient::from_provider_metadata(metadata, ClientId::new(self.settings.client_id.clone()), secret)
             .set_auth_type(if takes_basic { AuthType::BasicAuth } else { AuthType::RequestBody })
             .set_redirect_uri(RedirectUrl::new(callback.into()).map_err(anyhow::Error::from)?))

@@ -41,7 +41,9 @@ impl Trip {
             let trip: Self = serde_json::from_slice(&plain).ok()?;
             (secrets::same(trip.state.secret(), state?) && Utc::now() < trip.ends_at).then_some(trip)
         };
-        open().ok_or_else(|| Error::forbidden("This sign-in did not start in this browser, or took too long. Start again."))
+        open().ok_or_else(|| {
+            Error::forbidden("This sign-in did not start in this browser, or took too long. Start again.")
+        })
     }
 }
 
@@ -52,13 +54,18 @@ mod tests {
     #[test]
     fn a_trip_resumes_only_with_its_cookie_and_state_and_in_time() {
         let [key, other] = ["1", "2"].map(|digit| digit.repeat(64).parse::<SecretKey>().unwrap());
-        let trip = || Trip::new(CsrfToken::new("s".into()), Nonce::new_random(), PkceCodeVerifier::new("v".into()), "/a");
+        let trip =
+            || Trip::new(CsrfToken::new("s".into()), Nonce::new_random(), PkceCodeVerifier::new("v".into()), "/a");
         let (good, foreign) = (trip().seal(&key), trip().seal(&other));
         let late = Trip { ends_at: Utc::now(), ..trip() }.seal(&key);
         assert_eq!(Trip::resume(&key, Some(&good), Some("s")).unwrap().next, "/a");
-        for (cookie, state) in
-            [(Some(&good), Some("t")), (Some(&good), None), (None, Some("s")), (Some(&foreign), Some("s")), (Some(&late), Some("s"))]
-        {
+        for (cookie, state) in [
+            (Some(&good), Some("t")),
+            (Some(&good), None),
+            (None, Some("s")),
+            (Some(&foreign), Some("s")),
+            (Some(&late), Some("s")),
+        ] {
             let refusal = Trip::resume(&key, cookie.map(String::as_str), state).err().unwrap();
             assert!(refusal.to_string().contains("did not start in this browser"));
         }

@@ -3,7 +3,9 @@
 mod account;
 mod audit;
 mod automation;
+mod channels;
 mod clusters;
+mod deliveries;
 mod denials;
 mod json;
 mod namespaces;
@@ -51,7 +53,9 @@ fn routes(config: &mut ServiceConfig) {
         account::routes,
         audit::routes,
         automation::routes,
+        channels::routes,
         clusters::routes,
+        deliveries::routes,
         denials::routes,
         namespaces::routes,
         openapi::routes,

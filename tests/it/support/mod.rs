@@ -6,7 +6,11 @@ pub mod browser;
 pub mod cluster;
 pub mod demo;
 pub mod pages;
+pub mod mailpit;
+pub mod notices;
+pub mod oidc;
 pub mod program;
+pub mod receiver;
 pub mod shortcuts;
 pub mod workloads;
 
