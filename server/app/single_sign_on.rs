@@ -17,6 +17,7 @@ use crate::{
     domain::{
         identity::{self, Person, Roles},
         names::UserName,
+        span::Span,
         user::User,
     },
     error::{Error, Result},
@@ -36,6 +37,11 @@ pub struct Arrival {
 /// What the sign-in page calls the provider, if there is one.
 pub fn label(app: &App) -> Option<&str> {
     app.services.provider.as_ref().map(|provider| provider.settings.label.as_str())
+}
+
+/// How long a sign-in through the provider holds.
+pub fn lifetime(app: &App) -> Option<Span> {
+    app.services.provider.as_ref().map(|provider| provider.settings.lifetime)
 }
 
 fn provider(app: &App) -> Result<&Provider> {

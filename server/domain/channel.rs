@@ -15,7 +15,7 @@ use super::{
 const LONGEST_URL: usize = 2000;
 const SECRET_LENGTH: RangeInclusive<usize> = 16..=256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -24,6 +24,15 @@ pub enum ChannelKind {
     Slack,
     /// JSON, signed with a shared secret.
     Webhook,
+}
+
+impl ChannelKind {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Slack => "Slack-style message",
+            Self::Webhook => "Signed webhook",
+        }
+    }
 }
 
 /// All that is ever shown of a channel: its URL and secret are not part of it.

@@ -7,10 +7,10 @@ use std::{
 
 use regex::Regex;
 
-/// A module may use those of its own layer and of the layers below. Any may use `error` and `config`.
+/// A module may use those of its own layer and of the layers below. Any may use `error`.
 const LAYERS: [&[&str]; 5] = [
     &["cli"],
-    &["web", "webhook"],
+    &["web", "webhook", "config"],
     &["app", "reconcile", "outbox"],
     &["access", "store", "cluster", "sandbox"],
     &["domain"],

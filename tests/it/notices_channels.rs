@@ -2,7 +2,6 @@
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
-use sqlx::{Connection, PgConnection};
 
 use crate::support::{
     TestApp, assert_has,
@@ -120,10 +119,10 @@ async fn a_url_and_a_secret_are_never_shown_stored_or_logged_in_the_clear() {
         .await
         .refused(422, "whole URL")
         .to_string();
-    let mut db = PgConnection::connect(&app.database_url).await.unwrap();
+    let mut db = app.database().await;
     let stored = sqlx::query_scalar("select sealed_url || sealed_secret from channels").fetch_one(&mut db);
     let stored: Vec<u8> = stored.await.unwrap();
-    seen += &String::from_utf8_lossy(&stored);
+    seen += &(String::from_utf8_lossy(&stored).into_owned() + &app.dump().await);
     assert!(!seen.contains("hidden-part") && !seen.contains(SIGNING_SECRET), "{seen}");
 }
 

@@ -7,7 +7,7 @@ use leasehold::{
     sandbox::{Process, free_port, scratch_dir},
 };
 use serde_json::{Value, json};
-use sqlx::{Connection, Executor, PgConnection};
+use sqlx::Executor;
 
 use crate::support::{
     Api, TestApp, assert_has,
@@ -27,7 +27,7 @@ async fn start(answer: Answer) -> (TestApp, Receiver, Api) {
 
 /// Mostly stands in for the passing of time.
 async fn run_sql(app: &TestApp, sql: &'static str) {
-    PgConnection::connect(&app.database_url).await.unwrap().execute(sql).await.unwrap();
+    app.database().await.execute(sql).await.unwrap();
 }
 
 #[tokio::test]

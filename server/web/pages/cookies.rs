@@ -1,13 +1,14 @@
-//! The session's cookie, and the one that carries a word of success across a redirect.
+//! The cookies of a session and of a sign-in at the provider, and the one that carries a word of success across a redirect.
 
 use actix_web::{
     HttpRequest,
     cookie::{Cookie, SameSite, time::Duration},
 };
 
-use crate::{app::App, domain::clipped, web::extract};
+use crate::{access::oidc::TRIP_LIFETIME, app::App, domain::clipped, web::extract};
 
 pub const SESSION: &str = "leasehold_session";
+pub const SIGN_IN: &str = "leasehold_sign_in";
 pub const FLASH: &str = "leasehold_flash";
 
 fn cookie(app: &App, name: &'static str, value: String) -> Cookie<'static> {
@@ -17,6 +18,12 @@ fn cookie(app: &App, name: &'static str, value: String) -> Cookie<'static> {
 
 pub fn session(app: &App, value: String) -> Cookie<'static> {
     cookie(app, SESSION, value)
+}
+
+pub fn sign_in(app: &App, value: String) -> Cookie<'static> {
+    let mut cookie = cookie(app, SIGN_IN, value);
+    cookie.set_max_age(Duration::seconds(TRIP_LIFETIME.seconds().cast_signed()));
+    cookie
 }
 
 pub fn flash(app: &App, text: &str) -> Cookie<'static> {

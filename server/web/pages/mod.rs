@@ -5,6 +5,7 @@ mod adoption;
 mod assets;
 mod audit;
 mod automation;
+mod channels;
 mod clusters;
 pub(super) mod cookies;
 mod denials;
@@ -12,12 +13,14 @@ pub(super) mod failure;
 mod form;
 mod home;
 mod namespaces;
+mod notices;
 mod profiles;
 mod requests;
 mod route;
 mod settings;
 mod show;
 mod sign_in;
+mod single_sign_on;
 mod tenants;
 mod users;
 mod visit;
@@ -53,14 +56,17 @@ pub fn routes() -> Vec<Route> {
         adoption::routes,
         audit::routes,
         automation::routes,
+        channels::routes,
         clusters::routes,
         denials::routes,
         home::routes,
         namespaces::routes,
+        notices::routes,
         profiles::routes,
         requests::routes,
         settings::routes,
         sign_in::routes,
+        single_sign_on::routes,
         tenants::routes,
         users::routes,
         workflows::routes,

@@ -9,7 +9,7 @@ use super::{
     visit::{html, redirect},
 };
 use crate::{
-    app::{App, account},
+    app::{App, account, single_sign_on},
     web::extract,
 };
 
@@ -21,6 +21,12 @@ pub fn routes() -> Vec<Route> {
 #[template(path = "sign_in.html")]
 struct SignIn<'a> {
     form: &'a Form,
+    /// What the identity provider is called, if there is one.
+    provider: Option<&'a str>,
+}
+
+pub fn page(app: &App, form: &Form) -> Reply {
+    html(form.status(), &SignIn { form, provider: single_sign_on::label(app) })
 }
 
 async fn sign_in(app: App, request: HttpRequest, mut form: Form) -> Reply {
@@ -32,7 +38,7 @@ async fn sign_in(app: App, request: HttpRequest, mut form: Form) -> Reply {
     };
     match form.attempt(Ok(typed), start).await? {
         Some(session) => Ok(redirect(own_page(form.value("next"))).cookie(cookies::session(&app, session)).finish()),
-        None => html(form.status(), &SignIn { form: &form }),
+        None => page(&app, &form),
     }
 }
 

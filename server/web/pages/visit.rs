@@ -55,6 +55,7 @@ impl Visit {
     pub fn section(&self) -> &str {
         match self.path.split('/').skip(1).collect::<Vec<_>>()[..] {
             ["clusters", _, "namespaces", ..] => "namespaces",
+            ["new", "channel"] => "notices",
             ["workflow-trial"] => "workflows",
             [first, ..] => first,
             [] => "",

@@ -131,6 +131,11 @@ impl Browser {
         .await;
     }
 
+    /// Forgets the cookies of the host whose page is open.
+    pub async fn forget_cookies(&self) {
+        self.client.delete_all_cookies().await.expect("the cookies should go");
+    }
+
     pub async fn url(&self) -> String {
         self.client.current_url().await.expect("the browser should have an address").into()
     }

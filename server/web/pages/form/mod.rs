@@ -91,7 +91,8 @@ impl Form {
         }
     }
 
-    fn keep<T>(&mut self, outcome: Result<T>) -> Result<Option<T>> {
+    /// Marks the faults of an act, and takes its status.
+    pub fn keep<T>(&mut self, outcome: Result<T>) -> Result<Option<T>> {
         if let Err(error) = &outcome {
             (self.faults, self.status) = (faults(error), error.status_code());
         }

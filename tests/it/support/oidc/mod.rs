@@ -13,7 +13,7 @@ use tokio::{net::TcpStream, sync::OnceCell};
 use super::{Browser, TestApp, program::run};
 
 const PACKAGE: &str = include_str!("package.json");
-pub const CLIENT_SECRET: &str = "the client's secret: 100% & more";
+const CLIENT_SECRET: &str = "the client's secret: 100% & more";
 
 pub struct IdentityProvider {
     pub issuer: String,
@@ -75,9 +75,22 @@ impl IdentityProvider {
         fs::write(path, people.to_string()).unwrap();
     }
 
-    /// Goes from Leasehold's sign-in page through the provider's own pages.
-    pub async fn sign_in(&self, browser: &Browser, subject: &str) {
+    /// Sets out for Leasehold's account page as a stranger to both, and gets as far as the provider.
+    pub async fn set_out(&self, browser: &Browser) {
+        let page = format!("http://127.0.0.1:{}/account", self.app_port);
+        browser.goto(&page).await;
+        browser.forget_cookies().await;
+        browser.goto(&page).await;
         browser.press("Sign in with Acme ID").await;
+    }
+
+    pub async fn sign_in(&self, browser: &Browser, subject: &str) {
+        self.set_out(browser).await;
+        self.log_in(browser, subject).await;
+    }
+
+    /// Goes through the provider's own pages.
+    pub async fn log_in(&self, browser: &Browser, subject: &str) {
         browser.fill("[name=login]", subject).await;
         browser.fill("[name=password]", "any").await;
         browser.press("Sign-in").await;

@@ -1,0 +1,32 @@
+//! Sends a browser to the identity provider, and takes it back.
+
+use actix_web::HttpRequest;
+
+use super::{cookies, prelude::*, sign_in, visit::redirect};
+use crate::{
+    app::{App, single_sign_on},
+    web::extract,
+};
+
+pub fn routes() -> Vec<Route> {
+    // A link starts it, since the content security policy lets no form lead to another host.
+    vec![get("/sign-in/oidc", depart), get(single_sign_on::CALLBACK, arrive)]
+}
+
+async fn depart(app: App, mut form: Form) -> Reply {
+    let begun = single_sign_on::begin(&app, sign_in::own_page(form.value("next"))).await;
+    match form.keep(begun)? {
+        Some(to) => Ok(redirect(to.url.as_str()).cookie(cookies::sign_in(&app, to.cookie)).finish()),
+        None => sign_in::page(&app, &form),
+    }
+}
+
+async fn arrive(app: App, request: HttpRequest, mut form: Form) -> Reply {
+    let answer = read(json!({"state": form.value("state"), "code": form.value("code"), "error": form.value("error")}))?;
+    let (cookie, address) = (request.cookie(cookies::SIGN_IN), extract::address(&request));
+    let finished = single_sign_on::finish(&app, cookie.as_ref().map(|cookie| cookie.value()), answer, &address).await;
+    let Some(arrival) = form.keep(finished)? else { return sign_in::page(&app, &form) };
+    let mut spent = cookies::sign_in(&app, String::new());
+    spent.make_removal();
+    Ok(redirect(&arrival.next).cookie(cookies::session(&app, arrival.session)).cookie(spent).finish())
+}
