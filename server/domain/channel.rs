@@ -15,7 +15,9 @@ use super::{
 const LONGEST_URL: usize = 2000;
 const SECRET_LENGTH: RangeInclusive<usize> = 16..=256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -89,7 +91,7 @@ impl TryFrom<SecretString> for SigningSecret {
             return Ok(Self(text.into()));
         }
         let (least, most) = SECRET_LENGTH.into_inner();
-        Err(format!("Use from {least} to {most} characters. `openssl rand -hex 32` makes a good secret."))
+        Err(format!("Use from {least} to {most} characters, such as 64 random hex digits."))
     }
 }
 

@@ -27,6 +27,8 @@ const TOUR: &[(&str, &str, &str, &str)] = &[
     ("admin", "profile", "/profiles/small/edit", "What a roll-out would change"),
     ("admin", "workflows", "/workflows", "It would get"),
     ("admin", "workflow", "/workflows/view-access", "It would get"),
+    ("admin", "notices", "/notices", "Deliveries"),
+    ("admin", "new-channel", "/new/channel", "Signing secret"),
     ("admin", "people", "/users", "alice"),
     ("admin", "offboarding", "/users/alice/offboarding", "Successor"),
     ("admin", "access", "/access", "Owns the tenant"),

@@ -26,20 +26,20 @@ async fn an_admin_adds_a_channel_sees_it_fail_and_retries() {
     browser.fill("[name=secret]", "short").await;
     browser.wait_for("Use from 16 to 256 characters").await;
     assert_eq!(browser.value("[name=url]").await, receiver.url("/in"), "checking as one types loses nothing");
-    browser.screenshot("/tmp/notices-shots/new.png").await; //SHOT
     browser.fill("[name=secret]", SIGNING_SECRET).await;
     browser.click("[name=topics][value=request_waiting]").await;
     browser.press("Add the channel").await;
     browser.wait_for("The channel tickets is added").await;
 
     receiver.answer("/in", Answer::Busy(3600));
+    browser.select("[name=state]", "failed").await;
+    browser.fill("[name=channel]", "tick").await;
     alice.ask_for_budget("search", "More").await;
     browser.wait_for("The receiver answered 429 Too Many Requests.").await;
-    assert_has(browser.text("#channel-tickets").await, "1 retrying");
-    browser.screenshot("/tmp/notices-shots/list.png").await; //SHOT
-    browser.resize(390, 800).await; //SHOT
-    browser.screenshot("/tmp/notices-shots/phone.png").await; //SHOT
-    browser.resize(1280, 800).await; //SHOT
+    let filter = [browser.value("[name=state]").await, browser.value("[name=channel]").await];
+    assert_eq!(filter, ["failed", "tick"], "the page keeps itself current, and leaves the filter alone");
+    browser.sees("#channel-tickets", "1 retrying").await;
+    browser.screenshot("/tmp/notices-shots/list.png").await;
     receiver.answer("/in", Answer::Status(200));
     browser.press("Retry now").await;
     browser.wait_for("It is being tried again").await;
@@ -72,9 +72,8 @@ async fn channels_are_managed_without_javascript_and_auditors_only_look() {
 
     browser.press("chat").await;
     browser.fill("[name=tenants]", "search, payments").await;
-    browser.screenshot("/tmp/notices-shots/edit.png").await; //SHOT
     browser.press("Save").await;
-    assert_has(browser.text("#channel-chat").await, "payments, search");
+    browser.sees("#channel-chat", "payments, search").await;
     receiver.answer("/in", Answer::Status(404));
     browser.press("Send a test").await;
     app.deliveries("state=failed", 1).await;

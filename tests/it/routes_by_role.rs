@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use leasehold::web::{api, pages};
 use serde_json::{Value, json};
 
-use crate::support::{Api, Pages, Site, api::Reply, assert_has, subject, workloads};
+use crate::support::{Api, Pages, Site, api::Reply, assert_has, receiver::Receiver, subject, workloads};
 
 const ROLES: [&str; 4] = ["a stranger", "bob", "carol", "audrey"];
 const PRIVATE_REASON: &str = "only-search-knows";
@@ -31,6 +31,8 @@ struct World {
     site: Site,
     namespace: String,
     pending: Value,
+    receiver: Receiver,
+    delivery: Value,
     /// What `{id}` is, by a part of the route.
     ids: Vec<(&'static str, Value)>,
 }
@@ -48,6 +50,9 @@ impl World {
         let workflow =
             json!({"match": {"kinds": ["tenant"]}, "stages": [{"name": "s", "approvers": {"admins": true}}]});
         site.app.admin.put("/workflows/strict", workflow).await.ok();
+        let receiver = Receiver::start();
+        site.app.webhook("tickets", &receiver.url("/in"), json!({})).await;
+        let delivery = site.app.tried("/channels/tickets").await;
         let ids = vec![
             ("/automation/", robot["id"].clone()),
             ("/tokens/", alice.items("/tokens").await[0]["id"].clone()),
@@ -55,7 +60,7 @@ impl World {
             ("/denials/", alice.finds("/denials", json!({})).await["id"].clone()),
             ("", pending["id"].clone()),
         ];
-        World { site, namespace, pending, ids }
+        World { site, namespace, pending, receiver, delivery, ids }
     }
 
     fn fill(&self, route: &str, text: &str) -> String {
@@ -70,6 +75,9 @@ impl World {
             ("{account}", "ci+search"),
             ("{profile}", "small"),
             ("{workflow}", "strict"),
+            ("{channel}", "tickets"),
+            ("{receiver}", &self.receiver.url("/in")),
+            ("{delivery}", self.delivery["id"].as_str().unwrap()),
             ("{number}", "1"),
             ("{id}", &id),
             ("{digest}", self.pending["digest"].as_str().unwrap()),

@@ -43,13 +43,10 @@ async fn a_person_gets_an_account_that_follows_their_groups() {
     let (provider, app, browser) = start(false, &[]).await;
     let tenant = json!({"name": "search", "owners": ["admin"], "members": ["group:Search Team"], "budget": {}});
     app.admin.post("/tenants", tenant).await.ok();
-    browser.goto(&format!("{}/sign-in", app.url)).await; //SHOT
-    browser.screenshot("/tmp/notices-shots/signin.png").await; //SHOT
 
     enter(&provider, &browser, "id-1", kim(&["platform", "Search Team", "system:masters"])).await;
     assert_eq!(browser.url().await, format!("{}/account", app.url), "they arrive where they set out for");
     assert_has(browser.text(".facts").await, "search");
-    browser.screenshot("/tmp/notices-shots/account.png").await; //SHOT
     let account = app.admin.get(KIM).await.ok();
     assert_includes(&account, json!({"email": "kim@example.com", "admin": true, "auditor": false, "local": false}));
     assert_eq!(account["groups"], json!(["Search Team", "platform"]));
@@ -86,7 +83,6 @@ async fn a_taken_name_an_unverified_address_and_a_disabled_account_are_refused()
         provider.describe(subject, claims);
         provider.sign_in(&browser, subject).await;
         assert_has(browser.text("#alert").await, reason);
-        browser.screenshot(format!("/tmp/notices-shots/refused-{subject}.png")).await; //SHOT
         let entry = app.admin.items("/audit?action=sign_in.failed").await.remove(0);
         assert_eq!(entry["after"]["subject"], subject);
         assert_has(&entry["after"]["reason"], reason);
@@ -130,8 +126,11 @@ async fn groups_sessions_and_tokens_lapse_unless_the_person_signs_in_again() {
 #[tokio::test]
 async fn a_provider_that_is_down_keeps_out_only_its_own_people() {
     let mut provider = IdentityProvider::new();
-    let public =
-        [("LEASEHOLD_OIDC_CLIENT_ID", "public"), ("LEASEHOLD_OIDC_CLIENT_SECRET", ""), ("LEASEHOLD_OIDC_NAME_CLAIM", "preferred_username")];
+    let public = [
+        ("LEASEHOLD_OIDC_CLIENT_ID", "public"),
+        ("LEASEHOLD_OIDC_CLIENT_SECRET", ""),
+        ("LEASEHOLD_OIDC_NAME_CLAIM", "preferred_username"),
+    ];
     let (browser, app) = tokio::join!(Browser::without_javascript(), provider.app(&public));
     provider.set_out(&browser).await;
     assert_has(browser.text("#alert").await, "The identity provider cannot be reached");

@@ -13,20 +13,32 @@ pub fn routes() -> Vec<Route> {
     vec![get("/sign-in/oidc", depart), get(single_sign_on::CALLBACK, arrive)]
 }
 
-async fn depart(app: App, mut form: Form) -> Reply {
+async fn depart(app: App, form: Form) -> Reply {
     let begun = single_sign_on::begin(&app, sign_in::own_page(form.value("next"))).await;
-    match form.keep(begun)? {
-        Some(to) => Ok(redirect(to.url.as_str()).cookie(cookies::sign_in(&app, to.cookie)).finish()),
-        None => sign_in::page(&app, &form),
+    match begun {
+        Ok(to) => Ok(redirect(to.url.as_str()).cookie(cookies::sign_in(&app, to.cookie)).finish()),
+        Err(error) => turn_back(&app, form, error),
     }
 }
 
-async fn arrive(app: App, request: HttpRequest, mut form: Form) -> Reply {
+async fn arrive(app: App, request: HttpRequest, form: Form) -> Reply {
     let answer = read(json!({"state": form.value("state"), "code": form.value("code"), "error": form.value("error")}))?;
     let (cookie, address) = (request.cookie(cookies::SIGN_IN), extract::address(&request));
     let finished = single_sign_on::finish(&app, cookie.as_ref().map(|cookie| cookie.value()), answer, &address).await;
-    let Some(arrival) = form.keep(finished)? else { return sign_in::page(&app, &form) };
+    let arrival = match finished {
+        Ok(arrival) => arrival,
+        Err(error) => return turn_back(&app, form, error),
+    };
     let mut spent = cookies::sign_in(&app, String::new());
     spent.make_removal();
     Ok(redirect(&arrival.next).cookie(cookies::session(&app, arrival.session)).cookie(spent).finish())
+}
+
+/// Shows the sign-in page with the reason. A link from a time when there was a provider needs none.
+fn turn_back(app: &App, mut form: Form, error: Error) -> Reply {
+    if single_sign_on::label(app).is_none() {
+        return Ok(redirect("/sign-in").finish());
+    }
+    form.keep::<()>(Err(error))?;
+    sign_in::page(app, &form)
 }
