@@ -5,8 +5,12 @@ pub mod app;
 pub mod browser;
 pub mod cluster;
 pub mod demo;
+pub mod mailpit;
+pub mod notices;
+pub mod oidc;
 pub mod pages;
 pub mod program;
+pub mod receiver;
 pub mod shortcuts;
 pub mod workloads;
 
