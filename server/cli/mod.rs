@@ -2,8 +2,12 @@
 
 mod bootstrap;
 mod cluster;
+mod crd;
 #[cfg(feature = "sandbox")]
 mod demo;
+mod narrow;
+mod offline;
+mod review;
 mod serve;
 
 use std::{
@@ -37,6 +41,13 @@ enum Command {
     /// Give Leasehold an account on a cluster
     #[command(subcommand)]
     Cluster(cluster::Command),
+    /// Say what a manifest's RBAC allows that is dangerous or dead
+    Review(review::Options),
+    /// Limit an operator's manifest to some namespaces
+    Narrow(narrow::Options),
+    /// Find or repair CRD schemas that hurt a Kubernetes version
+    #[command(subcommand)]
+    Crd(crd::Command),
 }
 
 pub fn run() -> ExitCode {
@@ -48,6 +59,9 @@ pub fn run() -> ExitCode {
         Command::Serve(config) => with_runtime("warn,leasehold=info", serve::run(*config)),
         Command::Bootstrap(options) => with_runtime("off", bootstrap::run(options)),
         Command::Cluster(command) => with_runtime("off", cluster::run(command)),
+        Command::Review(options) => review::run(options),
+        Command::Narrow(options) => narrow::run(options),
+        Command::Crd(command) => crd::run(command),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -1,0 +1,78 @@
+//! `leasehold narrow`: an operator's manifest, limited to some namespaces.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::offline::{self, Format, Input, Text};
+use crate::domain::{
+    names::NamespaceName,
+    operators::{self, Narrowed, Report, Setting, Takes, WatchOption},
+};
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    input: Input,
+    /// The namespaces that the operator may work in
+    #[arg(long, short, value_name = "NS", required = true, num_args = 1.., value_delimiter = ',')]
+    namespace: Vec<NamespaceName>,
+    /// Where objects that name no namespace go, as with kubectl -n [default: as the manifest shows]
+    #[arg(long, value_name = "NS")]
+    operator_namespace: Option<NamespaceName>,
+    /// Let the operator go on reading what it watches in every namespace
+    #[arg(long)]
+    allow_cluster_read: bool,
+    /// Drop the rights to these: podmonitors, jobs.batch, pods/exec, an API group, or a part such as pulsar
+    #[arg(long, value_name = "RESOURCE", num_args = 1.., value_delimiter = ',')]
+    without: Vec<String>,
+    /// The operator's flag or variable for the namespaces to watch, such as --watch=--namespaces
+    #[arg(long, value_name = "SETTING", allow_hyphen_values = true)]
+    watch: Option<Setting>,
+    /// That setting takes one namespace and no list
+    #[arg(long, requires = "watch")]
+    watch_one: bool,
+    /// The container that has that setting [default: the main one of each workload that watches]
+    #[arg(long, value_name = "NAME", requires = "watch")]
+    watch_container: Option<String>,
+}
+
+pub fn run(options: Options) -> Result<ExitCode> {
+    let Input { file, output } = options.input;
+    let takes = if options.watch_one { Takes::One } else { Takes::List };
+    let wanted = operators::Options {
+        namespaces: options.namespace.into_iter().collect(),
+        operator_namespace: options.operator_namespace,
+        allow_cluster_read: options.allow_cluster_read,
+        without: options.without,
+        watch: options.watch.map(|setting| WatchOption { setting, takes, container: options.watch_container }),
+    };
+    let narrowed = operators::narrow(offline::read_manifest(&file)?, &wanted);
+    let Narrowed { manifest, report } = narrowed.with_context(|| offline::name(&file))?;
+    offline::print_manifest(manifest, output)?;
+    offline::print_aside(&match output {
+        Format::Json => offline::json(&report)?,
+        Format::Text => in_words(&report),
+    })?;
+    Ok(offline::status(report.findings.is_empty()))
+}
+
+fn in_words(report: &Report) -> String {
+    let mut text = Text::default();
+    if !report.withheld.is_empty() {
+        text.heading("Withheld");
+    }
+    for withheld in &report.withheld {
+        text.line(1, format!("From {}: {}", withheld.role, withheld.reason.why()));
+        withheld.rules.iter().for_each(|rule| text.line(2, rule.to_string()));
+    }
+    if !report.watches.is_empty() || !report.notes.is_empty() {
+        text.heading("Notes");
+    }
+    for watch in &report.watches {
+        text.line(1, format!("{} now has {}={} in container {}.", watch.workload, watch.setting, watch.value, watch.container));
+    }
+    report.notes.iter().for_each(|note| text.line(1, note));
+    text.findings(&report.findings);
+    text.0
+}

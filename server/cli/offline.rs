@@ -1,0 +1,103 @@
+//! What the commands that need no server share: reading a manifest, the output format, and the exit status.
+
+use std::{
+    fs::File,
+    io::{IsTerminal, Read, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use crate::domain::{
+    manifest::{self, Manifest},
+    rbac::Finding,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[value(alias = "yaml")]
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// The manifest, or - for standard input
+    pub file: PathBuf,
+    /// The format of the output
+    #[arg(long, short, value_enum, ignore_case = true, default_value = "text")]
+    pub output: Format,
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == "-"
+}
+
+/// How errors name the file.
+pub fn name(path: &Path) -> String {
+    if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
+}
+
+pub fn read_manifest(path: &Path) -> Result<Manifest> {
+    let source: Box<dyn Read> = if is_stdin(path) {
+        ensure!(!std::io::stdin().is_terminal(), "standard input is a terminal: pipe a manifest in, or name a file");
+        Box::new(std::io::stdin().lock())
+    } else {
+        ensure!(!path.is_dir(), "{} is a directory: name one file, or pipe in `helm template` or `kubectl kustomize`", name(path));
+        Box::new(File::open(path).with_context(|| format!("cannot read {}", name(path)))?)
+    };
+    let mut bytes = Vec::new();
+    // One byte over the limit is enough to refuse the file.
+    let read = source.take(manifest::MOST_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.with_context(|| format!("cannot read {}", name(path)))?;
+    Manifest::read(&bytes).with_context(|| name(path))
+}
+
+pub fn json(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Writes a manifest to standard output, as YAML or as a JSON `List`.
+pub fn print_manifest(manifest: Manifest, format: Format) -> Result<()> {
+    super::print(&match format {
+        Format::Text => manifest.to_yaml(),
+        Format::Json => json(&manifest.into_list())?,
+    })
+}
+
+pub fn print_aside(text: &str) -> Result<()> {
+    Ok(std::io::stderr().lock().write_all(text.as_bytes())?)
+}
+
+pub fn status(clean: bool) -> ExitCode {
+    if clean { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// A report for people.
+#[derive(Default)]
+pub struct Text(pub String);
+
+impl Text {
+    /// Names from a manifest may hold control characters, which a terminal would act on.
+    pub fn line(&mut self, indent: usize, line: impl AsRef<str>) {
+        self.0.extend(std::iter::repeat_n("  ", indent));
+        self.0.extend(line.as_ref().chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }));
+        self.0.push('\n');
+    }
+
+    pub fn heading(&mut self, heading: impl AsRef<str>) {
+        if !self.0.is_empty() {
+            self.0.push('\n');
+        }
+        self.line(0, heading);
+    }
+
+    pub fn findings(&mut self, findings: &[Finding]) {
+        self.heading(if findings.is_empty() { "No findings.".into() } else { format!("Findings ({})", findings.len()) });
+        for Finding { severity, code, message } in findings {
+            self.line(1, format!("[{severity}] {code}: {message}"));
+        }
+    }
+}

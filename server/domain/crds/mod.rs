@@ -1,0 +1,110 @@
+//! Finds and repairs what in a CRD hurts one Kubernetes version.
+
+mod conversion;
+mod fault;
+mod features;
+mod preserve;
+mod size;
+mod structural;
+#[cfg(test)]
+mod tests;
+mod upgrade;
+mod version;
+mod walk;
+
+pub use fault::{Code, Fault, Hurts, Repair};
+use fault::{Faults, Kind};
+use serde_json::Value;
+pub use version::Version;
+
+use super::manifest::{Manifest, ManifestError, Object};
+
+const GROUP: &str = "apiextensions.k8s.io";
+const KIND: &str = "CustomResourceDefinition";
+
+/// Whether a CRD that is too large for client-side apply may lose its descriptions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Descriptions {
+    Keep,
+    DropIfTooLarge,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fixed {
+    pub manifest: Manifest,
+    pub repaired: Vec<Fault>,
+    /// What a check of the repaired manifest finds.
+    pub remaining: Vec<Fault>,
+}
+
+pub fn count(manifest: &Manifest) -> usize {
+    manifest.of_kind(GROUP, KIND).count()
+}
+
+/// Conversion webhooks are looked for among the manifest's Services, so a scan of a cluster passes those too.
+pub fn check(manifest: &Manifest, version: Version) -> Result<Vec<Fault>, ManifestError> {
+    let services = conversion::Services::of(manifest);
+    let mut found = Vec::new();
+    for crd in manifest.of_kind(GROUP, KIND) {
+        let mut faults = mend(&mut crd.clone(), version)?;
+        size::check(crd, &mut faults);
+        conversion::check(crd, &services, &mut faults);
+        found.append(&mut faults.found);
+    }
+    Ok(found)
+}
+
+/// Changes only what hurts `version`, and nothing but CRDs.
+pub fn fix(mut manifest: Manifest, version: Version, descriptions: Descriptions) -> Result<Fixed, ManifestError> {
+    let mut repaired = Vec::new();
+    for crd in manifest.objects.iter_mut().filter(|object| object.is(GROUP, KIND)) {
+        let mut faults = mend(crd, version)?;
+        if descriptions == Descriptions::DropIfTooLarge {
+            size::shrink(crd, &mut faults);
+        }
+        repaired.extend(faults.found.into_iter().filter(|fault| fault.repair.is_some()));
+    }
+    let remaining = check(&manifest, version)?;
+    Ok(Fixed { manifest, repaired, remaining })
+}
+
+/// One pass both finds and repairs, so that `check` and `fix` cannot disagree. Paths are those of the original.
+fn mend(crd: &mut Object, version: Version) -> Result<Faults, ManifestError> {
+    let beta = match crd.api_version().rsplit('/').next() {
+        Some("v1") => false,
+        Some("v1beta1") => true,
+        _ => return Err(crd.invalid(format!("needs the apiVersion {GROUP}/v1 or {GROUP}/v1beta1"))),
+    };
+    let (mut faults, original) = (Faults::new(crd.name()), &crd.value()["spec"]);
+    let versions_fit = match &original["versions"] {
+        Value::Array(versions) if !versions.is_empty() => versions.iter().all(|it| it["name"].is_string()),
+        other => beta && original["version"].is_string() && (other.is_null() || other.is_array()),
+    };
+    if !versions_fit {
+        return Err(crd.invalid("needs spec.versions, a list in which each version has a name"));
+    }
+    let converts = beta && version.lacks_v1beta1();
+    let prunes = !original["preserveUnknownFields"].as_bool().unwrap_or(beta);
+    let spec = &mut crd.fields_mut()["spec"];
+    if !beta {
+        upgrade::require_schemas(spec, &mut faults);
+    }
+    let (refused, kept_everything) = (!beta || converts || prunes, !prunes);
+    for (path, schema) in walk::roots(spec) {
+        walk::visit(schema, path, &mut |node, place| {
+            structural::mend(node, place, refused, &mut faults);
+            preserve::mend(node, place, version, &mut faults);
+            features::mend_node(node, place, version, beta && kept_everything && !converts, &mut faults);
+        });
+    }
+    features::mend_versions(spec, version, &mut faults);
+    if converts {
+        upgrade::convert(crd, &mut faults);
+    } else if !beta && kept_everything {
+        faults.add(&Kind::PRESERVE_IN_SPEC, "spec.preserveUnknownFields", "is true, which v1 does not allow");
+    }
+    if kept_everything && (converts || !beta) {
+        preserve::keep_everything(&mut crd.fields_mut()["spec"]);
+    }
+    Ok(faults)
+}

@@ -1,0 +1,71 @@
+//! A file of Kubernetes objects, read as kubectl reads it and written so that kubectl reads the same back.
+
+mod catalog;
+mod error;
+mod object;
+mod placement;
+mod read;
+mod template;
+#[cfg(test)]
+mod tests;
+
+pub use catalog::{Catalog, KindScope};
+pub use error::ManifestError;
+pub use object::{Object, RBAC_GROUP, items, text};
+pub use placement::Placement;
+use serde_json::Value;
+
+pub const MOST_BYTES: usize = 32 << 20;
+pub const MOST_OBJECTS: usize = 50_000;
+/// Keys, values, lists and maps, with every alias expanded.
+pub const MOST_NODES: usize = 3_000_000;
+pub const MOST_DEPTH: usize = 100;
+
+/// Objects in the order of their file. Lists are unpacked, and empty documents and comments are gone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Manifest {
+    pub objects: Vec<Object>,
+}
+
+impl Manifest {
+    /// Reads YAML or JSON, in UTF-8 or, after a byte order mark, UTF-16.
+    pub fn read(bytes: &[u8]) -> Result<Self, ManifestError> {
+        if bytes.len() > MOST_BYTES {
+            return Err(ManifestError::TooLarge);
+        }
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+        if malformed {
+            return Err(ManifestError::NotText);
+        }
+        read::objects(&text).map(|objects| Self { objects })
+    }
+
+    /// Takes objects that are already parsed, such as those that a cluster listed. Lists are unpacked.
+    pub fn from_values(values: impl IntoIterator<Item = Value>) -> Result<Self, ManifestError> {
+        let mut objects = Vec::new();
+        values.into_iter().try_for_each(|value| read::unpack(value, None, &mut objects))?;
+        Ok(Self { objects })
+    }
+
+    pub fn to_yaml(&self) -> String {
+        let mut yaml = String::new();
+        for object in &self.objects {
+            yaml.push_str("---\n");
+            let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+            serde_saphyr::to_fmt_writer_with_options(&mut yaml, object.value(), options)
+                .expect("JSON values are valid YAML");
+        }
+        yaml
+    }
+
+    /// One `List`, which `kubectl apply` takes.
+    pub fn into_list(self) -> Value {
+        let mut list = serde_json::json!({"apiVersion": "v1", "kind": "List"});
+        list["items"] = self.objects.into_iter().map(Object::into_value).collect();
+        list
+    }
+
+    pub fn of_kind<'a>(&'a self, group: &'a str, kind: &'a str) -> impl Iterator<Item = &'a Object> {
+        self.objects.iter().filter(move |object| object.is(group, kind))
+    }
+}

@@ -1,0 +1,59 @@
+//! Narrows an operator's install manifest from the whole cluster to the namespaces that were granted to it.
+
+mod edits;
+mod objects;
+mod report;
+mod rewrite;
+mod roles;
+mod site;
+mod split;
+#[cfg(test)]
+mod tests;
+mod watch;
+mod webhooks;
+mod without;
+
+use std::collections::BTreeSet;
+
+pub use objects::{MARK, Mark};
+pub use report::{Reason, Report, Watch, Withheld};
+pub use watch::{Setting, Takes, WatchOption};
+
+use super::{
+    manifest::{Manifest, ManifestError},
+    names::NamespaceName,
+    rbac::Policy,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// May be empty, for an operator that is installed before anyone is granted it.
+    pub namespaces: BTreeSet<NamespaceName>,
+    /// Where objects that name no namespace go. Without it, the manifest must show one.
+    pub operator_namespace: Option<NamespaceName>,
+    pub allow_cluster_read: bool,
+    /// Resources, API groups, or named parts of a known operator.
+    pub without: Vec<String>,
+    pub watch: Option<WatchOption>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Narrowed {
+    pub manifest: Manifest,
+    pub report: Report,
+}
+
+/// Narrowing the result again changes nothing, or with other namespaces moves the grants to those.
+pub fn narrow(mut manifest: Manifest, options: &Options) -> Result<Narrowed, ManifestError> {
+    let mut report = Report::default();
+    manifest.objects.retain(|object| Mark::of(object) != Some(Mark::ClusterRead));
+    site::settle(&mut manifest, options, &mut report)?;
+    let policy = Policy::read(&manifest)?;
+    let site = site::Site::new(&manifest, &policy, options, &mut report);
+    let extended = watch::limit(&mut manifest, &policy, &site, options, &mut report);
+    webhooks::limit(&mut manifest, &policy.catalog, &site, &mut report);
+    let edits = rewrite::plan(&manifest, &policy, &site, &extended, options, &mut report)?;
+    report.findings.sort();
+    report.findings.dedup();
+    Ok(Narrowed { manifest: edits.apply(manifest), report })
+}
