@@ -93,10 +93,15 @@ fn describe(text: &mut Text, faults: &[&Fault]) {
     };
     text.line(1, format!("[{severity}] {code} in {crd}: {message}"));
     text.line(2, format!("Hurts {whom}. Versions: {versions}."));
-    text.line(2, match repair {
-        Some(repair) if repair.changes_stored_data => format!("Repair: {}. It changes what is stored.", repair.action),
-        Some(repair) => format!("Repair: {}. Stored data stays the same.", repair.action),
-        None => "No automatic repair.".into(),
-    });
+    text.line(
+        2,
+        match repair {
+            Some(repair) if repair.changes_stored_data => {
+                format!("Repair: {}. It changes what is stored.", repair.action)
+            }
+            Some(repair) => format!("Repair: {}. Stored data stays the same.", repair.action),
+            None => "No automatic repair.".into(),
+        },
+    );
     faults.iter().for_each(|fault| text.line(2, format!("at {}", fault.path)));
 }

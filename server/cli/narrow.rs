@@ -70,7 +70,10 @@ fn in_words(report: &Report) -> String {
         text.heading("Notes");
     }
     for watch in &report.watches {
-        text.line(1, format!("{} now has {}={} in container {}.", watch.workload, watch.setting, watch.value, watch.container));
+        text.line(
+            1,
+            format!("{} now has {}={} in container {}.", watch.workload, watch.setting, watch.value, watch.container),
+        );
     }
     report.notes.iter().for_each(|note| text.line(1, note));
     text.findings(&report.findings);

@@ -45,7 +45,11 @@ pub fn read_manifest(path: &Path) -> Result<Manifest> {
         ensure!(!std::io::stdin().is_terminal(), "standard input is a terminal: pipe a manifest in, or name a file");
         Box::new(std::io::stdin().lock())
     } else {
-        ensure!(!path.is_dir(), "{} is a directory: name one file, or pipe in `helm template` or `kubectl kustomize`", name(path));
+        ensure!(
+            !path.is_dir(),
+            "{} is a directory: name one file, or pipe in `helm template` or `kubectl kustomize`",
+            name(path)
+        );
         Box::new(File::open(path).with_context(|| format!("cannot read {}", name(path)))?)
     };
     let mut bytes = Vec::new();
@@ -95,7 +99,11 @@ impl Text {
     }
 
     pub fn findings(&mut self, findings: &[Finding]) {
-        self.heading(if findings.is_empty() { "No findings.".into() } else { format!("Findings ({})", findings.len()) });
+        self.heading(if findings.is_empty() {
+            "No findings.".into()
+        } else {
+            format!("Findings ({})", findings.len())
+        });
         for Finding { severity, code, message } in findings {
             self.line(1, format!("[{severity}] {code}: {message}"));
         }

@@ -69,7 +69,11 @@ fn in_words(outcome: &Outcome, compared: bool) -> String {
     }
     text.findings(&outcome.findings);
     if compared {
-        text.heading(if outcome.missing.is_empty() { "Nothing is missing against the original." } else { "Missing against the original" });
+        text.heading(if outcome.missing.is_empty() {
+            "Nothing is missing against the original."
+        } else {
+            "Missing against the original"
+        });
     }
     for alike in outcome.missing.chunk_by(|a, b| (&a.holder, &a.namespaces) == (&b.holder, &b.namespaces)) {
         text.line(1, format!("{}, {}", alike[0].holder, place(&alike[0].namespaces)));

@@ -43,11 +43,14 @@ pub fn check(crd: &Object, services: &Services, faults: &mut Faults) {
     }
     let (namespace, name) = (text(&client["service"]["namespace"]), text(&client["service"]["name"]));
     let port = client["service"]["port"].as_u64().unwrap_or(443);
-    let listens = |spec: &Value| spec["type"] == "ExternalName" || items(&spec["ports"]).iter().any(|it| it["port"] == port);
+    let listens =
+        |spec: &Value| spec["type"] == "ExternalName" || items(&spec["ports"]).iter().any(|it| it["port"] == port);
     let what = match [Some(namespace), None].into_iter().find_map(|namespace| services.0.get(&(namespace, name))) {
         _ if name.is_empty() => "names neither a Service nor a URL for the conversion webhook".into(),
         None => format!("sends conversions to the Service {namespace}/{name}, which is not in the file"),
-        Some(spec) if !listens(spec) => format!("sends conversions to port {port} of {namespace}/{name}, which has no such port"),
+        Some(spec) if !listens(spec) => {
+            format!("sends conversions to port {port} of {namespace}/{name}, which has no such port")
+        }
         Some(_) => return,
     };
     faults.add(&NOWHERE, path, &what);

@@ -72,7 +72,14 @@ impl Kind {
     /// A CRD that no version takes.
     pub const fn refused(code: Code, action: &'static str) -> Self {
         let effect = "The API server refuses the CRD.";
-        Self { code, severity: Severity::High, hurts: Hurts::Installer, versions: "all", effect, repair: safely(action) }
+        Self {
+            code,
+            severity: Severity::High,
+            hurts: Hurts::Installer,
+            versions: "all",
+            effect,
+            repair: safely(action),
+        }
     }
 
     pub const PRESERVE_IN_SPEC: Self =

@@ -34,7 +34,14 @@ fn remove(features: &[Feature], node: &mut Node, path: &str, version: Version, f
     for &(field, _, versions, severity) in features.iter().filter(|feature| version.minor < feature.1) {
         if take(node, field).is_some() {
             let effect = "This version ignores that, and kubectl may refuse the CRD for the unknown field.";
-            let kind = Kind { code: Code::FeatureIgnored, severity, hurts: Hurts::Users, versions, effect, repair: safely("remove it") };
+            let kind = Kind {
+                code: Code::FeatureIgnored,
+                severity,
+                hurts: Hurts::Users,
+                versions,
+                effect,
+                repair: safely("remove it"),
+            };
             faults.add(&kind, path, &format!("has {field}"));
         }
     }
@@ -55,14 +62,16 @@ pub fn mend_node(node: &mut Node, place: &Place, version: Version, unpruned: boo
     if version.minor >= 18 && has_optional_key(node) {
         take(node, "x-kubernetes-list-map-keys");
         node.insert("x-kubernetes-list-type".into(), "atomic".into());
-        let kind = Kind { versions: "1.18 and later", ..Kind::refused(Code::ListKeyOptional, "make it an atomic list") };
+        let kind =
+            Kind { versions: "1.18 and later", ..Kind::refused(Code::ListKeyOptional, "make it an atomic list") };
         faults.add(&kind, &place.path, "is a list with a key that is neither required nor has a default");
     }
 }
 
 fn has_optional_key(list: &Node) -> bool {
     let item = get(list, "items");
-    let optional = |key: &Value| !items(&item["required"]).contains(key) && item["properties"][text(key)]["default"].is_null();
+    let optional =
+        |key: &Value| !items(&item["required"]).contains(key) && item["properties"][text(key)]["default"].is_null();
     get(list, "x-kubernetes-list-type") == "map" && items(get(list, "x-kubernetes-list-map-keys")).iter().any(optional)
 }
 

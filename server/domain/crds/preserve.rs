@@ -24,7 +24,10 @@ const DROPS_DATA: Kind = Kind {
     hurts: Hurts::Users,
     versions: "1.23.0 to 1.23.2",
     effect: "The API server silently drops the unknown fields of the items.",
-    repair: Some(super::Repair { action: "move it inside items, after which those fields are stored", changes_stored_data: true }),
+    repair: Some(super::Repair {
+        action: "move it inside items, after which those fields are stored",
+        changes_stored_data: true,
+    }),
     ..BREAKS_KUBECTL
 };
 

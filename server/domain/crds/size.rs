@@ -5,7 +5,10 @@ use super::{
     fault::{Faults, Kind, safely},
     walk,
 };
-use crate::domain::{manifest::{Object, text}, severity::Severity};
+use crate::domain::{
+    manifest::{Object, text},
+    severity::Severity,
+};
 
 const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -30,7 +33,8 @@ fn excess(crd: &Object) -> Option<String> {
     let others: usize = others.map(|(key, value)| key.len() + text(value).len()).sum();
     let old_copy = annotations.get(LAST_APPLIED).map_or(0, |old| old.to_string().len());
     let size = copy - old_copy + LAST_APPLIED.len() + others;
-    (size > MOST_ANNOTATION_BYTES).then(|| format!("takes {} KiB as an annotation, over the limit of 256 KiB", size.div_ceil(1024)))
+    (size > MOST_ANNOTATION_BYTES)
+        .then(|| format!("takes {} KiB as an annotation, over the limit of 256 KiB", size.div_ceil(1024)))
 }
 
 pub fn check(crd: &Object, faults: &mut Faults) {
@@ -44,6 +48,7 @@ pub fn shrink(crd: &mut Object, faults: &mut Faults) {
     for (path, schema) in walk::roots(&mut crd.fields_mut()["spec"]) {
         walk::visit(schema, path, &mut |node, _| drop(walk::take(node, "description")));
     }
-    let kind = Kind { effect: "Client-side kubectl apply fails.", repair: safely("drop its descriptions"), ..TOO_LARGE };
+    let kind =
+        Kind { effect: "Client-side kubectl apply fails.", repair: safely("drop its descriptions"), ..TOO_LARGE };
     faults.add(&kind, "metadata.annotations", &what);
 }

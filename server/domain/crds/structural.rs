@@ -19,13 +19,42 @@ const JUNCTORS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 /// The keywords that may appear anywhere, also inside a junctor.
 const CHECKS: [&str; 22] = [
-    "allOf", "anyOf", "enum", "example", "exclusiveMaximum", "exclusiveMinimum", "externalDocs", "format", "items",
-    "maxItems", "maxLength", "maxProperties", "maximum", "minItems", "minLength", "minProperties", "minimum",
-    "multipleOf", "not", "oneOf", "pattern", "properties",
+    "allOf",
+    "anyOf",
+    "enum",
+    "example",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "externalDocs",
+    "format",
+    "items",
+    "maxItems",
+    "maxLength",
+    "maxProperties",
+    "maximum",
+    "minItems",
+    "minLength",
+    "minProperties",
+    "minimum",
+    "multipleOf",
+    "not",
+    "oneOf",
+    "pattern",
+    "properties",
 ];
 const STRUCTURE: [&str; 12] = [
-    "additionalProperties", "default", "description", "nullable", "title", "type", PRESERVE, INT_OR_STRING, EMBEDDED,
-    "x-kubernetes-list-map-keys", "x-kubernetes-list-type", "x-kubernetes-map-type",
+    "additionalProperties",
+    "default",
+    "description",
+    "nullable",
+    "title",
+    "type",
+    PRESERVE,
+    INT_OR_STRING,
+    EMBEDDED,
+    "x-kubernetes-list-map-keys",
+    "x-kubernetes-list-type",
+    "x-kubernetes-map-type",
 ];
 
 type Report<'a> = dyn FnMut(&str, &'static str) + 'a;
@@ -52,7 +81,9 @@ pub fn mend(node: &mut Node, place: &Place, refused: bool, faults: &mut Faults) 
 }
 
 fn is_check(key: &str, value: &Value) -> bool {
-    CHECKS.contains(&key) || matches!(key, "required" | "x-kubernetes-validations") || (key == "uniqueItems" && *value != true)
+    CHECKS.contains(&key)
+        || matches!(key, "required" | "x-kubernetes-validations")
+        || (key == "uniqueItems" && *value != true)
 }
 
 fn keywords(node: &mut Node, report: &mut Report) {
@@ -93,17 +124,19 @@ fn int_or_string() -> Value {
 fn shape(node: &mut Node, is_root: bool, report: &mut Report) {
     let must_be_object = is_root || is_set(node, EMBEDDED);
     let untyped = get(node, "type").is_null() && !is_set(node, PRESERVE) && !is_set(node, INT_OR_STRING);
-    let mistyped = get(node, "type") != "object" && (is_set(node, EMBEDDED) || (is_root && get(node, "type").is_string()));
+    let mistyped =
+        get(node, "type") != "object" && (is_set(node, EMBEDDED) || (is_root && get(node, "type").is_string()));
     if untyped || mistyped {
-        let (key, value, action) = if must_be_object || node.contains_key("properties") || node.contains_key("additionalProperties") {
-            ("type", json!("object"), "give it the type object")
-        } else if node.contains_key("items") {
-            ("type", json!("array"), "give it the type array")
-        } else if *get(node, "anyOf") == int_or_string() {
-            (INT_OR_STRING, json!(true), "mark it as an integer or a string")
-        } else {
-            (PRESERVE, json!(true), "let it hold any value")
-        };
+        let (key, value, action) =
+            if must_be_object || node.contains_key("properties") || node.contains_key("additionalProperties") {
+                ("type", json!("object"), "give it the type object")
+            } else if node.contains_key("items") {
+                ("type", json!("array"), "give it the type array")
+            } else if *get(node, "anyOf") == int_or_string() {
+                (INT_OR_STRING, json!(true), "mark it as an integer or a string")
+            } else {
+                (PRESERVE, json!(true), "let it hold any value")
+            };
         node.insert(key.into(), value);
         report(if untyped { "has no type" } else { "must have the type object" }, action);
     }
@@ -140,14 +173,19 @@ fn junctors(node: &mut Node, is_root: bool, report: &mut Report) {
             if unlisted && get(node, "type") == "object" {
                 node.insert(PRESERVE.into(), true.into());
             }
-            report(&format!("has types, descriptions, defaults or fields of its own inside {junctor}"), "remove that check");
+            report(
+                &format!("has types, descriptions, defaults or fields of its own inside {junctor}"),
+                "remove that check",
+            );
         }
     }
 }
 
 fn has_structure(branch: &Value) -> bool {
     branch.as_object().into_iter().flatten().any(|(key, value)| match key.as_str() {
-        "properties" => value.as_object().into_iter().flatten().any(|(name, it)| name == "metadata" || has_structure(it)),
+        "properties" => {
+            value.as_object().into_iter().flatten().any(|(name, it)| name == "metadata" || has_structure(it))
+        }
         "items" | "not" => has_structure(value),
         "allOf" | "anyOf" | "oneOf" => items(value).iter().any(has_structure),
         "nullable" => *value == true,
@@ -162,7 +200,9 @@ fn names_other_fields(branch: &Value, node: &Node) -> bool {
 }
 
 fn root(node: &mut Node, report: &mut Report) {
-    let Some(metadata) = node.get_mut("properties").and_then(|it| it.get_mut("metadata")?.as_object_mut()) else { return };
+    let Some(metadata) = node.get_mut("properties").and_then(|it| it.get_mut("metadata")?.as_object_mut()) else {
+        return;
+    };
     let before = metadata.clone();
     metadata.retain(|key, _| matches!(key.as_str(), "type" | "properties" | "default"));
     metadata.insert("type".into(), "object".into());

@@ -18,7 +18,9 @@ pub fn convert(crd: &mut Object, faults: &mut Faults) {
     fields.insert("apiVersion".into(), format!("{GROUP}/v1").into());
     take(fields, "status");
     let group = format!(".{}", text(&fields["spec"]["group"]));
-    if (group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io")) && fields["metadata"]["annotations"][APPROVAL].is_null() {
+    if (group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io"))
+        && fields["metadata"]["annotations"][APPROVAL].is_null()
+    {
         fields["metadata"]["annotations"][APPROVAL] = "unapproved, converted from v1beta1".into();
     }
     let Some(spec) = fields["spec"].as_object_mut() else { return };
@@ -39,11 +41,17 @@ pub fn convert(crd: &mut Object, faults: &mut Faults) {
 
 fn move_into_versions(spec: &mut Node) {
     let only = take(spec, "version");
-    let mut versions = take(spec, "versions").map(|mut it| it.as_array_mut().map(std::mem::take).unwrap_or_default()).unwrap_or_default();
+    let mut versions = take(spec, "versions")
+        .map(|mut it| it.as_array_mut().map(std::mem::take).unwrap_or_default())
+        .unwrap_or_default();
     if versions.is_empty() {
         versions.push(json!({"name": only, "served": true, "storage": true}));
     }
-    let shared = [("validation", "schema"), ("subresources", "subresources"), ("additionalPrinterColumns", "additionalPrinterColumns")];
+    let shared = [
+        ("validation", "schema"),
+        ("subresources", "subresources"),
+        ("additionalPrinterColumns", "additionalPrinterColumns"),
+    ];
     for (old, new) in shared {
         let Some(value) = take(spec, old).filter(|value| !value.is_null()) else { continue };
         versions.iter_mut().filter(|version| version[new].is_null()).for_each(|version| version[new] = value.clone());
@@ -69,7 +77,9 @@ fn add_schema(version: &mut Value) -> bool {
 
 /// For a CRD that says v1: one whose apiVersion alone was changed still has its old layout.
 pub fn require_schemas(spec: &mut Value, faults: &mut Faults) {
-    let old = ["version", "validation", "subresources", "additionalPrinterColumns"].into_iter().find(|key| !spec[key].is_null());
+    let old = ["version", "validation", "subresources", "additionalPrinterColumns"]
+        .into_iter()
+        .find(|key| !spec[key].is_null());
     if let Some((key, spec)) = old.zip(spec.as_object_mut()) {
         let kind = Kind::refused(Code::NotStructural, "move it into spec.versions");
         faults.add(&kind, &format!("spec.{key}"), "belongs to v1beta1, and the CRD says v1");

@@ -32,12 +32,16 @@ pub fn roots(spec: &mut Value) -> Vec<(String, &mut Value)> {
     for (key, value) in spec.as_object_mut().into_iter().flatten() {
         match (key.as_str(), value) {
             ("validation", validation) => {
-                roots.extend(validation.get_mut("openAPIV3Schema").map(|it| ("spec.validation.openAPIV3Schema".into(), it)));
+                roots.extend(
+                    validation.get_mut("openAPIV3Schema").map(|it| ("spec.validation.openAPIV3Schema".into(), it)),
+                );
             }
-            ("versions", Value::Array(versions)) => roots.extend(versions.iter_mut().enumerate().filter_map(|(index, it)| {
-                let path = format!("spec.versions[{index}].schema.openAPIV3Schema");
-                Some((path, it.pointer_mut("/schema/openAPIV3Schema")?))
-            })),
+            ("versions", Value::Array(versions)) => {
+                roots.extend(versions.iter_mut().enumerate().filter_map(|(index, it)| {
+                    let path = format!("spec.versions[{index}].schema.openAPIV3Schema");
+                    Some((path, it.pointer_mut("/schema/openAPIV3Schema")?))
+                }))
+            }
             _ => {}
         }
     }

@@ -72,7 +72,8 @@ impl Catalog {
                 continue;
             }
             let scope = if spec["scope"] == "Cluster" { KindScope::Cluster } else { KindScope::Namespaced };
-            let scales = items(&spec["versions"]).iter().chain([spec]).any(|it| it["subresources"]["scale"].is_object());
+            let scales =
+                items(&spec["versions"]).iter().chain([spec]).any(|it| it["subresources"]["scale"].is_object());
             let subresources = ["finalizers", "status"].into_iter().chain(scales.then_some("scale"));
             let entry = Entry { scope, subresources: subresources.map(str::to_owned).collect() };
             catalog.own.entry(group.into()).or_default().insert(plural.into(), entry);

@@ -41,7 +41,10 @@ impl Edits {
     pub fn add_after(&mut self, index: usize, object: Object) -> Result<(), ManifestError> {
         self.count += 1;
         if self.count > MOST_OBJECTS {
-            return Err(ManifestError::TooMany { limit: MOST_OBJECTS, what: "objects, with a binding for each namespace" });
+            return Err(ManifestError::TooMany {
+                limit: MOST_OBJECTS,
+                what: "objects, with a binding for each namespace",
+            });
         }
         self.added_after.entry(index).or_default().push(object);
         Ok(())

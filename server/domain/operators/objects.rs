@@ -54,7 +54,8 @@ pub fn binding(name: &str, namespace: Option<&str>, role: &RoleId, original: &Bi
     let kind = if namespace.is_some() { "RoleBinding" } else { "ClusterRoleBinding" };
     let mut subjects = items(&like.value()["subjects"]).to_vec();
     // An account that names no namespace would otherwise become the tenant's account of that name.
-    for (subject, holder) in subjects.iter_mut().zip(&original.holders).filter(|(it, _)| it["kind"] == "ServiceAccount") {
+    for (subject, holder) in subjects.iter_mut().zip(&original.holders).filter(|(it, _)| it["kind"] == "ServiceAccount")
+    {
         subject["namespace"] = holder.home().into();
     }
     let mut binding = new(kind, name, namespace, like);

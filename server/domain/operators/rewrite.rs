@@ -140,7 +140,8 @@ impl<'a> Rewrite<'a> {
     fn cluster_reads(&mut self, role: &'a RoleId) -> Rights {
         let (split, catalog) = (self.roles.local_split(role), &self.policy.catalog);
         let mut reads: BTreeMap<_, Vec<&Right>> = BTreeMap::new();
-        for right in split.namespaced.resources.iter().filter(|right| right.is_read() && right.subresource().is_none()) {
+        for right in split.namespaced.resources.iter().filter(|right| right.is_read() && right.subresource().is_none())
+        {
             reads.entry((&right.group, &right.resource)).or_default().push(right);
         }
         // A wildcard that is left would also cover its group's subresources and cluster-scoped kinds, but only to read.

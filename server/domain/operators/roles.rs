@@ -97,7 +97,8 @@ impl<'a> Roles<'a> {
             let owner = binding.scope.namespace().filter(|_| id.namespace.is_some() || role.source == Source::BuiltIn);
             let prefix = owner.map(|namespace| format!("{namespace}-")).unwrap_or_default();
             let name = self.edits.claim("ClusterRole", &format!("{prefix}{name}-namespaced"));
-            self.edits.add_after(index, objects::cluster_role(&name, &split.namespaced, &self.manifest.objects[index]))?;
+            self.edits
+                .add_after(index, objects::cluster_role(&name, &split.namespaced, &self.manifest.objects[index]))?;
             self.derived.insert(id, RoleId::cluster(&name));
         }
         Ok(self.derived.get(id).cloned())

@@ -57,7 +57,8 @@ impl<'a> Splitter<'a> {
     pub fn split(&mut self, rights: &Rights, bound: Bound) -> Split {
         let mut split = Split::default();
         for right in rights.expanded(self.catalog).resources {
-            let fate = if self.without.drops(&right) { Fate::Withheld(Reason::Unwanted) } else { self.fate(&right, bound) };
+            let fate =
+                if self.without.drops(&right) { Fate::Withheld(Reason::Unwanted) } else { self.fate(&right, bound) };
             let part = match fate {
                 Fate::Namespaced => &mut split.namespaced,
                 Fate::Cluster => &mut split.cluster,
@@ -70,9 +71,12 @@ impl<'a> Splitter<'a> {
             part.resources.insert(right);
         }
         for right in &rights.urls {
-            let (kept, lost) = if bound == Bound::ClusterWide { url_fate(right) } else { (Vec::new(), Some(Reason::DoesNothing)) };
+            let (kept, lost) =
+                if bound == Bound::ClusterWide { url_fate(right) } else { (Vec::new(), Some(Reason::DoesNothing)) };
             split.cluster.urls.extend(kept.into_iter().map(|url| UrlRight { url: url.into(), verb: "get".into() }));
-            lost.into_iter().for_each(|reason| drop(split.withheld.entry(reason).or_default().urls.insert(right.clone())));
+            if let Some(reason) = lost {
+                split.withheld.entry(reason).or_default().urls.insert(right.clone());
+            }
         }
         split
     }
@@ -105,11 +109,15 @@ impl<'a> Splitter<'a> {
     }
 
     fn cluster_fate(&self, right: &Right) -> Fate<'_> {
-        let asks = matches!(&*right.group, "authentication.k8s.io" | "authorization.k8s.io") && right.parent().ends_with("reviews");
-        let own_names = self.own_names.iter().find(|((group, resource), _)| *right.group == **group && right.parent() == *resource);
+        let asks = matches!(&*right.group, "authentication.k8s.io" | "authorization.k8s.io")
+            && right.parent().ends_with("reviews");
+        let own_names =
+            self.own_names.iter().find(|((group, resource), _)| *right.group == **group && right.parent() == *resource);
         match (right.subresource(), own_names.map(|(_, names)| names)) {
             _ if asks || self.catalog.is_own(&right.group, &right.resource) => Fate::Cluster,
-            (None | Some("status" | "metrics" | "finalize" | "finalizers" | "approval"), _) if right.is_read() => Fate::Cluster,
+            (None | Some("status" | "metrics" | "finalize" | "finalizers" | "approval"), _) if right.is_read() => {
+                Fate::Cluster
+            }
             (Some(_), _) if right.parent() == "nodes" => Fate::Withheld(Reason::ReachesNodes),
             (_, Some(_)) if right.name.is_some() => Fate::Cluster,
             (_, Some(names)) if matches!(&*right.verb, "update" | "patch" | "delete") => Fate::Named(names),
@@ -123,7 +131,9 @@ impl<'a> Splitter<'a> {
 fn url_fate(right: &UrlRight) -> (Vec<&str>, Option<Reason>) {
     let on_host = HOST_URLS.iter().any(|url| right.url.starts_with(url) || right.covers(url));
     match &*right.verb {
-        "get" | "*" if on_host => (HARMLESS_URLS.into_iter().filter(|url| right.covers(url)).collect(), Some(Reason::ReachesNodes)),
+        "get" | "*" if on_host => {
+            (HARMLESS_URLS.into_iter().filter(|url| right.covers(url)).collect(), Some(Reason::ReachesNodes))
+        }
         "get" => (vec![&right.url], None),
         "*" => (vec![&right.url], Some(Reason::ClusterWide)),
         _ => (Vec::new(), Some(Reason::ClusterWide)),
@@ -137,7 +147,9 @@ fn elects_leader(right: &Right) -> bool {
         ("coordination.k8s.io", "leases") => true,
         ("" | "events.k8s.io", "events") => !right.is_read(),
         ("", "configmaps") if name == "extension-apiserver-authentication" => right.is_read(),
-        ("", "configmaps" | "endpoints") => *right.verb == *"create" || ["lock", "leader", "election"].iter().any(|it| name.contains(it)),
+        ("", "configmaps" | "endpoints") => {
+            *right.verb == *"create" || ["lock", "leader", "election"].iter().any(|it| name.contains(it))
+        }
         _ => false,
     }
 }

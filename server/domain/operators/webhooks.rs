@@ -24,7 +24,8 @@ pub fn limit(manifest: &mut Manifest, catalog: &Catalog, site: &Site, report: &m
         for webhook in webhooks.into_iter().flatten().filter(|webhook| webhook.is_object()) {
             select(webhook, &namespaces, again);
             limited = true;
-            if let Some(example) = items(&webhook["rules"]).iter().find_map(|rule| foreign_cluster_kind(rule, catalog)) {
+            if let Some(example) = items(&webhook["rules"]).iter().find_map(|rule| foreign_cluster_kind(rule, catalog))
+            {
                 let message = format!(
                     "The webhook {} in {configuration} also sees cluster-scoped objects, such as {example}, which no \
                      namespace selector limits. If it need not, give its rules `scope: Namespaced`.",

@@ -55,5 +55,6 @@ fn selects(selector: &Value, role: &Object) -> bool {
             _ => false,
         }
     };
-    labels.all(|(key, value)| role.label(key) == Some(text(value))) && items(&selector["matchExpressions"]).iter().all(holds)
+    labels.all(|(key, value)| role.label(key) == Some(text(value)))
+        && items(&selector["matchExpressions"]).iter().all(holds)
 }

@@ -22,7 +22,10 @@ pub struct RoleId {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Holder {
-    Account { namespace: String, name: String },
+    Account {
+        namespace: String,
+        name: String,
+    },
     User(String),
     Group(String),
     /// Stands in where a file has roles and no bindings.

@@ -62,7 +62,8 @@ struct Counterparts<'a> {
 impl<'a> Counterparts<'a> {
     fn of(narrowed: &'a Policy, original: &Policy) -> Self {
         let by_name: BTreeMap<_, _> = narrowed.holdings.keys().filter_map(|it| Some((account_name(it)?, it))).collect();
-        let in_both = |it| narrowed.holdings.contains_key(it) || account_name(it).is_some_and(|it| by_name.contains_key(it));
+        let in_both =
+            |it| narrowed.holdings.contains_key(it) || account_name(it).is_some_and(|it| by_name.contains_key(it));
         let by_roles = narrowed.bindings.is_empty() || original.bindings.is_empty();
         let pooled = (by_roles || !original.holdings.keys().any(in_both)) && original.holdings.len() <= MOST_POOLED;
         Self { narrowed, by_name, pooled }
@@ -116,7 +117,8 @@ impl<'a> Held<'a> {
 
     /// Groups namespaces in which it holds the same. No namespaces make one empty group.
     fn by_holding<'n>(&self, namespaces: Vec<&'n str>) -> BTreeMap<Option<&[usize]>, Vec<&'n str>> {
-        let mut groups: BTreeMap<_, Vec<&str>> = namespaces.is_empty().then_some((None, Vec::new())).into_iter().collect();
+        let mut groups: BTreeMap<_, Vec<&str>> =
+            namespaces.is_empty().then_some((None, Vec::new())).into_iter().collect();
         for namespace in namespaces {
             groups.entry(self.namespaces.get(namespace).map(Vec::as_slice)).or_default().push(namespace);
         }

@@ -99,7 +99,8 @@ impl Policy {
         for binding in &self.bindings {
             binding.holders.iter().for_each(|holder| hold(holder.clone(), binding.scope.namespace(), &binding.role));
         }
-        for (id, _) in self.roles.iter().filter(|(_, role)| self.bindings.is_empty() && role.source != Source::BuiltIn) {
+        for (id, _) in self.roles.iter().filter(|(_, role)| self.bindings.is_empty() && role.source != Source::BuiltIn)
+        {
             hold(Holder::WhoeverGets(id.clone()), id.namespace.as_deref(), id);
         }
         let holdings = |scopes: BTreeMap<Option<&str>, BTreeSet<RoleId>>| {
@@ -134,10 +135,13 @@ impl Policy {
 /// A near miss is an error, since passing over it would hide the rights that its author meant.
 fn is_rbac(object: &Object) -> Result<bool, ManifestError> {
     let meant = KINDS.iter().find(|kind| kind.eq_ignore_ascii_case(object.kind().trim()));
-    let near = matches!(object.group(), "" | "authorization.openshift.io") || object.group().trim().starts_with("rbac.auth");
+    let near =
+        matches!(object.group(), "" | "authorization.openshift.io") || object.group().trim().starts_with("rbac.auth");
     match (meant, object.group() == RBAC_GROUP) {
         (Some(kind), true) if *kind == object.kind() => Ok(true),
-        (_, true) => Err(object.invalid("has a kind that RBAC lacks: write Role, ClusterRole or their bindings exactly")),
+        (_, true) => {
+            Err(object.invalid("has a kind that RBAC lacks: write Role, ClusterRole or their bindings exactly"))
+        }
         (Some(_), false) if near => Err(object.invalid(format!("needs the apiVersion {RBAC_GROUP}/v1"))),
         _ => Ok(false),
     }

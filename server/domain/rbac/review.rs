@@ -64,7 +64,9 @@ impl Rights {
 fn by_risk(rights: &Rights) -> BTreeMap<Risk, Rights> {
     let mut found: BTreeMap<Risk, Rights> = BTreeMap::new();
     for right in &rights.resources {
-        Risk::of(right).for_each(|risk| drop(found.entry(risk).or_default().resources.insert(right.clone())));
+        for risk in Risk::of(right) {
+            found.entry(risk).or_default().resources.insert(right.clone());
+        }
     }
     found
 }

@@ -98,7 +98,9 @@ impl Risk {
             (Self::WriteRbac, Reach::Everywhere | Reach::SystemNamespace) => Some(Medium),
             (_, Reach::Everywhere) => Some(High),
             // A wildcard covers these in a namespace too, where they do nothing.
-            (Self::SignCertificates | Self::Nodes | Self::WriteVolumes | Self::WriteWebhooks | Self::WriteCrds, _) => None,
+            (Self::SignCertificates | Self::Nodes | Self::WriteVolumes | Self::WriteWebhooks | Self::WriteCrds, _) => {
+                None
+            }
             (_, Reach::SystemNamespace) => Some(High),
             _ if self.leads_out() => Some(High),
             (Self::Exec | Self::MintTokens, Reach::OtherNamespace) => Some(Medium),

@@ -29,7 +29,8 @@ impl Right {
     pub fn expanded(&self, catalog: &Catalog) -> Vec<Right> {
         let mut rights = Vec::new();
         for (group, resource) in self.targets(catalog) {
-            let right = |verb| Right { group: group.clone(), resource: resource.clone(), verb, name: self.name.clone() };
+            let right =
+                |verb| Right { group: group.clone(), resource: resource.clone(), verb, name: self.name.clone() };
             match &*self.verb {
                 "*" => rights.extend(verbs_of(&resource).map(Arc::from).map(right)),
                 _ => rights.push(right(self.verb.clone())),

@@ -6,6 +6,7 @@ pub mod browser;
 pub mod cluster;
 pub mod demo;
 pub mod pages;
+pub mod manifests;
 pub mod program;
 pub mod shortcuts;
 pub mod workloads;

@@ -13,7 +13,9 @@ pub enum Origin {
     Option,
     Known(&'static Known),
     /// Read from the manifest. A name in the singular does not say whether it takes a list.
-    Shown { plural: bool },
+    Shown {
+        plural: bool,
+    },
 }
 
 pub struct Control {
@@ -28,14 +30,20 @@ pub fn find(pod: &Value, option: Option<&WatchOption>, granted: usize) -> Result
     let containers = || items(&pod["containers"]).iter().enumerate().filter(|(_, container)| container.is_object());
     let mut controls = Vec::new();
     if let Some((option, container)) = option.and_then(|option| Some((option, chosen(pod, option)?))) {
-        controls.push(Control { container, setting: option.setting.clone(), takes: option.takes, origin: Origin::Option });
+        controls.push(Control {
+            container,
+            setting: option.setting.clone(),
+            takes: option.takes,
+            origin: Origin::Option,
+        });
     } else if let Some((container, known)) = containers().find_map(|(index, it)| Some((index, Known::of(it)?))) {
         let setting = known.setting(&pod["containers"][container])?.clone();
         controls.push(Control { container, setting, takes: known.takes, origin: Origin::Known(known) });
     } else {
         controls.extend(containers().flat_map(|(index, container)| shown(index, container, granted)));
     }
-    let unreachable = |it: &&Control| matches!(it.setting, Setting::Flag(_)) && runs_script(&pod["containers"][it.container]);
+    let unreachable =
+        |it: &&Control| matches!(it.setting, Setting::Flag(_)) && runs_script(&pod["containers"][it.container]);
     match controls.iter().find(unreachable) {
         Some(control) => Err(format!("it starts through a shell script, to which you must add {}", control.setting)),
         None if controls.is_empty() => {
@@ -47,7 +55,8 @@ pub fn find(pod: &Value, option: Option<&WatchOption>, granted: usize) -> Result
 
 fn chosen(pod: &Value, option: &WatchOption) -> Option<usize> {
     let containers = items(&pod["containers"]);
-    let position = |fits: &dyn Fn(&str) -> bool| containers.iter().position(|it| it.is_object() && fits(text(&it["name"])));
+    let position =
+        |fits: &dyn Fn(&str) -> bool| containers.iter().position(|it| it.is_object() && fits(text(&it["name"])));
     match &option.container {
         Some(wanted) => position(&|name| name == wanted),
         None => position(&|name| name == "manager").or_else(|| position(&|name| !name.ends_with("rbac-proxy"))),
@@ -62,7 +71,8 @@ fn shown(index: usize, container: &Value, granted: usize) -> Vec<Control> {
         let other = name.split(['-', '_', '.']).any(|word| OTHER_MEANINGS.contains(&word))
             || joined.contains("allnamespaces")
             || matches!(value, "true" | "false");
-        let watches = joined.contains("watch") && ["namespace", "namespaces", "towatch"].iter().any(|end| joined.ends_with(end));
+        let watches =
+            joined.contains("watch") && ["namespace", "namespaces", "towatch"].iter().any(|end| joined.ends_with(end));
         let lists = joined == "namespaces" || joined.ends_with("targetnamespaces");
         let about = joined.contains("namespace") && (watches || lists) && !other;
         if about && controls.iter().all(|control| control.setting != setting) {

@@ -43,7 +43,8 @@ impl Known {
         let (repository, _) = image(container);
         let mentions = |word: &String| repository.contains(word) || words(container).any(|it| it.contains(word));
         KNOWN.iter().find(|known| {
-            let named = repository.strip_suffix(&known.image).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
+            let named =
+                repository.strip_suffix(&known.image).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
             let ruled_out = words(container).any(|word| known.not_running.iter().any(|it| it == word));
             named && known.runs.iter().all(mentions) && !ruled_out
         })

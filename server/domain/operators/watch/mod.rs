@@ -31,7 +31,13 @@ pub struct WatchOption {
 }
 
 /// Returns the places of the RoleBindings that an operator installed for one namespace needs in the granted ones.
-pub(super) fn limit(manifest: &mut Manifest, policy: &Policy, site: &Site, options: &Options, report: &mut Report) -> BTreeSet<usize> {
+pub(super) fn limit(
+    manifest: &mut Manifest,
+    policy: &Policy,
+    site: &Site,
+    options: &Options,
+    report: &mut Report,
+) -> BTreeSet<usize> {
     let watchers = watchers::find(manifest, policy);
     let any_wide = watchers.values().any(|watcher| watcher.widely == Watches::CustomKinds);
     let (mut extended, mut has_workloads, mut chosen) = (BTreeSet::new(), false, false);
@@ -44,7 +50,9 @@ pub(super) fn limit(manifest: &mut Manifest, policy: &Policy, site: &Site, optio
         let installed_for_one = at_home > widely && (settable || (at_home == Watches::CustomKinds && !any_wide));
         if installed_for_one {
             extended.extend(watchers.get(&account).into_iter().flat_map(|watcher| &watcher.home_bindings));
-            report.notes.push(format!("The rights that {account} had in its own namespace now hold in the granted ones too."));
+            report
+                .notes
+                .push(format!("The rights that {account} had in its own namespace now hold in the granted ones too."));
         } else if widely == Watches::Nothing {
             continue;
         }
@@ -61,7 +69,9 @@ pub(super) fn limit(manifest: &mut Manifest, policy: &Policy, site: &Site, optio
     }
     for (holder, _) in watchers.iter().filter(|(_, watcher)| !has_workloads && watcher.widely > Watches::Nothing) {
         let list = site.all().collect::<Vec<_>>().join(",");
-        let message = format!("{holder} watches widely, and the file holds no workload to limit. Set its watch list to {list} yourself.");
+        let message = format!(
+            "{holder} watches widely, and the file holds no workload to limit. Set its watch list to {list} yourself."
+        );
         report.find(Code::WatchNotScoped, Severity::High, message);
     }
     if let Some(option) = options.watch.as_ref().filter(|_| has_workloads && !chosen) {
@@ -93,11 +103,15 @@ fn set(workload: &mut Object, control: &Control, site: &Site, report: &mut Repor
         (Takes::One, [only]) => (*only).to_owned(),
         (Takes::One, _) => return Err(format!("{setting} takes one namespace, and you granted {}", listed(others))),
     };
-    let Some(container) = workload.pod_spec_mut().map(|pod| &mut pod["containers"][control.container]) else { return Ok(()) };
+    let Some(container) = workload.pod_spec_mut().map(|pod| &mut pod["containers"][control.container]) else {
+        return Ok(());
+    };
     setting.set(container, &value);
     match control.origin {
         Origin::Known(known) => {
-            known.instead_of.iter().for_each(|rival| drop(rival.remove(container)));
+            for rival in &known.instead_of {
+                rival.remove(container);
+            }
             for (flag, value) in known.also.iter().filter_map(|flag| flag.split_once('=')) {
                 Setting::Flag(flag.into()).set(container, value);
             }
@@ -111,7 +125,9 @@ fn set(workload: &mut Object, control: &Control, site: &Site, report: &mut Repor
             );
             report.find(Code::WatchGuessed, Severity::Medium, message);
         }
-        Origin::Shown { .. } => report.notes.push(format!("{setting} was taken for the watch setting of {name} by its name.")),
+        Origin::Shown { .. } => {
+            report.notes.push(format!("{setting} was taken for the watch setting of {name} by its name."))
+        }
         Origin::Option => {}
     }
     let container = text(&container["name"]).to_owned();

@@ -112,7 +112,9 @@ impl FromStr for Setting {
     fn from_str(text: &str) -> Result<Self, String> {
         let (text, allowed) = (text.trim(), |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c));
         if text.trim_start_matches('-').is_empty() || text.len() > 200 || !text.chars().all(allowed) {
-            return Err("Name a flag such as --watch-namespace or a variable such as WATCH_NAMESPACE, without a value.".into());
+            return Err(
+                "Name a flag such as --watch-namespace or a variable such as WATCH_NAMESPACE, without a value.".into(),
+            );
         }
         Ok(if text.starts_with('-') { Self::Flag(text.into()) } else { Self::Variable(text.into()) })
     }

@@ -43,7 +43,8 @@ pub fn find<'a>(manifest: &Manifest, policy: &'a Policy) -> BTreeMap<&'a Holder,
         .map(|(id, role)| {
             let rights = || role.rights.resources.iter();
             let watched = rights().filter(|right| is_watch(right, &policy.catalog) && right.parent() != "events");
-            let kind = |it: &Right| if Catalog::is_built_in(&it.group) { Watches::BuiltInKinds } else { Watches::CustomKinds };
+            let kind =
+                |it: &Right| if Catalog::is_built_in(&it.group) { Watches::BuiltInKinds } else { Watches::CustomKinds };
             (id, (watched.map(kind).max().unwrap_or_default(), rights().all(|right| LOCKS.contains(&right.parent()))))
         })
         .collect();
