@@ -81,7 +81,9 @@ async fn an_array_that_preserves_fields_breaks_kubectl_on_1_18_until_it_is_repai
 #[tokio::test]
 #[ignore = "reads LEASEHOLD_SAMPLES"]
 async fn milvus_breaks_kubectl_on_1_18_until_it_is_repaired() {
-    let spec = json!({"components": {"volumes": [{"name": "a", "emptyDir": {"medium": "Memory"}}]}});
+    let volumes = json!([{"name": "a", "emptyDir": {"medium": "Memory"}}]);
+    let components = json!({"volumes": volumes, "imageUpdateMode": "all", "targetPortType": "string"});
+    let spec = json!({"mode": "standalone", "components": components});
     let milvus = json!({"apiVersion": "milvus.io/v1beta1", "kind": "Milvus", "metadata": {"name": "a"}, "spec": spec});
     explain_breaks_and_is_mended(&only_crds(&sample("milvus.yaml.gz")), "milvuses", milvus).await;
 }
@@ -128,7 +130,8 @@ async fn a_v1beta1_crd_stores_the_same_as_v1() {
     let mut beta = crd(&group, Value::Null);
     beta["apiVersion"] = "apiextensions.k8s.io/v1beta1".into();
     beta["spec"] = json!({
-        "group": group, "version": "v1", "names": {"kind": "Toy", "plural": "toys"}, "subresources": {"status": {}},
+        "group": group, "version": "v1", "scope": "Namespaced",
+        "names": {"kind": "Toy", "plural": "toys"}, "subresources": {"status": {}},
         "additionalPrinterColumns": [{"name": "Age", "type": "date", "JSONPath": ".metadata.creationTimestamp"}],
         "validation": {"openAPIV3Schema": {"properties": {"spec": {"properties": fields}, "metadata": {"description": "a"}}}},
     });

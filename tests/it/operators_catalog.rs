@@ -53,7 +53,7 @@ async fn kubectl_reads_the_same_values_before_and_after() {
         "[0644, 0x1F, 1_000, 1e3, 1.0, yes, n, Off, ~, 2001-01-01, 1:30, 12345678901234567890, inf, nan, 1.2.3]";
     let original = format!(
         "apiVersion: a.example/v1\nkind: A\nmetadata: {{name: a, namespace: a}}\nquoted: {}\nplain: {plain}\n",
-        json!(data)
+        json!(data).to_string().replace('\u{85}', "\\N")
     );
     let narrowed = leasehold(&["narrow", "-", "--namespace", "b"], &original).await.ok();
     let admin = Cluster::shared(NEW).await.admin();

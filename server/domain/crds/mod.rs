@@ -83,6 +83,10 @@ fn mend(crd: &mut Object, version: Version) -> Result<Faults, ManifestError> {
     if !versions_fit {
         return Err(crd.invalid("needs spec.versions, a list in which each version has a name"));
     }
+    if !(matches!(original["scope"].as_str(), Some("Namespaced" | "Cluster")) || (beta && original["scope"].is_null()))
+    {
+        return Err(crd.invalid("needs Namespaced or Cluster as its spec.scope"));
+    }
     let converts = beta && version.lacks_v1beta1();
     let prunes = !original["preserveUnknownFields"].as_bool().unwrap_or(beta);
     let spec = &mut crd.fields_mut()["spec"];

@@ -6,7 +6,7 @@ fn crd(field: Value) -> Value {
     let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": field}}});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": KIND, "metadata": {"name": "toys.toy.example"},
-        "spec": {"group": "toy.example", "versions": [{"name": "v1", "schema": schema}]},
+        "spec": {"group": "toy.example", "scope": "Cluster", "versions": [{"name": "v1", "schema": schema}]},
     })
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
-use super::ManifestError;
+use super::{Catalog, ManifestError};
 use crate::domain::clipped;
 
 pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
@@ -26,6 +26,15 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// A Deployment or CRD under a misspelt kind would pass unexamined.
+fn is_well_spelt(api_version: &str, kind: &str) -> bool {
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let camel_case = kind.starts_with(char::is_uppercase) && kind.contains(char::is_lowercase);
+    api_version.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "./-".contains(c))
+        && kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        && (camel_case || !Catalog::is_built_in(group))
+}
+
 impl Object {
     pub fn new(value: Value, line: Option<usize>) -> Result<Self, ManifestError> {
         let metadata = &value["metadata"];
@@ -36,6 +45,8 @@ impl Object {
             "is not a Kubernetes object: it has no kind"
         } else if text(&value["apiVersion"]).is_empty() {
             "has no apiVersion"
+        } else if !is_well_spelt(text(&value["apiVersion"]), text(&value["kind"])) {
+            "has a misspelt kind or apiVersion: check its capitals, spaces and punctuation"
         } else if !absent_or("name", Value::is_string) || !absent_or("namespace", Value::is_string) {
             "has a name or namespace that is not text: put it in quotes"
         } else if text(&metadata["name"]).is_empty() && text(&metadata["generateName"]).is_empty() {

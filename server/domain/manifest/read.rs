@@ -13,11 +13,13 @@ use super::{MOST_BYTES, MOST_DEPTH, MOST_NODES, MOST_OBJECTS, ManifestError, Obj
 
 const REPEATED: &str = "a top-level key is repeated, so a `---` may be missing between two objects";
 const NOT_A_MAP: &str = "a document must be a map with apiVersion and kind";
+/// How many lines around an error are searched for what a paste leaves behind.
+const PASTE_REACH: usize = 8;
 
 pub fn objects(text: &str) -> Result<Vec<Object>, ManifestError> {
     let mut objects = Vec::new();
     for (value, line) in documents(text)? {
-        unpack(value, line, &mut objects).map_err(|error| template::blame(text, line.unwrap_or(1), error))?;
+        unpack(value, line, &mut objects).map_err(|error| diagnose(text, line.unwrap_or(1), error))?;
     }
     if objects.iter().any(template::shows_in) {
         return Err(ManifestError::Template { line: template::first_action(text) });
@@ -50,9 +52,7 @@ fn documents(text: &str) -> Result<Vec<(Value, Option<usize>)>, ManifestError> {
             Ok(documents.into_iter().map(|it| (it.value.0, usize::try_from(it.referenced.line()).ok())).collect())
         }
         Err(error) => match explain(&error) {
-            error @ ManifestError::Syntax { line, .. } => {
-                json_stream(text).ok_or_else(|| template::blame(text, line, error))
-            }
+            error @ ManifestError::Syntax { line, .. } => json_stream(text).ok_or_else(|| diagnose(text, line, error)),
             error => Err(error),
         },
     }
@@ -68,6 +68,25 @@ fn json_stream(text: &str) -> Option<Vec<(Value, Option<usize>)>> {
     let mut nodes = 0;
     let stream = serde_json::Deserializer::from_str(text).into_iter::<Document>();
     stream.map(|document| document.ok().filter(|it| fits(&it.0, 0, &mut nodes)).map(|it| (it.0, None))).collect()
+}
+
+/// The parser's complaint at `line` is often only the symptom of a template, or of text copied from a web page.
+fn diagnose(text: &str, line: usize, error: ManifestError) -> ManifestError {
+    if matches!(error, ManifestError::TooMany { .. }) {
+        return error;
+    }
+    let pasted = (1..).zip(text.lines()).skip(line.saturating_sub(2)).take(PASTE_REACH).find_map(|(line, content)| {
+        let before = content.split_once('\u{a0}').map(|(before, _)| before.trim());
+        let cause = match before {
+            _ if content.starts_with("```") => "remove the Markdown fence around the manifest",
+            Some(before) if before.is_empty() || before.ends_with([':', '-']) => {
+                "a no-break space stands where YAML needs a space"
+            }
+            _ => return None,
+        };
+        Some(ManifestError::Syntax { line, column: 1, cause: cause.into() })
+    });
+    template::blame(text, line, pasted.unwrap_or(error))
 }
 
 fn explain(error: &Error) -> ManifestError {

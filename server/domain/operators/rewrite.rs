@@ -116,6 +116,9 @@ impl<'a> Rewrite<'a> {
     }
 
     fn grant_anew(&mut self, binding: &'a Binding, mark: Mark) -> Result {
+        if self.roles.namespaced(binding, true)?.is_none() {
+            return Ok(());
+        }
         let name = self.roles.edits.claim("RoleBinding", &format!("{}-namespaced", binding.name));
         self.grant(binding, &name, mark)
     }

@@ -16,6 +16,7 @@ use super::{
     split::{Bound, Split, Splitter},
 };
 use crate::domain::{
+    listed,
     manifest::{Manifest, ManifestError},
     rbac::{Binding, Policy, Role, RoleId, Scope, Source},
 };
@@ -116,12 +117,21 @@ impl<'a> Roles<'a> {
                     "{id} covered every API group. It now covers the kinds of Kubernetes and of this manifest."
                 ));
             }
-            let writes = split.cluster.resources.iter().filter(|right| !right.is_read());
-            if writes.into_iter().any(|right| right.resource.ends_with("webhookconfigurations")) {
+            let mut writes = split.cluster.resources.iter().filter(|right| !right.is_read());
+            if writes.any(|right| right.resource.ends_with("webhookconfigurations")) {
                 report.notes.push(format!(
                     "{id} may still edit webhook configurations by name, so the operator could widen its own webhooks."
                 ));
             }
+        }
+        let kept = self.splits.values().flat_map(|split| &split.namespaced.resources);
+        let groups: BTreeSet<&str> =
+            kept.map(|right| &*right.group).filter(|it| !self.policy.catalog.lists_all_of(it)).collect();
+        if !groups.is_empty() {
+            report.notes.push(format!(
+                "The file has no CRDs for {}, so kinds there are taken to be namespaced. Rights to any that are not are lost.",
+                listed(groups)
+            ));
         }
         if first_time {
             self.splitter.report_unused(report);

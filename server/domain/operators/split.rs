@@ -65,7 +65,7 @@ impl<'a> Splitter<'a> {
                 Fate::Withheld(reason) => split.withheld.entry(reason).or_default(),
                 Fate::Named(names) => {
                     split.cluster.resources.extend(names.iter().map(|name| right.named(name)));
-                    split.withheld.entry(Reason::OtherObjects).or_default()
+                    split.withheld.entry(Reason::LimitedByName).or_default()
                 }
             };
             part.resources.insert(right);
@@ -120,7 +120,9 @@ impl<'a> Splitter<'a> {
             }
             (Some(_), _) if right.parent() == "nodes" => Fate::Withheld(Reason::ReachesNodes),
             (_, Some(_)) if right.name.is_some() => Fate::Cluster,
-            (_, Some(names)) if matches!(&*right.verb, "update" | "patch" | "delete") => Fate::Named(names),
+            (_, Some(names)) if !names.is_empty() && matches!(&*right.verb, "update" | "patch" | "delete") => {
+                Fate::Named(names)
+            }
             (_, Some(_)) => Fate::Withheld(Reason::OtherObjects),
             _ => Fate::Withheld(Reason::ClusterWide),
         }

@@ -10,7 +10,7 @@ pub const VERBS: [&str; 8] = ["create", "delete", "deletecollection", "get", "li
 /// Every verb that means something for the resource.
 pub fn verbs_of(resource: &str) -> impl Iterator<Item = &'static str> + use<> {
     let (usual, special): (&[&str], &[&str]) = match resource {
-        "users" | "groups" | "uids" | "userextras" => (&VERBS, &["impersonate"]),
+        "users" | "groups" | "uids" | "userextras" => (&[], &["impersonate"]),
         "signers" => (&[], &["approve", "attest", "sign"]),
         "roles" | "clusterroles" => (&VERBS, &["bind", "escalate"]),
         "serviceaccounts" => (&VERBS, &["impersonate"]),
@@ -33,6 +33,9 @@ impl Right {
                 |verb| Right { group: group.clone(), resource: resource.clone(), verb, name: self.name.clone() };
             match &*self.verb {
                 "*" => rights.extend(verbs_of(&resource).map(Arc::from).map(right)),
+                verb if self.has_wildcard()
+                    && Catalog::is_built_in(&group)
+                    && verbs_of(&resource).all(|it| it != verb) => {}
                 _ => rights.push(right(self.verb.clone())),
             }
         }
