@@ -3,10 +3,11 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::domain::{clipped, severity::Severity};
+use crate::domain::{clipped, manifest::ManifestError, severity::Severity};
 
 /// Paths are as long as a schema is deep, and each fault repeats its own.
 const LONGEST_PATH: usize = 2000;
+const MOST_FAULTS: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -94,7 +95,7 @@ pub const fn safely(action: &'static str) -> Option<Repair> {
 /// The faults of one CRD.
 pub struct Faults {
     crd: String,
-    pub found: Vec<Fault>,
+    found: Vec<Fault>,
 }
 
 impl Faults {
@@ -102,8 +103,20 @@ impl Faults {
         Self { crd: clipped(crd, 253), found: Vec::new() }
     }
 
+    pub fn move_to(mut self, all: &mut Vec<Fault>) -> Result<(), ManifestError> {
+        all.append(&mut self.found);
+        if all.len() > MOST_FAULTS {
+            Err(ManifestError::TooMany { limit: MOST_FAULTS, what: "faults in CRDs" })
+        } else {
+            Ok(())
+        }
+    }
+
     /// `what` completes a sentence about the field at `path`.
     pub fn add(&mut self, kind: &Kind, path: &str, what: &str) {
+        if self.found.len() > MOST_FAULTS {
+            return;
+        }
         let Kind { code, severity, hurts, versions, effect, repair } = *kind;
         let (crd, path, message) = (self.crd.clone(), clipped(path, LONGEST_PATH), format!("It {what}. {effect}"));
         self.found.push(Fault { code, severity, crd, path, message, hurts, versions, repair });

@@ -3,6 +3,7 @@
 mod conversion;
 mod fault;
 mod features;
+mod layout;
 mod preserve;
 mod size;
 mod structural;
@@ -49,7 +50,7 @@ pub fn check(manifest: &Manifest, version: Version) -> Result<Vec<Fault>, Manife
         let mut faults = mend(&mut crd.clone(), version)?;
         size::check(crd, &mut faults);
         conversion::check(crd, &services, &mut faults);
-        found.append(&mut faults.found);
+        faults.move_to(&mut found)?;
     }
     Ok(found)
 }
@@ -62,33 +63,18 @@ pub fn fix(mut manifest: Manifest, version: Version, descriptions: Descriptions)
         if descriptions == Descriptions::DropIfTooLarge {
             size::shrink(crd, &mut faults);
         }
-        repaired.extend(faults.found.into_iter().filter(|fault| fault.repair.is_some()));
+        faults.move_to(&mut repaired)?;
     }
+    repaired.retain(|fault| fault.repair.is_some());
     let remaining = check(&manifest, version)?;
     Ok(Fixed { manifest, repaired, remaining })
 }
 
 /// One pass both finds and repairs, so that `check` and `fix` cannot disagree. Paths are those of the original.
 fn mend(crd: &mut Object, version: Version) -> Result<Faults, ManifestError> {
-    let beta = match crd.api_version().rsplit('/').next() {
-        Some("v1") => false,
-        Some("v1beta1") => true,
-        _ => return Err(crd.invalid(format!("needs the apiVersion {GROUP}/v1 or {GROUP}/v1beta1"))),
-    };
-    let (mut faults, original) = (Faults::new(crd.name()), &crd.value()["spec"]);
-    let versions_fit = match &original["versions"] {
-        Value::Array(versions) if !versions.is_empty() => versions.iter().all(|it| it["name"].is_string()),
-        other => beta && original["version"].is_string() && (other.is_null() || other.is_array()),
-    };
-    if !versions_fit {
-        return Err(crd.invalid("needs spec.versions, a list in which each version has a name"));
-    }
-    if !(matches!(original["scope"].as_str(), Some("Namespaced" | "Cluster")) || (beta && original["scope"].is_null()))
-    {
-        return Err(crd.invalid("needs Namespaced or Cluster as its spec.scope"));
-    }
+    let (beta, mut faults) = (layout::is_beta(crd)?, Faults::new(crd.name()));
     let converts = beta && version.lacks_v1beta1();
-    let prunes = !original["preserveUnknownFields"].as_bool().unwrap_or(beta);
+    let prunes = !crd.value()["spec"]["preserveUnknownFields"].as_bool().unwrap_or(beta);
     let spec = &mut crd.fields_mut()["spec"];
     if !beta {
         upgrade::require_schemas(spec, &mut faults);

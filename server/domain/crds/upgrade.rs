@@ -11,6 +11,12 @@ use crate::domain::manifest::{Object, items, text};
 
 const REMOVED: Kind = Kind { versions: "1.22 and later", ..Kind::refused(Code::V1beta1Removed, "rewrite it as v1") };
 const APPROVAL: &str = "api-approved.kubernetes.io";
+/// What v1beta1 states once for all versions, and its key in a version.
+pub const SHARED: [(&str, &str); 3] = [
+    ("validation", "schema"),
+    ("subresources", "subresources"),
+    ("additionalPrinterColumns", "additionalPrinterColumns"),
+];
 
 pub fn convert(crd: &mut Object, faults: &mut Faults) {
     faults.add(&REMOVED, "apiVersion", &format!("is {GROUP}/v1beta1, which is gone"));
@@ -47,12 +53,7 @@ fn move_into_versions(spec: &mut Node) {
     if versions.is_empty() {
         versions.push(json!({"name": only, "served": true, "storage": true}));
     }
-    let shared = [
-        ("validation", "schema"),
-        ("subresources", "subresources"),
-        ("additionalPrinterColumns", "additionalPrinterColumns"),
-    ];
-    for (old, new) in shared {
+    for (old, new) in SHARED {
         let Some(value) = take(spec, old).filter(|value| !value.is_null()) else { continue };
         versions.iter_mut().filter(|version| version[new].is_null()).for_each(|version| version[new] = value.clone());
     }

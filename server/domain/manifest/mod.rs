@@ -19,6 +19,8 @@ pub const MOST_BYTES: usize = 32 << 20;
 pub const MOST_OBJECTS: usize = 50_000;
 /// Keys, values, lists and maps, with every alias expanded.
 pub const MOST_NODES: usize = 3_000_000;
+/// Those of them that aliases repeat: a few lines of aliases can stand for billions.
+pub const MOST_ALIASED: usize = 300_000;
 pub const MOST_DEPTH: usize = 100;
 
 /// Objects in the order of their file. Lists are unpacked, and empty documents and comments are gone.

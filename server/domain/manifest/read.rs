@@ -9,7 +9,7 @@ use serde::{
 use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, Error, Spanned, budget::BudgetBreach};
 
-use super::{MOST_BYTES, MOST_DEPTH, MOST_NODES, MOST_OBJECTS, ManifestError, Object, template, text};
+use super::{MOST_ALIASED, MOST_BYTES, MOST_DEPTH, MOST_NODES, MOST_OBJECTS, ManifestError, Object, template, text};
 
 const REPEATED: &str = "a top-level key is repeated, so a `---` may be missing between two objects";
 const NOT_A_MAP: &str = "a document must be a map with apiVersion and kind";
@@ -34,7 +34,7 @@ fn documents(text: &str) -> Result<Vec<(Value, Option<usize>)>, ManifestError> {
         emit_comments: false,
         // Charts often repeat a label, and kubectl keeps the last.
         duplicate_keys: DuplicateKeyPolicy::PassThrough,
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_NODES },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_ALIASED },
         budget: serde_saphyr::budget! {
             max_depth: MOST_DEPTH,
             max_nodes: MOST_NODES,
@@ -97,8 +97,9 @@ fn explain(error: &Error) -> ManifestError {
             return too_many(MOST_DEPTH, "levels of nesting");
         }
         (Some(BudgetBreach::ScalarBytes { .. }), _) => return too_many(MOST_BYTES >> 20, "MiB with aliases expanded"),
-        (Some(_), _) | (_, Error::AliasReplayLimitExceeded { .. } | Error::AliasReplayStackDepthExceeded { .. }) => {
-            return too_many(MOST_NODES, "values, with aliases expanded");
+        (Some(_), _) => return too_many(MOST_NODES, "keys and values"),
+        (_, Error::AliasReplayLimitExceeded { .. } | Error::AliasReplayStackDepthExceeded { .. }) => {
+            return too_many(MOST_ALIASED, "keys and values that come from aliases");
         }
         // The scanner's messages quote at most one character. Most others quote the value.
         (_, Error::ExternalMessage { msg, .. }) => msg.as_str(),

@@ -64,6 +64,19 @@ fn bad_input_is_refused_with_its_cause() {
 }
 
 #[test]
+fn aliases_of_aliases_are_cut_short() {
+    let levels = (1..12).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
+    let bomb = format!("{CLEAN}a0: &a0 x\n{}", levels.collect::<String>());
+    assert!(refusal(&bomb).contains("300000 keys and values that come from aliases"));
+}
+
+#[test]
+fn the_deepest_manifest_fits_a_small_stack() {
+    let deepest = read(&format!("{CLEAN}x: {}1{}", "{a: ".repeat(MOST_DEPTH - 1), "}".repeat(MOST_DEPTH - 1)));
+    assert_eq!(read(&deepest.to_yaml()), deepest);
+}
+
+#[test]
 fn braces_in_text_are_no_template() {
     let alert = CLEAN.replace("one", "{{ $labels.pod }} is {{ .Values.state }}");
     assert!(text(&read(&alert).objects[0].value()["data"]["text"]).starts_with("{{ $labels"));

@@ -32,6 +32,9 @@ pub fn plan(
 ) -> Result<Edits> {
     let grants: Vec<bool> = manifest.objects.iter().map(|object| Mark::of_grant(object).is_some()).collect();
     report.findings.extend(rbac::missing_roles(policy));
+    if policy.bindings.is_empty() {
+        report.notes.push("The file holds no bindings, so it grants no rights to narrow.".into());
+    }
     let roles = Roles::trim(manifest, policy, site, &grants, options);
     let mut rewrite = Rewrite { manifest, policy, site, options, roles, report };
     rewrite.drop_superseded();

@@ -60,7 +60,8 @@ fn foreign_cluster_kind(rule: &Value, catalog: &Catalog) -> Option<String> {
     let groups = items(&rule["apiGroups"]).iter().filter(|_| rule["scope"] != "Namespaced");
     let parents = items(&rule["resources"]).iter().filter_map(|resource| text(resource).split('/').next());
     let asked: Rights = parents.map(|resource| Right::new("*", resource, "create")).collect();
-    groups.flat_map(|group| catalog.resources(text(group))).find_map(|(group, name, _)| {
+    let shipped = Catalog::default();
+    groups.flat_map(|group| shipped.resources(text(group))).find_map(|(group, name, _)| {
         let right = Right::new(group, name, "create");
         let foreign = catalog.scope(group, name) == Some(KindScope::Cluster) && !catalog.is_own(group, name);
         (foreign && name != "namespaces" && asked.allows(&right)).then(|| right.qualified())

@@ -4,6 +4,8 @@ use crate::domain::manifest::ManifestError;
 
 /// Counted once for each role that holds a right and once for each account that gets it, with wildcards expanded.
 pub const MOST_RIGHTS: usize = 4_000_000;
+/// Reports repeat a name for each right or account.
+pub const LONGEST_NAME: usize = 512;
 
 #[derive(Default)]
 pub struct Allowance {

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::allowance::LONGEST_NAME;
 use crate::domain::manifest::{ManifestError, Object, items, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,6 +111,9 @@ impl Binding {
         let name = text(&reference["name"]);
         let role = match (text(&reference["kind"]), scope.namespace()) {
             _ if name.is_empty() => return Err(object.invalid("names no role: it has no roleRef.name")),
+            _ if name.len().max(scope.namespace().map_or(0, str::len)) > LONGEST_NAME => {
+                return Err(object.invalid(format!("has a role or namespace of over {LONGEST_NAME} characters")));
+            }
             ("ClusterRole", _) => RoleId::cluster(name),
             ("Role", Some(namespace)) => RoleId { namespace: Some(namespace.into()), name: name.into() },
             (_, Some(_)) => return Err(object.invalid("needs Role or ClusterRole as its roleRef.kind")),

@@ -143,6 +143,9 @@ fn is_rbac(object: &Object) -> Result<bool, ManifestError> {
             Err(object.invalid("has a kind that RBAC lacks: write Role, ClusterRole or their bindings exactly"))
         }
         (Some(_), false) if near => Err(object.invalid(format!("needs the apiVersion {RBAC_GROUP}/v1"))),
+        _ if object.is("operators.coreos.com", "ClusterServiceVersion") => {
+            Err(object.invalid("holds roles that only OLM installs: use the operator's chart or plain manifest"))
+        }
         _ => Ok(false),
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
+use super::allowance::LONGEST_NAME;
 use crate::domain::listed;
 
 /// A misspelt key is refused, since the rule would silently allow something else.
@@ -38,10 +39,14 @@ impl Rule {
         targets.saturating_mul(self.verbs.len())
     }
 
-    /// Why the API server would refuse it.
+    /// Why the API server, or Leasehold for its size, would refuse it.
     pub fn fault(&self) -> Option<&'static str> {
+        let lists = [&self.api_groups, &self.resources, &self.resource_names, &self.urls, &self.verbs];
         match (self.urls.is_empty(), self.api_groups.is_empty(), self.resources.is_empty()) {
             _ if self.verbs.is_empty() => Some("it has no verbs"),
+            _ if lists.into_iter().flatten().any(|it| it.len() > LONGEST_NAME) => {
+                Some("it has a name of over 512 characters")
+            }
             (true, true, _) => Some("it has no apiGroups; the core group is written \"\""),
             (true, _, true) => Some("it has no resources"),
             (false, false, _) | (false, _, false) => Some("it names both resources and nonResourceURLs"),

@@ -70,3 +70,10 @@ fn a_list_in_a_singular_setting_needs_confirming() {
     let elsewhere = Options { watch: Some(WatchOption { container: Some("typo".into()), ..watch }), ..to(&["a"]) };
     assert_eq!(limited(CONTAINER, &elsewhere).1, ["watch_not_scoped"]);
 }
+
+#[test]
+fn roles_without_their_workload_get_the_list_to_set() {
+    let report = narrowed(&granted("op", "", WATCHES), &to(&["a"])).report;
+    assert_eq!(report.findings[0].code.to_string(), "watch_not_scoped");
+    assert!(report.findings[0].message.ends_with("to a,ops."), "{report:?}");
+}

@@ -1,5 +1,7 @@
 //! Finds the setting that limits a workload's watch: from an option, from `known.yaml`, or from its containers.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Setting, Takes, WatchOption, known::Known, setting::runs_script};
@@ -8,6 +10,8 @@ use crate::domain::manifest::{items, text};
 /// Words that make a setting about namespaces something other than a list of them.
 const OTHER_MEANINGS: [&str; 12] =
     ["all", "selector", "label", "ignore", "exclude", "deny", "regex", "only", "current", "own", "enable", "not"];
+/// Operators have one such setting, or a flag and the variable that fills it.
+const MOST_SHOWN: usize = 8;
 
 pub enum Origin {
     Option,
@@ -64,7 +68,7 @@ fn chosen(pod: &Value, option: &WatchOption) -> Option<usize> {
 }
 
 fn shown(index: usize, container: &Value, granted: usize) -> Vec<Control> {
-    let mut controls: Vec<Control> = Vec::new();
+    let (mut controls, mut seen) = (Vec::new(), BTreeSet::new());
     for (setting, value) in Setting::all_in(container) {
         let name = setting.name().to_lowercase();
         let joined = name.replace(['-', '_', '.'], "");
@@ -75,7 +79,7 @@ fn shown(index: usize, container: &Value, granted: usize) -> Vec<Control> {
             joined.contains("watch") && ["namespace", "namespaces", "towatch"].iter().any(|end| joined.ends_with(end));
         let lists = joined == "namespaces" || joined.ends_with("targetnamespaces");
         let about = joined.contains("namespace") && (watches || lists) && !other;
-        if about && controls.iter().all(|control| control.setting != setting) {
+        if about && seen.len() < MOST_SHOWN && seen.insert(name) {
             let plural = joined.contains("namespaces") || value.contains(',');
             // One namespace alone is right whether or not the setting takes a list.
             let takes = if plural || granted > 1 { Takes::List } else { Takes::One };

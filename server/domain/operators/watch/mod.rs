@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use control::{Control, Origin};
 pub(super) use known::part;
+use serde_json::Value;
 pub use setting::{Setting, Takes};
 pub(super) use watchers::is_watch;
 use watchers::{Watcher, Watches};
@@ -42,7 +43,7 @@ pub(super) fn limit(
     let any_wide = watchers.values().any(|watcher| watcher.widely == Watches::CustomKinds);
     let (mut extended, mut has_workloads, mut chosen) = (BTreeSet::new(), false, false);
     for workload in &mut manifest.objects {
-        let (Some(account), Some(pod)) = (long_running_account(workload), workload.pod_spec()) else { continue };
+        let (Some(account), Some(pod)) = (account_of(workload), long_running_pod(workload)) else { continue };
         has_workloads = true;
         let (widely, at_home) = watches_of(&account, &watchers);
         let controls = control::find(pod, options.watch.as_ref(), site.granted.len());
@@ -50,9 +51,7 @@ pub(super) fn limit(
         let installed_for_one = at_home > widely && (settable || (at_home == Watches::CustomKinds && !any_wide));
         if installed_for_one {
             extended.extend(watchers.get(&account).into_iter().flat_map(|watcher| &watcher.home_bindings));
-            report
-                .notes
-                .push(format!("The rights that {account} had in its own namespace now hold in the granted ones too."));
+            report.notes.push(format!("{account} now has the rights of its own namespace in the granted ones too."));
         } else if widely == Watches::Nothing {
             continue;
         }
@@ -67,12 +66,19 @@ pub(super) fn limit(
             report.find(Code::WatchNotScoped, Severity::High, message);
         }
     }
-    for (holder, _) in watchers.iter().filter(|(_, watcher)| !has_workloads && watcher.widely > Watches::Nothing) {
+    let running: BTreeSet<Holder> =
+        manifest.objects.iter().filter_map(account_of).flat_map(|it| it.with_groups()).collect();
+    for (holder, _) in watchers.iter().filter(|(holder, it)| it.widely > Watches::Nothing && !running.contains(holder))
+    {
         let list = site.all().collect::<Vec<_>>().join(",");
-        let message = format!(
-            "{holder} watches widely, and the file holds no workload to limit. Set its watch list to {list} yourself."
-        );
-        report.find(Code::WatchNotScoped, Severity::High, message);
+        let message =
+            format!("No workload in the file runs as {holder}. Set the watch list of whatever does to {list}.");
+        // Beside an operator, such an account belongs to something that it starts, or to an add-on.
+        if has_workloads {
+            report.notes.push(message)
+        } else {
+            report.find(Code::WatchNotScoped, Severity::High, message)
+        }
     }
     if let Some(option) = options.watch.as_ref().filter(|_| has_workloads && !chosen) {
         let message = format!("{} was set nowhere: no workload that watches has such a container.", option.setting);
@@ -81,12 +87,17 @@ pub(super) fn limit(
     extended
 }
 
-/// Jobs list what they need and end, so they have no watch to set.
-fn long_running_account(object: &Object) -> Option<Holder> {
-    let pod = object.pod_spec().filter(|pod| matches!(text(&pod["restartPolicy"]), "" | "Always"))?;
+fn account_of(workload: &Object) -> Option<Holder> {
+    let pod = workload.pod_spec()?;
     let named = [&pod["serviceAccountName"], &pod["serviceAccount"]].into_iter().map(text).find(|it| !it.is_empty());
-    let account = Holder::Account { namespace: object.namespace()?.into(), name: named.unwrap_or("default").into() };
-    (object.group() != "batch").then_some(account)
+    Some(Holder::Account { namespace: workload.namespace()?.into(), name: named.unwrap_or("default").into() })
+}
+
+/// Jobs list what they need and end, so they have no watch to set.
+fn long_running_pod(workload: &Object) -> Option<&Value> {
+    workload
+        .pod_spec()
+        .filter(|pod| workload.group() != "batch" && matches!(text(&pod["restartPolicy"]), "" | "Always"))
 }
 
 fn watches_of(account: &Holder, watchers: &BTreeMap<&Holder, Watcher>) -> (Watches, Watches) {
