@@ -1,5 +1,7 @@
 //! Who must approve which requests.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -145,17 +147,27 @@ impl WorkflowSpec {
         ))
     }
 
-    /// The stage that nobody could satisfy for any request, if there is one.
+    /// The stage that nobody could satisfy for a tenant that this workflow matches, if there is one.
     pub fn unsatisfiable(&self, people: &[User]) -> Option<String> {
         let seats: Vec<_> = self.stages.iter().map(|stage| stage.required).collect();
-        let anywhere: TenantName = "any".parse().expect("a name");
-        let eligible = |stage: &Stage, user: &User| {
-            let matched =
-                |tenant: &&TenantName| self.matches.tenants.is_empty() || self.matches.tenants.contains(tenant);
-            let tenant = user.owns.iter().find(matched).unwrap_or(&anywhere);
-            user.can_approve() && overlap(&stage.approvers.hats(tenant), &user.hats())
+        let for_tenant = |tenant: &TenantName, people: &[User]| {
+            let eligible =
+                |stage: &Stage, user: &User| user.can_approve() && overlap(&stage.approvers.hats(tenant), &user.hats());
+            self.shortage(&seats, eligible, people)
         };
-        self.shortage(&seats, eligible, people)
+        let matched = |tenant: &&TenantName| self.matches.tenants.is_empty() || self.matches.tenants.contains(tenant);
+        let tenants: BTreeSet<_> = people.iter().flat_map(|user| &user.owns).filter(matched).collect();
+        let nobody_owns = "no-tenant-of-theirs".parse().expect("a name");
+        if tenants.is_empty() || self.stages.iter().all(|stage| !stage.approvers.tenant_owners) {
+            return for_tenant(&nobody_owns, people);
+        }
+        let hats: Vec<_> = self.stages.iter().flat_map(|stage| stage.approvers.hats(&nobody_owns)).collect();
+        let named: Vec<_> = people.iter().map(|user| overlap(&hats, &user.hats())).collect();
+        tenants.into_iter().find_map(|tenant| {
+            let concerned = people.iter().zip(&named).filter(|(user, named)| **named || user.owns.contains(tenant));
+            let concerned: Vec<_> = concerned.map(|(user, _)| user.clone()).collect();
+            for_tenant(tenant, &concerned).map(|why| format!("For the tenant {tenant}: {why}"))
+        })
     }
 
     fn selects(&self, draft: &Draft, cluster: Option<&Cluster>) -> bool {

@@ -6,6 +6,7 @@ pub mod browser;
 pub mod cluster;
 pub mod demo;
 pub mod mailpit;
+pub mod manifests;
 pub mod notices;
 pub mod oidc;
 pub mod pages;
