@@ -136,11 +136,14 @@ pub(super) async fn lapse_overdue(app: &App) -> Result<()> {
     }
     let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;
-    for mut identity in store::identities::overdue(&mut tx).await? {
-        lapse(&mut tx, &mut identity).await?;
+    let mut overdue = store::identities::overdue(&mut tx).await?;
+    for identity in &mut overdue {
+        lapse(&mut tx, identity).await?;
     }
     tx.commit().await?;
-    requests::refresh(app, RequestFilter::default()).await;
+    for identity in overdue {
+        requests::refresh(app, RequestFilter { author: Some(identity.user_name), ..RequestFilter::default() }).await;
+    }
     Ok(())
 }
 

@@ -11,6 +11,7 @@ use sqlx::Executor;
 
 use crate::support::{
     Api, TestApp, assert_has,
+    mailpit::Mailpit,
     notices::delivery_path,
     program::LEASEHOLD,
     receiver::{Answer, Receiver},
@@ -84,6 +85,21 @@ async fn a_redirect_is_not_followed() {
     assert_eq!(test["state"], "failed");
     assert_has(&test["error"], "Redirects are not followed");
     assert!(receiver.received("/elsewhere").is_empty());
+}
+
+#[tokio::test]
+async fn an_https_receiver_must_have_a_certificate_that_is_trusted() {
+    let (mut server, plain) = (Mailpit::new(), Receiver::start());
+    server.start().await;
+    let (trusting, wary) = tokio::join!(server.app(&[]), TestApp::start());
+    for (name, app, url, outcome) in [
+        ("trusted", &trusting, server.url("nothing"), "The receiver answered 404"),
+        ("unknown", &wary, server.url("nothing"), "certificate is not trusted"),
+        ("plain", &wary, plain.url("/in").replace("http:", "https:"), "The TLS handshake with the receiver failed"),
+    ] {
+        app.webhook(name, &url, json!({})).await;
+        assert_has(&app.tried(&format!("/channels/{name}")).await["error"], outcome);
+    }
 }
 
 #[tokio::test]

@@ -39,7 +39,6 @@ async fn an_admin_adds_a_channel_sees_it_fail_and_retries() {
     let filter = [browser.value("[name=state]").await, browser.value("[name=channel]").await];
     assert_eq!(filter, ["failed", "tick"], "the page keeps itself current, and leaves the filter alone");
     browser.sees("#channel-tickets", "1 retrying").await;
-    browser.screenshot("/tmp/notices-shots/list.png").await;
     receiver.answer("/in", Answer::Status(200));
     browser.press("Retry now").await;
     browser.wait_for("It is being tried again").await;

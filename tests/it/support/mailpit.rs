@@ -42,6 +42,7 @@ impl Mailpit {
             "--smtp-disable-rdns",
             "--disable-version-check",
         ]);
+        command.args(["--ui-tls-cert", "cert.pem", "--ui-tls-key", "key.pem"]);
         let mut process = Process::spawn("mailpit", command, &self.home.join("log")).unwrap();
         for port in [self.smtp_port, self.api_port] {
             process.wait_until(|| async { TcpStream::connect(("127.0.0.1", port)).await.is_ok() }).await.unwrap();
@@ -74,7 +75,13 @@ impl Mailpit {
         messages
     }
 
+    /// Its API is served over TLS, with the certificate that [`Mailpit::app`] trusts.
+    pub fn url(&self, path: &str) -> String {
+        format!("https://127.0.0.1:{}/api/v1/{path}", self.api_port)
+    }
+
     async fn get(&self, path: &str) -> Value {
-        Reply::to(http().build().unwrap().get(format!("http://127.0.0.1:{}/api/v1/{path}", self.api_port))).await.ok()
+        let own = reqwest::Certificate::from_pem(&fs::read(self.home.join("cert.pem")).unwrap()).unwrap();
+        Reply::to(http().tls_certs_only([own]).build().unwrap().get(self.url(path))).await.ok()
     }
 }
