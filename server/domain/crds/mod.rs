@@ -15,7 +15,6 @@ mod walk;
 
 pub use fault::{Code, Fault, Hurts, Repair};
 use fault::{Faults, Kind};
-use serde_json::Value;
 pub use version::Version;
 
 use super::manifest::{Manifest, ManifestError, Object};

@@ -80,7 +80,7 @@ fn shown(index: usize, container: &Value, granted: usize) -> Vec<Control> {
         let lists = joined == "namespaces" || joined.ends_with("targetnamespaces");
         let about = joined.contains("namespace") && (watches || lists) && !other;
         if about && seen.len() < MOST_SHOWN && seen.insert(name) {
-            let plural = joined.contains("namespaces") || value.contains(',');
+            let plural = joined.contains("namespaces");
             // One namespace alone is right whether or not the setting takes a list.
             let takes = if plural || granted > 1 { Takes::List } else { Takes::One };
             controls.push(Control { container: index, setting, takes, origin: Origin::Shown { plural } });
