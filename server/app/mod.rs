@@ -13,6 +13,7 @@ pub mod denials;
 pub mod idempotency;
 pub mod namespaces;
 pub mod offboarding;
+pub mod operators;
 pub mod profiles;
 pub mod requests;
 pub mod settings;

@@ -1,10 +1,11 @@
-//! Records how the reconciler fared with a namespace, in the namespace and in its requests together.
+//! Records how the reconciler fared with a namespace or an operator, in its record and in its requests together.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use super::{App, namespaces, requests};
 use crate::{
     domain::{
+        catalogue::Answer,
         names::{SYSTEM, UserName},
         notice::Topic,
         requests::{Act, State},
@@ -12,7 +13,9 @@ use crate::{
     error::Result,
     store::{
         self, Db, audit,
+        installations::Installation,
         namespaces::{Namespace, Phase},
+        requests::Request,
         sync::Setback,
     },
 };
@@ -68,9 +71,37 @@ async fn settle(
     state: Option<State>,
     problem: Option<&str>,
 ) -> Result<()> {
-    for request in store::requests::settle(db, namespace.id, revision, state, problem).await? {
+    let moved = store::requests::settle(db, namespace.id, revision, state, problem).await?;
+    log(db, moved, problem).await
+}
+
+async fn log(db: &mut Db, moved: Vec<Request>, problem: Option<&str>) -> Result<()> {
+    for request in moved {
         let act = if request.state == State::Applied { Act::Applied } else { Act::Failed };
         requests::log(db, &request, &UserName::system(), act, problem).await?;
     }
     Ok(())
+}
+
+pub async fn installed(app: &App, record: &Installation, answers: &[Answer]) -> Result<()> {
+    let mut tx = app.begin().await?;
+    store::installations::succeeded(&mut tx, record, answers).await?;
+    let moved = store::requests::settle_installs(&mut tx, record, Some(State::Applied), None).await?;
+    log(&mut tx, moved, None).await?;
+    Ok(tx.commit().await?)
+}
+
+pub async fn not_installed(
+    app: &App,
+    record: &Installation,
+    error: &str,
+    refused: bool,
+    retry_in: Duration,
+) -> Result<()> {
+    let mut tx = app.begin().await?;
+    store::installations::failed(&mut tx, record, error, retry_in).await?;
+    let moved =
+        store::requests::settle_installs(&mut tx, record, refused.then_some(State::Failed), Some(error)).await?;
+    log(&mut tx, moved, Some(error)).await?;
+    Ok(tx.commit().await?)
 }

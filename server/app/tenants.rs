@@ -100,7 +100,7 @@ pub async fn create(app: &App, caller: &Caller, new: NewTenant) -> Result<Tenant
 
 /// A tenant that could be stored now. `name_field` is where a taken name is reported.
 pub(super) async fn founded(db: &mut Db, new: NewTenant, name_field: &str) -> Result<Tenant> {
-    if store::tenants::get(db, Scope::SYSTEM, &new.name).await?.is_some() {
+    if new.name == TenantName::platform() || store::tenants::get(db, Scope::SYSTEM, &new.name).await?.is_some() {
         return Err(Error::taken(name_field, format!("The name {} is taken.", new.name)));
     }
     let tenant = Tenant::new(new)?;

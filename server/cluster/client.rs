@@ -40,6 +40,9 @@ kinds! {
     NETWORK_POLICY = "NetworkPolicy", "networking.k8s.io/v1", "networkpolicies";
     ROLE_BINDING = "RoleBinding", "rbac.authorization.k8s.io/v1", "rolebindings";
     CLUSTER_ROLE_BINDING = "ClusterRoleBinding", "rbac.authorization.k8s.io/v1", "clusterrolebindings";
+    ROLE = "Role", "rbac.authorization.k8s.io/v1", "roles";
+    CLUSTER_ROLE = "ClusterRole", "rbac.authorization.k8s.io/v1", "clusterroles";
+    NODE = "Node", "v1", "nodes";
     EVENT = "Event", "v1", "events";
     POD = "Pod", "v1", "pods";
     SECRET = "Secret", "v1", "secrets";

@@ -3,9 +3,11 @@
 pub mod account;
 mod client;
 mod discover;
+mod located;
 mod objects;
 mod survey;
 mod watch;
 
 pub use client::{Client, Fault, Kind, kinds};
+pub use located::Collection;
 pub use watch::Seen;

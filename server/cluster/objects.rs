@@ -11,6 +11,7 @@ use crate::domain::{
     span::Span,
 };
 
+pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
 pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
 
 fn path_of(object: &Value) -> Result<String, Fault> {
@@ -51,7 +52,7 @@ impl Client {
             object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
         }
         let path = format!("{}?fieldManager={MANAGER}&force=true", path_of(&object)?);
-        self.call(Method::PATCH, &path, Some(("application/apply-patch+yaml", &object))).await
+        self.call(Method::PATCH, &path, Some((APPLY_PATCH, &object))).await
     }
 
     /// A JSON merge patch, which fails if the object has changed since `live` was read.

@@ -25,7 +25,7 @@ pub struct Survey {
     /// What its pods and claims take, in the keys of a quota.
     #[schema(value_type = HashMap<String, Quantity>)]
     pub used: Resources,
-    /// Running workloads that the profile would refuse, each with the reason.
+    /// Running workloads that the profile would refuse, each with the reason. For an install: what to weigh.
     pub refused: Vec<String>,
 }
 
@@ -78,6 +78,9 @@ pub fn off_limits(name: &NamespaceName, labels: &Labels) -> Option<String> {
     name.reserved()
         .or_else(|| system.then(|| format!("{name} is a system namespace of the cluster's distribution.")))
         .or_else(|| labels.contains_key(labels::SYSTEM).then(|| format!("{name} is Leasehold's own namespace.")))
+        .or_else(|| {
+            labels.get(labels::OPERATOR).map(|operator| format!("{name} is the operator {operator}'s own namespace."))
+        })
 }
 
 /// Reads a CSV file with the columns `namespace` and `tenant`. Without a header, they are the first two.

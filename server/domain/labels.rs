@@ -13,6 +13,10 @@ pub const MANAGER: &str = "leasehold";
 pub const TENANT: &str = "leasehold.dev/tenant";
 /// On the Namespace that holds Leasehold's own account.
 pub const SYSTEM: &str = "leasehold.dev/system";
+/// On every object of an installed operator: its name.
+pub const OPERATOR: &str = "leasehold.dev/operator";
+/// On the same objects: what was last applied, as a digest.
+pub const DIGEST: &str = "leasehold.dev/digest";
 /// Set on every Namespace by Kubernetes from 1.21.
 pub const NAME: &str = "kubernetes.io/metadata.name";
 pub const POD_SECURITY: &str = "pod-security.kubernetes.io/";

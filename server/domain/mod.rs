@@ -3,6 +3,7 @@
 pub mod adoption;
 pub mod budget;
 pub mod bundles;
+pub mod catalogue;
 pub mod channel;
 pub mod clusters;
 pub mod crds;

@@ -61,6 +61,8 @@ checked_text! {
     /// A DNS label.
     WorkflowName => dns_label;
     /// A DNS label.
+    OperatorName => dns_label;
+    /// A DNS label.
     ChannelName => dns_label;
     /// A DNS label.
     Label => dns_label;
@@ -85,6 +87,13 @@ pub const SYSTEM: &str = "leasehold";
 
 impl UserName {
     pub fn system() -> Self {
+        Self(SYSTEM.into())
+    }
+}
+
+impl TenantName {
+    /// The tenant of a request that is about a whole cluster. No team can have this name.
+    pub fn platform() -> Self {
         Self(SYSTEM.into())
     }
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     cluster::{Client, Fault, Kind, kinds},
     domain::{
-        bundles::{covers, key_of, kind_of, name_of},
+        bundles::{covers, key_of, kind_of, name_of, namespace_of},
         labels,
     },
     store::namespaces::Namespace,
@@ -132,7 +132,7 @@ impl<'a> Executor<'a> {
     }
 
     async fn live(&self, object: &Value) -> Result<Option<Value>, Fault> {
-        self.client.get(Kind::of(object)?, &self.record.name, name_of(object)).await
+        self.client.get(Kind::of(object)?, namespace_of(object), name_of(object)).await
     }
 
     async fn mend(&mut self, object: &Value, changed: bool) -> Result<(), Fault> {
@@ -168,7 +168,7 @@ impl<'a> Executor<'a> {
     async fn remove(&mut self, object: &Value) -> Result<(), Fault> {
         if let Some(live) = self.live(object).await?.filter(|live| self.owns(live)) {
             // A binding that a finalizer holds would go on granting.
-            if kind_of(&live) == "RoleBinding" && !live["metadata"]["finalizers"].is_null() {
+            if kind_of(&live).ends_with("RoleBinding") && !live["metadata"]["finalizers"].is_null() {
                 self.client.merge(&live, json!({"metadata": {"finalizers": null}})).await?;
             }
             self.client.delete(&live).await?;

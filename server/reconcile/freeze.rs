@@ -15,6 +15,10 @@ pub fn may_write(binding: &Value) -> bool {
     !views && binding["subjects"].as_array().is_some_and(|subjects| !subjects.is_empty())
 }
 
+fn is(live: &Value, wanted: &Value) -> bool {
+    ["/metadata/name", "/roleRef", "/subjects"].iter().all(|part| live.pointer(part) == wanted.pointer(part))
+}
+
 /// Its subjects, those that are set aside included.
 fn all_subjects(binding: &Value) -> Vec<Value> {
     let kept = binding["metadata"]["annotations"][SUSPENDED].as_str().and_then(|text| serde_json::from_str(text).ok());
@@ -32,7 +36,9 @@ pub async fn handle_others(client: &Client, namespace: &str, others: &Others) ->
     for binding in client.list(kinds::ROLE_BINDING, namespace).await? {
         let subjects = json!(all_subjects(&binding));
         let (subjects, kept) = match others {
-            Others::Suspend if may_write(&binding) => (Value::Null, subjects.to_string().into()),
+            Others::Suspend(spared) if may_write(&binding) && !spared.iter().any(|it| is(&binding, it)) => {
+                (Value::Null, subjects.to_string().into())
+            }
             Others::Restore if binding["metadata"]["annotations"][SUSPENDED].is_string() => (subjects, Value::Null),
             _ => continue,
         };

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use sqlx::Connection;
 use tokio::{sync::Notify, task::JoinSet};
 
-use super::{observe, probe, work};
+use super::{observe, operators, probe, work};
 use crate::{
     app::App,
     cluster::Client,
@@ -24,6 +24,8 @@ pub struct Site {
     pub app: App,
     pub cluster: ClusterName,
     pub client: Client,
+    /// Held while an operator's objects are written, which each of its namespaces can cause.
+    pub installing: Arc<tokio::sync::Mutex<()>>,
 }
 
 pub async fn stand_by(app: App, cluster: ClusterName, wake: Arc<Notify>) {
@@ -40,11 +42,17 @@ async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()
     while !store::locks::try_lead(&mut lock, cluster).await? {
         tokio::time::sleep(BEAT).await;
     }
-    let site = Site { app: app.clone(), cluster: cluster.clone(), client: app.client(cluster).await? };
+    let site = Site {
+        app: app.clone(),
+        cluster: cluster.clone(),
+        client: app.client(cluster).await?,
+        installing: Arc::default(),
+    };
     // Dropping the set stops every task in it, so a missed beat stops all writes.
     let mut tasks = JoinSet::new();
     tasks.spawn(work::run(site.clone(), wake.clone()));
     tasks.spawn(probe::run(site.clone()));
+    tasks.spawn(operators::run(site.clone()));
     for watch in observe::WATCHES {
         tasks.spawn(observe::run(site.clone(), watch));
     }

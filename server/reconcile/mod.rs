@@ -5,6 +5,7 @@ mod execute;
 mod freeze;
 mod leader;
 mod observe;
+mod operators;
 mod plan;
 mod probe;
 mod work;

@@ -24,7 +24,8 @@ const MANAGED: &str = "app.kubernetes.io/managed-by=leasehold";
 #[derive(Clone, Copy)]
 pub struct Watch(Kind, &'static str, &'static str);
 
-pub const WATCHES: [Watch; 7] = [
+pub const WATCHES: [Watch; 8] = [
+    Watch(kinds::ROLE, MANAGED, ""),
     Watch(kinds::NAMESPACE, labels::TENANT, ""),
     Watch(kinds::LIMIT_RANGE, MANAGED, ""),
     Watch(kinds::NETWORK_POLICY, MANAGED, ""),

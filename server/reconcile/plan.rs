@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     domain::{
-        bundles::{Revision, key_of, kind_of},
+        bundles::{Revision, key_of, kind_of, operator_bindings},
         labels,
     },
     store::namespaces::{Namespace, Phase},
@@ -55,8 +55,8 @@ impl Steps {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Others {
     Leave,
-    /// Whatever their names: Leasehold's own give only `view` by then.
-    Suspend,
+    /// All but these, the operators'. Leasehold's others give only `view` by then.
+    Suspend(Vec<Value>),
     Restore,
 }
 
@@ -73,7 +73,7 @@ pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
     let before = earlier.iter().flat_map(|revision| revision.bundle.objects());
     let left: BTreeMap<_, _> =
         before.map(|object| (key_of(object), object)).filter(|(key, _)| current.bundle.get(key).is_none()).collect();
-    let (revoke, prune) = left.into_values().cloned().partition(|object| kind_of(object) == "RoleBinding");
+    let (revoke, prune) = left.into_values().cloned().partition(|object| kind_of(object).ends_with("RoleBinding"));
 
     // A pass that failed may have left anything undone.
     let check_all =
@@ -82,7 +82,7 @@ pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
     let apply = objects.map(|object| (changed(&key_of(&object)), object));
 
     let others = if current.spec.life.frozen() {
-        Others::Suspend
+        Others::Suspend(operator_bindings(&current.spec).collect())
     } else if earlier.iter().any(|revision| revision.spec.life.frozen()) {
         Others::Restore
     } else {

@@ -1,16 +1,22 @@
 //! Takes the namespaces that are behind from Postgres, several at a time, and records how each went.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use tokio::{sync::Notify, task::JoinSet};
 
 use super::{
     execute::{Executor, Outcome},
     leader::Site,
-    plan,
+    operators,
+    plan::{self, Plan},
 };
 use crate::{
     app::sync,
+    domain::bundles::Revision,
     error::Result,
     store::{self, namespaces::Namespace, sync::Setback},
 };
@@ -54,7 +60,27 @@ async fn reconcile(site: &Site, namespace: &Namespace) -> Result<()> {
     let revisions = store::revisions::unsettled(&mut *site.app.db().await?, namespace).await?;
     let plan = plan::plan(namespace, &revisions).ok_or_else(|| anyhow::anyhow!("it has no revision"))?;
     let mut executor = Executor::new(&site.client, namespace);
-    let outcome = executor.run(&plan).await;
+    let granted = |revisions: &[Revision]| -> BTreeSet<_> {
+        revisions.iter().flat_map(|it| it.spec.operators.keys().cloned()).collect()
+    };
+    let serving =
+        if matches!(plan, Plan::Delete) { BTreeSet::new() } else { granted(&revisions[revisions.len() - 1..]) };
+    let (leaving, serving) = (Vec::from_iter(&granted(&revisions) - &serving), Vec::from_iter(serving));
+    // An operator stops watching before it is unbound. If it cannot be made to, the revocation still goes ahead.
+    let _ = operators::follow(site, &leaving).await?;
+    let mut outcome = executor.run(&plan).await;
+    if matches!(outcome, Ok(Outcome::Applied)) && leaving.len() + serving.len() > 0 {
+        store::installations::set_bound(&mut *site.app.db().await?, namespace.id, &serving).await?;
+        let (before, followed) = (granted(&revisions[..1]), operators::follow(site, &serving).await?);
+        // A grant is applied once the operator watches. Its later troubles hold up nothing else here.
+        if serving.iter().any(|operator| !before.contains(operator)) {
+            outcome = followed.and(outcome);
+        }
+    }
+    if matches!(outcome, Ok(Outcome::Abandoned(_))) {
+        store::installations::set_bound(&mut *site.app.db().await?, namespace.id, &[]).await?;
+        let _ = operators::follow(site, &serving).await?;
+    }
     let uids = &executor.uids;
     match outcome {
         Ok(Outcome::Applied) => sync::applied(&site.app, namespace, uids).await,

@@ -65,11 +65,18 @@ const REVIEW: &str = "
         select unnest(groups) as group_name from (select groups from group_history
             where user_name = $7 and since <= $3 order by since desc limit 1) latest
     ), found as (
-        select p.cluster, p.name as namespace, p.tenant, p.frozen, b.name, b.role, b.subjects
+        select p.cluster, p.name as namespace, p.tenant, p.frozen, b.name, b.role, b.subjects, 'foreign' as origin
         from places p join seen_bindings b on b.cluster = p.cluster and b.namespace = p.name
         where b.since <= $3 and (b.until is null or b.until > $3) and not p.bundle ? ('RoleBinding/' || b.name)
         union all
-        select b.cluster, null, null, false, b.name, b.role, b.subjects from seen_bindings b
+        select b.cluster, null, null, false, b.name, b.role, b.subjects, case
+            when exists (select from places p where p.cluster = b.cluster and p.bundle ? ('ClusterRoleBinding/' || b.name))
+                then 'request'
+            when exists (select from installations i where i.cluster = b.cluster
+                and i.objects @> jsonb_build_array(jsonb_build_object('kind', 'ClusterRoleBinding', 'name', b.name)))
+                then 'operator'
+            else 'foreign' end
+        from seen_bindings b
         where $1 and b.namespace = '' and b.since <= $3 and (b.until is null or b.until > $3)
         and ($5::text is null or b.cluster = $5)
         and (($4::text is null and $6::text is null) or b.cluster in (select cluster from places))
@@ -85,9 +92,14 @@ const REVIEW: &str = "
         where $7::text is null or (g->'subject'->>'kind' = 'User' and g->'subject'->>'name' = $7)
             or (g->'subject'->>'kind' = 'Group' and g->'subject'->>'name' in (select group_name from person))
         union all
+        select p.cluster, p.name, p.tenant, false, 'ServiceAccount', b->>'account', b->>'namespace', b->>'role',
+            '\"operator\"'::jsonb, null, (o.value->>'request')::bigint, o.value->'approvers', null
+        from places p, jsonb_each(p.spec->'operators') o, jsonb_array_elements(o.value->'offer'->'bindings') b
+        where $7::text is null
+        union all
         select f.cluster, f.namespace, f.tenant, f.frozen, s->>'kind', s->>'name',
             case when s->>'kind' = 'ServiceAccount' then coalesce(s->>'namespace', f.namespace) end,
-            f.role, '\"foreign\"'::jsonb, f.name, null, '[]'::jsonb, null
+            f.role, to_jsonb(f.origin), f.name, null, '[]'::jsonb, null
         from found f join clusters c on c.name = f.cluster, jsonb_array_elements(f.subjects) s
         where $7::text is null or (s->>'kind' = 'User' and s->>'name' = (c.settings->>'user_prefix') || $7)
             or (s->>'kind' = 'Group' and (s->>'name' = 'system:authenticated'

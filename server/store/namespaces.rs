@@ -14,7 +14,7 @@ use crate::{
         DateTime,
         budget::{self, SeenQuota},
         bundles::{Life, Revision},
-        names::{ClusterName, NamespaceName, ProfileName, TenantName},
+        names::{ClusterName, NamespaceName, OperatorName, ProfileName, TenantName},
         resources::{self, Resources},
         subject::Hat,
     },
@@ -103,6 +103,8 @@ pub async fn by_id(db: &mut Db, scope: &Scope, id: Uuid) -> Result<Option<Namesp
 #[derive(Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct NamespaceFilter {
+    /// Those in which this operator is granted.
+    pub operator: Option<OperatorName>,
     pub tenant: Option<TenantName>,
     pub cluster: Option<ClusterName>,
     pub profile: Option<ProfileName>,
@@ -112,12 +114,20 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &NamespaceFilter, paging: 
     let sql = select_namespace!(
         "n.*",
         "and ($1 or n.tenant = any($2)) and ($3::text is null or n.tenant = $3) and ($4::text is null or n.cluster = $4)
-        and ($5::text is null or n.profile = $5) and (n.cluster, n.name) > ($6, $7) order by n.cluster, n.name limit $8"
+        and ($5::text is null or n.profile = $5) and ($9::text is null or n.operators @> array[$9])
+        and (n.cluster, n.name) > ($6, $7) order by n.cluster, n.name limit $8"
     );
     let (cluster, name) = paging.after_name().split_once('/').unwrap_or_default();
     let select =
         query_as(sql).bind(scope.everything()).bind(scope.tenants()).bind(&filter.tenant).bind(&filter.cluster);
-    let found = select.bind(&filter.profile).bind(cluster).bind(name).bind(paging.rows()).fetch_all(db).await?;
+    let found = select
+        .bind(&filter.profile)
+        .bind(cluster)
+        .bind(name)
+        .bind(paging.rows())
+        .bind(&filter.operator)
+        .fetch_all(db)
+        .await?;
     Ok(paging.page(found, Namespace::label))
 }
 
@@ -161,14 +171,18 @@ pub async fn revise(db: &mut Db, namespace: &Namespace, next: &Revision) -> Resu
 async fn advance(db: &mut Db, id: Uuid, cluster: &ClusterName, held: &Resources, next: &Revision) -> Result<()> {
     revisions::insert(db, id, next).await?;
     let sql = "update namespaces set revision = $2, tenant = $3, profile = $4, profile_revision = $5, life = $6,
-        grantees = $7, due_at = $8, claim = $9, held = $10, generation = generation + 1, retry_at = '-infinity'
+        grantees = $7, due_at = $8, claim = $9, held = $10, operators = $11, generation = generation + 1, retry_at = '-infinity'
         where id = $1";
     let (spec, claim) = (&next.spec, next.spec.claim());
     let grantees: Vec<_> = spec.grants.iter().map(|grant| grant.subject.hat()).collect();
     let update =
         query(sql).bind(id).bind(next.number).bind(&spec.tenant).bind(&spec.profile.name).bind(spec.profile.revision);
     let update = update.bind(Json(&spec.life)).bind(grantees).bind(spec.next_due(next.created_at)).bind(Json(&claim));
-    update.bind(Json(resources::largest(held, &claim))).execute(&mut *db).await?;
+    update
+        .bind(Json(resources::largest(held, &claim)))
+        .bind(Vec::from_iter(spec.operators.keys().cloned()))
+        .execute(&mut *db)
+        .await?;
     sync::wake(db, cluster).await
 }
 

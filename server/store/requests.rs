@@ -5,7 +5,7 @@ use sqlx::{Postgres, QueryBuilder, query, query_as, query_scalar, types::Json};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{Db, Page, Paging};
+use super::{Db, Page, Paging, installations::Installation};
 use crate::{
     access::Scope,
     domain::{
@@ -153,6 +153,23 @@ pub async fn settle(
             returning r.*, earlier.state as was)
         select * from moved where state <> was order by id";
     Ok(query_as(sql).bind(namespace).bind(revision).bind(state).bind(problem).fetch_all(db).await?)
+}
+
+/// The same for the requests that install or remove an operator.
+pub async fn settle_installs(
+    db: &mut Db,
+    of: &Installation,
+    state: Option<State>,
+    problem: Option<&str>,
+) -> Result<Vec<Request>> {
+    let sql = "with moved as (
+            update requests r set state = coalesce($4, r.state), problem = $5 from requests earlier
+            where earlier.id = r.id and r.kind in ('install', 'uninstall') and r.cluster = $1
+            and r.draft->>'operator' = $2 and r.revision <= $3 and r.state in ('approved', 'failed')
+            returning r.*, earlier.state as was)
+        select * from moved where state <> was order by id";
+    let update = query_as(sql).bind(&of.cluster).bind(&of.operator).bind(of.revision);
+    Ok(update.bind(state).bind(problem).fetch_all(db).await?)
 }
 
 pub async fn add_to_timeline(

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use actix_web::{
-    HttpRequest,
+    HttpMessage, HttpRequest,
     body::{BodyStream, to_bytes_limited},
     dev::Payload,
     http::header,
@@ -14,13 +14,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
+    access::Caller,
     app::{App, Paging, namespaces::Address},
-    domain::input,
+    domain::{input, manifest},
     error::{Error, Result},
 };
 
 /// The largest body of a call or a form.
-pub const LARGEST_BODY: usize = 1 << 20;
+const LARGEST_BODY: usize = 1 << 20;
 const LONGEST_QUERY: usize = 16 << 10;
 
 pub type Pairs = Vec<(String, String)>;
@@ -55,7 +56,7 @@ extractor!(At<T> where T: DeserializeOwned, |request| {
     found.map(|path| Self(path.into_inner())).ok_or(Error::NotFound("address"))
 });
 
-/// A namespace, and the number of something in it.
+/// A namespace, and the name or number of something in it.
 pub struct Within<T>(pub Address, pub T);
 
 extractor!(Within<T> where T: DeserializeOwned, |request| {
@@ -89,6 +90,16 @@ pub fn pairs(encoded: &[u8]) -> Result<Pairs> {
     match pairs.iter().find(|(_, value)| value.contains('\0')) {
         Some((key, _)) => Err(Error::invalid(key, "Remove the NUL character.")),
         None => Ok(pairs),
+    }
+}
+
+/// Only an admin's upload of an operator may be as large as a manifest.
+pub fn limit(request: &HttpRequest) -> usize {
+    let uploads = route(request).is_some_and(|route| route == "/api/v1/operators" || route == "/new/operator");
+    if uploads && request.extensions().get().is_some_and(Caller::is_admin) {
+        manifest::MOST_BYTES
+    } else {
+        LARGEST_BODY
     }
 }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use leasehold::web::{api, pages};
 use serde_json::{Value, json};
 
-use crate::support::{Api, Pages, Site, api::Reply, assert_has, receiver::Receiver, subject, workloads};
+use crate::support::{
+    Api, Pages, Site, api::Reply, assert_has, operator::TestOperator, receiver::Receiver, subject, workloads,
+};
 
 const ROLES: [&str; 4] = ["a stranger", "bob", "carol", "audrey"];
 const PRIVATE_REASON: &str = "only-search-knows";
@@ -53,6 +55,8 @@ impl World {
         let receiver = Receiver::start();
         site.app.webhook("tickets", &receiver.url("/in"), json!({})).await;
         let delivery = site.app.tried("/channels/tickets").await;
+        let operator = TestOperator::new();
+        site.app.admin.post("/operators", json!({"name": "cache", "manifest": operator.manifest()})).await.ok();
         let ids = vec![
             ("/automation/", robot["id"].clone()),
             ("/tokens/", alice.items("/tokens").await[0]["id"].clone()),
@@ -74,6 +78,7 @@ impl World {
             ("{user}", "alice"),
             ("{account}", "ci+search"),
             ("{profile}", "small"),
+            ("{operator}", "cache"),
             ("{workflow}", "strict"),
             ("{channel}", "tickets"),
             ("{receiver}", &self.receiver.url("/in")),

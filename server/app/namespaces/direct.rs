@@ -10,7 +10,7 @@ use crate::{
     app::{App, Paging, clusters, requests, tenants},
     domain::{
         bundles::{Occasion, Revision, Spec},
-        names::{TenantName, UserName},
+        names::{OperatorName, TenantName, UserName},
         requests::RequestId,
         subject::Subject,
     },
@@ -87,6 +87,15 @@ pub async fn revoke(app: &App, caller: &Caller, at: &Address, request: RequestId
     govern(app, caller, at, "grant.revoked", revoke).await
 }
 
+/// The operator stops watching the namespace, and is then unbound. Its custom resources stay.
+pub async fn revoke_operator(app: &App, caller: &Caller, at: &Address, operator: &OperatorName) -> Result<()> {
+    let revoke = |spec: &mut Spec| {
+        spec.revoke_operator(operator).ok_or(Error::NotFound("operator in this namespace"))?;
+        Ok(format!("Revoked the operator {operator}"))
+    };
+    govern(app, caller, at, "operator.revoked", revoke).await
+}
+
 pub async fn protect(app: &App, caller: &Caller, at: &Address, Protection { protected }: Protection) -> Result<()> {
     let protect = |spec: &mut Spec| {
         if spec.life.deletes_at.is_some() {
@@ -120,11 +129,26 @@ pub(in crate::app) async fn follow_team(
     let tenant = tenants::find(db, Scope::SYSTEM, name).await?;
     let filter = NamespaceFilter { tenant: Some(name.clone()), ..NamespaceFilter::default() };
     for namespace in store::namespaces::list(db, Scope::SYSTEM, &filter, &Paging::all()).await?.items {
-        let current = store::revisions::current(db, &namespace).await?;
-        let mut spec = current.spec.clone();
-        spec.revoke(|grant| leavers.contains(&grant.subject));
-        spec.follow_team(&tenant, &clusters::find(db, &namespace.cluster).await?.settings);
-        revise(db, &namespace, &current, spec, Occasion::direct(cause, actor, Utc::now())).await?;
+        let settings = clusters::find(db, &namespace.cluster).await?.settings;
+        let follow = |spec: &mut Spec| {
+            spec.revoke(|grant| leavers.contains(&grant.subject));
+            spec.follow_team(&tenant, &settings);
+        };
+        amend(db, &namespace, actor, cause, follow).await?;
     }
     Ok(())
+}
+
+/// Carries a change that was decided elsewhere into a namespace. To be called under its tenant's lock.
+pub(in crate::app) async fn amend(
+    db: &mut Db,
+    namespace: &Namespace,
+    actor: &UserName,
+    cause: &str,
+    change: impl FnOnce(&mut Spec),
+) -> Result<()> {
+    let current = store::revisions::current(db, namespace).await?;
+    let mut spec = current.spec.clone();
+    change(&mut spec);
+    revise(db, namespace, &current, spec, Occasion::direct(cause, actor, Utc::now())).await
 }

@@ -5,8 +5,8 @@ mod downloads;
 mod read;
 mod time;
 
-pub(super) use direct::follow_team;
-pub use direct::{Protection, protect, restore, revoke};
+pub use direct::{Protection, protect, restore, revoke, revoke_operator};
+pub(super) use direct::{amend, follow_team};
 pub use downloads::{AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig};
 pub use read::{
     GrantView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get, granted, history, list, revision,

@@ -1,6 +1,6 @@
 //! Namespaces and their revisions, as callers see them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -14,9 +14,9 @@ use crate::{
         DateTime,
         adoption::Survey,
         budget::{self, Meter},
-        bundles::{self, ChangeSet, Control, Grant, Life, Origin},
+        bundles::{self, ChangeSet, Control, Extra, Grant, Life, OperatorGrant, Origin},
         labels::Labels,
-        names::{ClusterName, NamespaceName, ProfileName, RoleName, TenantName, UserName},
+        names::{ClusterName, NamespaceName, OperatorName, ProfileName, RoleName, TenantName, UserName},
         quantity::Quantity,
         requests::RequestId,
         resources::Resources,
@@ -76,6 +76,8 @@ pub struct GrantView {
     pub request: Option<RequestId>,
     pub approvers: Vec<UserName>,
     pub ends_at: Option<DateTime>,
+    /// For a `permission`: its rules.
+    pub extra: Option<Extra>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -92,6 +94,8 @@ pub struct NamespaceView {
     pub labels: Labels,
     pub controls: BTreeSet<Control>,
     pub grants: Vec<GrantView>,
+    #[schema(value_type = HashMap<String, OperatorGrant>)]
+    pub operators: BTreeMap<OperatorName, OperatorGrant>,
     /// The latest revision of its profile.
     pub latest_profile_revision: i32,
 }
@@ -167,8 +171,8 @@ pub async fn granted(app: &App, caller: &Caller) -> Result<Vec<(Address, GrantVi
     Ok(found)
 }
 
-fn grant_view(Grant { subject, role, origin, request, approvers, ends_at, .. }: Grant) -> GrantView {
-    GrantView { subject, role, origin, request, approvers, ends_at }
+fn grant_view(Grant { subject, role, origin, request, approvers, ends_at, extra, .. }: Grant) -> GrantView {
+    GrantView { subject, role, origin, request, approvers, ends_at, extra }
 }
 
 pub async fn get(app: &App, caller: &Caller, at: &Address) -> Result<NamespaceView> {
@@ -181,6 +185,7 @@ pub async fn get(app: &App, caller: &Caller, at: &Address) -> Result<NamespaceVi
         charged: namespace.charge(),
         labels: spec.labels,
         controls: spec.controls,
+        operators: spec.operators,
         grants: spec.grants.into_iter().map(grant_view).collect(),
         latest_profile_revision: latest.map_or(namespace.profile_revision, |profile| profile.revision),
         summary: summary(namespace),

@@ -5,6 +5,7 @@ use chrono::Utc;
 use super::{RequestFilter, propose::Worked, upkeep};
 use crate::{
     access::Scope,
+    app::operators,
     domain::{
         bundles::{Occasion, Origin, Revision},
         names::UserName,
@@ -17,6 +18,12 @@ use crate::{
 pub async fn enact(db: &mut Db, request: &mut Request, worked: Worked, actor: &UserName) -> Result<()> {
     let (mut spec, bundle) = match worked.proposal.effect {
         Effect::Namespace { spec, bundle } => (*spec, bundle),
+        Effect::Installation { operator, wanted } => {
+            let cluster = worked.cluster.ok_or(Error::NotFound("cluster"))?;
+            let revision = operators::enact(db, &cluster.name, &operator, wanted.as_deref(), actor).await?;
+            (request.state, request.revision) = (State::Approved, Some(revision));
+            return Ok(());
+        }
         Effect::Tenant(tenant) => {
             let before = store::tenants::get(db, Scope::SYSTEM, &tenant.name).await?;
             store::tenants::save(db, &tenant).await?;
@@ -33,6 +40,9 @@ pub async fn enact(db: &mut Db, request: &mut Request, worked: Worked, actor: &U
     let approvers = request.review.approvers();
     for grant in spec.grants.iter_mut().filter(|grant| grant.origin == Origin::Request && grant.request.is_none()) {
         (grant.request, grant.approvers) = (Some(request.id), approvers.clone());
+    }
+    for granted in spec.operators.values_mut().filter(|granted| granted.request.is_none()) {
+        (granted.request, granted.approvers) = (Some(request.id), approvers.clone());
     }
     let occasion =
         Occasion { cause: request.terms.summary.clone(), request: Some(request.id), approvers, actor, at: Utc::now() };

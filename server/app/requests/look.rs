@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::propose;
 use crate::{
     access::{Caller, Scope},
-    app::{App, tenants},
+    app::{App, operators, tenants},
     cluster::kinds,
     domain::{
         adoption::{self, Survey},
@@ -30,6 +30,9 @@ pub async fn authorise(db: &mut Db, caller: &Caller, draft: &Draft) -> Result<()
             Ok(())
         };
     }
+    if draft.kind().installs() {
+        return caller.must_be_admin();
+    }
     tenants::find(db, caller.scope(), &draft.tenant).await?;
     match &draft.ask {
         // An owner could otherwise look into any namespace, or be handed one by a lax workflow.
@@ -47,6 +50,10 @@ pub async fn authorise(db: &mut Db, caller: &Caller, draft: &Draft) -> Result<()
 
 /// Refuses a name that exists on the cluster, and surveys a namespace where its approver should see what it holds.
 pub async fn look(app: &App, draft: &Draft) -> Result<Option<Survey>> {
+    if let (Ask::Install(ask), Some(cluster)) = (&draft.ask, &draft.cluster) {
+        propose::propose(&mut *app.db().await?, draft, None, None).await?;
+        return operators::survey(app, cluster, ask).await.map(Some);
+    }
     let Some((cluster, name)) = draft.place() else { return Ok(None) };
     if !matches!(draft.kind(), Kind::Namespace | Kind::Adopt | Kind::Release | Kind::Rollout) {
         return Ok(None);

@@ -14,12 +14,15 @@ pub(super) use journal::log;
 pub use read::{Preview, RequestDetail, RequestView, Routing, StageView, get, list, preview, trial};
 pub use submit::{Submission, edit, submit};
 pub(super) use submit::{open_release, submit_all, try_all};
-pub(super) use upkeep::{about, expire, forget, refresh, void_for, void_for_leavers};
+pub(super) use upkeep::{about, expire, forget, installs, refresh, void_for, void_for_leavers};
 
 pub use crate::store::requests::{RequestFilter, TimelineEntry, WaitingFor};
 use crate::{
     access::Scope,
-    domain::requests::{Ask, Draft, RequestId, State},
+    domain::{
+        names::TenantName,
+        requests::{Ask, Draft, RequestId, State},
+    },
     error::{Error, Result},
     store::{self, Db, requests::Request},
 };
@@ -32,6 +35,10 @@ async fn find(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Request> {
 async fn lock(db: &mut Db, draft: &Draft) -> Result<()> {
     match &draft.ask {
         Ask::Transfer(transfer) => Ok(store::locks::tenants(db, &[&draft.tenant, &transfer.to]).await?),
+        // An upgrade revises every namespace that the operator serves.
+        Ask::Install(_) | Ask::Uninstall(_) => Ok(store::locks::all_tenants(db).await?),
+        // Tenants compete for an operator that watches only one namespace.
+        Ask::Operator(_) => Ok(store::locks::tenants(db, &[&draft.tenant, &TenantName::platform()]).await?),
         _ => Ok(store::locks::tenants(db, &[&draft.tenant]).await?),
     }
 }

@@ -4,7 +4,7 @@ use chrono::Utc;
 
 use crate::{
     access::Scope,
-    app::{Paging, tenants},
+    app::{Paging, operators, tenants},
     domain::{
         adoption::Survey,
         budget::{self, Meter},
@@ -12,7 +12,7 @@ use crate::{
         clipped,
         clusters::Cluster,
         listed,
-        names::{ProfileName, UserName},
+        names::{NamespaceName, ProfileName, UserName},
         requests::{Ask, Draft, Effect, Kind, Proposal, RolloutAsk, Situation},
         subject::SubjectKind,
         tenant::{NewTenant, Tenant},
@@ -38,7 +38,7 @@ impl Worked {
     pub fn spec(&self) -> Option<&Spec> {
         match &self.proposal.effect {
             Effect::Namespace { spec, .. } => Some(spec),
-            Effect::Tenant(_) => None,
+            Effect::Tenant(_) | Effect::Installation { .. } => None,
         }
     }
 
@@ -79,20 +79,35 @@ pub async fn propose(db: &mut Db, draft: &Draft, author: Option<&UserName>, surv
             after.budget.extend(ask.budget.clone());
             Proposal::for_tenant(draft, Some(&before), after)
         }
+        Ask::Install(_) | Ask::Uninstall(_) => {
+            let cluster = named_cluster(db, draft).await?;
+            let proposal = operators::propose(db, draft, &cluster, survey).await?;
+            return Ok(Worked { proposal, cluster: Some(cluster), current: None, tenant: None });
+        }
         _ => return for_namespace(db, draft, survey).await,
     };
     Ok(Worked { proposal, cluster: None, current: None, tenant: None })
 }
 
+async fn named_cluster(db: &mut Db, draft: &Draft) -> Result<Cluster> {
+    let name = draft.cluster.as_ref().ok_or_else(|| Error::invalid("cluster", "This is required."))?;
+    store::clusters::get(db, name).await?.ok_or_else(|| Error::invalid("cluster", "There is no such cluster."))
+}
+
+/// Refuses a name that no tenant may have.
+async fn must_be_free(db: &mut Db, cluster: &Cluster, name: &NamespaceName) -> Result<()> {
+    let operator = store::installations::living_in(db, &cluster.name, name).await?;
+    let theirs =
+        operator.map(|operator| format!("The name {name} is reserved: it is the operator {operator}'s own namespace."));
+    cluster.settings.reserved(name).or(theirs).map_or(Ok(()), |why| Err(Error::invalid("namespace", why)))
+}
+
 async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> Result<Worked> {
-    let (cluster, name) = draft.place().ok_or_else(|| Error::invalid("namespace", "This is required."))?;
-    let cluster = store::clusters::get(db, cluster).await?;
-    let cluster = cluster.ok_or_else(|| Error::invalid("cluster", "There is no such cluster."))?;
+    let name = draft.namespace.as_ref().ok_or_else(|| Error::invalid("namespace", "This is required."))?;
+    let cluster = named_cluster(db, draft).await?;
     let current = match (store::namespaces::get(db, Scope::SYSTEM, &cluster.name, name).await?, draft.kind().revises())
     {
-        (None, false) => {
-            cluster.settings.reserved(name).map_or(Ok(None), |why| Err(Error::invalid("namespace", why)))?
-        }
+        (None, false) => must_be_free(db, &cluster, name).await.map(|()| None)?,
         (Some(_), false) => {
             return Err(Error::taken("namespace", format!("The name {name} is taken on {}.", cluster.name)));
         }
@@ -119,7 +134,13 @@ async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> R
         Some(name) => store::profiles::latest(db, name).await?,
         None => None,
     };
+    let (offer, concerns) = match &draft.ask {
+        Ask::Operator(ask) => Some(operators::offer_for(db, &cluster.name, name, &ask.operator).await?),
+        _ => None,
+    }
+    .unzip();
     let situation = Situation {
+        offer,
         now: Utc::now(),
         settings: &store::settings::get(db).await?,
         tenant: &tenant,
@@ -130,7 +151,7 @@ async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> R
         survey,
     };
     let mut proposal = Proposal::for_namespace(draft, situation)?;
-    proposal.terms.warnings.extend(about_recipient(db, draft).await?);
+    proposal.terms.warnings.extend(about_recipient(db, draft).await?.into_iter().chain(concerns.into_iter().flatten()));
     if draft.kind() == Kind::Transfer {
         proposal.terms.warnings.extend(surviving_bindings(db, draft).await?);
     }

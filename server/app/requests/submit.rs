@@ -58,6 +58,9 @@ pub(super) async fn review_for(db: &mut Db, draft: &Draft, author: &User, worked
     let (workflow, warning) = requests::choose(&workflows, draft, worked.cluster.as_ref(), &facts);
     let rules = workflow.map_or_else(WorkflowSpec::fallback, |workflow| workflow.spec.clone());
     let mut review = Review::new(workflow.map(|workflow| workflow.name.clone()), rules, draft, author);
+    let beyond =
+        || draft.leads_out().then(|| "These rules reach beyond the namespace, so an admin must approve.".into());
+    let warning = warning.or_else(beyond);
     if warning.is_some() {
         review.require_admin();
         review.warning = warning;
@@ -78,6 +81,7 @@ pub(super) fn refuse_idle(draft: &Draft, worked: &Worked) -> Result<()> {
         Kind::Quota => "quota",
         Kind::Budget => "budget",
         Kind::Rollback => "revision",
+        Kind::Operator | Kind::Install => "operator",
         _ => "namespace",
     };
     Err(Error::invalid(field, "This would change nothing."))

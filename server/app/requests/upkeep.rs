@@ -26,9 +26,14 @@ pub fn about(namespace: &Namespace) -> RequestFilter {
     RequestFilter { tenant: Some(namespace.tenant.clone()), cluster, namespace: name, ..RequestFilter::default() }
 }
 
-/// The requests about the same namespace as `draft`, whoever's they are, or else about the same tenant.
+/// The requests that install or remove operators.
+pub fn installs() -> RequestFilter {
+    RequestFilter { tenant: Some(TenantName::platform()), ..RequestFilter::default() }
+}
+
+/// The requests about the same namespace as `draft`, whoever's they are, or else about the same cluster or tenant.
 pub fn beside(draft: &Draft) -> RequestFilter {
-    let tenant = Some(draft.tenant.clone()).filter(|_| draft.place().is_none());
+    let tenant = Some(draft.tenant.clone()).filter(|_| draft.cluster.is_none());
     RequestFilter {
         tenant,
         cluster: draft.cluster.clone(),

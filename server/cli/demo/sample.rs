@@ -9,7 +9,7 @@ use super::{Kubectl, State};
 use crate::{
     access::Caller,
     app::{
-        App, Paging, account, clusters, denials,
+        App, Paging, account, clusters, denials, operators,
         requests::{self, Decision, RequestFilter, Verdict},
         tenants, users, workflows,
     },
@@ -70,6 +70,14 @@ async fn set_up(app: &App, plane: &ControlPlane, state: &State, sample: &Value) 
     let mut cluster = sample["cluster"].clone();
     cluster["kubeconfig"] = clusters::account_kubeconfig(Some(&own), None, &home, None).await?.into();
     unless_there(clusters::register(app, &admin, read(cluster)?).await)?;
+    if operators::list(app, &admin, &Paging::first(1)).await?.items.is_empty() {
+        operators::upload(
+            app,
+            &admin,
+            read(json!({"name": "cache", "manifest": include_str!("cache-operator.yaml")}))?,
+        )
+        .await?;
+    }
     for tenant in each(sample, "tenants") {
         unless_there(tenants::create(app, &admin, read(tenant.clone())?).await)?;
     }

@@ -17,6 +17,13 @@ workflows:
     when: request.role == 'view' && has(request.expires_in_seconds) && request.expires_in_seconds <= 3600 && !author.owner
     stages:
     - {name: Owner or admin, approvers: {tenant_owners: true, admins: true}}
+  # The demo has one admin, who could otherwise approve no request of their own.
+  one-admin:
+    priority: -1
+    match: {kinds: [install, uninstall, adopt]}
+    allow_self_approval: true
+    stages:
+    - {name: Admin, approvers: {admins: true}}
 requests:
 - by: alice
   approved: true
@@ -39,3 +46,10 @@ requests:
 - by: alice
   request: {kind: access, tenant: search, cluster: sandbox, namespace: search-prod,
     subject: {kind: Group, name: on-call}, role: edit, expires_in: 8h, reason: Cover for tonight's reindex.}
+- by: admin
+  approved: true
+  request: {kind: install, cluster: sandbox, operator: cache, reason: Several teams want a cache of their own.}
+- by: alice
+  approved: true
+  request: {kind: operator, tenant: search, cluster: sandbox, namespace: search-prod, operator: cache,
+    reason: Query results are worth keeping.}

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Action, Change, ChangeSet, FieldChange};
-use crate::domain::{labels, listed};
+use super::{Action, Change, ChangeSet, Extra, FieldChange, operators::read_tenant_role, render::OPERATOR_POLICY};
+use crate::domain::{labels, listed, rbac::Rule};
 
 pub fn describe(changes: &ChangeSet) -> Vec<String> {
     changes.0.iter().flat_map(sentences).collect()
@@ -15,7 +15,11 @@ pub fn allows(role: &str) -> String {
         "admin" => "manage workloads and access".into(),
         "edit" => "edit workloads".into(),
         "view" => "view workloads".into(),
-        other => format!("act as {other}"),
+        extra if extra.starts_with(Extra::ROLE) => "use the extra rules".into(),
+        other => match read_tenant_role(other) {
+            Some((operator, level)) => format!("{level} the custom resources of {operator}"),
+            None => format!("act as {other}"),
+        },
     }
 }
 
@@ -36,7 +40,7 @@ fn text(value: &Value) -> String {
 fn sentences(change: &Change) -> Vec<String> {
     let object = change.object();
     let sentence = match (change.kind.as_str(), change.action) {
-        ("RoleBinding", action) => {
+        ("RoleBinding" | "ClusterRoleBinding", action) => {
             let subject = &object["subjects"][0];
             let kind = match subject["kind"].as_str() {
                 Some("User") => String::new(),
@@ -46,6 +50,18 @@ fn sentences(change: &Change) -> Vec<String> {
             format!("{kind}{} {can} {}.", text(&subject["name"]), allows(&text(&object["roleRef"]["name"])))
         }
         (kind, Action::Remove) => format!("The {kind} {} is removed.", change.name),
+        ("Role" | "ClusterRole", _) => {
+            let rules: Vec<Rule> = serde_json::from_value(object["rules"].clone()).unwrap_or_default();
+            let reach = if change.kind == "Role" { "" } else { ", in the whole cluster" };
+            format!(
+                "The extra rules allow{reach}: {}.",
+                rules.iter().map(Rule::to_string).collect::<Vec<_>>().join("; ")
+            )
+        }
+        ("NetworkPolicy", _) if change.name.starts_with(OPERATOR_POLICY) => {
+            let homes = &object["spec"]["ingress"][0]["from"][0]["namespaceSelector"]["matchExpressions"][0]["values"];
+            format!("The operator's pods in {} may connect to its pods.", text(homes))
+        }
         ("LimitRange", _) => {
             let range = &object["spec"]["limits"][0];
             let parts = [("defaultRequest", "default request"), ("default", "default limit"), ("max", "highest limit")];

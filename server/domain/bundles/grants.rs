@@ -1,6 +1,7 @@
 //! Who holds which role in a namespace, and until when.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use super::{Control, Spec};
@@ -8,6 +9,7 @@ use crate::domain::{
     DateTime,
     clusters::ClusterSettings,
     names::{RoleName, UserName},
+    rbac::Rule,
     requests::RequestId,
     subject::Subject,
     tenant::Tenant,
@@ -19,6 +21,8 @@ pub enum Origin {
     Owner,
     Member,
     Request,
+    /// An installed operator's own rights.
+    Operator,
     /// A binding that Leasehold found and did not make.
     Foreign,
 }
@@ -33,12 +37,31 @@ pub struct Grant {
     pub request: Option<RequestId>,
     pub approvers: Vec<UserName>,
     pub ends_at: Option<DateTime>,
+    /// For a `permission`: the rules of a role that is made for this grant.
+    #[serde(default)]
+    pub extra: Option<Extra>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Extra {
+    pub rules: Vec<Rule>,
+    pub cluster_wide: bool,
+}
+
+impl Extra {
+    pub(super) const ROLE: &str = "leasehold:permission:";
+
+    /// The namespace is in the name because a ClusterRole's name is the whole cluster's.
+    pub fn role(&self, namespace: &str) -> RoleName {
+        let hash = hex::encode(Sha256::digest(serde_json::json!([self.rules, self.cluster_wide]).to_string()));
+        format!("{}{namespace}:{}", Self::ROLE, &hash[..12]).parse().expect("a role's name")
+    }
 }
 
 impl Grant {
     pub fn new(subject: Subject, role: RoleName, origin: Origin, cluster: &ClusterSettings) -> Self {
         let bound_as = cluster.name_of(&subject);
-        Self { subject, bound_as, role, origin, request: None, approvers: Vec::new(), ends_at: None }
+        Self { subject, bound_as, role, origin, request: None, approvers: Vec::new(), ends_at: None, extra: None }
     }
 
     fn repeats(&self, other: &Self) -> bool {

@@ -1,20 +1,24 @@
 //! Every object that Leasehold owns for a namespace, as numbered revisions.
 
+mod access;
 mod changes;
 mod describe;
 mod grants;
 mod life;
 mod limits;
+mod operators;
 mod render;
 mod spec;
 
 use std::collections::BTreeMap;
 
+pub use access::{granting, operator_bindings};
 pub use changes::{Action, Change, ChangeSet, FieldChange, covers};
 pub use describe::{allows, describe};
-pub use grants::{Grant, Origin};
+pub use grants::{Extra, Grant, Origin};
 pub use life::{Due, Life};
-pub use render::{binding, render};
+pub use operators::{Offer, OperatorBinding, OperatorGrant, tenant_role};
+pub use render::render;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use spec::{Control, Spec};
@@ -54,7 +58,7 @@ fn rank(object: &Value) -> u8 {
     match kind_of(object) {
         "Namespace" => 0,
         "ResourceQuota" => 1,
-        "RoleBinding" => 3,
+        "RoleBinding" | "ClusterRoleBinding" => 3,
         _ => 2,
     }
 }

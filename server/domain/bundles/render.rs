@@ -1,17 +1,15 @@
 //! Turns a namespace's spec into Kubernetes objects.
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use super::{Bundle, Control, Grant, NAME, Spec, limits};
+use super::{Bundle, Control, NAME, Spec, granting, limits, operator_bindings};
 use crate::domain::{
     labels::{self, Labels},
-    names::slug,
     profile::Isolation,
-    subject::SubjectKind,
 };
 
-const RBAC: &str = "rbac.authorization.k8s.io";
+/// Starts the name of the NetworkPolicy that lets an operator in.
+pub(super) const OPERATOR_POLICY: &str = "leasehold-operator-";
 
 pub fn render(spec: &Spec) -> Bundle {
     let mut objects = vec![namespace(spec)];
@@ -21,11 +19,11 @@ pub fn render(spec: &Spec) -> Bundle {
     if spec.has(Control::Network) {
         objects.extend(network_policies(spec));
     }
-    objects.extend(spec.grants.iter().filter_map(|grant| binding(spec, grant)));
+    objects.extend(spec.grants.iter().flat_map(|grant| granting(spec, grant)).chain(operator_bindings(spec)));
     objects.into_iter().collect()
 }
 
-fn object(spec: &Spec, api_version: &str, kind: &str, name: &str, mut body: Value) -> Value {
+pub(super) fn object(spec: &Spec, api_version: &str, kind: &str, name: &str, mut body: Value) -> Value {
     body["apiVersion"] = api_version.into();
     body["kind"] = kind.into();
     body["metadata"] = json!({"name": name, "namespace": spec.name, "labels": {labels::MANAGED_BY: labels::MANAGER}});
@@ -83,26 +81,12 @@ fn network_policies(spec: &Spec) -> Vec<Value> {
         Isolation::Namespace => {}
     }
     let mut policies = vec![policy("leasehold-isolation", own)];
-    if !spec.platform_namespaces.is_empty() {
-        let named = json!({"key": labels::NAME, "operator": "In", "values": spec.platform_namespaces});
-        policies.push(policy("leasehold-platform", vec![json!({"namespaceSelector": {"matchExpressions": [named]}})]));
+    let operators = spec.operators.iter().map(|(name, it)| (format!("{OPERATOR_POLICY}{name}"), &it.offer.namespaces));
+    for (name, namespaces) in operators.chain([("leasehold-platform".into(), &spec.platform_namespaces)]) {
+        if !namespaces.is_empty() {
+            let named = json!({"key": labels::NAME, "operator": "In", "values": namespaces});
+            policies.push(policy(&name, vec![json!({"namespaceSelector": {"matchExpressions": [named]}})]));
+        }
     }
     policies
-}
-
-/// One binding for each subject and role. Its name follows from both, so a duplicate grant is the same object,
-/// a `roleRef` never has to change, and taking access away is always a deletion.
-pub fn binding(spec: &Spec, grant: &Grant) -> Option<Value> {
-    let role = grant.role_when(spec.life.frozen()).filter(|_| !spec.life.let_go)?;
-    let Grant { subject, bound_as, .. } = grant;
-    let home = subject.namespace.as_ref().unwrap_or(&spec.name);
-    let bound = match subject.kind {
-        SubjectKind::ServiceAccount => json!({"kind": subject.kind, "name": bound_as, "namespace": home}),
-        _ => json!({"apiGroup": RBAC, "kind": subject.kind, "name": bound_as}),
-    };
-    let hash = hex::encode(Sha256::digest(format!("{role}\n{}\n{bound_as}\n{home}", subject.kind)));
-    let readable: String = slug(&format!("leasehold {role} {}", subject.name)).chars().take(50).collect();
-    let name = format!("{}-{}", readable.trim_end_matches('-'), &hash[..12]);
-    let body = json!({"roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role}, "subjects": [bound]});
-    Some(object(spec, &format!("{RBAC}/v1"), "RoleBinding", &name, body))
 }

@@ -1,16 +1,16 @@
 //! Everything that a namespace's bundle is rendered from.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Grant, Life};
+use super::{Grant, Life, OperatorGrant};
 use crate::domain::{
     budget,
     clusters::ClusterSettings,
     labels::Labels,
-    names::{NamespaceName, TenantName},
+    names::{NamespaceName, OperatorName, TenantName},
     profile::Profile,
     resources::{COMPUTE, NAMESPACES, Resources},
     tenant::Tenant,
@@ -68,6 +68,8 @@ pub struct Spec {
     pub platform_namespaces: Vec<NamespaceName>,
     pub controls: BTreeSet<Control>,
     pub grants: Vec<Grant>,
+    #[serde(default)]
+    pub operators: BTreeMap<OperatorName, OperatorGrant>,
     pub life: Life,
     /// What an adopted namespace used when it was found. It is charged for that until its quota is on.
     pub found_use: Resources,
@@ -86,6 +88,7 @@ impl Spec {
             platform_namespaces: Vec::new(),
             controls: BTreeSet::new(),
             grants: Vec::new(),
+            operators: BTreeMap::new(),
             life: Life::default(),
             found_use: Resources::new(),
         }

@@ -14,15 +14,23 @@ pub const RULES: &[(&str, &[&str], &[&str])] = &[
     ("", &["namespaces", "resourcequotas", "limitranges"], MANAGE),
     ("networking.k8s.io", &["networkpolicies"], MANAGE),
     (RBAC, &["rolebindings"], MANAGE),
-    // `bind` hands out a role without holding its rights.
-    (RBAC, &["clusterroles"], &["get", "bind"]),
-    (RBAC, &["roles"], &["bind"]),
-    (RBAC, &["clusterrolebindings"], &["list", "watch"]),
+    // `bind` and `escalate` hand out rights without holding them.
+    (RBAC, &["clusterroles", "roles"], &["get", "list", "watch", "create", "patch", "delete", "bind", "escalate"]),
+    (RBAC, &["clusterrolebindings"], MANAGE),
     ("", &["events"], &["list", "watch"]),
     ("", &["pods", "services", "persistentvolumeclaims", "serviceaccounts"], &["list"]),
     ("apps", &["deployments", "statefulsets", "daemonsets", "replicasets"], &["get", "list"]),
     ("batch", &["jobs", "cronjobs"], &["get", "list"]),
     ("", &["serviceaccounts/token"], &["create"]),
+    // For operators. It deletes no CRD, and writes in an operator's namespace as a user who is bound only there.
+    ("apiextensions.k8s.io", &["customresourcedefinitions"], &["get", "list", "create", "patch"]),
+    ("admissionregistration.k8s.io", &["mutatingwebhookconfigurations", "validatingwebhookconfigurations"], MANAGE),
+    ("apiregistration.k8s.io", &["apiservices"], MANAGE),
+    ("scheduling.k8s.io", &["priorityclasses"], MANAGE),
+    ("networking.k8s.io", &["ingressclasses"], MANAGE),
+    ("", &["users", "serviceaccounts"], &["impersonate"]),
+    ("authorization.k8s.io", &["subjectaccessreviews"], &["create"]),
+    ("", &["nodes"], &["list"]),
 ];
 
 pub fn manifest(namespace: &NamespaceName) -> Vec<Value> {

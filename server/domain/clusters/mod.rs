@@ -3,6 +3,7 @@
 pub mod account;
 mod credential;
 mod sign_in;
+pub mod skew;
 
 pub use credential::{Credential, Endpoint};
 use serde::{Deserialize, Serialize};

@@ -11,8 +11,9 @@ use crate::{
         bundles::Control,
         input,
         labels::Labels,
-        names::{ClusterName, NamespaceName, Note, ProfileName, RoleName, TenantName, UserName},
+        names::{ClusterName, NamespaceName, Note, OperatorName, ProfileName, RoleName, TenantName, UserName},
         quantity::Quantity,
+        rbac::Rule,
         resources::{self, Resources},
         span::Span,
         subject::Subject,
@@ -82,6 +83,33 @@ kinds! {
         /// From approval. Without it the grant has no end.
         pub expires_in: Option<Span>,
     })
+    /// Lets an installed operator serve one namespace, and gives the tenant its custom resources there.
+    Operator(OperatorAsk {
+        pub operator: OperatorName,
+    })
+    /// RBAC rules that no offered role has.
+    Permission(PermissionAsk {
+        pub subject: Subject,
+        pub rules: Vec<Rule>,
+        /// Only for the ServiceAccount of an operator that is granted in this namespace.
+        #[serde(default)]
+        pub cluster_wide: bool,
+        /// From approval. Without it the grant has no end.
+        pub expires_in: Option<Span>,
+    })
+    /// Installs an operator of the catalogue on a cluster, or changes its version there.
+    Install(InstallAsk {
+        pub operator: OperatorName,
+        /// The latest unless given.
+        pub version: Option<i32>,
+        /// For a team that deploys the operator itself, as with Helm or Argo CD.
+        #[serde(default)]
+        pub rbac_only: bool,
+    })
+    /// Removes an operator from a cluster. Its CRDs and their data stay.
+    Uninstall(UninstallAsk {
+        pub operator: OperatorName,
+    })
     /// A new tenant, named by `tenant`.
     Tenant(TenantAsk {
         /// The author, when empty.
@@ -139,9 +167,18 @@ kinds! {
 }
 
 impl Kind {
-    /// Whether it is about one namespace, and not about a tenant.
-    pub fn has_place(self) -> bool {
+    pub fn has_cluster(self) -> bool {
         !matches!(self, Self::Tenant | Self::Budget)
+    }
+
+    /// Whether it is about a whole cluster, and so is no tenant's.
+    pub fn installs(self) -> bool {
+        matches!(self, Self::Install | Self::Uninstall)
+    }
+
+    /// Whether it is about one namespace.
+    pub fn has_place(self) -> bool {
+        self.has_cluster() && !self.installs()
     }
 
     /// Whether its namespace must already be managed.
@@ -153,10 +190,11 @@ impl Kind {
 /// A request as its author wrote it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Draft {
+    /// Not needed for `install` and `uninstall`, where it is always `leasehold`.
     pub tenant: TenantName,
     /// Required, except for the kinds `tenant` and `budget`.
     pub cluster: Option<ClusterName>,
-    /// Required, except for the kinds `tenant` and `budget`.
+    /// Required, except for the kinds `tenant`, `budget`, `install` and `uninstall`.
     pub namespace: Option<NamespaceName>,
     pub reason: Note,
     #[serde(flatten)]
@@ -182,11 +220,17 @@ impl Draft {
             fields.retain(|_, value| !value.is_null());
         }
         let Tag { kind } = input::read(body.clone())?;
+        if kind.installs() {
+            body["tenant"] = TenantName::platform().as_str().into();
+        }
         let (head, ask) = input::both(input::read::<Head>(body.clone()), Ask::read(kind, body.clone()))?;
-        let [cluster, namespace] = [head.cluster.is_some(), head.namespace.is_some()];
+        let missing = [
+            ("cluster", kind.has_cluster() && head.cluster.is_none()),
+            ("namespace", kind.has_place() && head.namespace.is_none()),
+        ];
         let draft = Self {
             tenant: head.tenant,
-            cluster: head.cluster.filter(|_| kind.has_place()),
+            cluster: head.cluster.filter(|_| kind.has_cluster()),
             namespace: head.namespace.filter(|_| kind.has_place()),
             reason: head.reason,
             ask,
@@ -195,9 +239,7 @@ impl Draft {
         let known = draft.to_json();
         let unknown = body.as_object().into_iter().flat_map(Map::keys).filter(|key| known.get(key).is_none());
         let unknown = unknown.take(12).map(|key| FieldError::new(key, format!("A {kind} request has no such field.")));
-        let missing = [("cluster", cluster), ("namespace", namespace)]
-            .into_iter()
-            .filter(|(_, given)| kind.has_place() && !given);
+        let missing = missing.into_iter().filter(|(_, missing)| *missing);
         Error::unless_empty(
             missing.map(|(field, _)| FieldError::new(field, "This is required.")).chain(unknown).collect(),
         )?;
@@ -219,8 +261,13 @@ impl Draft {
     /// Who gains by a grant, and so does not count among its approvers.
     pub fn recipient(&self) -> Option<&Subject> {
         match &self.ask {
-            Ask::Access(access) => Some(&access.subject),
+            Ask::Access(AccessAsk { subject, .. }) | Ask::Permission(PermissionAsk { subject, .. }) => Some(subject),
             _ => None,
         }
+    }
+
+    /// Whether it grants rights beyond its tenant's namespaces.
+    pub fn leads_out(&self) -> bool {
+        matches!(&self.ask, Ask::Permission(ask) if ask.leads_out())
     }
 }

@@ -3,6 +3,7 @@
 mod act;
 mod ask;
 mod condition;
+mod permission;
 mod proposal;
 mod review;
 mod workflow;

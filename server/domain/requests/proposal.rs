@@ -5,19 +5,21 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 use utoipa::ToSchema;
 
-use super::{AccessAsk, Ask, Draft, ExtendAsk, NamespaceAsk, RolloutAsk};
+use super::{AccessAsk, Ask, Draft, ExtendAsk, NamespaceAsk, PermissionAsk, RolloutAsk};
 use crate::{
     domain::{
         DateTime,
         adoption::Survey,
-        bundles::{self, Bundle, ChangeSet, Control, Grant, Origin, Revision, Spec, render},
+        bundles::{self, Bundle, ChangeSet, Control, Grant, Offer, OperatorGrant, Origin, Revision, Spec, render},
+        catalogue::Installed,
         clusters::Cluster,
         listed,
+        names::{OperatorName, RoleName},
         profile::Profile,
         resources::Resources,
         settings::Settings,
         span::Span,
-        subject::SubjectKind,
+        subject::{Subject, SubjectKind},
         tenant::Tenant,
     },
     error::{Error, Result},
@@ -38,8 +40,16 @@ pub struct Terms {
 
 /// What approval stores.
 pub enum Effect {
-    Namespace { spec: Box<Spec>, bundle: Bundle },
+    Namespace {
+        spec: Box<Spec>,
+        bundle: Bundle,
+    },
     Tenant(Tenant),
+    /// Without `wanted`, the operator is removed.
+    Installation {
+        operator: OperatorName,
+        wanted: Option<Box<Installed>>,
+    },
 }
 
 pub struct Proposal {
@@ -62,12 +72,21 @@ pub struct Situation<'a> {
     /// The revision that a rollback names.
     pub earlier: Option<Spec>,
     pub survey: Option<&'a Survey>,
+    /// What the operator that the request names needs.
+    pub offer: Option<Offer>,
 }
 
-/// The request's own fields are signed with its objects, since a duration or a target is in no object.
+impl Terms {
+    /// The request's own fields are signed with its objects, since a duration or a target is in no object.
+    pub fn sign(&mut self, draft: &Draft, extra: Value) {
+        self.digest = self.changes.digest(json!([draft.tenant, draft.cluster, draft.namespace, draft.ask, extra]));
+    }
+}
+
 fn terms(draft: &Draft, summary: String, changes: ChangeSet, extra: Value) -> Terms {
-    let digest = changes.digest(json!([draft.tenant, draft.cluster, draft.namespace, draft.ask, extra]));
-    Terms { digest, summary, details: bundles::describe(&changes), warnings: Vec::new(), changes }
+    let mut terms = Terms { summary, details: bundles::describe(&changes), changes, ..Terms::default() };
+    terms.sign(draft, extra);
+    terms
 }
 
 fn lasting(span: Option<Span>) -> String {
@@ -99,12 +118,13 @@ impl Proposal {
             _ => render(&spec),
         };
         let stored = at.current.map(|current| current.bundle.clone()).unwrap_or_default();
+        // A grant signs its own objects, whether or not another grant has made the same ones meanwhile.
+        let own = |grant: Grant| {
+            ChangeSet::between(&Bundle::default(), &bundles::granting(&spec, &grant).into_iter().collect())
+        };
         let (changes, extra) = match &draft.ask {
-            // A grant signs its own binding, whether or not another grant has made the same one meanwhile.
-            Ask::Access(ask) => {
-                let binding = bundles::binding(&spec, &at.grant(ask, &spec));
-                (ChangeSet::between(&Bundle::default(), &binding.into_iter().collect()), Value::Null)
-            }
+            Ask::Access(ask) => (own(at.grant(&ask.subject, &ask.role, ask.expires_in, &spec)), Value::Null),
+            Ask::Permission(ask) => (own(at.permission(ask, &spec)?), Value::Null),
             Ask::Adopt(_) => (ChangeSet::between(&stored, &bundle), json!(at.survey.map(|survey| &survey.uid))),
             Ask::Release(_) => (ChangeSet::between(&stored, &bundle), json!(at.settings.release_grace)),
             Ask::Rollout(_) => (ChangeSet::between(&stored, &bundle), json!(spec.profile.revision)),
@@ -113,7 +133,7 @@ impl Proposal {
         let mut terms = terms(draft, summary, changes, extra);
         terms.warnings = at.warnings(&draft.ask, &spec);
         let same = |current: &Revision| match draft.ask {
-            Ask::Access(_) => false,
+            Ask::Access(_) | Ask::Permission(_) => false,
             Ask::Quota(_) => current.bundle == bundle,
             _ => current.bundle == bundle && current.spec == spec,
         };
@@ -135,6 +155,20 @@ impl Situation<'_> {
                 format!("Change the quota of {name}")
             }
             Ask::Access(ask) => self.give_access(ask, spec)?,
+            Ask::Permission(ask) => {
+                spec.grant(self.permission(ask, spec)?);
+                let place = if ask.cluster_wide { "cluster-wide".into() } else { format!("in {name}") };
+                format!("{} gets extra rules {place}{}", ask.subject, lasting(ask.expires_in))
+            }
+            Ask::Operator(ask) => {
+                let offer = self.offer.clone().ok_or(Error::NotFound("operator"))?;
+                spec.operators.entry(ask.operator.clone()).or_insert(OperatorGrant {
+                    offer,
+                    request: None,
+                    approvers: Vec::new(),
+                });
+                format!("The operator {} serves {name}", ask.operator)
+            }
             Ask::Adopt(_) => {
                 spec.found_use = self.survey.map(|survey| survey.used.clone()).unwrap_or_default();
                 format!("Adopt {name} on {} into tenant {}, only observing it", self.cluster.name, spec.tenant)
@@ -156,7 +190,9 @@ impl Situation<'_> {
             }
             Ask::Release(ask) => self.release(ask.keep, spec)?,
             Ask::Rollout(ask) => self.roll_out(ask, spec)?,
-            Ask::Tenant(_) | Ask::Budget(_) => return Err(Error::invalid("kind", "This kind has no namespace.")),
+            Ask::Tenant(_) | Ask::Budget(_) | Ask::Install(_) | Ask::Uninstall(_) => {
+                return Err(Error::invalid("kind", "This kind has no namespace."));
+            }
         })
     }
 
@@ -177,11 +213,17 @@ impl Situation<'_> {
         ))
     }
 
-    fn grant(&self, ask: &AccessAsk, spec: &Spec) -> Grant {
-        let mut subject = ask.subject.clone();
+    fn grant(&self, subject: &Subject, role: &RoleName, lasts: Option<Span>, spec: &Spec) -> Grant {
+        let mut subject = subject.clone();
         subject.namespace.take_if(|home| *home == spec.name);
-        let ends_at = ask.expires_in.map(|span| span.after(self.now));
-        Grant { ends_at, ..Grant::new(subject, ask.role.clone(), Origin::Request, &self.cluster.settings) }
+        let ends_at = lasts.map(|span| span.after(self.now));
+        Grant { ends_at, ..Grant::new(subject, role.clone(), Origin::Request, &self.cluster.settings) }
+    }
+
+    fn permission(&self, ask: &PermissionAsk, spec: &Spec) -> Result<Grant> {
+        let extra = ask.checked(spec)?;
+        let grant = self.grant(&ask.subject, &extra.role(&spec.name), ask.expires_in, spec);
+        Ok(Grant { extra: Some(extra), ..grant })
     }
 
     fn give_access(&self, ask: &AccessAsk, spec: &mut Spec) -> Result<String> {
@@ -189,7 +231,7 @@ impl Situation<'_> {
         if !roles.contains(&ask.role) {
             return Err(Error::invalid("role", format!("This role is not offered. Choose one of: {}.", listed(roles))));
         }
-        spec.grant(self.grant(ask, spec));
+        spec.grant(self.grant(&ask.subject, &ask.role, ask.expires_in, spec));
         Ok(format!("{} can {} in {}{}", ask.subject, bundles::allows(&ask.role), spec.name, lasting(ask.expires_in)))
     }
 
@@ -219,6 +261,7 @@ impl Situation<'_> {
         if keep {
             *life = bundles::Life { let_go: true, ..Default::default() };
             spec.grants.clear();
+            spec.operators.clear();
             return Ok(format!("Let {name} go: it stays on the cluster, and Leasehold stops managing it"));
         }
         if life.deletes_at.replace(grace.after(self.now)).is_some() {
@@ -265,6 +308,7 @@ impl Situation<'_> {
                     warnings.push(format!("Whoever can create pods in {} gets this role too.", spec.name));
                 }
             }
+            Ask::Permission(ask) => warnings = ask.risks(spec),
             Ask::Transfer(_) => warnings.push("Its Secrets and volumes go to the new tenant with it.".into()),
             _ => {}
         }

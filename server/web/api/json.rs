@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     domain::input,
     error::{Error, Result},
-    web::extract::{self, LARGEST_BODY},
+    web::extract,
 };
 
 /// As input, it names each bad field, and reads an empty body as `{}`. utoipa finds a route's body by this name.
@@ -26,7 +26,9 @@ impl<T: DeserializeOwned> FromRequest for Json<T> {
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let (request, payload) = (request.clone(), payload.take());
-        Box::pin(async move { input::read(parse(&extract::body(&request, payload, LARGEST_BODY).await?)?).map(Self) })
+        Box::pin(async move {
+            input::read(parse(&extract::body(&request, payload, extract::limit(&request)).await?)?).map(Self)
+        })
     }
 }
 

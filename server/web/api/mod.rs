@@ -10,6 +10,7 @@ mod denials;
 mod json;
 mod namespaces;
 mod openapi;
+mod operators;
 mod profiles;
 mod requests;
 mod settings;
@@ -59,6 +60,7 @@ fn routes(config: &mut ServiceConfig) {
         denials::routes,
         namespaces::routes,
         openapi::routes,
+        operators::routes,
         profiles::routes,
         requests::routes,
         settings::routes,

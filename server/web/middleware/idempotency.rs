@@ -12,7 +12,7 @@ use crate::{
     access::Caller,
     app::idempotency::{self, Reply},
     error::Result,
-    web::extract::{self, LARGEST_BODY},
+    web::extract,
 };
 
 pub async fn once(
@@ -49,7 +49,7 @@ pub async fn once(
 
 async fn earlier(caller: &Caller, key: &str, request: &mut ServiceRequest) -> Result<Option<Reply>> {
     let payload = request.take_payload();
-    let body = extract::body(request.request(), payload, LARGEST_BODY).await?;
+    let body = extract::body(request.request(), payload, extract::limit(request.request())).await?;
     request.set_payload(body.clone().into());
     idempotency::begin(&extract::app(request.request()), caller, key, &request.uri().to_string(), &body).await
 }

@@ -12,7 +12,7 @@ use crate::{
     app::account,
     error::{Error, Result},
     web::{
-        extract::{self, LARGEST_BODY},
+        extract,
         pages::{Form, cookies, failure},
     },
 };
@@ -57,7 +57,7 @@ async fn prepare(request: &mut ServiceRequest, cookie: &str) -> Result<()> {
 async fn posted(request: &mut ServiceRequest, token: &str) -> Result<Form> {
     let payload = request.take_payload();
     let request = request.request();
-    let pairs = extract::pairs(&extract::body(request, payload, LARGEST_BODY).await?)?;
+    let pairs = extract::pairs(&extract::body(request, payload, extract::limit(request)).await?)?;
     // A sibling host can set cookies here, so where the browser names the form's origin, that must agree too.
     let from_here = extract::header_text(request, "Sec-Fetch-Site").is_none_or(|site| site == "same-origin");
     if !from_here || !pairs.iter().any(|(name, value)| name == "csrf" && secrets::same(value, token)) {

@@ -14,6 +14,7 @@ mod form;
 mod home;
 mod namespaces;
 mod notices;
+mod operators;
 mod profiles;
 mod requests;
 mod route;
@@ -62,6 +63,7 @@ pub fn routes() -> Vec<Route> {
         home::routes,
         namespaces::routes,
         notices::routes,
+        operators::routes,
         profiles::routes,
         requests::routes,
         settings::routes,

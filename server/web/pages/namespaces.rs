@@ -18,6 +18,7 @@ use crate::{
         adoption::Survey,
         bundles::{Control, Origin},
         clusters::{Cluster, SignInMethod},
+        names::OperatorName,
         requests::{RequestId, State},
     },
     web::extract::Within,
@@ -33,6 +34,7 @@ pub fn routes() -> Vec<Route> {
         get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}", revision),
         get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}/bundle", bundle),
         post("/clusters/{cluster}/namespaces/{namespace}/grants/{id}/revoke", revoke),
+        post("/clusters/{cluster}/namespaces/{namespace}/operators/{operator}/revoke", revoke_operator),
         post("/clusters/{cluster}/namespaces/{namespace}/protection", protect),
         post("/clusters/{cluster}/namespaces/{namespace}/restore", restore),
         post("/clusters/{cluster}/namespaces/{namespace}/tokens", account_token),
@@ -117,6 +119,12 @@ async fn revoke(visit: Visit, form: Form, Within(at, id): Within<RequestId>) -> 
         namespaces::revoke(&visit.app, &visit.caller, at, id).await
     })
     .await
+}
+
+async fn revoke_operator(visit: Visit, form: Form, Within(at, name): Within<OperatorName>) -> Reply {
+    let revoke =
+        async |visit: &Visit, at: &Address| namespaces::revoke_operator(&visit.app, &visit.caller, at, &name).await;
+    act(visit, form, at, "The operator is revoked. Its custom resources stay.", revoke).await
 }
 
 async fn protect(visit: Visit, form: Form, At(at): At<Address>) -> Reply {

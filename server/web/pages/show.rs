@@ -56,6 +56,10 @@ pub fn kind(kind: Kind) -> &'static str {
         Kind::Namespace => "A new namespace",
         Kind::Quota => "A different quota",
         Kind::Access => "Access to a namespace",
+        Kind::Operator => "An operator for a namespace",
+        Kind::Permission => "Extra RBAC rules",
+        Kind::Install => "Install or upgrade an operator",
+        Kind::Uninstall => "Remove an operator",
         Kind::Tenant => "A new tenant",
         Kind::Budget => "A different budget",
         Kind::Adopt => "Adopt a namespace that exists",
@@ -72,6 +76,7 @@ pub fn origin(origin: &Origin) -> &'static str {
         Origin::Owner => "Owns the tenant",
         Origin::Member => "Member of the tenant",
         Origin::Request => "Request",
+        Origin::Operator => "An operator's own",
         Origin::Foreign => "Not made by Leasehold",
     }
 }

@@ -56,6 +56,7 @@ impl Visit {
         match self.path.split('/').skip(1).collect::<Vec<_>>()[..] {
             ["clusters", _, "namespaces", ..] => "namespaces",
             ["new", "channel"] => "notices",
+            ["clusters", _, "operators", ..] => "operators",
             ["workflow-trial"] => "workflows",
             [first, ..] => first,
             [] => "",

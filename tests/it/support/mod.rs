@@ -9,6 +9,7 @@ pub mod mailpit;
 pub mod manifests;
 pub mod notices;
 pub mod oidc;
+pub mod operator;
 pub mod pages;
 pub mod program;
 pub mod receiver;

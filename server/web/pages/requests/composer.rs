@@ -7,16 +7,17 @@ use crate::{
     app::{
         clusters,
         namespaces::{self, Address, NamespaceView},
-        profiles, settings, tenants,
+        operators, profiles, settings, tenants,
     },
     domain::{
         budget::Meter,
         bundles::Control,
         listed,
-        names::{ClusterName, ProfileName, RoleName, TenantName},
+        names::{ClusterName, OperatorName, ProfileName, RoleName, TenantName},
         profile::Profile,
         requests::{Ask, Draft, Kind},
         resources::Resources,
+        yaml,
     },
     web::pages::{prelude::*, tenants::team},
 };
@@ -30,6 +31,7 @@ pub struct Composer {
     /// Namespaces as `cluster/name`.
     pub places: Vec<String>,
     pub roles: Vec<RoleName>,
+    pub operators: Vec<OperatorName>,
     /// The chosen profile.
     pub profile: Option<Profile>,
     /// The chosen namespace, for a kind that changes one.
@@ -45,8 +47,12 @@ impl Composer {
     pub async fn load(visit: &Visit, form: &mut Form) -> Result<Self> {
         let (app, caller, all) = (&visit.app, &visit.caller, &Paging::all());
         let tenants = tenants::names(app, caller).await?;
-        let offered =
-            |kind: &Kind| *kind == Kind::Tenant || (!tenants.is_empty() && (*kind != Kind::Adopt || caller.oversees()));
+        let offered = |kind: &Kind| match kind {
+            Kind::Tenant => true,
+            Kind::Install | Kind::Uninstall => caller.oversees(),
+            Kind::Adopt => caller.oversees() && !tenants.is_empty(),
+            _ => !tenants.is_empty(),
+        };
         let kinds: Vec<_> = Kind::VARIANTS.iter().copied().filter(offered).collect();
         let kind = kinds.iter().copied().find(|kind| form.value("kind") == Some(&kind.to_string())).unwrap_or(kinds[0]);
         let clusters: Vec<_> = clusters::list(app, caller, all).await?.map(|cluster| cluster.name).items;
@@ -57,6 +63,8 @@ impl Composer {
             let found = namespaces::list(app, caller, &Default::default(), all).await?;
             places = found.map(|namespace| format!("{}/{}", namespace.cluster, namespace.name)).items;
         }
+        let operators = operators::list(app, caller, all).await?.map(|edition| edition.name).items;
+        form.suggest("operator", operators.first());
         form.suggest("tenant", tenants.first());
         form.suggest("cluster", clusters.first());
         form.suggest("place", places.first());
@@ -70,7 +78,9 @@ impl Composer {
         };
         let tenant = match &namespace {
             Some(namespace) => Some(&namespace.summary.tenant),
-            None => tenants.iter().find(|tenant| kind != Kind::Tenant && form.value("tenant") == Some(tenant)),
+            None => tenants
+                .iter()
+                .find(|tenant| kind != Kind::Tenant && !kind.installs() && form.value("tenant") == Some(tenant)),
         };
         let budget = match tenant {
             Some(tenant) => tenants::get(app, caller, tenant).await?.usage,
@@ -83,7 +93,20 @@ impl Composer {
             _ => budget.iter().map(|meter| (meter.resource.clone(), meter.limit)).collect(),
         };
         let profiles = profiles.into_iter().map(|profile| profile.name).collect();
-        Ok(Self { kind, kinds, tenants, clusters, profiles, places, roles, profile, namespace, budget, unchanged })
+        Ok(Self {
+            kind,
+            kinds,
+            tenants,
+            clusters,
+            profiles,
+            places,
+            roles,
+            operators,
+            profile,
+            namespace,
+            budget,
+            unchanged,
+        })
     }
 
     pub fn profile_in_words(&self) -> &str {
@@ -112,6 +135,7 @@ impl Composer {
             }
             None if self.kind.revises() => return Err(Error::NotFound("namespace")),
             None if self.kind == Kind::Tenant => (form.value("new_tenant"), None, None),
+            None if self.kind.installs() => (None, form.value("cluster"), None),
             None if self.kind == Kind::Budget => (form.value("tenant"), None, None),
             None => (form.value("tenant"), form.value("cluster"), form.value("namespace")),
         };
@@ -141,6 +165,9 @@ pub fn inputs(draft: &Draft) -> Value {
     let mut inputs = draft.to_json();
     inputs["place"] = json!(draft.place().map(|(cluster, namespace)| format!("{cluster}/{namespace}")));
     (inputs["new_tenant"], inputs["new_profile"]) = (json!(draft.tenant), inputs["profile"].clone());
+    if let Ask::Permission(ask) = &draft.ask {
+        inputs["rules"] = yaml::write(&json!(ask.rules)).into();
+    }
     if let Ask::Tenant(ask) = &draft.ask {
         inputs["members"] = ask.members.iter().map(|member| member.typed()).collect();
     }
@@ -152,6 +179,19 @@ fn address(form: &Form) -> Option<Address> {
     Some(Address { cluster: cluster.parse().ok()?, namespace: namespace.parse().ok()? })
 }
 
+/// A list of rules, or a whole role that holds one.
+fn rules(form: &Form) -> Result<Value> {
+    let mut documents =
+        yaml::read(form.secret("rules").unwrap_or_default()).map_err(|why| Error::invalid("rules", why))?;
+    match documents.as_mut_slice() {
+        [] => Ok(Value::Null),
+        [role] if role.get("rules").is_some() => Ok(role["rules"].take()),
+        [rule] if rule.is_object() => Ok(json!([rule])),
+        [list] => Ok(list.take()),
+        _ => Err(Error::invalid("rules", "Give one list of rules, or one role.")),
+    }
+}
+
 fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
     let (profile, expires_in) = (form.value("profile"), form.value("expires_in"));
     Ok(match kind {
@@ -161,6 +201,13 @@ fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
         }
         Kind::Quota => json!({"quota": form.map("quota")?}),
         Kind::Access => json!({"subject": form.map("subject")?, "role": form.value("role"), "expires_in": expires_in}),
+        Kind::Permission => {
+            json!({"subject": form.map("subject")?, "rules": rules(form)?, "cluster_wide": form.flag("cluster_wide"), "expires_in": expires_in})
+        }
+        Kind::Operator | Kind::Uninstall => json!({"operator": form.value("operator")}),
+        Kind::Install => {
+            json!({"operator": form.value("operator"), "version": form.number("version")?, "rbac_only": form.flag("rbac_only")})
+        }
         Kind::Tenant => team(form)?,
         Kind::Budget => json!({"budget": form.map("budget")?}),
         Kind::Adopt => json!({"profile": profile}),

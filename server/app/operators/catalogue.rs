@@ -1,0 +1,189 @@
+//! Uploads operators, and shows what each asks for and what it is left with.
+
+use std::collections::BTreeSet;
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{computing, find, purpose, template};
+use crate::{
+    access::Caller,
+    app::{App, Page, Paging, requests},
+    domain::{
+        catalogue::{self, Edition, Grid, Prepared, Remark},
+        crds::{self, Descriptions, Fault, Version},
+        manifest::{Manifest, ManifestError},
+        names::{ClusterName, Line, NamespaceName, OperatorName},
+        operators::{Options, Setting, Takes, WatchOption},
+    },
+    error::{Error, Result},
+    store::{self, audit},
+};
+
+const MOST_WITHOUT: usize = 100;
+/// Of one CRD's faults, which often repeat at dozens of paths.
+pub(super) const MOST_FAULTS_SHOWN: usize = 200;
+
+/// The options are those of `leasehold narrow`.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Upload {
+    /// A name that is in the catalogue gets its next version.
+    pub name: OperatorName,
+    /// YAML or JSON, as `kubectl apply` takes it.
+    #[schema(value_type = String)]
+    pub manifest: SecretString,
+    /// Where objects that name no namespace go.
+    pub operator_namespace: Option<NamespaceName>,
+    #[serde(default)]
+    pub without: Vec<Line>,
+    #[serde(default)]
+    pub allow_cluster_read: bool,
+    #[schema(value_type = Option<String>)]
+    pub watch: Option<Setting>,
+    #[serde(default)]
+    pub watch_one: bool,
+    pub watch_container: Option<Line>,
+}
+
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WhichVersion {
+    /// The latest unless given.
+    #[serde(default, deserialize_with = "number")]
+    pub version: Option<i32>,
+}
+
+fn number<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<i32>, D::Error> {
+    String::deserialize(deserializer)?.parse().map(Some).map_err(|_| serde::de::Error::custom("Use a whole number."))
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct EditionView {
+    #[serde(flatten)]
+    pub edition: Edition,
+    pub latest_version: i32,
+    /// What is dangerous or dead in the manifest as it was uploaded.
+    pub findings: Vec<Remark>,
+    /// Each account's rights before and after narrowing.
+    pub rights: Vec<Grid>,
+    pub withheld: Vec<String>,
+    pub notes: Vec<String>,
+    /// How its narrowed rights differ from those of the version before.
+    pub upgrade: Vec<String>,
+}
+
+/// Whether an operator's CRDs suit the clusters of one Kubernetes version.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct CrdFit {
+    pub kubernetes: String,
+    pub clusters: Vec<ClusterName>,
+    /// What a full install repairs.
+    pub repaired: Vec<Fault>,
+    pub remaining: Vec<Fault>,
+}
+
+pub async fn upload(app: &App, caller: &Caller, upload: Upload) -> Result<EditionView> {
+    caller.must_be_admin()?;
+    let Upload { name, manifest, operator_namespace, without, allow_cluster_read, watch, watch_one, watch_container } =
+        upload;
+    if without.len() > MOST_WITHOUT {
+        return Err(Error::invalid("without", format!("Name at most {MOST_WITHOUT}.")));
+    }
+    let (takes, container) =
+        (if watch_one { Takes::One } else { Takes::List }, watch_container.map(|it| it.to_string()));
+    let (watch, without) = (
+        watch.map(|setting| WatchOption { setting, takes, container }),
+        without.iter().map(ToString::to_string).collect(),
+    );
+    let (options, named) =
+        (Options { namespaces: BTreeSet::new(), operator_namespace, allow_cluster_read, without, watch }, name.clone());
+    let Prepared { about, analysis, template } =
+        computing(move || catalogue::prepare(&named, manifest.expose_secret(), options)).await??;
+    let template = serde_json::to_vec(&template).map_err(anyhow::Error::from)?;
+    // Postgres cannot store the NUL that a YAML escape can spell.
+    if serde_json::json!([about, analysis]).to_string().contains("\\u0000") {
+        return Err(Error::invalid("manifest", "Remove the NUL character."));
+    }
+
+    let mut tx = app.begin().await?;
+    store::locks::all_tenants(&mut tx).await?;
+    let version = store::operators::get(&mut tx, &name, None).await?.map_or(1, |latest| latest.version + 1);
+    let edition = Edition { name, version, uploaded_by: caller.name().clone(), uploaded_at: chrono::Utc::now(), about };
+    store::operators::insert(&mut tx, &edition, &analysis, &app.key.seal(&purpose(&edition.name, version), &template))
+        .await?;
+    audit::record(caller.name(), "operator.uploaded", &edition.name).after(&edition).write(&mut tx).await?;
+    tx.commit().await?;
+    requests::refresh(app, requests::installs()).await;
+    get(app, caller, &edition.name, Some(version)).await
+}
+
+/// Anyone who is signed in: tenants choose among them.
+pub async fn list(app: &App, _: &Caller, paging: &Paging) -> Result<Page<Edition>> {
+    Ok(store::operators::list(&mut *app.db().await?, paging).await?.map(shown))
+}
+
+fn shown(mut edition: Edition) -> Edition {
+    edition.about.watches = edition.about.watches_for(&["GRANTED".into()]);
+    edition
+}
+
+pub async fn get(app: &App, _: &Caller, name: &OperatorName, version: Option<i32>) -> Result<EditionView> {
+    let db = &mut *app.db().await?;
+    let (edition, latest_version) = (find(db, name, version).await?, find(db, name, None).await?.version);
+    let analysis = store::operators::analysis(db, name, edition.version).await?;
+    let upgrade = match edition.version {
+        1 => Vec::new(),
+        version => store::operators::analysis(db, name, version - 1).await?.after.changes_to(&analysis.after),
+    };
+    let (rights, catalogue::Analysis { findings, withheld, notes, .. }) =
+        (analysis.before.against(&analysis.after), analysis);
+    Ok(EditionView { edition: shown(edition), latest_version, findings, rights, withheld, notes, upgrade })
+}
+
+pub async fn crd_fit(app: &App, caller: &Caller, name: &OperatorName, version: Option<i32>) -> Result<Vec<CrdFit>> {
+    caller.must_oversee()?;
+    let version = find(&mut *app.db().await?, name, version).await?.version;
+    let mut clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
+    clusters.sort_by(|first, second| first.capabilities.version.cmp(&second.capabilities.version));
+    let template = template(app, name, version).await?;
+    let fits = move || {
+        let manifest = template.into_manifest()?;
+        let alike = clusters.chunk_by(|first, second| first.capabilities.version == second.capabilities.version);
+        let fit = |alike: &[crate::domain::clusters::Cluster]| {
+            let clusters = alike.iter().map(|cluster| cluster.name.clone()).collect();
+            fit(manifest.clone(), &alike[0].capabilities.version).map(|fit| CrdFit { clusters, ..fit })
+        };
+        alike.map(fit).collect::<Result<_, ManifestError>>()
+    };
+    computing(fits).await?.map_err(|error| Error::conflict(error.to_string()))
+}
+
+pub(super) fn fit(manifest: Manifest, kubernetes: &str) -> Result<CrdFit, ManifestError> {
+    let mut fit =
+        CrdFit { kubernetes: kubernetes.into(), clusters: Vec::new(), repaired: Vec::new(), remaining: Vec::new() };
+    if let Ok(version) = kubernetes.parse::<Version>() {
+        let fixed = crds::fix(manifest, version, Descriptions::Keep)?;
+        // Leasehold applies on the server's side, where size does not matter.
+        let remaining = fixed.remaining.into_iter().filter(|fault| fault.code != crds::Code::TooLargeToApply);
+        fit.remaining = remaining.take(MOST_FAULTS_SHOWN).collect();
+        fit.repaired = fixed.repaired.into_iter().take(MOST_FAULTS_SHOWN).collect();
+    }
+    Ok(fit)
+}
+
+pub async fn delete(app: &App, caller: &Caller, name: &OperatorName) -> Result<()> {
+    caller.must_be_admin()?;
+    let mut tx = app.begin().await?;
+    store::locks::all_tenants(&mut tx).await?;
+    let edition = find(&mut tx, name, None).await?;
+    if let Some(installed) = store::installations::list(&mut tx, None, Some(name)).await?.first() {
+        return Err(Error::conflict(format!("It is installed on {}. Request its removal first.", installed.cluster)));
+    }
+    store::operators::delete(&mut tx, name).await?;
+    audit::record(caller.name(), "operator.deleted", name).before(&edition).write(&mut tx).await?;
+    tx.commit().await?;
+    requests::refresh(app, requests::installs()).await;
+    Ok(())
+}

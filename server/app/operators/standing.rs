@@ -1,0 +1,179 @@
+//! What a cluster already has of an operator: the objects, the wide bindings, and what narrowing would strand.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{catalogue::fit, computing, find, installations::granted, template};
+use crate::{
+    access::Caller,
+    app::{App, clusters},
+    cluster::{Client, Collection, Fault, kinds},
+    domain::{
+        adoption::Survey,
+        bundles::{Offer, name_of, namespace_of},
+        catalogue::{Edition, INSTALLER, Installed, ObjectId},
+        labels, listed,
+        manifest::{items, text},
+        names::{ClusterName, OperatorName},
+        requests::InstallAsk,
+    },
+    error::{Error, Result},
+    store,
+};
+
+const MOST_LISTED: usize = 500;
+
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub struct Standing {
+    /// Bindings that give its accounts more than Leasehold does, and that installing leaves in place.
+    pub wide_bindings: Vec<WideBinding>,
+    /// Its custom resources outside the granted namespaces, as `Kind namespace/name`. It would stop serving them.
+    pub stranded: Vec<String>,
+    /// Kinds that could not be listed, with the reason.
+    pub unknown: Vec<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct WideBinding {
+    pub binding: String,
+    pub role: String,
+    /// The kubectl line that removes it.
+    pub remove: String,
+}
+
+/// For the installed version, or else the latest.
+pub async fn standing(app: &App, caller: &Caller, cluster: &ClusterName, name: &OperatorName) -> Result<Standing> {
+    caller.must_oversee()?;
+    let installed =
+        store::installations::get(&mut *app.db().await?, cluster, name).await?.and_then(|record| record.wanted);
+    let edition = find(&mut *app.db().await?, name, installed.map(|it| it.version)).await?;
+    read(app, cluster, &edition).await
+}
+
+async fn read(app: &App, cluster: &ClusterName, Edition { name, version, about, .. }: &Edition) -> Result<Standing> {
+    let (client, mut standing) = (app.client(cluster).await?, Standing::default());
+    let outline = store::operators::analysis(&mut *app.db().await?, name, *version).await?.outline;
+    let served = granted(&mut *app.db().await?, cluster, name).await?;
+    let is_served = |namespace: &str| {
+        about.offer.namespaces.iter().chain(served.iter().map(|it| &it.name)).any(|known| known.as_str() == namespace)
+    };
+    for kind in [kinds::CLUSTER_ROLE_BINDING, kinds::ROLE_BINDING] {
+        for live in client.list(kind, "").await?.iter().filter(|live| binds(live, &about.offer)) {
+            let id = ObjectId { api_version: kind.api_version.into(), ..ObjectId::of(live) };
+            let replaced = outline.iter().any(|object| ObjectId::of(object).is(&id));
+            if !replaced && live["metadata"]["labels"][labels::MANAGED_BY] != labels::MANAGER {
+                let place = if id.namespace.is_empty() { String::new() } else { format!(" -n {}", id.namespace) };
+                let remove =
+                    format!("kubectl delete {} '{}'{place}", id.kind.to_lowercase(), id.name.replace('\'', r"'\''"));
+                let (binding, role) = (format!("{} {}", id.kind, id.label()), text(&live["roleRef"]["name"]).into());
+                standing.wide_bindings.push(WideBinding { binding, role, remove });
+            }
+        }
+    }
+    for kind in &about.kinds {
+        let Some(all) = client.collection_in(&kind.group, &kind.kind, "").await? else { continue };
+        match list_as_anyone(&all, &about.offer).await {
+            Ok(found) => {
+                let outside = found.iter().filter(|object| !is_served(namespace_of(object)));
+                standing
+                    .stranded
+                    .extend(outside.map(|it| format!("{} {}/{}", kind.kind, namespace_of(it), name_of(it))));
+            }
+            Err(fault) => standing.unknown.push(format!("{}: {fault}", kind.kind)),
+        }
+    }
+    standing.stranded.truncate(MOST_LISTED);
+    Ok(standing)
+}
+
+fn binds(binding: &Value, offer: &Offer) -> bool {
+    let names = |subject: &Value, namespace: &str, account: &str| match text(&subject["kind"]) {
+        "ServiceAccount" => {
+            subject["name"] == account && subject["namespace"].as_str().unwrap_or(namespace_of(binding)) == namespace
+        }
+        "Group" => subject["name"] == format!("system:serviceaccounts:{namespace}"),
+        _ => subject["name"] == format!("system:serviceaccount:{namespace}:{account}"),
+    };
+    items(&binding["subjects"])
+        .iter()
+        .any(|subject| offer.bindings.iter().any(|it| names(subject, &it.namespace, &it.account)))
+}
+
+/// Once it is installed, the installer can list them. Before that, the operator's own wide account can.
+async fn list_as_anyone(all: &Collection, offer: &Offer) -> Result<Vec<Value>, Fault> {
+    let mut outcome = all.clone().acting_as(INSTALLER).page(MOST_LISTED, "").await;
+    for binding in &offer.bindings {
+        if outcome.as_ref().is_err_and(|fault| fault.is(403)) {
+            let account = format!("system:serviceaccount:{}:{}", binding.namespace, binding.account);
+            outcome = all.clone().acting_as(&account).page(MOST_LISTED, "").await;
+        }
+    }
+    outcome.map(|(found, _)| found)
+}
+
+/// For the approver of an install: what it would take over, and what to weigh.
+pub(in crate::app) async fn survey(app: &App, cluster: &ClusterName, ask: &InstallAsk) -> Result<Survey> {
+    let (edition, kubernetes, analysis) = {
+        let db = &mut *app.db().await?;
+        let edition = find(db, &ask.operator, ask.version).await?;
+        let analysis = store::operators::analysis(db, &ask.operator, edition.version).await?;
+        (edition, clusters::find(db, cluster).await?.capabilities.version, analysis)
+    };
+    let Standing { wide_bindings, stranded, .. } = read(app, cluster, &edition).await?;
+    let mut notes = Vec::new();
+    if !wide_bindings.is_empty() {
+        notes.push(format!(
+            "Until you remove them, these keep it wide: {}.",
+            listed(wide_bindings.iter().map(|it| &it.binding))
+        ));
+    }
+    if !stranded.is_empty() {
+        notes.push(format!("It stops serving these until their namespaces are granted: {}.", listed(&stranded)));
+    }
+    if !ask.rbac_only {
+        let (template, version) = (template(app, &ask.operator, edition.version).await?, kubernetes.clone());
+        let fit = computing(move || fit(template.into_manifest()?, &version)).await?;
+        let fit = fit.map_err(|error| Error::invalid("operator", error.to_string()))?;
+        let changing =
+            fit.repaired.iter().filter(|fault| fault.repair.is_some_and(|repair| repair.changes_stored_data));
+        notes.extend(
+            changing.take(3).map(|fault| format!("Repairing {} changes what is stored. {}", fault.crd, fault.message)),
+        );
+        notes.extend(
+            fit.remaining.iter().take(10).map(|fault| format!("{}, at {}: {}", fault.crd, fault.path, fault.message)),
+        );
+    }
+    let wanted = Installed {
+        version: edition.version,
+        rbac_only: ask.rbac_only,
+        kubernetes,
+        takes_over: [].into(),
+        about: edition.about,
+    };
+    let ids: Vec<_> = wanted.objects(&analysis).map(ObjectId::of).collect();
+    let contents = existing(&app.client(cluster).await?, &ask.operator, ids).await?;
+    Ok(Survey { contents, refused: notes, ..Survey::default() })
+}
+
+/// By kind, the objects that are not yet this operator's and that are there, or may be: until the install is approved,
+/// Leasehold cannot look into a namespace that exists already.
+async fn existing(client: &Client, name: &OperatorName, ids: Vec<ObjectId>) -> Result<BTreeMap<String, Vec<String>>> {
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for id in ids {
+        let Some(all) = client.collection(&id.api_version, &id.kind, &id.namespace).await? else { continue };
+        let all = if id.is_the_installers() { all.acting_as(INSTALLER) } else { all };
+        let is_there = match all.get(&id.name).await {
+            Err(fault) if fault.is(403) && id.is_the_installers() => {
+                client.get(kinds::NAMESPACE, "", &id.namespace).await?.is_some()
+            }
+            live => live?.is_some_and(|live| live["metadata"]["labels"][labels::OPERATOR] != name.as_str()),
+        };
+        if is_there {
+            found.entry(id.kind.clone()).or_default().push(id.label());
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,112 @@
+//! Operators that admins offer: each upload narrowed once, and what installing it means.
+
+mod extents;
+mod install;
+mod prepare;
+mod probes;
+mod template;
+#[cfg(test)]
+mod tests;
+
+pub use extents::{Cell, Extent, Extents, Grid, GridRow, VERBS};
+pub use install::{Installed, install_terms};
+pub use prepare::{Prepared, prepare};
+pub use probes::{Answer, Probe, questions};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+pub use template::{INSTALLER, ObjectId, Template};
+use utoipa::ToSchema;
+
+use super::{
+    DateTime,
+    bundles::Offer,
+    names::{OperatorName, UserName},
+    rbac::Finding,
+    severity::Severity,
+};
+
+/// Stands for the granted namespaces in a stored manifest, until it is applied.
+const GRANTED: &str = "leasehold-granted-namespaces";
+
+/// One upload of an operator. It never changes: an upgrade is the next version.
+#[derive(Clone, Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Edition {
+    pub name: OperatorName,
+    pub version: i32,
+    pub uploaded_by: UserName,
+    pub uploaded_at: DateTime,
+    #[sqlx(json)]
+    #[serde(flatten)]
+    pub about: About,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct About {
+    pub images: Vec<String>,
+    /// Its namespaced custom resources, which a grant gives to the tenant.
+    pub kinds: Vec<CustomKind>,
+    pub offer: Offer,
+    pub watches: Vec<WatchSetting>,
+    /// What keeps the narrowed operator from being both safe and working.
+    pub concerns: Vec<Remark>,
+}
+
+/// What is long, and is read only for one edition at a time.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Analysis {
+    /// Of the manifest as it was uploaded.
+    pub findings: Vec<Remark>,
+    pub withheld: Vec<String>,
+    pub notes: Vec<String>,
+    pub before: Extents,
+    pub after: Extents,
+    pub probes: Vec<Probe>,
+    /// The objects as an approver sees them: without schemas, and without the values of Secrets.
+    pub outline: Vec<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct CustomKind {
+    pub group: String,
+    pub plural: String,
+    pub kind: String,
+}
+
+/// A flag or variable that limits what a workload watches.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct WatchSetting {
+    pub workload: String,
+    pub container: String,
+    pub setting: String,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Remark {
+    pub code: String,
+    pub severity: Severity,
+    pub message: String,
+}
+
+impl From<&Finding> for Remark {
+    fn from(finding: &Finding) -> Self {
+        Self { code: finding.code.to_string(), severity: finding.severity, message: in_words(&finding.message) }
+    }
+}
+
+fn in_words(text: &str) -> String {
+    text.replace(GRANTED, "the granted namespaces")
+}
+
+impl About {
+    /// Its watch takes one namespace, so only one can be granted.
+    pub fn serves_one(&self) -> bool {
+        self.watches.iter().any(|watch| watch.value == GRANTED)
+    }
+
+    /// The settings that make it watch `granted`.
+    pub fn watches_for(&self, granted: &[String]) -> Vec<WatchSetting> {
+        let filled = |watch: &WatchSetting| template::watch_value(&watch.value, granted, self.offer.home());
+        self.watches.iter().map(|watch| WatchSetting { value: filled(watch), ..watch.clone() }).collect()
+    }
+}

@@ -1,0 +1,155 @@
+//! An edition's objects as they are stored, and as they are sent to one cluster.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::{About, GRANTED, Installed};
+use crate::domain::{
+    bundles::{kind_of, name_of},
+    crds::{self, Descriptions},
+    manifest::{Manifest, ManifestError, RBAC_GROUP, text},
+};
+
+/// Whom Leasehold acts as in an operator's own namespace, where it must write kinds that its own role does not name.
+pub const INSTALLER: &str = "system:leasehold:installer";
+/// Larger objects are shown to an approver by their digest.
+const LARGEST_SHOWN: usize = 32 << 10;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ObjectId {
+    pub kind: String,
+    /// Empty at cluster scope.
+    pub namespace: String,
+    pub name: String,
+    pub api_version: String,
+}
+
+impl ObjectId {
+    pub fn of(object: &Value) -> Self {
+        let (namespace, api_version) = (text(&object["metadata"]["namespace"]), text(&object["apiVersion"]));
+        Self {
+            kind: kind_of(object).into(),
+            namespace: namespace.into(),
+            name: name_of(object).into(),
+            api_version: api_version.into(),
+        }
+    }
+
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn is_rbac(&self) -> bool {
+        self.group() == RBAC_GROUP
+    }
+
+    /// Whether it is read and written as [`INSTALLER`].
+    pub fn is_the_installers(&self) -> bool {
+        !self.namespace.is_empty() && !self.is_rbac()
+    }
+
+    /// The same object, in whichever version of its API.
+    pub fn is(&self, other: &Self) -> bool {
+        (self.group(), &self.kind, self.label()) == (other.group(), &other.kind, other.label())
+    }
+
+    pub fn label(&self) -> String {
+        if self.namespace.is_empty() { self.name.clone() } else { format!("{}/{}", self.namespace, self.name) }
+    }
+
+    /// Whether it is data or holds some, so that no removal or upgrade deletes it.
+    pub fn is_kept(&self) -> bool {
+        let built_in = crate::domain::manifest::Catalog::is_built_in(self.group());
+        let data = ["CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim"];
+        !built_in || data.contains(&self.kind.as_str())
+    }
+
+    /// What others rest on comes first, and a webhook after the workload that answers it.
+    pub fn rank(&self) -> u8 {
+        match self.kind.as_str() {
+            "Namespace" => 0,
+            "CustomResourceDefinition" => 1,
+            "ClusterRole" | "Role" => 2,
+            "ClusterRoleBinding" | "RoleBinding" => 3,
+            "ServiceAccount" | "Secret" | "ConfigMap" | "Service" | "PriorityClass" => 4,
+            "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" | "APIService" => 6,
+            _ => 5,
+        }
+    }
+
+    /// Whether an installation of this mode has it.
+    pub(super) fn is_in(&self, rbac_only: bool) -> bool {
+        let for_installer = self.name.starts_with("leasehold-installer-");
+        !rbac_only || self.kind == "Namespace" || (self.is_rbac() && !for_installer)
+    }
+}
+
+/// Has no `Debug`, since it may hold Secrets.
+#[derive(Serialize, Deserialize)]
+pub struct Template(pub(super) Vec<Value>);
+
+impl Template {
+    pub fn into_manifest(self) -> Result<Manifest, ManifestError> {
+        Manifest::from_values(self.0)
+    }
+
+    /// The objects of an installation that watches `granted`, in order. Each comes with whether it names them.
+    pub fn for_cluster(self, installed: &Installed, granted: &[String]) -> Result<Vec<(Value, bool)>, ManifestError> {
+        let mut manifest = self.into_manifest()?;
+        manifest.objects.retain(|object| ObjectId::of(object.value()).is_in(installed.rbac_only));
+        if let Ok(version) = installed.kubernetes.parse() {
+            manifest = crds::fix(manifest, version, Descriptions::Keep)?.manifest;
+        }
+        let fill = |mut object: Value| {
+            let names_them =
+                kind_of(&object) != "CustomResourceDefinition" && fill(&mut object, &installed.about, granted);
+            (object, names_them)
+        };
+        let mut objects: Vec<_> = manifest.objects.into_iter().map(|object| fill(object.into_value())).collect();
+        objects.sort_by_cached_key(|(object, _)| ObjectId::of(object).rank());
+        Ok(objects)
+    }
+}
+
+/// Puts the granted namespaces in the place of their stand-in. Returns whether there was one.
+fn fill(value: &mut Value, about: &About, granted: &[String]) -> bool {
+    match value {
+        Value::String(text) if text.contains(GRANTED) => *text = watch_value(text, granted, about.offer.home()),
+        Value::Array(items) if items.contains(&json!(GRANTED)) => {
+            items.retain(|item| item != GRANTED);
+            items.extend(granted.iter().map(|name| json!(name)));
+        }
+        Value::Array(items) => return items.iter_mut().fold(false, |any, item| fill(item, about, granted) | any),
+        Value::Object(map) => return map.values_mut().fold(false, |any, item| fill(item, about, granted) | any),
+        _ => return false,
+    }
+    true
+}
+
+/// An empty watch setting means every namespace, so with no grant it is the operator's own.
+pub(super) fn watch_value(setting: &str, granted: &[String], home: &str) -> String {
+    match granted {
+        [] => setting.replace(&format!("{GRANTED},"), "").replace(GRANTED, home),
+        _ => setting.replace(GRANTED, &granted.join(",")),
+    }
+}
+
+pub(super) fn outline(object: &Value) -> Value {
+    let (kind, text) = (kind_of(object), object.to_string());
+    if kind != "Secret" && kind != "CustomResourceDefinition" && text.len() <= LARGEST_SHOWN {
+        return object.clone();
+    }
+    let mut shown = json!({"apiVersion": object["apiVersion"], "kind": kind, "metadata": {"name": name_of(object)}});
+    if let Some(namespace) = object["metadata"]["namespace"].as_str() {
+        shown["metadata"]["namespace"] = namespace.into();
+    }
+    // The digest of a short password could be guessed, so a Secret shows only its keys.
+    let keys =
+        ["data", "stringData"].into_iter().filter_map(|part| object[part].as_object()).flat_map(|map| map.keys());
+    match kind {
+        "Secret" => shown["keys"] = json!(keys.collect::<Vec<_>>()),
+        _ => shown["sha256"] = hex::encode(Sha256::digest(text)).into(),
+    }
+    shown
+}

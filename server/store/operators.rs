@@ -1,0 +1,51 @@
+//! The catalogue of operators, with every version kept.
+
+use sqlx::{Result, query, query_as, query_scalar, types::Json};
+
+use super::{Db, Page, Paging};
+use crate::domain::{
+    catalogue::{Analysis, Edition},
+    names::OperatorName,
+};
+
+macro_rules! select_edition {
+    ($rest:literal) => {
+        concat!("select distinct on (name) name, version, uploaded_by, uploaded_at, about from operators ", $rest)
+    };
+}
+
+/// The latest, unless `version` names one.
+pub async fn get(db: &mut Db, name: &OperatorName, version: Option<i32>) -> Result<Option<Edition>> {
+    let sql = select_edition!("where name = $1 and ($2::int is null or version = $2) order by name, version desc");
+    query_as(sql).bind(name).bind(version).fetch_optional(db).await
+}
+
+pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Edition>> {
+    let select = query_as(select_edition!("where name > $1 order by name, version desc limit $2"));
+    let editions = select.bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
+    Ok(paging.page(editions, |edition: &Edition| edition.name.to_string()))
+}
+
+pub async fn analysis(db: &mut Db, name: &OperatorName, version: i32) -> Result<Analysis> {
+    let select = query_scalar("select analysis from operators where name = $1 and version = $2");
+    select.bind(name).bind(version).fetch_one(db).await.map(|Json(analysis)| analysis)
+}
+
+pub async fn sealed_template(db: &mut Db, name: &OperatorName, version: i32) -> Result<Vec<u8>> {
+    query_scalar("select template from operators where name = $1 and version = $2")
+        .bind(name)
+        .bind(version)
+        .fetch_one(db)
+        .await
+}
+
+pub async fn insert(db: &mut Db, edition: &Edition, analysis: &Analysis, sealed_template: &[u8]) -> Result<()> {
+    let insert =
+        query("insert into operators values ($1, $2, $3, $4, $5, $6, $7)").bind(&edition.name).bind(edition.version);
+    let insert = insert.bind(&edition.uploaded_by).bind(edition.uploaded_at).bind(Json(&edition.about));
+    insert.bind(Json(analysis)).bind(sealed_template).execute(db).await.map(drop)
+}
+
+pub async fn delete(db: &mut Db, name: &OperatorName) -> Result<()> {
+    query("delete from operators where name = $1").bind(name).execute(db).await.map(drop)
+}

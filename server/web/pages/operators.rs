@@ -1,0 +1,132 @@
+//! Operators: the catalogue, one operator's rights, its place on a cluster, and a cluster's scan.
+
+use super::prelude::*;
+use crate::{
+    app::operators::{self, CrdFit, EditionView, InstallationView, Scan, ScanQuery, Standing, Upload, WhichVersion},
+    domain::{
+        catalogue::{Answer, Cell, Edition, GridRow, VERBS},
+        crds::Fault,
+        names::{ClusterName, OperatorName},
+    },
+    web::extract::Query,
+};
+
+type OnCluster = At<(ClusterName, OperatorName)>;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/operators", list),
+        form_at("/new/operator", upload),
+        get("/operators/{operator}", view),
+        post("/operators/{operator}/delete", delete),
+        form_at("/clusters/{cluster}/operators/{operator}", on_cluster),
+        get("/clusters/{cluster}/scan", scan),
+    ]
+}
+
+async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
+    render!(
+        visit,
+        form,
+        "operators/list.html",
+        editions: Page<Edition> = operators::list(&visit.app, &visit.caller, &paging).await?,
+        installations: Vec<InstallationView> = operators::installations(&visit.app, &visit.caller).await?,
+    )
+}
+
+async fn upload(visit: Visit, mut form: Form) -> Reply {
+    visit.caller.must_be_admin()?;
+    let input = read::<Upload>(json!({
+        "name": form.value("name"),
+        "manifest": form.secret("manifest"),
+        "operator_namespace": form.value("operator_namespace"),
+        "without": form.words("without"),
+        "allow_cluster_read": form.flag("allow_cluster_read"),
+        "watch": form.value("watch"),
+        "watch_one": form.flag("watch_one"),
+        "watch_container": form.value("watch_container"),
+    }));
+    match form.attempt(input, async |upload| operators::upload(&visit.app, &visit.caller, upload).await).await? {
+        Some(EditionView { edition, .. }) => visit
+            .done(format!("/operators/{}", edition.name), format!("Version {} is in the catalogue.", edition.version)),
+        None => render!(visit, form, "operators/upload.html"),
+    }
+}
+
+async fn view(visit: Visit, form: Form, At(name): At<OperatorName>, Query(which): Query<WhichVersion>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    let mut installations = operators::installations(app, caller).await?;
+    installations.retain(|installation| installation.operator == name);
+    render!(
+        visit,
+        form,
+        "operators/view.html",
+        view: EditionView = operators::get(app, caller, &name, which.version).await?,
+        fits: Vec<CrdFit> = if caller.oversees() { operators::crd_fit(app, caller, &name, which.version).await? } else { Vec::new() },
+        installations: Vec<InstallationView> = installations,
+    )
+}
+
+async fn delete(visit: Visit, mut form: Form, At(name): At<OperatorName>) -> Reply {
+    match form.attempt(Ok(()), async |()| operators::delete(&visit.app, &visit.caller, &name).await).await? {
+        Some(()) => visit.done("/operators", format!("{name} is out of the catalogue.")),
+        None => view(visit, form, At(name), Query(WhichVersion::default())).await,
+    }
+}
+
+async fn on_cluster(
+    visit: Visit,
+    mut form: Form,
+    At((cluster, name)): OnCluster,
+    request: actix_web::HttpRequest,
+) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    if form.attempt(Ok(()), async |()| operators::recheck(app, caller, &cluster, &name).await).await?.is_some() {
+        return visit.done(&visit.path, "The cluster is being asked again.");
+    }
+    let installation = match operators::installation(app, caller, &cluster, &name).await {
+        Err(Error::NotFound(_)) => None,
+        found => Some(found?),
+    };
+    // It lists every binding of the cluster, which is too much for each refresh.
+    let standing = match crate::web::extract::is_htmx(&request) {
+        true => Ok(Standing::default()),
+        false => match operators::standing(app, caller, &cluster, &name).await {
+            Err(Error::Unavailable(why)) => Err(why),
+            found => Ok(found?),
+        },
+    };
+    render!(
+        visit,
+        form,
+        "operators/on_cluster.html",
+        cluster: ClusterName = cluster,
+        name: OperatorName = name,
+        installation: Option<InstallationView> = installation,
+        standing: Result<Standing, String> = standing,
+    )
+}
+
+async fn scan(visit: Visit, mut form: Form, At(name): At<ClusterName>, Query(query): Query<ScanQuery>) -> Reply {
+    let found = match operators::scan(&visit.app, &visit.caller, &name, &query).await {
+        Err(error @ (Error::Invalid(_) | Error::Unavailable(_) | Error::Conflict(_))) => form.note(Err(error))?,
+        found => Some(found?),
+    };
+    render!(visit, form, "operators/scan.html", name: ClusterName = name, scan: Option<Scan> = found)
+}
+
+/// One fault often repeats at many paths of a CRD.
+fn alike(faults: &[Fault]) -> Vec<Vec<&Fault>> {
+    let mut groups = std::collections::BTreeMap::<_, Vec<_>>::new();
+    faults.iter().for_each(|fault| groups.entry((&fault.crd, fault.code)).or_default().push(fault));
+    groups.into_values().collect()
+}
+
+fn by_right(answers: &[Answer]) -> Vec<&[Answer]> {
+    answers.chunk_by(|a, b| (&a.account, &a.verb, &a.resource) == (&b.account, &b.verb, &b.resource)).collect()
+}
+
+/// The verbs of a row that have no column.
+fn other_verbs(row: &GridRow) -> Vec<(&String, &Cell)> {
+    row.verbs.iter().filter(|(verb, _)| !VERBS.contains(&verb.as_str())).collect()
+}
