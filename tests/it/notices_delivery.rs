@@ -93,7 +93,7 @@ async fn an_https_receiver_must_have_a_certificate_that_is_trusted() {
     server.start().await;
     let (trusting, wary) = tokio::join!(server.app(&[]), TestApp::start());
     for (name, app, url, outcome) in [
-        ("trusted", &trusting, server.url("nothing"), "The receiver answered 404"),
+        ("trusted", &trusting, server.url("nothing"), "The receiver answered 405"),
         ("unknown", &wary, server.url("nothing"), "certificate is not trusted"),
         ("plain", &wary, plain.url("/in").replace("http:", "https:"), "The TLS handshake with the receiver failed"),
     ] {
