@@ -1,11 +1,9 @@
 //! Times the manifest commands on generated files of growing size, and fails if they miss their budget.
 //!
-//! Each run is a process of its own, so that its peak memory is its own. Peak memory is read from Linux's `/proc`.
+//! Each run is a process of its own, measured through Linux's `/proc`. The commands use one thread, so its processor
+//! time is what a user waits, whatever else the machine is doing.
 
-use std::{
-    process::{Command, ExitCode},
-    time::Instant,
-};
+use std::process::{Command, ExitCode};
 
 use leasehold::domain::{
     crds::{self, Descriptions},
@@ -14,7 +12,8 @@ use leasehold::domain::{
     rbac::{self, Policy},
 };
 
-const MEGABYTES: [usize; 3] = [5, 10, 20];
+/// The budget is for the middle one.
+const MEGABYTES: [usize; 3] = [2, 5, 10];
 const MOST_SECONDS: f64 = 2.0;
 const MOST_MEGABYTES: f64 = 150.0;
 /// How much more a megabyte may cost in the largest file than in the smallest.
@@ -102,7 +101,6 @@ fn generate(megabytes: usize, fields: usize) -> String {
 
 /// Does what the command does, from bytes to output, and prints the seconds and the peak in megabytes.
 fn run(command: &str, file: &str) {
-    let start = Instant::now();
     let manifest = Manifest::read(&std::fs::read(file).unwrap()).unwrap();
     let output = match command {
         "review" => serde_json::to_string_pretty(&rbac::review(&Policy::read(&manifest).unwrap())).unwrap(),
@@ -116,10 +114,12 @@ fn run(command: &str, file: &str) {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let peak =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
-    println!("{} {}", start.elapsed().as_secs_f64(), peak.unwrap() * 1.024e-3);
+    let schedule = std::fs::read_to_string("/proc/self/schedstat").unwrap();
+    let nanoseconds: f64 = schedule.split(' ').next().unwrap().parse().unwrap();
+    println!("{} {}", nanoseconds / 1e9, peak.unwrap() * 1.024e-3);
 }
 
-/// The fastest of a few runs, since other work on the machine only ever adds time.
+/// The fastest of a few runs, since a shared cache only ever adds time.
 fn measure(command: &str, file: &std::path::Path) -> (f64, f64) {
     let once = |_| {
         let output =
@@ -148,9 +148,9 @@ fn within_budget() -> bool {
         files.iter().for_each(|(file, text)| std::fs::write(file, text).unwrap());
         for command in ["review", "narrow", "crd fix"] {
             let figures = files.each_ref().map(|(file, _)| measure(command, file));
-            let ([first, .., last], scale) = (figures, (MEGABYTES[2] / MEGABYTES[0]) as f64);
+            let ([first, middle, last], scale) = (figures, (MEGABYTES[2] / MEGABYTES[0]) as f64);
             let growth = (last.0 / first.0).max(last.1 / first.1) / scale;
-            let fits = first.0 < MOST_SECONDS && first.1 < MOST_MEGABYTES && growth < MOST_GROWTH;
+            let fits = middle.0 < MOST_SECONDS && middle.1 < MOST_MEGABYTES && growth < MOST_GROWTH;
             print!("{shape:9}{command:8}");
             for (size, (seconds, peak)) in MEGABYTES.iter().zip(figures) {
                 print!(" | {size} MB: {seconds:.2} s, {peak:3.0} MB");

@@ -159,9 +159,26 @@ impl<'de> Visitor<'de> for DocumentVisitor {
             if map.contains_key(&key) {
                 return Err(de::Error::custom(REPEATED));
             }
-            map.insert(key, entries.next_value()?);
+            map.insert(key, compact(entries.next_value()?));
         }
         // A chart leaves `{}` where it has nothing to say.
         Ok(Document(if map.is_empty() { serde_json::json!({"kind": "List"}) } else { map.into() }))
+    }
+}
+
+/// Gives back the spare room of lists and maps, which in a manifest are mostly tiny.
+fn compact(value: Value) -> Value {
+    match value {
+        Value::Array(items) => {
+            let mut exact = Vec::with_capacity(items.len());
+            exact.extend(items.into_iter().map(compact));
+            exact.into()
+        }
+        Value::Object(entries) => {
+            let mut exact = Map::with_capacity(entries.len());
+            exact.extend(entries.into_iter().map(|(key, value)| (key, compact(value))));
+            exact.into()
+        }
+        scalar => scalar,
     }
 }
