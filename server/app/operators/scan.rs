@@ -52,7 +52,7 @@ pub struct Skew {
 
 pub async fn scan(app: &App, caller: &Caller, name: &ClusterName, query: &ScanQuery) -> Result<Scan> {
     caller.must_oversee()?;
-    let kubectl = query.kubectl.as_deref().map(str::parse::<Version>).transpose();
+    let kubectl = query.kubectl.as_deref().map(Version::of_any_age).transpose();
     let kubectl = kubectl.map_err(|why| Error::invalid("kubectl", why))?;
     let (kubernetes, client) = (clusters::get(app, caller, name).await?.capabilities.version, app.client(name).await?);
     let server: Version = kubernetes.parse().map_err(Error::Conflict)?;
@@ -61,7 +61,7 @@ pub async fn scan(app: &App, caller: &Caller, name: &ClusterName, query: &ScanQu
         *kubelets.entry(text(&node["status"]["nodeInfo"]["kubeletVersion"]).into()).or_default() += 1;
     }
     let kubelets = kubelets.into_iter().map(|(version, nodes)| {
-        let fault = version.parse().map_or_else(Some, |kubelet| skew::kubelet(server, kubelet));
+        let fault = Version::of_any_age(&version).map_or_else(Some, |kubelet| skew::kubelet(server, kubelet));
         Skew { component: "kubelet", version, nodes, fault }
     });
     let kubectl = kubectl.map(|it| Skew {

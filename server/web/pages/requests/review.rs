@@ -2,7 +2,7 @@
 
 use crate::{
     app::requests::{self, Decided, Decision, RequestDetail, RequestFilter, RequestView, Verdict, WaitingFor},
-    domain::requests::{RequestId, State},
+    domain::requests::{Kind, RequestId, State},
     web::pages::prelude::*,
 };
 

@@ -109,7 +109,7 @@ async fn installed() -> &'static (Prefix, PathBuf) {
             fs::write(dir.join("package.json"), PACKAGE).unwrap();
             let mut npm = tokio::process::Command::new(node.bin("npm"));
             npm.current_dir(&dir).env("PATH", format!("{}:/usr/bin:/bin", node.path().join("bin").display()));
-            run(npm.args(["install", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"]), "").await.ok();
+            run(npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund"]), "").await.ok();
             fs::write(dir.join("installed"), PACKAGE).unwrap();
         }
         fs::write(dir.join("provider.js"), include_str!("provider.js")).unwrap();
