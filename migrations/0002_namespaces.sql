@@ -114,26 +114,3 @@ create table seen_bindings (
 );
 create unique index on seen_bindings (cluster, namespace, name) where until is null;
 create index on seen_bindings (cluster, namespace, since);
-
-create table denials (
-    id bigint generated always as identity primary key,
-    namespace_id uuid not null references namespaces,
-    workload text not null,
-    fingerprint text not null,
-    kind text not null,
-    cause jsonb not null,
-    message text not null,
-    count bigint not null,
-    first_seen timestamptz not null,
-    last_seen timestamptz not null,
-    unique (namespace_id, workload, fingerprint)
-);
-
--- How far each Event has been counted, so that a relist counts nothing twice.
-create table counted_events (
-    namespace_id uuid not null references namespaces,
-    uid text not null,
-    count integer not null,
-    seen_at timestamptz not null default now(),
-    primary key (namespace_id, uid)
-);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::Utc;
 
-use super::{App, namespaces, requests, single_sign_on};
+use super::{App, denials, namespaces, requests, single_sign_on};
 use crate::{error::Result, store};
 
 const TICK: Duration = Duration::from_millis(400);
@@ -31,6 +31,7 @@ async fn tick(app: &App, tidy: bool) -> Result<()> {
     single_sign_on::lapse_overdue(app).await?;
     if tidy {
         store::tidy(&mut *app.db().await?).await?;
+        denials::tidy(app).await?;
     }
     Ok(())
 }

@@ -53,6 +53,7 @@ pub struct Shared {
     services: Services,
     /// By sealed credential, so that a replaced one is never used again.
     clients: Mutex<HashMap<ClusterName, (Vec<u8>, Client)>>,
+    counted: denials::Counted,
 }
 
 /// The services outside that the server was started with.
@@ -75,7 +76,14 @@ impl App {
     /// Migrates the database, and refuses a key that does not open what it holds.
     pub async fn open(database_url: &str, key: SecretKey, public_url: Url, services: Services) -> anyhow::Result<Self> {
         let pool = store::open(database_url).await?;
-        let app = Self(Arc::new(Shared { pool, key, public_url, services, clients: Mutex::default() }));
+        let app = Self(Arc::new(Shared {
+            pool,
+            key,
+            public_url,
+            services,
+            clients: Mutex::default(),
+            counted: Default::default(),
+        }));
         for (name, sealed) in store::clusters::sealed_credentials(&mut *app.db().await?).await? {
             app.unseal(&name, &sealed).context("cannot start with this LEASEHOLD_SECRET_KEY")?;
         }

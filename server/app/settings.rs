@@ -21,6 +21,9 @@ pub async fn put(app: &App, caller: &Caller, settings: Settings) -> Result<Setti
         let why = "Even within one namespace, cluster-admin can change its quota and relabel it out of Pod Security.";
         return Err(Error::invalid("offered_roles", why));
     }
+    if !(1..=100_000).contains(&settings.denials_per_tenant) {
+        return Err(Error::invalid("denials_per_tenant", "Use a number from 1 to 100000."));
+    }
     let mut tx = app.begin().await?;
     let before = store::settings::get(&mut tx).await?;
     store::settings::save(&mut tx, &settings).await?;

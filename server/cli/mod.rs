@@ -5,6 +5,7 @@ mod cluster;
 mod crd;
 #[cfg(feature = "sandbox")]
 mod demo;
+mod explain;
 mod narrow;
 mod offline;
 mod review;
@@ -43,6 +44,8 @@ enum Command {
     Cluster(cluster::Command),
     /// Say what a manifest's RBAC allows that is dangerous or dead
     Review(review::Options),
+    /// Find the denials in a log, and say what mends each
+    Explain(explain::Options),
     /// Limit an operator's manifest to some namespaces
     Narrow(narrow::Options),
     /// Find or repair CRD schemas that hurt a Kubernetes version
@@ -60,6 +63,7 @@ pub fn run() -> ExitCode {
         Command::Bootstrap(options) => with_runtime("off", bootstrap::run(options)),
         Command::Cluster(command) => with_runtime("off", cluster::run(command)),
         Command::Review(options) => review::run(options),
+        Command::Explain(options) => explain::run(options),
         Command::Narrow(options) => narrow::run(options),
         Command::Crd(command) => crd::run(command),
     };

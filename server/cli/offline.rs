@@ -41,8 +41,13 @@ pub fn name(path: &Path) -> String {
 }
 
 pub fn read_manifest(path: &Path) -> Result<Manifest> {
+    Manifest::read(&read(path, manifest::MOST_BYTES)?).with_context(|| name(path))
+}
+
+/// Stops one byte past `limit`, which is enough to refuse the file.
+pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let source: Box<dyn Read> = if is_stdin(path) {
-        ensure!(!std::io::stdin().is_terminal(), "standard input is a terminal: pipe a manifest in, or name a file");
+        ensure!(!std::io::stdin().is_terminal(), "standard input is a terminal: pipe the input in, or name a file");
         Box::new(std::io::stdin().lock())
     } else {
         ensure!(
@@ -53,10 +58,8 @@ pub fn read_manifest(path: &Path) -> Result<Manifest> {
         Box::new(File::open(path).with_context(|| format!("cannot read {}", name(path)))?)
     };
     let mut bytes = Vec::new();
-    // One byte over the limit is enough to refuse the file.
-    let read = source.take(manifest::MOST_BYTES as u64 + 1).read_to_end(&mut bytes);
-    read.with_context(|| format!("cannot read {}", name(path)))?;
-    Manifest::read(&bytes).with_context(|| name(path))
+    source.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {}", name(path)))?;
+    Ok(bytes)
 }
 
 pub fn json(value: &impl Serialize) -> Result<String> {

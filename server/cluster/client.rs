@@ -54,6 +54,7 @@ kinds! {
     STATEFUL_SET = "StatefulSet", "apps/v1", "statefulsets";
     DAEMON_SET = "DaemonSet", "apps/v1", "daemonsets";
     JOB = "Job", "batch/v1", "jobs";
+    REPLICATION_CONTROLLER = "ReplicationController", "v1", "replicationcontrollers";
     CRON_JOB = "CronJob", "batch/v1", "cronjobs";
 }
 

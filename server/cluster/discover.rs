@@ -1,6 +1,5 @@
 //! Asks an API server what it can do, and what it lets Leasehold do.
 
-use futures::future::try_join_all;
 use http::Method;
 use serde_json::json;
 
@@ -67,9 +66,12 @@ impl Client {
     pub async fn missing_rights(&self) -> Result<Vec<String>, Fault> {
         let mut missing = Vec::new();
         for (group, resources, verbs) in account::RULES {
-            let pairs = resources.iter().flat_map(|resource| verbs.iter().map(move |verb| (*verb, *resource)));
-            let reviews: Vec<_> = pairs.map(|(verb, resource)| self.lacks(verb, group, resource)).collect();
-            missing.extend(try_join_all(reviews).await?.into_iter().flatten());
+            // One at a time: each call at once would cost a busy API server a TLS handshake.
+            for resource in *resources {
+                for verb in *verbs {
+                    missing.extend(self.lacks(verb, group, resource).await?);
+                }
+            }
         }
         Ok(missing)
     }

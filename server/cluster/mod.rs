@@ -7,7 +7,9 @@ mod located;
 mod objects;
 mod survey;
 mod watch;
+mod workloads;
 
 pub use client::{Client, Fault, Kind, kinds};
 pub use located::Collection;
 pub use watch::Seen;
+pub use workloads::Lineage;

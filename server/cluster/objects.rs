@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Client, Fault, Kind, client::escaped, kinds};
 use crate::domain::{
-    bundles::{kind_of, name_of, namespace_of},
+    bundles::{name_of, namespace_of},
     labels::MANAGER,
-    names::dns_subdomain,
     span::Span,
 };
 
@@ -25,9 +24,19 @@ impl Client {
 
     /// Every object of a kind, or none where this cluster does not serve it.
     pub async fn list(&self, kind: Kind, namespace: &str) -> Result<Vec<Value>, Fault> {
+        self.select(kind, namespace, "").await
+    }
+
+    /// Those that a label selector picks.
+    pub(super) async fn select(&self, kind: Kind, namespace: &str, labels: &str) -> Result<Vec<Value>, Fault> {
         let (mut items, mut token) = (Vec::new(), String::new());
         loop {
-            let path = format!("{}?limit=500&continue={}", kind.collection(namespace), escaped(&token));
+            let path = format!(
+                "{}?limit=500&labelSelector={}&continue={}",
+                kind.collection(namespace),
+                escaped(labels),
+                escaped(&token)
+            );
             let mut page = self.read(&path).await?.unwrap_or_else(|| json!({}));
             for mut item in page["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
                 item["kind"] = kind.name.into();
@@ -86,22 +95,5 @@ impl Client {
         let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": lifetime.seconds()}});
         let path = format!("{}/token", kinds::SERVICE_ACCOUNT.path(namespace, account));
         Ok(self.post(&path, &request).await?["status"].take())
-    }
-
-    /// The workload that the tenant wrote, as `Kind/name`, for the object that an Event is about.
-    pub async fn workload_of(&self, namespace: &str, involved: &Value) -> Result<String, Fault> {
-        let (kind, name) =
-            (involved["kind"].as_str().unwrap_or_default(), involved["name"].as_str().unwrap_or_default());
-        let made = Kind::named(kind)
-            .filter(|kind| [kinds::REPLICA_SET, kinds::JOB].contains(kind) && dns_subdomain(name).is_ok());
-        let object = match made {
-            Some(kind) => self.get(kind, namespace, name).await?.unwrap_or_default(),
-            None => Value::Null,
-        };
-        let owners = object["metadata"]["ownerReferences"].as_array();
-        Ok(match owners.into_iter().flatten().find(|owner| owner["controller"] == true) {
-            Some(owner) => format!("{}/{}", kind_of(owner), owner["name"].as_str().unwrap_or_default()),
-            None => format!("{kind}/{name}"),
-        })
     }
 }

@@ -24,6 +24,8 @@ pub const POD_SECURITY: &str = "pod-security.kubernetes.io/";
 pub const STAMP: &str = "leasehold.dev/id";
 pub const REVISION: &str = "leasehold.dev/revision";
 pub const REQUEST: &str = "leasehold.dev/request";
+/// On a stuck workload. Any change to an object ends its controller's back-off.
+pub const RETRY: &str = "leasehold.dev/retry";
 pub const APPROVERS: &str = "leasehold.dev/approvers";
 
 const MOST: usize = 64;

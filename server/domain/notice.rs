@@ -30,6 +30,7 @@ pub enum Topic {
     NamespaceEnding,
     NamespaceFrozen,
     NamespaceDeleted,
+    DenialSeen,
     /// Sent on an admin's word to one receiver, whatever its topics.
     Test,
 }

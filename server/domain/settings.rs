@@ -14,11 +14,21 @@ pub struct Settings {
     pub release_grace: Span,
     /// ClusterRoles that an `access` request may ask for, besides `view`, `edit` and `admin`.
     pub offered_roles: Vec<RoleName>,
+    /// How long a denial is kept after it was last heard of.
+    pub denial_retention: Span,
+    /// The most denials that are kept for one tenant, and for what lies outside all tenants on one cluster.
+    pub denials_per_tenant: u32,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { request_expiry: Span::days(14), release_grace: Span::days(7), offered_roles: Vec::new() }
+        Self {
+            request_expiry: Span::days(14),
+            release_grace: Span::days(7),
+            offered_roles: Vec::new(),
+            denial_retention: Span::days(30),
+            denials_per_tenant: 1000,
+        }
     }
 }
 

@@ -1,35 +1,63 @@
-//! Turns a controller's Event about a refusal into a denial.
+//! Turns an Event about a refusal in a managed namespace into a denial.
 
 use chrono::Utc;
 use serde_json::Value;
 
 use super::leader::Site;
 use crate::{
-    access::Scope,
-    domain::{DateTime, bundles::namespace_of, clipped, denials::Cause},
+    app::denials,
+    cluster::Fault,
+    domain::{
+        bundles::namespace_of,
+        denials::{
+            Report, Sighting, Source,
+            event::{self, Told},
+        },
+    },
     error::Result,
-    store::{self, denials::Sighting},
+    store::{
+        self,
+        denials::{counted, write},
+    },
 };
 
+fn uid(event: &Value) -> &str {
+    event["metadata"]["uid"].as_str().unwrap_or_default()
+}
+
 pub async fn record(site: &Site, event: &Value) -> Result<()> {
-    let message = clipped(event["message"].as_str().unwrap_or_default(), 4000);
-    let Some(cause) = Cause::read(&message) else { return Ok(()) };
-    let name = namespace_of(event);
-    let namespace = store::namespaces::get(&mut *site.app.db().await?, Scope::SYSTEM, &site.cluster, name).await?;
-    let Some(namespace) = namespace else { return Ok(()) };
-    let times = [&event["series"]["lastObservedTime"], &event["lastTimestamp"], &event["eventTime"]];
-    let at = times.into_iter().find_map(|time| time.as_str()?.parse::<DateTime>().ok());
-    let count = event["series"]["count"].as_i64().or(event["count"].as_i64()).unwrap_or(1);
-    let workload = site.client.workload_of(name, &event["involvedObject"]).await?;
-    let sighting = Sighting {
-        event_uid: event["metadata"]["uid"].as_str().unwrap_or_default(),
-        count: count.clamp(1, i32::MAX.into()) as i32,
-        at: at.unwrap_or(DateTime::MAX_UTC).clamp(DateTime::UNIX_EPOCH, Utc::now()),
-        workload: &clipped(&workload, 320),
-        cause: &cause,
-        message: message.trim_start_matches("(combined from similar events): "),
-    };
-    let mut tx = site.app.begin().await?;
-    store::denials::record(&mut tx, namespace.id, &sighting).await?;
+    let (app, cluster, namespace) = (&site.app, &site.cluster, namespace_of(event));
+    if write::homes(&mut *app.db().await?, cluster, &[namespace]).await?.is_empty() {
+        return Ok(());
+    }
+    let Some(Told { mut report, count, first, last }) = event::read(event, Utc::now()) else { return Ok(()) };
+    if count <= counted::event_count(&mut *app.db().await?, cluster, uid(event)).await? {
+        return Ok(());
+    }
+    // An Event must not steer a denial into another tenant's inbox.
+    report.namespace = Some(namespace.into());
+    if let Err(fault) = trace(site, namespace, &mut report).await {
+        tracing::debug!(%cluster, namespace, error = %fault, "the owner is taken from its name for now");
+    }
+    let mut tx = app.begin().await?;
+    store::locks::denials(&mut tx, cluster).await?;
+    let new = count - counted::event_count(&mut tx, cluster, uid(event)).await?;
+    if new > 0 {
+        counted::set_event_count(&mut tx, cluster, uid(event), count).await?;
+        let sighting = Sighting { first, ..Sighting::new(report, last, new.into()) };
+        denials::record(&mut tx, cluster, Source::Events, &[sighting]).await?;
+    }
     Ok(tx.commit().await?)
+}
+
+async fn trace(site: &Site, namespace: &str, report: &mut Report) -> Result<(), Fault> {
+    let Some(owner) = &report.origin.owner else { return Ok(()) };
+    let Some(lineage) = site.client.lineage(namespace, owner).await? else { return Ok(()) };
+    (report.origin.workload, report.origin.traced) = (Some(lineage.top.clone()), true);
+    report.need = site.client.need(&lineage, &report.cause).await?;
+    Ok(())
+}
+
+pub async fn forget(site: &Site, event: &Value) -> Result<()> {
+    Ok(counted::forget_event(&mut *site.app.db().await?, &site.cluster, uid(event)).await?)
 }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use sqlx::Connection;
 use tokio::{sync::Notify, task::JoinSet};
 
-use super::{observe, operators, probe, work};
+use super::{observe, operators, probe, stuck, work};
 use crate::{
     app::App,
     cluster::Client,
@@ -50,6 +50,7 @@ async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()
     };
     // Dropping the set stops every task in it, so a missed beat stops all writes.
     let mut tasks = JoinSet::new();
+    tasks.spawn(stuck::run(site.clone()));
     tasks.spawn(work::run(site.clone(), wake.clone()));
     tasks.spawn(probe::run(site.clone()));
     tasks.spawn(operators::run(site.clone()));

@@ -8,6 +8,7 @@ mod observe;
 mod operators;
 mod plan;
 mod probe;
+mod stuck;
 mod work;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};

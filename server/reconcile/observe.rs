@@ -53,6 +53,7 @@ async fn follow(site: &Site, Watch(kind, labels, fields): Watch) -> Result<()> {
             // The probe reports a cluster that is down.
             Err(_) => tokio::time::sleep(PAUSE).await,
             Ok(Seen::Present(event)) if kind == kinds::EVENT => denials::record(site, &event).await?,
+            Ok(Seen::Deleted(event)) if kind == kinds::EVENT => denials::forget(site, &event).await?,
             Ok(_) if kind == kinds::EVENT => {}
             Ok(Seen::Listing) => listing = Some(Vec::new()),
             Ok(Seen::Listed) => listed(site, kind, &listing.take().unwrap_or_default()).await?,

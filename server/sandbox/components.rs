@@ -32,6 +32,8 @@ pub struct Components {
     pub programs: Prefix,
     pub dir: PathBuf,
     pub record: Record,
+    /// Further flags for the API server.
+    pub flags: Vec<String>,
 }
 
 impl Components {
@@ -93,6 +95,7 @@ impl Components {
         if self.record.minor < 20 {
             command.arg("--insecure-port=0");
         }
+        command.args(&self.flags);
         command
     }
 

@@ -33,6 +33,16 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Returns once the controllers work. `version` is written like `1.34`, `1.34.3` or `v1.18.8`.
     pub async fn start(dir: &Path, version: &str, durability: Durability) -> Result<ControlPlane> {
+        Self::start_with(dir, version, durability, Vec::new()).await
+    }
+
+    /// `flags` go to the API server.
+    pub async fn start_with(
+        dir: &Path,
+        version: &str,
+        durability: Durability,
+        flags: Vec<String>,
+    ) -> Result<ControlPlane> {
         let release: Release = version.parse()?;
         let state = StateDir::claim(dir, "control-plane").await?;
         let record = files::recall(&state.join(RECORD))?.map_or_else(|| Record::new(release.minor), Ok)?;
@@ -52,7 +62,7 @@ impl ControlPlane {
             api_server: None,
             etcd: None,
             authority: write_keys(&state.join("pki"))?,
-            components: Components { programs, dir: state.join("."), record },
+            components: Components { programs, dir: state.join("."), record, flags },
             dir: state,
         };
         plane.write_kubeconfigs()?;

@@ -9,6 +9,7 @@ const ALL_TENANTS: i32 = 1;
 const TENANT: i32 = 2;
 const CLUSTER: i32 = 3;
 const PROFILES: i32 = 4;
+const DENIALS: i32 = 20;
 
 /// Until the transaction ends, nobody else changes these tenants, their namespaces or their pending requests.
 pub async fn tenants(db: &mut Db, names: &[&TenantName]) -> Result<()> {
@@ -27,6 +28,11 @@ pub async fn all_tenants(db: &mut Db) -> Result<()> {
 
 pub async fn profiles(db: &mut Db) -> Result<()> {
     exclusive(db, PROFILES).await
+}
+
+/// Until the transaction ends, nobody else counts denials on this cluster.
+pub async fn denials(db: &mut Db, cluster: &ClusterName) -> Result<()> {
+    query("select pg_advisory_xact_lock($1, hashtext($2))").bind(DENIALS).bind(cluster).execute(db).await.map(drop)
 }
 
 async fn exclusive(db: &mut Db, class: i32) -> Result<()> {

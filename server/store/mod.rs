@@ -59,8 +59,6 @@ pub async fn tidy(db: &mut Db) -> sqlx::Result<()> {
         delete from sign_in_failures where until < now();
         delete from idempotency_keys where created_at < now() - interval '24 hours';
         delete from notices n where at < now() - interval '30 days'
-            and not exists (select from deliveries where notice_id = n.id and tried_at > now() - interval '1 day');
-        delete from counted_events where seen_at < now() - interval '7 days';
-        delete from denials where last_seen < now() - interval '30 days'";
+            and not exists (select from deliveries where notice_id = n.id and tried_at > now() - interval '1 day')";
     sqlx::Executor::execute(db, statements).await.map(drop)
 }

@@ -63,14 +63,12 @@ async fn a_namespace_is_requested_approved_used_and_enlarged() {
     assert_has(browser.text("#denials").await, "Deployment/web");
 
     browser.press("Request this quota").await;
-    assert_eq!(browser.value("[name='quota.requests.cpu']").await, "1.2");
-    browser.fill("[name=reason]", "The second replica").await;
-    browser.press("Make the request").await;
     browser.wait_for("Your request is made.").await;
-    browser.wait_for("The quota for requests.cpu goes from 1 to 1.2.").await;
+    browser.wait_for("The quota for requests.cpu goes from 1 to 1.8.").await;
     app.grant(&app.admin.items("/requests?state=pending").await[0]).await;
     browser.sees("#state", "applied").await;
-    kubectl.sees(&format!("quota leasehold -n {own}"), json!({"spec": {"hard": {"requests.cpu": "1200m"}}})).await;
+    kubectl.sees(&format!("quota leasehold -n {own}"), json!({"spec": {"hard": {"requests.cpu": "1800m"}}})).await;
+    kubectl.sees(&format!("deployment web -n {own}"), json!({"status": {"replicas": 2}})).await;
     browser.close().await;
 }
 

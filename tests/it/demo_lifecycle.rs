@@ -41,6 +41,10 @@ async fn the_demo_has_sample_data_keeps_it_and_stops_whole() {
     program::run(kubectl.args(["apply", "-f", "-"]), &workloads::deployment("mine", "web", 1, json!({})).to_string())
         .await
         .ok();
+    let mut kubectl = tokio::process::Command::new(ready["kubectl"].as_str().unwrap());
+    kubectl.env_clear().env("HOME", &dir).args(["--kubeconfig", ready["users"]["bob"]["kubeconfig"].as_str().unwrap()]);
+    program::run(kubectl.args(["get", "secrets", "-n", "mine"]), "").await.refused("cannot list resource");
+    alice.finds("/denials?namespace=mine", json!({"kind": "rbac", "user": "bob", "sources": ["audit"]})).await;
     assert_has(fs::read_to_string(dir.join("output")).unwrap(), ready["users"]["bob"]["password"].as_str().unwrap());
 
     assert!(users_of(&dir.join("state")).len() >= 4);

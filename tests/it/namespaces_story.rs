@@ -49,15 +49,13 @@ async fn story(version: &str) {
     assert!(!carol.can(&format!("create rolebindings -n {name}")).await);
     site.bob.get(&at(&name)).await.refused(404, "no such namespace");
 
-    let denial = site.alice.finds(&format!("/denials?namespace={name}"), json!({"kind": "quota"})).await;
+    let stuck = json!({"kind": "quota", "workload": "Deployment/web", "remedy": {"quota": {"requests.cpu": "1.8"}}});
+    let denial = site.alice.finds(&format!("/denials?namespace={name}"), stuck).await;
     assert_has(&denial["message"], "exceeded quota: leasehold");
-    assert_includes(&denial, json!({"workload": "Deployment/web", "remedy": {"quota": {"requests.cpu": "1.2"}}}));
 
-    let raised = site.change("quota", &name, json!({"quota": denial["remedy"]["quota"]})).await;
+    let raised = site.change("quota", &name, json!({"quota": {"requests.cpu": "1.2"}})).await;
     assert_eq!(raised["details"], json!(["The quota for requests.cpu goes from 1 to 1.2."]));
     alice.sees(&format!("-n {name} quota leasehold"), json!({"status": {"hard": {"requests.cpu": "1200m"}}})).await;
-    // A ReplicaSet that was refused tries again only when its back-off ends, or when it changes.
-    alice.run(&format!("-n {name} annotate replicaset --all retry=now")).await.ok();
     alice.sees(&format!("-n {name} deployment web"), json!({"status": {"replicas": 2}})).await;
 
     let full = json!({"resource": "requests.cpu", "limit": "1.2", "used": "1.2", "left": "0", "over": false});

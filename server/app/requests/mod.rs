@@ -12,8 +12,8 @@ mod upkeep;
 pub use decide::{BulkDecision, Comment, Decided, Decision, Verdict, comment, decide, decide_all};
 pub(super) use journal::log;
 pub use read::{Preview, RequestDetail, RequestView, Routing, StageView, get, list, preview, trial};
+pub(super) use submit::{Grounds, open_release, submit_all, submit_on, try_all};
 pub use submit::{Submission, edit, submit};
-pub(super) use submit::{open_release, submit_all, try_all};
 pub(super) use upkeep::{about, expire, forget, installs, refresh, void_for, void_for_leavers};
 
 pub use crate::store::requests::{RequestFilter, TimelineEntry, WaitingFor};

@@ -108,7 +108,7 @@ pub(super) fn view(request: Request) -> RequestView {
         id, author, draft, mut terms, survey, review, state, problem, revision, created_at, expires_at, ..
     } = request;
     let stages = stages(&review, state == State::Pending);
-    terms.warnings.extend(review.warning);
+    terms.warnings.extend(review.warning.into_iter().chain(review.doubt));
     RequestView {
         id,
         state,

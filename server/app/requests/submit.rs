@@ -88,6 +88,22 @@ pub(super) fn refuse_idle(draft: &Draft, worked: &Worked) -> Result<()> {
 }
 
 pub async fn submit(app: &App, caller: &Caller, draft: Draft) -> Result<RequestView> {
+    submit_on(app, caller, draft, Grounds::default()).await
+}
+
+/// The denials that a request answers, and why its approvers should not take them on trust.
+#[derive(Default)]
+pub(in crate::app) struct Grounds {
+    pub denials: Vec<i64>,
+    pub doubt: Option<String>,
+}
+
+pub(in crate::app) async fn submit_on(
+    app: &App,
+    caller: &Caller,
+    draft: Draft,
+    grounds: Grounds,
+) -> Result<RequestView> {
     look::authorise(&mut *app.db().await?, caller, &draft).await?;
     let survey = look::look(app, &draft).await?;
     let mut tx = app.begin().await?;
@@ -96,8 +112,12 @@ pub async fn submit(app: &App, caller: &Caller, draft: Draft) -> Result<RequestV
         return Err(Error::conflict(format!("One person has at most {MOST_PENDING} pending requests.")));
     }
     let worked = work_out(&mut tx, &draft, caller.name(), survey.as_ref()).await?;
-    let review = review_for(&mut tx, &draft, &caller.user, &worked).await?;
+    let mut review = review_for(&mut tx, &draft, &caller.user, &worked).await?;
+    review.doubt = grounds.doubt;
     let mut request = open(&mut tx, draft, caller.name(), &worked, review, survey).await?;
+    if !store::denials::link(&mut tx, &grounds.denials, request.id).await? {
+        return Err(Error::conflict("A request for this denial was made just now."));
+    }
     if request.review.stage().is_none() {
         let system = UserName::system();
         enact::enact(&mut tx, &mut request, worked, caller.name()).await?;
@@ -197,6 +217,7 @@ async fn kept_review(db: &mut Db, request: &Request, edited: &Draft, author: &Us
         }
     }
     let mut review = Review::new(started.workflow.clone(), started.rules.clone(), edited, author);
+    review.doubt = started.doubt.clone();
     review.warning = due.warning.or_else(|| started.warning.clone());
     if review.warning.is_some() {
         review.require_admin();

@@ -1,5 +1,6 @@
 //! `leasehold demo`: real components on loopback, sample tenants, and the server.
 
+mod audit;
 mod kubectl;
 mod sample;
 mod state;
@@ -8,7 +9,7 @@ use std::{net::SocketAddr, path::PathBuf, pin::pin};
 
 use anyhow::Result;
 
-use self::{kubectl::Kubectl, state::State};
+use self::{audit::Audit, kubectl::Kubectl, state::State};
 use super::serve::{self, Service};
 use crate::{
     config::Config,
@@ -44,14 +45,17 @@ async fn start(options: Options) -> Result<(Service, (ControlPlane, Postgres, St
     let version = options.kubernetes.unwrap_or_else(|| state.kubernetes().into());
     eprintln!("Starting Postgres and Kubernetes {version} in {}", state.dir().display());
     let postgres = Postgres::start(&state.dir().join("postgres"), Durability::Kept).await?;
-    let plane = ControlPlane::start(&state.dir().join("kubernetes"), &version, Durability::Kept).await?;
-    state.remember(|kept| kept.kubernetes = Some(version))?;
-
     let database_url = postgres.database("leasehold").await?;
     let config = Config::with_defaults(&database_url, state.secret_key(), options.listen);
+    let audit = Audit::prepare(state.dir(), &config.public_url(listener.local_addr()?)?)?;
+    let plane =
+        ControlPlane::start_with(&state.dir().join("kubernetes"), &version, Durability::Kept, audit.flags()).await?;
+    state.remember(|kept| kept.kubernetes = Some(version))?;
+
     let service = Service::start(&config, listener).await?;
     state.write_kubeconfigs(&plane)?;
     sample::fill(&service.app, &database_url, &plane, &mut state).await?;
+    audit.admit(&service.app).await?;
     let url = service.app.link("");
     state.announce(&url, &plane)?;
 

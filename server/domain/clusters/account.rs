@@ -21,6 +21,11 @@ pub const RULES: &[(&str, &[&str], &[&str])] = &[
     ("", &["pods", "services", "persistentvolumeclaims", "serviceaccounts"], &["list"]),
     ("apps", &["deployments", "statefulsets", "daemonsets", "replicasets"], &["get", "list"]),
     ("batch", &["jobs", "cronjobs"], &["get", "list"]),
+    // For denials: it follows a pod to its owner, and annotates a stuck one to make it try again.
+    ("", &["pods"], &["get"]),
+    ("", &["replicationcontrollers"], &["get", "patch"]),
+    ("apps", &["deployments", "statefulsets", "daemonsets", "replicasets"], &["patch"]),
+    ("batch", &["jobs", "cronjobs"], &["patch"]),
     ("", &["serviceaccounts/token"], &["create"]),
     // For operators. It deletes no CRD, and writes in an operator's namespace as a user who is bound only there.
     ("apiextensions.k8s.io", &["customresourcedefinitions"], &["get", "list", "create", "patch"]),

@@ -48,6 +48,9 @@ pub struct Review {
     pub rules: WorkflowSpec,
     /// Why the stages differ from the workflow's.
     pub warning: Option<String>,
+    /// Why the denial that it answers cannot be taken on trust.
+    #[serde(default)]
+    pub doubt: Option<String>,
     tenant: TenantName,
     /// The author, whoever stands behind an automation account, and a grant's recipient.
     interested: Vec<Hat>,
@@ -63,6 +66,7 @@ impl Review {
             workflow,
             rules,
             warning: None,
+            doubt: None,
             tenant: draft.tenant.clone(),
             interested: interested.into_iter().flatten().collect(),
             approvals: Vec::new(),

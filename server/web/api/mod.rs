@@ -7,6 +7,7 @@ mod channels;
 mod clusters;
 mod deliveries;
 mod denials;
+mod ingest;
 mod json;
 mod namespaces;
 mod openapi;
@@ -58,6 +59,7 @@ fn routes(config: &mut ServiceConfig) {
         clusters::routes,
         deliveries::routes,
         denials::routes,
+        ingest::routes,
         namespaces::routes,
         openapi::routes,
         operators::routes,
@@ -81,13 +83,19 @@ pub(super) fn mount(config: &mut web::ServiceConfig) {
 pub(super) enum Guard {
     Open,
     Password,
-    Token { writes: bool },
+    /// A cluster's ingest token or an admin's, which the handler checks.
+    Ingest,
+    Token {
+        writes: bool,
+    },
 }
 
 pub(super) fn guard(method: &Method, route: &str) -> Guard {
     match (method.as_str(), route.strip_prefix(ROOT).unwrap_or(route)) {
         (_, "/openapi.json") => Guard::Open,
         ("POST", "/tokens") => Guard::Password,
+        ("POST", "/clusters/{cluster}/audit") => Guard::Ingest,
+        ("POST", "/denials/explain") => Guard::Token { writes: false },
         ("POST", "/requests/preview" | "/workflows/trial" | "/profiles/{profile}/impact") => {
             Guard::Token { writes: false }
         }

@@ -58,7 +58,7 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
     operation["security"] = match super::guard(method, route) {
         Guard::Open => json!([]),
         Guard::Password => json!([{"password": []}]),
-        Guard::Token { .. } => json!([{"token": []}]),
+        Guard::Token { .. } | Guard::Ingest => json!([{"token": []}]),
     };
     for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
         let status = status.parse::<actix_web::http::StatusCode>().ok();

@@ -25,7 +25,7 @@ extractor!(Caller, |request| request.extensions().get().cloned().ok_or(Error::Un
 pub async fn authenticate(request: ServiceRequest, next: Next<BoxBody>) -> actix_web::Result<ServiceResponse> {
     let route = extract::route(request.request()).unwrap_or_default();
     let caller = match api::guard(request.method(), &route) {
-        Guard::Open => return next.call(request).await,
+        Guard::Open | Guard::Ingest => return next.call(request).await,
         Guard::Password => by_password(request.request()).await,
         Guard::Token { writes } => by_token(request.request(), writes).await,
     };
@@ -43,6 +43,15 @@ fn credentials<'a>(request: &'a HttpRequest, scheme: &str) -> Option<&'a str> {
     given.eq_ignore_ascii_case(scheme).then(|| rest.trim())
 }
 
+fn basic(request: &HttpRequest) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(credentials(request, "Basic")?).ok()?).ok()
+}
+
+/// A token that comes as Bearer, or as the password of HTTP Basic.
+pub fn token_or_password(request: &HttpRequest) -> Option<String> {
+    credentials(request, "Bearer").map(String::from).or_else(|| Some(basic(request)?.split_once(':')?.1.into()))
+}
+
 async fn by_token(request: &HttpRequest, writes: bool) -> Result<Caller> {
     let how = "Send a token as Authorization: Bearer TOKEN. POST /api/v1/tokens makes one.";
     let token = credentials(request, "Bearer").ok_or(Error::Unauthorized(how))?;
@@ -54,8 +63,7 @@ async fn by_token(request: &HttpRequest, writes: bool) -> Result<Caller> {
 
 async fn by_password(request: &HttpRequest) -> Result<Caller> {
     let how = "Send your own name and password as HTTP Basic. A token cannot make another.";
-    let decoded =
-        credentials(request, "Basic").and_then(|text| String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok());
+    let decoded = basic(request);
     let (name, password) = decoded.as_ref().and_then(|text| text.split_once(':')).ok_or(Error::Unauthorized(how))?;
     account::by_password(&extract::app(request), name, &password.into(), &extract::address(request)).await
 }

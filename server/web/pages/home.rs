@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::{
     app::{
         clusters,
-        denials::{self, DenialView},
+        denials::{self, DenialFilter, DenialView},
         namespaces::{self, Address, GrantView, NamespaceSummary},
         requests::{self, RequestFilter, RequestView, WaitingFor},
         tenants::{self, TenantView},
@@ -36,7 +36,7 @@ async fn home(visit: Visit, form: Form) -> Reply {
         inbox: Page<RequestView> = requests(inbox).await?,
         open: Vec<RequestView> = open,
         grants: Vec<(Address, GrantView)> = grants,
-        denials: Page<DenialView> = denials::list(app, caller, &Default::default(), &Paging::first(3)).await?,
+        denials: Page<DenialView> = denials::list(app, caller, &DenialFilter::open(), &Paging::first(3)).await?,
         namespaces: Page<NamespaceSummary> = namespaces::list(app, caller, &Default::default(), few).await?,
         tenants: Page<TenantView> = tenants::list(app, caller, few).await?,
         clusters: Vec<Cluster> = clusters::list(app, caller, &Paging::all()).await?.items,

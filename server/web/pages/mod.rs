@@ -6,12 +6,14 @@ mod assets;
 mod audit;
 mod automation;
 mod channels;
+mod chart;
 mod clusters;
 pub(super) mod cookies;
 mod denials;
 pub(super) mod failure;
 mod form;
 mod home;
+mod ingest;
 mod namespaces;
 mod notices;
 mod operators;
@@ -39,6 +41,7 @@ mod prelude {
     pub(super) use serde_json::json;
 
     pub(super) use super::{
+        chart,
         form::{Form, read},
         route::{Route, form_at, get, post},
         show,
@@ -61,6 +64,7 @@ pub fn routes() -> Vec<Route> {
         clusters::routes,
         denials::routes,
         home::routes,
+        ingest::routes,
         namespaces::routes,
         notices::routes,
         operators::routes,

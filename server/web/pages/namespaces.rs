@@ -18,6 +18,7 @@ use crate::{
         adoption::Survey,
         bundles::{Control, Origin},
         clusters::{Cluster, SignInMethod},
+        denials::Outcome,
         names::OperatorName,
         requests::{RequestId, State},
     },
@@ -58,7 +59,8 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
     let here = AccessFilter { cluster: cluster.clone(), namespace: namespace.clone(), ..AccessFilter::default() };
     let mut foreign = audit::review(app, caller, &here, &Paging::first(500)).await?.items;
     foreign.retain(|holding| holding.origin == Origin::Foreign && holding.namespace.is_some());
-    let refused = DenialFilter { cluster: cluster.clone(), namespace: namespace.clone(), ..DenialFilter::default() };
+    let refused = DenialFilter { cluster: cluster.clone(), namespace: namespace.clone(), ..DenialFilter::open() };
+    let idle = DenialFilter { outcome: Some(Outcome::NotRunning), ..refused.clone() };
     let pending = RequestFilter { cluster, namespace, state: Some(State::Pending), ..RequestFilter::default() };
     render!(
         visit,
@@ -70,6 +72,7 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
         cluster: Cluster = clusters::get(app, caller, &at.cluster).await?,
         foreign: Vec<Holding> = foreign,
         denials: Page<DenialView> = denials::list(app, caller, &refused, few).await?,
+        not_running: Vec<DenialView> = denials::list(app, caller, &idle, few).await?.items,
         pending: Vec<RequestView> = requests::list(app, caller, &pending, few).await?.items,
         history: Page<RevisionSummary> = namespaces::history(app, caller, &at, few).await?,
     )

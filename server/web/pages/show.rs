@@ -24,14 +24,6 @@ pub fn link<'a>(path: &str, query: impl IntoIterator<Item = (impl AsRef<str>, &'
     format!("{path}?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
 }
 
-/// The form of a `quota` request, filled in.
-pub fn quota_link(cluster: &str, namespace: &str, quota: &Resources) -> String {
-    let amounts: Vec<_> = quota.iter().map(|(key, amount)| (format!("quota.{key}"), amount.to_string())).collect();
-    let place = format!("{cluster}/{namespace}");
-    let amounts = amounts.iter().map(|(key, amount)| (key.as_str(), amount.as_str()));
-    link("/requests/new", [("kind", "quota"), ("place", &place)].into_iter().chain(amounts))
-}
-
 pub fn amount(resources: &Resources, key: &str) -> String {
     resources.get(key).map(ToString::to_string).unwrap_or_default()
 }

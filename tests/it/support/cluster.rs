@@ -30,12 +30,24 @@ impl Cluster {
     pub async fn start(version: &str) -> Cluster {
         leasehold::install_crypto();
         let dir = scratch_dir("cluster").unwrap();
-        let plane = ControlPlane::start(&dir.join("plane"), version, Durability::Throwaway).await.unwrap();
+        std::fs::write(dir.join("audit-policy.yaml"), leasehold::domain::denials::setup::POLICY).unwrap();
+        let flags = vec![
+            format!("--audit-policy-file={}/audit-policy.yaml", dir.display()),
+            format!("--audit-log-path={}/audit.log", dir.display()),
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into(),
+        ];
+        let plane = ControlPlane::start_with(&dir.join("plane"), version, Durability::Throwaway, flags).await.unwrap();
         let own = plane.admin_kubeconfig();
         let mut cluster = Cluster { plane, account: String::new(), dir };
         cluster.admin().apply(&leasehold(&["cluster", "manifest"], "").await.ok()).await.ok();
         cluster.account = leasehold(&["cluster", "kubeconfig", "--kubeconfig", own.to_str().unwrap()], "").await.ok();
         cluster
+    }
+
+    /// The lines of the API server's audit log that hold `words`.
+    pub fn audit_log(&self, words: &str) -> String {
+        let log = std::fs::read_to_string(self.dir.join("audit.log")).unwrap();
+        log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(words)).collect()
     }
 
     pub fn admin(&self) -> Kubectl {

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod app;
+pub mod audit;
 pub mod browser;
 pub mod cluster;
 pub mod demo;
@@ -13,6 +14,7 @@ pub mod operator;
 pub mod pages;
 pub mod program;
 pub mod receiver;
+pub mod refuser;
 pub mod shortcuts;
 pub mod workloads;
 

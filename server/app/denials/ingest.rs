@@ -1,0 +1,133 @@
+//! Takes a cluster's audit events as they stream in, a few megabytes at a time.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex},
+};
+
+use chrono::Utc;
+
+use super::record;
+use crate::{
+    access::secrets,
+    app::{App, account, clusters},
+    domain::{
+        denials::{
+            Source,
+            audit::{self, Batch, LONGEST_LINE, Receipt},
+            setup::TOKEN_PREFIX,
+        },
+        names::ClusterName,
+    },
+    error::{Error, Result},
+    store::{
+        self,
+        denials::{counted, feeds},
+    },
+};
+
+/// Each part is one transaction.
+const PART: usize = 8 << 20;
+
+/// This replica's copy of the ids in the store, so that an event costs no query.
+#[derive(Default)]
+pub(in crate::app) struct Counted(Mutex<HashMap<ClusterName, Arc<tokio::sync::Mutex<Recent>>>>);
+
+#[derive(Default)]
+struct Recent {
+    position: i64,
+    ids: HashSet<u64>,
+}
+
+/// One body on its way in. What was counted stays counted if it is cut off, and sending it again is safe.
+pub struct Intake {
+    app: App,
+    cluster: ClusterName,
+    unread: Vec<u8>,
+    /// Where the last whole line of `unread` ends.
+    whole: usize,
+    receipt: Receipt,
+}
+
+/// `token` is the cluster's ingest token, or an admin's.
+pub async fn ingest(app: &App, cluster: ClusterName, token: &str) -> Result<Intake> {
+    if !token.starts_with(TOKEN_PREFIX) {
+        let caller = account::by_token(app, token).await?;
+        caller.must_be_admin()?;
+        if caller.read_only {
+            return Err(Error::forbidden("This token is read-only."));
+        }
+        clusters::get(app, &caller, &cluster).await?;
+    } else if !feeds::has_token(&mut *app.db().await?, &cluster, &secrets::hash(token)).await? {
+        return Err(Error::Unauthorized("This is not the ingest token of this cluster."));
+    }
+    Ok(Intake { app: app.clone(), cluster, unread: Vec::new(), whole: 0, receipt: Receipt::default() })
+}
+
+impl Intake {
+    pub async fn push(&mut self, bytes: &[u8]) -> Result<()> {
+        if let Some(end) = memchr::memrchr(b'\n', bytes) {
+            self.whole = self.unread.len() + end + 1;
+        }
+        self.unread.extend_from_slice(bytes);
+        if self.unread.len() >= PART && self.whole > 0 && !(self.receipt.is_blank() && audit::is_document(&self.unread))
+        {
+            self.count(self.whole).await?;
+        }
+        if self.unread.len() > LONGEST_LINE { Err(Error::TooLarge(LONGEST_LINE)) } else { Ok(()) }
+    }
+
+    pub async fn finish(mut self) -> Result<Receipt> {
+        self.count(self.unread.len()).await?;
+        Ok(self.receipt)
+    }
+
+    async fn count(&mut self, length: usize) -> Result<()> {
+        let (mut unread, mut receipt) = (std::mem::take(&mut self.unread), std::mem::take(&mut self.receipt));
+        // Off the thread that also serves pages.
+        let parsing = tokio::task::spawn_blocking(move || {
+            let batch = Batch::read(&unread[..length], Utc::now(), &mut receipt);
+            unread.drain(..length);
+            (batch, unread, receipt)
+        });
+        let batch;
+        (batch, self.unread, self.receipt) = parsing.await.map_err(anyhow::Error::from)?;
+        self.whole = 0;
+        if batch.is_empty() {
+            return Ok(feeds::heard(&mut *self.app.db().await?, &self.cluster).await.map(drop)?);
+        }
+        self.store(batch).await
+    }
+
+    async fn store(&mut self, batch: Batch) -> Result<()> {
+        let (app, cluster) = (&self.app, &self.cluster);
+        let copy = app.counted.0.lock().expect("no holder panics").entry(cluster.clone()).or_default().clone();
+        let mut copy = copy.lock().await;
+        // It is put back only after the commit, so a failure leaves nothing in it that the store lacks.
+        let mut recent = std::mem::take(&mut *copy);
+        let mut tx = app.begin().await?;
+        store::locks::denials(&mut tx, cluster).await?;
+        let floor = feeds::heard(&mut tx, cluster).await?;
+        for (position, ids) in counted::audit_since(&mut tx, cluster, recent.position).await? {
+            recent.ids.extend(ids.as_chunks().0.iter().copied().map(u64::from_le_bytes));
+            recent.position = position;
+        }
+        let mut new = Vec::new();
+        let sightings = batch.tally(floor, &mut self.receipt, |id| {
+            let is_new = recent.ids.insert(id);
+            new.extend(is_new.then(|| id.to_le_bytes()));
+            is_new
+        });
+        if let Some(newest) = sightings.iter().map(|seen| seen.last).max() {
+            recent.position = counted::add_audit(&mut tx, cluster, new.as_flattened(), newest).await?;
+            record(&mut tx, cluster, Source::Audit, &sightings).await?;
+        }
+        let held = counted::trim_audit(&mut tx, cluster).await? as usize;
+        tx.commit().await?;
+        // A copy that holds much that the store has forgotten is read anew.
+        if recent.ids.len() <= held + held / 2 {
+            *copy = recent;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! Gathers what the remedies of some denials depend on, once for each namespace and tenant.
+
+use std::collections::HashMap;
+
+use uuid::Uuid;
+
+use crate::{
+    access::{Caller, Scope},
+    app::{clusters, tenants},
+    domain::{
+        denials::{
+            DenialKind, Record,
+            remedy::{self, Remedy, Surroundings},
+        },
+        names::{ClusterName, OperatorName, TenantName},
+        resources::Resources,
+    },
+    error::Result,
+    store::{self, Db, denials::Denial},
+};
+
+#[derive(Default)]
+pub struct Remedies {
+    /// The approved quota and the charge.
+    namespaces: HashMap<Uuid, (Resources, Resources)>,
+    /// What is charged and the budget.
+    tenants: HashMap<TenantName, (Resources, Resources)>,
+    user_prefixes: HashMap<ClusterName, String>,
+    /// By denial: the installed operator that was refused outside the tenants' namespaces.
+    operators: HashMap<i64, OperatorName>,
+    /// The open RBAC denials of the same accounts.
+    others: Vec<Denial>,
+}
+
+impl Remedies {
+    pub async fn gather(db: &mut Db, caller: &Caller, denials: &[Denial]) -> Result<Self> {
+        let (mut all, mut homes, mut accounts) = (Self::default(), Vec::new(), Vec::new());
+        for Denial { record, cluster, tenant, .. } in denials {
+            let Some((id, tenant)) = record.namespace_id.zip(tenant.as_ref()) else {
+                if let Some(account) = remedy::service_account(record) {
+                    let installed = store::installations::running_as(db, cluster, &account).await?;
+                    all.operators.extend(installed.map(|it| (record.id, it.operator)));
+                }
+                continue;
+            };
+            if let Some(attempt) = remedy::grantable(record) {
+                homes.push(id);
+                accounts.push(attempt.user.as_str());
+                if !all.user_prefixes.contains_key(cluster) {
+                    all.user_prefixes.insert(cluster.clone(), clusters::find(db, cluster).await?.settings.user_prefix);
+                }
+            } else if record.cause.kind() == DenialKind::Quota && !all.namespaces.contains_key(&id) {
+                let namespace = store::namespaces::by_id(db, caller.scope(), id).await?;
+                all.namespaces.extend(namespace.map(|it| (id, (it.claim.clone(), it.charge()))));
+                if !all.tenants.contains_key(tenant) {
+                    let budget = tenants::find(db, Scope::SYSTEM, tenant).await?.budget;
+                    all.tenants.insert(tenant.clone(), (store::namespaces::charged(db, tenant).await?, budget));
+                }
+            }
+        }
+        if !homes.is_empty() {
+            all.others = store::denials::of_accounts(db, caller.scope(), &homes, &accounts).await?;
+        }
+        Ok(all)
+    }
+
+    /// The denials that one request answers: an account's are gathered, unless they wait for another request.
+    pub fn answered<'a>(&'a self, denial: &'a Denial) -> Vec<&'a Record> {
+        let own = &denial.record;
+        let same = |other: &&Denial| {
+            let record = &other.record;
+            (record.namespace_id, &record.actor, other.awaited()) == (own.namespace_id, &own.actor, denial.awaited())
+                && record.id != own.id
+                && remedy::grantable(record).and(remedy::grantable(own)).is_some()
+        };
+        std::iter::once(own).chain(self.others.iter().filter(same).map(|other| &other.record)).collect()
+    }
+
+    pub fn of(&self, denial: &Denial) -> Remedy {
+        let Some((id, tenant)) = denial.record.namespace_id.zip(denial.tenant.as_ref()) else {
+            return Remedy::outside(&denial.record.cause, self.operators.get(&denial.record.id));
+        };
+        let none = Default::default();
+        let (quota, charge) = self.namespaces.get(&id).unwrap_or(&none);
+        let (charged, budget) = self.tenants.get(tenant).unwrap_or(&none);
+        let user_prefix = self.user_prefixes.get(&denial.cluster).map_or("", String::as_str);
+        let gathered = &self.answered(denial);
+        Remedy::of(&denial.record, &Surroundings { quota, charge, charged, budget, user_prefix, gathered })
+    }
+}

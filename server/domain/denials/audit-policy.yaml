@@ -1,0 +1,22 @@
+# A policy cannot select by outcome, so it leaves out the busiest callers. No body is ever sent.
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - level: None
+    users: ["system:apiserver", "system:kube-proxy", "system:kube-scheduler"]
+  - level: None
+    userGroups: ["system:nodes"]
+  - level: None
+    nonResourceURLs: ["/healthz*", "/livez*", "/readyz*", "/version", "/openapi*", "/api*"]
+  - level: Metadata
+    verbs: [create]
+    resources:
+      - {group: "", resources: [pods, persistentvolumeclaims]}
+      - {group: apps, resources: [replicasets]}
+      - {group: batch, resources: [jobs]}
+  - level: None
+    users: ["system:kube-controller-manager"]
+  - level: None
+    userGroups: ["system:serviceaccounts:kube-system"]
+  - level: Metadata

@@ -1,0 +1,215 @@
+//! One `audit.k8s.io/v1` event. Only the fields named here are read, so bodies never leave the parser.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use crate::domain::{
+    clipped,
+    denials::{Attempt, Cause, LONGEST_NAME, Origin, Outcome, Report, read, workload},
+    manifest::RBAC_GROUP,
+};
+
+/// A string that is borrowed unless it holds an escape, and empty where it is null.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub struct Text<'a>(#[serde(borrow)] Option<Borrowed<'a>>);
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl std::ops::Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.0.as_ref().map_or("", |text| &text.0)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an audit event")]
+pub struct Event<'a> {
+    #[serde(rename = "auditID")]
+    pub id: Text<'a>,
+    #[serde(rename = "requestURI")]
+    uri: Text<'a>,
+    pub verb: Text<'a>,
+    user: User<'a>,
+    impersonated_user: Option<User<'a>>,
+    object_ref: Option<Object<'a>>,
+    response_status: Option<Status<'a>>,
+    annotations: Option<Annotations<'a>>,
+    pub request_received_timestamp: Text<'a>,
+    pub stage_timestamp: Text<'a>,
+    pub kind: Text<'a>,
+    /// Of an EventList.
+    pub items: Option<Vec<&'a RawValue>>,
+    /// Where log shippers put the line that they carry.
+    #[serde(alias = "message")]
+    pub log: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct User<'a> {
+    username: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Object<'a> {
+    api_group: Text<'a>,
+    resource: Text<'a>,
+    subresource: Text<'a>,
+    namespace: Text<'a>,
+    name: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Status<'a> {
+    code: u16,
+    message: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Annotations<'a> {
+    #[serde(rename = "authorization.k8s.io/decision")]
+    decision: Text<'a>,
+    #[serde(rename = "pod-security.kubernetes.io/audit-violations")]
+    pod_security: Text<'a>,
+    #[serde(rename = "validation.policy.admission.k8s.io/validation_failure")]
+    policies: Text<'a>,
+}
+
+/// All that an event's reports are made from. Events that share it are read once.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Gist<'a> {
+    code: u16,
+    decision: &'a str,
+    user: &'a str,
+    verb: &'a str,
+    /// Group, resource and subresource, or else the path.
+    target: [&'a str; 4],
+    namespace: &'a str,
+    origin: Origin,
+    /// The message without the object's name, and what Pod Security and policies noted.
+    texts: [&'a str; 3],
+}
+
+impl Event<'_> {
+    fn message(&self) -> &str {
+        self.response_status.as_ref().map_or("", |status| &status.message)
+    }
+
+    /// None for a call that nothing objected to, or a dry run.
+    pub fn gist(&self) -> Option<Gist<'_>> {
+        let code = self.response_status.as_ref()?.code;
+        let noted = self.annotations.as_ref().map(|notes| [&*notes.decision, &notes.pod_security, &notes.policies]);
+        let [decision, pod_security, policies] = noted.unwrap_or_default();
+        let (message, (path, query)) = (self.message(), self.uri.split_once('?').unwrap_or((&self.uri, "")));
+        let objected = match code {
+            0..400 => !pod_security.is_empty() || !policies.is_empty(),
+            403 | 422 => true,
+            _ => message.contains("webhook") || message.contains("Policy") || message.contains("service account"),
+        };
+        if !objected || query.split('&').any(|pair| pair.starts_with("dryRun=") && pair != "dryRun=") {
+            return None;
+        }
+        let user = &*self.impersonated_user.as_ref().unwrap_or(&self.user).username;
+        let mut gist = Gist { code, decision, user, verb: &self.verb, target: ["", "", "", path], ..Gist::default() };
+        let mut name = "";
+        if let Some(object) = self.object_ref.as_ref().filter(|object| !object.resource.is_empty()) {
+            gist.target = [&object.api_group, &object.resource, &object.subresource, ""];
+            (gist.namespace, name) = (&object.namespace, &object.name);
+        }
+        if !gist.is_unauthorised(message) {
+            // A generated name is in the message alone.
+            let named = message.split_once(" \"").filter(|(resource, _)| !resource.contains(' '));
+            let (named, reason) = named.and_then(|(_, rest)| rest.split_once("\" is ")).unwrap_or(("", message));
+            gist.origin = Origin::of_call(user, gist.target[1], if named.is_empty() { name } else { named });
+            gist.texts = [reason, pod_security, policies];
+        }
+        Some(gist)
+    }
+
+    pub fn reports(&self, gist: &Gist) -> Vec<Report> {
+        let short = |text: &str| clipped(text, LONGEST_NAME);
+        let report = |(outcome, cause, message): (Outcome, Cause, String)| {
+            let namespace = Some(short(gist.namespace)).filter(|name| !name.is_empty());
+            let origin = if cause.is_about_caller() { Origin::default() } else { gist.origin.clone() };
+            let mut report = Report::new(outcome, cause, &message, namespace, origin);
+            report.actor.get_or_insert_with(|| short(gist.user));
+            if workload::is_secret(gist.target[1]) { report.about_a_secret() } else { report }
+        };
+        let found = match gist.code {
+            0..400 => gist.notes(),
+            _ => {
+                gist.refusal(self.message()).map(|(cause, text)| (Outcome::Refused, cause, text)).into_iter().collect()
+            }
+        };
+        found.into_iter().map(report).collect()
+    }
+}
+
+impl Gist<'_> {
+    /// Old servers give no message, and some shippers drop the annotations.
+    fn is_unauthorised(&self, message: &str) -> bool {
+        self.code == 403 && (self.decision == "forbid" || (self.decision.is_empty() && message.is_empty()))
+    }
+
+    fn attempt(&self) -> Attempt {
+        let given = |text: &str| Some(clipped(text, LONGEST_NAME)).filter(|text| !text.is_empty());
+        let [group, resource, subresource, path] = self.target;
+        Attempt {
+            user: clipped(self.user, LONGEST_NAME),
+            verb: clipped(self.verb, LONGEST_NAME),
+            group: given(resource).map(|_| clipped(group, LONGEST_NAME)),
+            resource: given(format!("{resource}/{subresource}").trim_end_matches('/')),
+            path: given(path),
+            namespace: given(self.namespace),
+        }
+    }
+
+    fn refusal(&self, message: &str) -> Option<(Cause, String)> {
+        let attempt = self.attempt();
+        let told = |what: &str| match message {
+            "" => format!("{} was refused to {}{what}.", attempt.user, attempt.deed()),
+            _ => message.to_owned(),
+        };
+        if self.is_unauthorised(message) {
+            return Some((Cause::Rbac(attempt.clone()), told(" by the authoriser")));
+        }
+        let cause = match read::first(message).filter(|found| found.outcome == Outcome::Refused) {
+            Some(found) => found.cause,
+            None if self.code != 403 => return None,
+            // Its controller's Event has the reason that this event lacks.
+            None if message.is_empty() && workload::built_in_controller(self.user).is_some() => return None,
+            None if message.is_empty() && self.target[0] == RBAC_GROUP => {
+                Cause::Escalation { user: Some(attempt.user.clone()), rules: 0 }
+            }
+            None => {
+                Cause::Unknown { text: clipped(&told(" by admission, for a reason that the event leaves out"), 800) }
+            }
+        };
+        Some((cause, told(" by admission")))
+    }
+
+    /// What was held against a call that was admitted all the same.
+    fn notes(&self) -> Vec<(Outcome, Cause, String)> {
+        let [_, pod_security, policies] = self.texts;
+        let failures: Vec<Value> = serde_json::from_str(policies).unwrap_or_default();
+        let failure = |failure: &Value| {
+            let text = |key: &str, limit| Some(clipped(failure[key].as_str()?, limit));
+            let warned = failure["validationActions"].as_array().is_some_and(|all| all.contains(&"Warn".into()));
+            let (policy, reason) = (text("policy", LONGEST_NAME)?, text("message", 800).unwrap_or_default());
+            let cause = Cause::Policy { policy, binding: text("binding", LONGEST_NAME), reason: reason.clone() };
+            Some((if warned { Outcome::Warned } else { Outcome::Audited }, cause, reason))
+        };
+        let violation = read::first(pod_security).map(|found| (Outcome::Audited, found.cause, found.message));
+        failures.iter().take(20).filter_map(failure).chain(violation).collect()
+    }
+}

@@ -1,0 +1,184 @@
+//! Reads a batch of audit events: an EventList, or JSON lines of events or of lists.
+
+mod event;
+
+use std::{
+    collections::HashMap,
+    hash::{Hash, Hasher},
+    ops::Range,
+};
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use xxhash_rust::xxh3::xxh3_64;
+
+use self::event::Event;
+use super::{Report, Sighting};
+use crate::domain::DateTime;
+
+/// The longest line or EventList.
+pub const LONGEST_LINE: usize = 32 << 20;
+const MOST_FAULTS: usize = 100;
+
+/// What became of a batch.
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub struct Receipt {
+    /// The events that were read.
+    pub events: u64,
+    /// Of them, the refusals and warnings that were counted.
+    pub counted: u64,
+    /// Those that had been counted before.
+    pub repeated: u64,
+    /// Those that are too old to tell whether they had been, and are not counted.
+    pub stale: u64,
+    /// The lines and items that could not be read. The rest of the batch is kept.
+    pub rejected: u64,
+    /// The first 100 of those.
+    pub errors: Vec<BadLine>,
+    #[serde(skip)]
+    lines: u64,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct BadLine {
+    /// Counted from 1.
+    pub line: u64,
+    /// Within an EventList, counted from 1.
+    pub item: Option<usize>,
+    pub message: String,
+}
+
+struct Hit {
+    id: u64,
+    at: DateTime,
+    reports: Range<usize>,
+}
+
+/// The refusals in a part of a batch.
+#[derive(Default)]
+pub struct Batch {
+    hits: Vec<Hit>,
+    reports: Vec<Report>,
+    /// By the hash of their gist.
+    known: HashMap<u64, Range<usize>>,
+}
+
+/// Whether a body opens a document of many lines, which cannot be read in parts.
+pub fn is_document(body: &[u8]) -> bool {
+    let body = unmarked(body).trim_ascii_start();
+    let end = memchr::memchr(b'\n', &body[..body.len().min(200)]);
+    end.is_some_and(|end| matches!(body[..end].trim_ascii_end().last(), Some(b'{' | b'[' | b',')))
+}
+
+fn unmarked(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+impl Batch {
+    /// `part` holds whole lines. The receipt runs on from the parts before.
+    pub fn read(part: &[u8], now: DateTime, receipt: &mut Receipt) -> Self {
+        let (mut batch, part) = (Self::default(), unmarked(part));
+        if is_document(part)
+            && let Ok(event) = serde_json::from_slice(part)
+        {
+            receipt.lines += 1;
+            batch.take(event, None, now, receipt);
+            return batch;
+        }
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', part).chain((!part.ends_with(b"\n")).then_some(part.len())) {
+            let line = unmarked(&part[start..end]).trim_ascii();
+            (start, receipt.lines) = (end + 1, receipt.lines + 1);
+            match std::str::from_utf8(line) {
+                Ok("") => {}
+                Ok(line) => batch.parse(line, None, now, receipt),
+                Err(_) => receipt.reject(None, "This is not UTF-8.".into()),
+            }
+        }
+        batch
+    }
+
+    fn parse(&mut self, text: &str, item: Option<usize>, now: DateTime, receipt: &mut Receipt) {
+        match serde_json::from_str(text) {
+            Ok(_) if !text.starts_with('{') => receipt.reject(item, "An event is a JSON object.".into()),
+            Ok(event) => self.take(event, item, now, receipt),
+            // The parser's own message would quote the value.
+            Err(error) => {
+                let what = if error.is_data() { "an audit event" } else { "JSON" };
+                receipt.reject(item, format!("This is not {what}: see column {}.", error.column()));
+            }
+        }
+    }
+
+    fn take(&mut self, event: Event, item: Option<usize>, now: DateTime, receipt: &mut Receipt) {
+        if item.is_none() && (event.items.is_some() || &*event.kind == "EventList") {
+            for (index, text) in event.items.iter().flatten().enumerate() {
+                self.parse(text.get(), Some(index + 1), now, receipt);
+            }
+        } else if !event.id.is_empty() && !event.verb.is_empty() {
+            receipt.events += 1;
+            self.note(&event, now);
+        } else if let Some(carried) = event.log.filter(|_| item.is_none()) {
+            let line = serde_json::from_str::<String>(carried.get());
+            self.parse(line.as_deref().unwrap_or(carried.get()).trim(), Some(1), now, receipt);
+        } else {
+            receipt.reject(item, "An audit event has an auditID and a verb.".into());
+        }
+    }
+
+    fn note(&mut self, event: &Event, now: DateTime) {
+        let Some(gist) = event.gist() else { return };
+        let mut hasher = std::hash::DefaultHasher::new();
+        gist.hash(&mut hasher);
+        let reports = self.known.entry(hasher.finish()).or_insert_with(|| {
+            let start = self.reports.len();
+            self.reports.extend(event.reports(&gist));
+            start..self.reports.len()
+        });
+        if reports.start < reports.end {
+            let times = [&event.request_received_timestamp, &event.stage_timestamp];
+            let at = times.into_iter().find_map(|time| chrono::DateTime::parse_from_rfc3339(time).ok());
+            let at = at.map_or(now, |at| at.to_utc().clamp(DateTime::UNIX_EPOCH, now));
+            self.hits.push(Hit { id: xxh3_64(event.id.as_bytes()), at, reports: reports.clone() });
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.hits.is_empty()
+    }
+
+    /// Counts the events from `floor` on whose id `is_new` has not met. The stages of one call share an id.
+    pub fn tally(self, floor: DateTime, receipt: &mut Receipt, mut is_new: impl FnMut(u64) -> bool) -> Vec<Sighting> {
+        let mut sightings: Vec<Option<Sighting>> = vec![None; self.reports.len()];
+        for Hit { id, at, reports } in self.hits {
+            if at < floor {
+                receipt.stale += 1;
+            } else if !is_new(id) {
+                receipt.repeated += 1;
+            } else {
+                receipt.counted += 1;
+                for index in reports {
+                    match &mut sightings[index] {
+                        Some(sighting) => sighting.again(at),
+                        none => *none = Some(Sighting::new(self.reports[index].clone(), at, 1)),
+                    }
+                }
+            }
+        }
+        sightings.into_iter().flatten().collect()
+    }
+}
+
+impl Receipt {
+    /// Nothing has been read yet.
+    pub fn is_blank(&self) -> bool {
+        self.lines == 0
+    }
+
+    fn reject(&mut self, item: Option<usize>, message: String) {
+        self.rejected += 1;
+        if self.errors.len() < MOST_FAULTS {
+            self.errors.push(BadLine { line: self.lines, item, message });
+        }
+    }
+}

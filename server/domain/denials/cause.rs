@@ -1,0 +1,199 @@
+//! The cause of a refusal, and what makes two refusals the same.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::DenialKind;
+use crate::domain::{clipped, listed, rbac::Right};
+
+/// Quantities by resource, both spelled as in the message.
+pub type Amounts = BTreeMap<String, String>;
+
+/// A call that an authoriser refused.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Attempt {
+    pub user: String,
+    pub verb: String,
+    /// Absent where the message does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// With its subresource, as in `pods/exec`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
+    /// In place of a resource, such as `/metrics`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Null at cluster scope.
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Cause {
+    Rbac(Attempt),
+    Escalation {
+        user: Option<String>,
+        /// How many rules the user lacks. Zero where the message does not list them.
+        rules: usize,
+    },
+    Quota {
+        /// Absent where a quota is required and there is none.
+        quota: Option<String>,
+        #[serde(default, skip_serializing_if = "Amounts::is_empty")]
+        #[schema(value_type = HashMap<String, String>)]
+        requested: Amounts,
+        #[serde(default, skip_serializing_if = "Amounts::is_empty")]
+        #[schema(value_type = HashMap<String, String>)]
+        used: Amounts,
+        #[serde(default, skip_serializing_if = "Amounts::is_empty")]
+        #[schema(value_type = HashMap<String, String>)]
+        limited: Amounts,
+        /// The cluster has not counted the quota's use yet.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        status_unknown: bool,
+    },
+    QuotaUnspecified {
+        quota: String,
+        resources: Vec<String>,
+    },
+    LimitRange {
+        faults: Vec<String>,
+    },
+    PodSecurity {
+        /// Null for a PodSecurityPolicy or a security context constraint.
+        level: Option<String>,
+        checks: Vec<String>,
+    },
+    Policy {
+        policy: String,
+        binding: Option<String>,
+        reason: String,
+    },
+    Webhook {
+        webhook: String,
+        reason: String,
+    },
+    WebhookDown {
+        webhook: String,
+    },
+    NamespaceTerminating {
+        namespace: String,
+    },
+    ServiceAccountMissing {
+        namespace: Option<String>,
+        service_account: String,
+    },
+    OwnerReference,
+    Unknown {
+        text: String,
+    },
+    Unschedulable,
+    UnboundClaim,
+    ImagePull {
+        image: String,
+    },
+}
+
+impl Attempt {
+    pub fn right(&self) -> Option<Right> {
+        Some(Right::new(self.group.as_deref().unwrap_or_default(), self.resource.as_ref()?, &self.verb))
+    }
+
+    /// Such as `list deployments.apps`.
+    pub fn deed(&self) -> String {
+        let target = self.right().map(|right| right.qualified()).or(self.path.clone());
+        format!("{} {}", self.verb, target.unwrap_or_default())
+    }
+
+    /// The namespace and the name of the ServiceAccount that called, if one did.
+    pub fn service_account(&self) -> Option<(&str, &str)> {
+        self.user.strip_prefix("system:serviceaccount:")?.split_once(':')
+    }
+}
+
+impl Cause {
+    pub fn kind(&self) -> DenialKind {
+        match self {
+            Self::Rbac(_) => DenialKind::Rbac,
+            Self::Escalation { .. } => DenialKind::Escalation,
+            Self::Quota { .. } => DenialKind::Quota,
+            Self::QuotaUnspecified { .. } => DenialKind::QuotaUnspecified,
+            Self::LimitRange { .. } => DenialKind::LimitRange,
+            Self::PodSecurity { .. } => DenialKind::PodSecurity,
+            Self::Policy { .. } => DenialKind::Policy,
+            Self::Webhook { .. } => DenialKind::Webhook,
+            Self::WebhookDown { .. } => DenialKind::WebhookDown,
+            Self::NamespaceTerminating { .. } => DenialKind::NamespaceTerminating,
+            Self::ServiceAccountMissing { .. } => DenialKind::ServiceAccountMissing,
+            Self::OwnerReference => DenialKind::OwnerReference,
+            Self::Unknown { .. } => DenialKind::Unknown,
+            Self::Unschedulable => DenialKind::Unschedulable,
+            Self::UnboundClaim => DenialKind::UnboundClaim,
+            Self::ImagePull { .. } => DenialKind::ImagePull,
+        }
+    }
+
+    /// The quota, level, policy, webhook or right that stood in the way. Trends are counted by it.
+    pub fn rule(&self) -> String {
+        match self {
+            Self::Rbac(attempt) => attempt.deed(),
+            Self::Quota { quota: name, .. } | Self::PodSecurity { level: name, .. } => name.clone().unwrap_or_default(),
+            Self::QuotaUnspecified { quota: name, .. }
+            | Self::Policy { policy: name, .. }
+            | Self::Webhook { webhook: name, .. }
+            | Self::WebhookDown { webhook: name } => name.clone(),
+            _ => String::new(),
+        }
+    }
+
+    /// The same for every refusal with this cause, whatever the pod's name or the use of the moment.
+    pub fn fingerprint(&self) -> String {
+        let detail = match self {
+            Self::Rbac(Attempt { user, namespace, .. }) => format!("{user} {}", namespace.as_deref().unwrap_or("*")),
+            Self::Escalation { user, .. } => user.clone().unwrap_or_default(),
+            Self::Quota { status_unknown, .. } => status_unknown.to_string(),
+            Self::LimitRange { faults: parts } | Self::PodSecurity { checks: parts, .. } => listed(parts),
+            Self::NamespaceTerminating { namespace: name }
+            | Self::ServiceAccountMissing { service_account: name, .. }
+            | Self::ImagePull { image: name } => name.clone(),
+            Self::Unknown { text } => gist(text),
+            _ => String::new(),
+        };
+        format!("{} {} {detail}", self.kind(), self.rule())
+    }
+
+    /// Whether any new namespace gives this for a moment.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Quota { status_unknown, .. } => *status_unknown,
+            Self::ServiceAccountMissing { service_account, .. } => service_account == "default",
+            _ => false,
+        }
+    }
+
+    /// Whether it is about who called, whatever the object.
+    pub fn is_about_caller(&self) -> bool {
+        matches!(self, Self::Rbac(_) | Self::Escalation { .. })
+    }
+
+    /// Drops the words that a policy or a webhook chose, which may quote the object. False if there are none.
+    pub fn drop_free_text(&mut self) -> bool {
+        match self {
+            Self::Policy { reason: text, .. } | Self::Webhook { reason: text, .. } | Self::Unknown { text } => {
+                text.clear();
+                true
+            }
+            _ => false,
+        }
+    }
+}
+
+/// A text without the names and numbers that change from one try to the next.
+fn gist(text: &str) -> String {
+    let unquoted = text.split('"').step_by(2).flat_map(str::split_whitespace);
+    let steady = unquoted.filter(|word| !word.contains(|c: char| c.is_ascii_digit() || c == '-'));
+    clipped(&steady.collect::<Vec<_>>().join(" "), 200)
+}

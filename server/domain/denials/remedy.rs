@@ -1,0 +1,196 @@
+//! What mends a denial: a request where one can, and otherwise advice.
+
+use std::sync::LazyLock;
+
+use serde::Serialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::{Attempt, Cause, Outcome, Record, need};
+use crate::domain::{
+    bundles,
+    manifest::Manifest,
+    names::{OperatorName, RoleName},
+    quantity::Quantity,
+    rbac::{self, Finding, Policy, Reach, Rights, Risk, RoleId, Rule},
+    resources::{self, Resources, amount},
+    severity::Severity,
+    subject::{Subject, SubjectKind},
+};
+
+static VIEW: LazyLock<Rights> = LazyLock::new(|| {
+    let built_in = Policy::read(&Manifest::default()).expect("the built-in roles are valid");
+    built_in.rights([&RoleId { namespace: None, name: RoleName::view().to_string() }])
+});
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Remedy {
+    pub text: String,
+    /// The kind and the fields of the request that mends it, where one does.
+    #[serde(flatten)]
+    pub request: Option<Mend>,
+    /// What is dangerous in the rights that it asks for.
+    pub risks: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Mend {
+    Quota {
+        #[schema(value_type = HashMap<String, Quantity>)]
+        quota: Resources,
+    },
+    Budget {
+        #[schema(value_type = HashMap<String, Quantity>)]
+        budget: Resources,
+    },
+    Access {
+        subject: Subject,
+        role: RoleName,
+    },
+    Permission {
+        subject: Subject,
+        rules: Vec<Rule>,
+    },
+}
+
+impl Mend {
+    /// What a button that makes the request says.
+    pub fn action(&self) -> &'static str {
+        match self {
+            Self::Quota { .. } => "Request this quota",
+            Self::Budget { .. } => "Request this budget",
+            Self::Access { .. } => "Request this access",
+            Self::Permission { .. } => "Request these rights",
+        }
+    }
+}
+
+/// What a remedy depends on in a managed namespace.
+pub struct Surroundings<'a> {
+    /// The approved quota.
+    pub quota: &'a Resources,
+    /// What this namespace is charged, what its whole tenant is, and the tenant's budget.
+    pub charge: &'a Resources,
+    pub charged: &'a Resources,
+    pub budget: &'a Resources,
+    pub user_prefix: &'a str,
+    /// The denials that one request answers: this one, and those of the same account.
+    pub gathered: &'a [&'a Record],
+}
+
+impl Remedy {
+    /// For a denial in no tenant's namespace, where there is nothing to request.
+    pub fn outside(cause: &Cause, operator: Option<&OperatorName>) -> Self {
+        Self::text(match (cause, operator) {
+            (Cause::Rbac(attempt), Some(operator)) if attempt.lists_everywhere() => {
+                format!("This is the operator {operator}. {}", cause.advice())
+            }
+            (Cause::Rbac(Attempt { namespace: None, .. }), Some(operator)) => format!(
+                "This is the operator {operator}. If it needs this, make a cluster-wide permission request in a \
+                 namespace that it serves."
+            ),
+            (Cause::Rbac(Attempt { namespace: Some(namespace), .. }), _) => {
+                format!("No tenant has the namespace {namespace}, so no request can grant this.")
+            }
+            _ => cause.advice(),
+        })
+    }
+
+    fn text(text: String) -> Self {
+        Self { text, request: None, risks: Vec::new() }
+    }
+
+    pub fn of(record: &Record, at: &Surroundings) -> Self {
+        let remedy = match &record.cause {
+            _ if record.outcome != Outcome::Refused => None,
+            Cause::Quota { quota: Some(name), status_unknown: false, .. } if name != bundles::NAME => Some(Self::text(
+                format!("Leasehold did not make the quota {name}. Free some of it, or ask its owner to raise it."),
+            )),
+            Cause::Quota { quota: Some(_), status_unknown: false, .. } => quota(record, at),
+            Cause::Rbac(_) => grantable(record).and_then(|attempt| rights(attempt, at)),
+            _ => None,
+        };
+        remedy.unwrap_or_else(|| Self::text(record.cause.advice()))
+    }
+}
+
+/// The call, if a binding in the denial's own namespace would allow it.
+pub fn grantable(record: &Record) -> Option<&Attempt> {
+    match &record.cause {
+        Cause::Rbac(attempt) if attempt.resource.is_some() && attempt.namespace == record.namespace => Some(attempt),
+        _ => None,
+    }
+}
+
+/// The ServiceAccount that RBAC refused.
+pub fn service_account(record: &Record) -> Option<Subject> {
+    let Cause::Rbac(attempt) = &record.cause else { return None };
+    let (home, name) = attempt.service_account()?;
+    Some(Subject { kind: SubjectKind::ServiceAccount, name: name.into(), namespace: home.parse().ok() })
+}
+
+fn pods(count: u64) -> String {
+    format!("{count} {}", if count == 1 { "pod" } else { "pods" })
+}
+
+fn quota(record: &Record, at: &Surroundings) -> Option<Remedy> {
+    let Cause::Quota { requested, used, .. } = &record.cause else { return None };
+    let (mut totals, purpose) = match &record.need {
+        Some(need) if need.missing == 0 => (need.totals.clone(), "To go on, it needs".into()),
+        Some(need) if need.surge == 0 => (need.totals.clone(), format!("It lacks {}, which takes", pods(need.missing))),
+        Some(need) => (
+            need.totals.clone(),
+            format!("It lacks {}. With {} more for a rolling update, that takes", pods(need.missing), need.surge),
+        ),
+        None if requested.is_empty() || used.is_empty() => return None,
+        None => {
+            let mut totals = need::parsed(used);
+            resources::add(&mut totals, &need::parsed(requested));
+            (totals, "To admit it takes".into())
+        }
+    };
+    totals.retain(|key, total| at.quota.get(key).is_some_and(|cap| cap < total));
+    if totals.is_empty() {
+        return Some(Remedy::text("The approved quota has room for it by now.".into()));
+    }
+    let text = format!("{purpose} a quota of {}.", resources::in_words(&totals));
+    let after = crate::domain::budget::after(at.charged, at.charge, &totals);
+    let short =
+        |key: &String| at.budget.get(key).is_some_and(|cap| amount(&after, key) > amount(at.charged, key).max(*cap));
+    let budget: Resources =
+        totals.keys().filter(|key| short(key)).map(|key| (key.clone(), amount(&after, key))).collect();
+    Some(match budget.is_empty() {
+        true => Remedy { request: Some(Mend::Quota { quota: totals }), ..Remedy::text(text) },
+        false => {
+            let text = format!("{text} The tenant's budget must first rise to {}.", resources::in_words(&budget));
+            Remedy { request: Some(Mend::Budget { budget }), ..Remedy::text(text) }
+        }
+    })
+}
+
+fn rights(attempt: &Attempt, at: &Surroundings) -> Option<Remedy> {
+    let namespace = attempt.namespace.as_deref()?;
+    let subject = match attempt.service_account() {
+        Some((home, name)) => {
+            json!({"kind": "ServiceAccount", "name": name, "namespace": (home != namespace).then_some(home)})
+        }
+        None => json!({"kind": "User", "name": attempt.user.strip_prefix(at.user_prefix)?}),
+    };
+    let subject: Subject = serde_json::from_value(subject).ok()?;
+    let rights: Rights = at.gathered.iter().filter_map(|record| grantable(record)?.right()).collect();
+    // A person who was refused one look is about to take the next.
+    if subject.kind == SubjectKind::User && rights.resources.iter().all(|right| VIEW.allows(right)) {
+        let text = format!("The role view gives {subject} {}, and no Secrets.", rights.in_words());
+        return Some(Remedy { request: Some(Mend::Access { subject, role: RoleName::view() }), ..Remedy::text(text) });
+    }
+    let (who, place) = (subject.to_string(), format!("in {namespace}"));
+    let mut risks = rbac::risks(&rights, Reach::OtherNamespace, &who, &place);
+    // A review passes over this as an operator's ordinary work.
+    if rights.resources.iter().flat_map(Risk::of).any(|risk| risk == Risk::ReadSecrets) {
+        let message = format!("{who} can {} {place}. {}", Risk::ReadSecrets.deed(), Risk::ReadSecrets.why());
+        risks.push(Finding::new(rbac::Code::Risk(Risk::ReadSecrets), Severity::Medium, message));
+    }
+    let text = format!("All that it was refused here: {}.", rights.in_words());
+    Some(Remedy { text, request: Some(Mend::Permission { subject, rules: rights.rules() }), risks })
+}

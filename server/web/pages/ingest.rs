@@ -1,0 +1,31 @@
+//! Connecting a cluster's audit events.
+
+use super::prelude::*;
+use crate::{
+    app::denials::{self, Feed, IssuedFeed},
+    domain::names::ClusterName,
+};
+
+pub fn routes() -> Vec<Route> {
+    vec![form_at("/clusters/{cluster}/audit", feed)]
+}
+
+async fn feed(visit: Visit, mut form: Form, At(cluster): At<ClusterName>) -> Reply {
+    let (app, caller, revoke) = (&visit.app, &visit.caller, form.flag("revoke"));
+    caller.must_oversee()?;
+    let act = async |()| match revoke {
+        true => denials::revoke_token(app, caller, &cluster).await.map(|()| None),
+        false => denials::issue_token(app, caller, &cluster).await.map(Some),
+    };
+    match form.attempt(Ok(()), act).await? {
+        Some(None) => visit.done(&visit.path, "The token is revoked."),
+        issued => render!(
+            visit,
+            form,
+            "clusters/audit.html",
+            feed: Feed = denials::feed(app, caller, &cluster).await?,
+            issued: Option<IssuedFeed> = issued.flatten(),
+            cluster: ClusterName = cluster,
+        ),
+    }
+}
