@@ -29,7 +29,7 @@ const TOUR: &[(&str, &str, &str, &str)] = &[
     ("admin", "workflow", "/workflows/view-access", "It would get"),
     ("admin", "notices", "/notices", "Deliveries"),
     ("admin", "new-channel", "/new/channel", "Signing secret"),
-    ("admin", "operators", "/operators", "Cache"),
+    ("admin", "operators", "/operators", "version 1"),
     ("admin", "operator", "/operators/cache", "after narrowing"),
     ("admin", "installation", "/clusters/sandbox/operators/cache", "search-prod: yes"),
     ("admin", "install", "/requests/7", "What changes"),
