@@ -94,9 +94,16 @@ pub fn read_mapping(text: &str) -> Result<Vec<(NamespaceName, TenantName)>> {
     let column = |row: &csv::StringRecord, title: &str| row.iter().position(|cell| cell.eq_ignore_ascii_case(title));
     let header = |(index, row)| Some((index + 1, column(row, "namespace")?, column(row, "tenant")?));
     let (first, namespace_at, tenant_at) = rows.iter().enumerate().find_map(header).unwrap_or((0, 0, 1));
+    let width = first.checked_sub(1).map_or(2, |header| rows[header].len());
     let mut mapping: Vec<(NamespaceName, TenantName)> = Vec::new();
     for row in rows[first..].iter().filter(|row| row.iter().any(|cell| !cell.is_empty())) {
         let line = row.position().map_or(0, csv::Position::line);
+        if row.iter().skip(width).any(|cell| !cell.is_empty()) {
+            return Err(fault(
+                line,
+                &format!("it has more than {width} cells. Does one hold a comma, semicolon or tab?"),
+            ));
+        }
         let cell = |at: usize| row.get(at).unwrap_or("").trim_matches('"');
         let namespace = cell(namespace_at).parse().map_err(|why| fault(line, &format!("the namespace. {why}")))?;
         let tenant = cell(tenant_at).parse().map_err(|why| fault(line, &format!("the tenant. {why}")))?;
@@ -135,6 +142,12 @@ mod tests {
     #[test]
     fn a_bad_row_is_named_by_its_line() {
         assert!(read_mapping("a,x\nb").unwrap_err().to_string().contains("Line 2: the tenant. This is required."));
+        assert!(
+            read_mapping("namespace,tenant\na\tb,x")
+                .unwrap_err()
+                .to_string()
+                .contains("Line 2: it has more than 2 cells")
+        );
         assert!(read_mapping("a,x\na,y").unwrap_err().to_string().contains("Line 2: a is already mapped to x."));
     }
 }
