@@ -7,7 +7,7 @@ use futures::future::join_all;
 
 use super::leader::Site;
 use crate::{
-    domain::denials::{Outcome, need},
+    domain::denials::{DenialState, Outcome, need},
     error::Result,
     store::denials::follow::{self, Due},
 };
@@ -59,7 +59,8 @@ async fn look(site: &Site, due: &Due) -> Result<(i32, Option<Duration>)> {
     }
     let Some(lineage) = lineage.filter(|lineage| !need::is_met(&lineage.object, record.last_seen)) else {
         follow::resolve(&mut *site.app.db().await?, record).await?;
-        return Ok((0, Some(LONGEST_PAUSE)));
+        // One that was seen again meanwhile is still open, and is looked at again soon.
+        return Ok((0, Some(if record.state == DenialState::Muted { LONGEST_PAUSE } else { BETWEEN_RETRIES })));
     };
     let retries = retries_left(due);
     if retries > 0 && due.revised && due.yields {

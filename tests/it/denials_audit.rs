@@ -1,6 +1,6 @@
 //! The audit route: its token, bad lines, redelivery, and what bounds the store.
 
-use leasehold::domain::denials::audit::LONGEST_LINE;
+use leasehold::domain::denials::audit::{Batch, LONGEST_LINE, Receipt};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -76,6 +76,20 @@ async fn a_bad_line_is_reported_and_nothing_is_counted_twice() {
     assert_eq!(site.bob.get("/denials/trends").await.ok(), json!({"tenants": [], "rules": []}));
     assert!(!site.app.dump().await.contains("hunter2"));
     site.app.deliveries("", 2).await;
+}
+
+#[test]
+fn pod_names_split_no_cause_and_a_callers_pod_names_its_workload() {
+    let bare =
+        |pod: &str| refused("carol", "pods", "web", &format!("pods \"{pod}\" is forbidden: exceeded quota: base"));
+    let mut call = forbidden("system:serviceaccount:web:api", "list", "pods", "web");
+    call["user"]["extra"] = json!({"authentication.kubernetes.io/pod-name": ["api-6d4f9c7b8-x2k4p"]});
+    let (body, mut receipt) = (lines(&[bare("one"), bare("two"), call]), Receipt::default());
+    let batch = Batch::read(body.as_bytes(), chrono::Utc::now(), &mut receipt);
+    let seen = batch.tally(chrono::DateTime::UNIX_EPOCH, &mut receipt, |_| true);
+    let rows: Vec<_> =
+        seen.iter().map(|it| json!([it.report.origin.workload, it.hours.values().sum::<i64>()])).collect();
+    assert_eq!(json!(rows), json!([["Pod/one", 2], ["Deployment/api", 1]]));
 }
 
 #[tokio::test]

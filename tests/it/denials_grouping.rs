@@ -1,5 +1,6 @@
 //! What the cluster refuses a controller reaches the tenant, once for each cause.
 
+use leasehold::domain::denials::event;
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -69,4 +70,18 @@ async fn a_restart_counts_what_was_missed_and_nothing_twice() {
     site.app.resume().await;
     site.alice.finds("/denials", json!({"workload": "StatefulSet/last"})).await;
     assert_eq!(site.alice.finds("/denials", json!({"workload": "StatefulSet/db"})).await["count"], 7);
+}
+
+/// In the kubelet's and the scheduler's words, since the control planes have no nodes.
+#[test]
+fn a_pod_that_does_not_run_is_told_from_a_refusal() {
+    let read = |reason: &str, message: &str| {
+        let event = json!({"involvedObject": {"kind": "Pod", "name": "a"}, "reason": reason, "message": message});
+        event::read(&event, chrono::Utc::now()).map(|told| json!([told.report.outcome, told.report.cause]))
+    };
+    let pull = read("Failed", r#"Failed to pull image "example.invalid/app:1": pull access denied"#);
+    assert_eq!(pull, Some(json!(["not_running", {"kind": "image_pull", "image": "example.invalid/app:1"}])));
+    let claim = read("FailedScheduling", "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.");
+    assert_eq!(claim, Some(json!(["not_running", {"kind": "unbound_claim"}])));
+    assert_eq!(read("Unhealthy", "Readiness probe failed: 403 Forbidden"), None);
 }

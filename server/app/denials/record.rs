@@ -32,11 +32,12 @@ pub async fn record(db: &mut Db, cluster: &ClusterName, source: Source, sighting
     count(db, cluster, source, &placed).await
 }
 
-/// Kubernetes' own components are refused while a cluster starts, and as each namespace goes.
+/// Kubernetes' own components are refused while a cluster starts and as each namespace goes, and Leasehold's
+/// installer until its binding takes effect.
 fn is_routine(report: &Report) -> bool {
-    let own = ["system:kube-", "system:node:", "system:serviceaccount:kube-system:"];
-    let by_kubernetes = report.actor.as_ref().is_some_and(|actor| own.iter().any(|start| actor.starts_with(start)));
-    by_kubernetes && matches!(report.cause, Cause::Rbac(_) | Cause::NamespaceTerminating { .. })
+    let own = ["system:kube-", "system:node:", "system:serviceaccount:kube-system:", "system:leasehold:"];
+    let by_platform = report.actor.as_ref().is_some_and(|actor| own.iter().any(|start| actor.starts_with(start)));
+    by_platform && matches!(report.cause, Cause::Rbac(_) | Cause::NamespaceTerminating { .. })
 }
 
 fn place(home: Option<&Home>) -> Option<(uuid::Uuid, &str)> {

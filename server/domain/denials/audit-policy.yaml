@@ -1,4 +1,4 @@
-# A policy cannot select by outcome, so it leaves out the busiest callers. No body is ever sent.
+# No rule can select by outcome, so the busiest callers are left out.
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
@@ -8,7 +8,7 @@ rules:
   - level: None
     userGroups: ["system:nodes"]
   - level: None
-    nonResourceURLs: ["/healthz*", "/livez*", "/readyz*", "/version", "/openapi*", "/api*"]
+    nonResourceURLs: [/healthz*, /livez*, /readyz*, /openapi*, /api*]
   - level: Metadata
     verbs: [create]
     resources:

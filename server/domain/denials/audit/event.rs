@@ -55,6 +55,15 @@ pub struct Event<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct User<'a> {
     username: Text<'a>,
+    extra: Option<Extra<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Extra<'a> {
+    /// Where the call came with a pod's token.
+    #[serde(rename = "authentication.kubernetes.io/pod-name")]
+    pod: Vec<Text<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -119,28 +128,52 @@ impl Event<'_> {
         if !objected || query.split('&').any(|pair| pair.starts_with("dryRun=") && pair != "dryRun=") {
             return None;
         }
-        let user = &*self.impersonated_user.as_ref().unwrap_or(&self.user).username;
+        let user = &*self.caller().username;
         let mut gist = Gist { code, decision, user, verb: &self.verb, target: ["", "", "", path], ..Gist::default() };
-        let mut name = "";
         if let Some(object) = self.object_ref.as_ref().filter(|object| !object.resource.is_empty()) {
             gist.target = [&object.api_group, &object.resource, &object.subresource, ""];
-            (gist.namespace, name) = (&object.namespace, &object.name);
+            gist.namespace = &object.namespace;
         }
         if !gist.is_unauthorised(message) {
-            // A generated name is in the message alone.
-            let named = message.split_once(" \"").filter(|(resource, _)| !resource.contains(' '));
-            let (named, reason) = named.and_then(|(_, rest)| rest.split_once("\" is ")).unwrap_or(("", message));
-            gist.origin = Origin::of_call(user, gist.target[1], if named.is_empty() { name } else { named });
+            let reason = self.named().map_or(message, |(_, reason)| reason);
             gist.texts = [reason, pod_security, policies];
+            // Neither the object of an RBAC denial nor the name of a bare pod makes another cause.
+            if !reason.starts_with("forbidden: User ") {
+                gist.origin = self.written(&gist);
+                gist.origin.workload.take_if(|workload| workload.kind() == "Pod");
+            }
         }
         Some(gist)
+    }
+
+    fn caller(&self) -> &User<'_> {
+        self.impersonated_user.as_ref().unwrap_or(&self.user)
+    }
+
+    /// The object's name in the message, which alone has a generated one, and what follows it.
+    fn named(&self) -> Option<(&str, &str)> {
+        let (_, rest) = self.message().split_once(" \"").filter(|(resource, _)| !resource.contains(' '))?;
+        rest.split_once("\" is ")
+    }
+
+    fn written(&self, gist: &Gist) -> Origin {
+        let named = self.named().map(|(name, _)| name).filter(|name| !name.is_empty());
+        let name = named.or(self.object_ref.as_ref().map(|object| &*object.name));
+        Origin::of_call(gist.user, gist.target[1], name.unwrap_or_default())
+    }
+
+    /// The workload whose pod called, if that runs where the denial is filed. It has no controller to wake.
+    fn calling(&self, gist: &Gist) -> Origin {
+        let at_home = gist.namespace.is_empty() || gist.user.split(':').nth(2) == Some(gist.namespace);
+        let pod = self.caller().extra.as_ref().and_then(|extra| extra.pod.first()).filter(|_| at_home);
+        Origin { workload: pod.and_then(|pod| Origin::of_object("pods", pod).workload), ..Origin::default() }
     }
 
     pub fn reports(&self, gist: &Gist) -> Vec<Report> {
         let short = |text: &str| clipped(text, LONGEST_NAME);
         let report = |(outcome, cause, message): (Outcome, Cause, String)| {
             let namespace = Some(short(gist.namespace)).filter(|name| !name.is_empty());
-            let origin = if cause.is_about_caller() { Origin::default() } else { gist.origin.clone() };
+            let origin = if cause.is_about_caller() { self.calling(gist) } else { self.written(gist) };
             let mut report = Report::new(outcome, cause, &message, namespace, origin);
             report.actor.get_or_insert_with(|| short(gist.user));
             if workload::is_secret(gist.target[1]) { report.about_a_secret() } else { report }
