@@ -2,6 +2,7 @@
 
 mod mail;
 mod oidc;
+mod webhook;
 
 use std::net::SocketAddr;
 
@@ -32,6 +33,8 @@ pub struct Config {
     /// Take each caller's address from the last entry of X-Forwarded-For
     #[arg(long, env = "LEASEHOLD_BEHIND_PROXY")]
     pub behind_proxy: bool,
+    #[command(flatten)]
+    pub webhook: webhook::Webhook,
     #[command(flatten)]
     pub mail: mail::Mail,
     #[command(flatten)]

@@ -1,6 +1,6 @@
 //! Leasehold shares Kubernetes clusters among teams.
 //!
-//! Imports point one way: `cli, web → app, reconcile, outbox → access, store, cluster → domain`.
+//! Imports point one way: `cli, web, webhook → app, reconcile, outbox → access, store, cluster → domain`.
 
 pub mod access;
 pub mod app;
@@ -15,6 +15,7 @@ pub mod reconcile;
 pub mod sandbox;
 pub mod store;
 pub mod web;
+pub mod webhook;
 
 /// Dependencies enable both of rustls's providers, so one must be chosen before any TLS is used.
 pub fn install_crypto() {

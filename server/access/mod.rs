@@ -1,6 +1,7 @@
 //! Who is calling, and what they may do.
 
 mod caller;
+pub mod certificates;
 pub mod oidc;
 pub mod passwords;
 mod sealing;

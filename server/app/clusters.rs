@@ -9,6 +9,7 @@ use crate::{
     access::{Caller, Scope},
     cluster::{Client, Fault, account},
     domain::{
+        admission::WebhookSettings,
         clusters::{Capabilities, Cluster, ClusterSettings, Credential, SignIn},
         input,
         labels::Labels,
@@ -35,6 +36,7 @@ pub struct ClusterInput {
     pub group_prefix: Option<String>,
     pub platform_namespaces: Option<Vec<NamespaceName>>,
     pub sign_in: Option<SignIn>,
+    pub webhooks: Option<WebhookSettings>,
 }
 
 impl ClusterInput {
@@ -52,6 +54,7 @@ impl ClusterInput {
         base.platform_namespaces.sort();
         base.platform_namespaces.dedup();
         base.sign_in = self.sign_in.unwrap_or(base.sign_in);
+        base.webhooks = self.webhooks.unwrap_or(base.webhooks);
         base.check().map(|()| base)
     }
 }
@@ -77,7 +80,9 @@ pub async fn register(app: &App, caller: &Caller, mut input: ClusterInput) -> Re
     let settings = input.over(ClusterSettings::default())?;
     let (credential, capabilities) = checked(&kubeconfig).await?;
     let endpoint = credential.endpoint.clone();
-    let cluster = Cluster { name, settings, endpoint, capabilities, unreachable: None, checked_at: chrono::Utc::now() };
+    let id = hex::encode(rand::random::<[u8; 6]>());
+    let cluster =
+        Cluster { name, id, settings, endpoint, capabilities, unreachable: None, checked_at: chrono::Utc::now() };
     let mut tx = app.begin().await?;
     if !store::clusters::insert(&mut tx, &cluster, &app.seal(&cluster.name, &credential)).await? {
         return Err(Error::taken("name", format!("The name {} is taken.", cluster.name)));

@@ -10,10 +10,12 @@ pub mod clock;
 pub mod clusters;
 pub mod deliveries;
 pub mod denials;
+pub mod guardrails;
 pub mod idempotency;
 pub mod namespaces;
 pub mod offboarding;
 pub mod operators;
+pub mod preflight;
 pub mod profiles;
 pub mod requests;
 pub mod settings;
@@ -61,6 +63,8 @@ pub struct Services {
     /// The sender of mail, where there is a mail server.
     pub mail_from: Option<String>,
     pub provider: Option<Provider>,
+    /// The admission webhooks, where they are on.
+    pub gate: Option<Arc<guardrails::gate::Gate>>,
 }
 
 impl std::ops::Deref for App {
@@ -79,7 +83,12 @@ impl App {
         for (name, sealed) in store::clusters::sealed_credentials(&mut *app.db().await?).await? {
             app.unseal(&name, &sealed).context("cannot start with this LEASEHOLD_SECRET_KEY")?;
         }
+        guardrails::ship(&mut *app.db().await?).await?;
         Ok(app)
+    }
+
+    pub fn gate(&self) -> Option<&Arc<guardrails::gate::Gate>> {
+        self.services.gate.as_ref()
     }
 
     pub(crate) async fn db(&self) -> Result<PoolConnection<Postgres>> {

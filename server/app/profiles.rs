@@ -51,6 +51,7 @@ pub async fn put(app: &App, caller: &Caller, name: &ProfileName, spec: ProfileSp
     spec.check()?;
     let mut tx = app.begin().await?;
     store::locks::profiles(&mut tx).await?;
+    super::guardrails::must_exist(&mut tx, &spec).await?;
     let before = store::profiles::latest(&mut tx, name).await?;
     if let Some(same) = before.as_ref().filter(|before| before.spec == spec) {
         return Ok(same.clone());

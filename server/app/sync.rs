@@ -36,6 +36,18 @@ pub async fn set_back(app: &App, namespace: &Namespace, setback: Setback<'_>) ->
     Ok(tx.commit().await?)
 }
 
+/// Tells the admins and the owners that someone keeps access because the cluster cannot reach the webhook.
+pub async fn revocation_blocked(app: &App, namespace: &Namespace, why: &str) -> Result<()> {
+    let mut tx = app.begin().await?;
+    let title =
+        format!("Access to {} cannot be revoked: the cluster does not reach Leasehold's webhook", namespace.label());
+    tracing::error!(namespace = namespace.label(), why, "the webhook blocks a revocation");
+    let admins = vec![crate::domain::subject::Hat::admin()];
+    namespaces::tell(&mut tx, namespace, Topic::RevocationBlocked, title, why, admins).await?;
+    audit::record(SYSTEM, "revocation.blocked", namespace.label()).tenant(&namespace.tenant).write(&mut tx).await?;
+    Ok(tx.commit().await?)
+}
+
 /// The namespace has been deleted or let go.
 pub async fn gone(app: &App, namespace: &Namespace) -> Result<()> {
     let mut tx = app.begin().await?;

@@ -7,6 +7,7 @@ mod crd;
 mod demo;
 mod narrow;
 mod offline;
+mod preflight;
 mod review;
 mod serve;
 
@@ -48,6 +49,8 @@ enum Command {
     /// Find or repair CRD schemas that hurt a Kubernetes version
     #[command(subcommand)]
     Crd(crd::Command),
+    /// Run admission on a manifest, offline, and show every refusal
+    Preflight(preflight::Options),
 }
 
 pub fn run() -> ExitCode {
@@ -62,6 +65,7 @@ pub fn run() -> ExitCode {
         Command::Review(options) => review::run(options),
         Command::Narrow(options) => narrow::run(options),
         Command::Crd(command) => crd::run(command),
+        Command::Preflight(options) => preflight::run(options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

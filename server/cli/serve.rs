@@ -1,8 +1,8 @@
 //! `leasehold serve`: the dashboard, REST and the work behind them.
 
-use std::net::TcpListener;
+use std::{net::TcpListener, sync::Arc};
 
-use actix_web::dev::Server;
+use actix_web::dev::{Server, ServerHandle};
 use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
 use tokio::{
@@ -11,10 +11,13 @@ use tokio::{
 };
 
 use crate::{
-    app::{App, Services, clock},
+    app::{
+        App, Services, clock,
+        guardrails::{gate::Gate, memory},
+    },
     config::Config,
     outbox::{Mailer, Outbox},
-    reconcile, web,
+    reconcile, web, webhook,
 };
 
 pub async fn run(config: Config) -> Result<()> {
@@ -43,6 +46,7 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
 pub struct Service {
     pub app: App,
     server: Server,
+    webhooks: Option<ServerHandle>,
     background: JoinSet<()>,
 }
 
@@ -50,13 +54,29 @@ impl Service {
     pub async fn start(config: &Config, listener: TcpListener) -> Result<Self> {
         let (key, url) = (config.secret_key.expose_secret().parse()?, config.public_url(listener.local_addr()?)?);
         let mailer = config.mail.mailer()?;
-        let services = Services { mail_from: mailer.as_ref().map(Mailer::sender), provider: config.oidc.provider()? };
+        let (webhook_listener, gate) =
+            config.webhook.bind()?.map(|(listener, url)| (listener, Arc::new(Gate::new(url)))).unzip();
+        let services = Services {
+            gate: gate.clone(),
+            mail_from: mailer.as_ref().map(Mailer::sender),
+            provider: config.oidc.provider()?,
+        };
         let app = App::open(config.database.database_url.expose_secret(), key, url, services).await?;
         let mut background = JoinSet::new();
+        let mut webhooks = None;
+        if let Some((listener, gate)) = webhook_listener.zip(gate) {
+            memory::prepare(&app, &gate)
+                .await
+                .map_err(|error| anyhow::anyhow!("cannot start the webhooks: {}", error.for_log()))?;
+            let server = webhook::server(gate.clone(), listener)?;
+            webhooks = Some(server.handle());
+            background.spawn(async { drop(server.await) });
+            background.spawn(memory::run(app.clone(), gate));
+        }
         background.spawn(reconcile::run(app.clone()));
         background.spawn(clock::run(app.clone()));
         background.spawn(Outbox::new(app.clone(), mailer)?.run());
-        Ok(Self { server: web::server(app.clone(), config, listener)?, app, background })
+        Ok(Self { server: web::server(app.clone(), config, listener)?, app, webhooks, background })
     }
 
     /// Answers calls until `stop`, then finishes those that are under way.
@@ -68,6 +88,10 @@ impl Service {
             ended = self.background.join_next() => anyhow::bail!("background work ended: {ended:?}"),
             () = stop => {}
         }
-        Ok(tokio::join!(handle.stop(true), self.server).1?)
+        tokio::join!(handle.stop(true), self.server).1?;
+        if let Some(webhooks) = self.webhooks {
+            webhooks.stop(true).await;
+        }
+        Ok(())
     }
 }

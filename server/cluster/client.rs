@@ -43,6 +43,10 @@ kinds! {
     ROLE = "Role", "rbac.authorization.k8s.io/v1", "roles";
     CLUSTER_ROLE = "ClusterRole", "rbac.authorization.k8s.io/v1", "clusterroles";
     NODE = "Node", "v1", "nodes";
+    POLICY = "ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1", "validatingadmissionpolicies";
+    POLICY_BINDING = "ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1", "validatingadmissionpolicybindings";
+    VALIDATING_WEBHOOKS = "ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "validatingwebhookconfigurations";
+    MUTATING_WEBHOOKS = "MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations";
     EVENT = "Event", "v1", "events";
     POD = "Pod", "v1", "pods";
     SECRET = "Secret", "v1", "secrets";

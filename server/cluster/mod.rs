@@ -1,6 +1,7 @@
 //! Kubernetes calls only: discover, apply, watch.
 
 pub mod account;
+mod admission;
 mod client;
 mod discover;
 mod located;
@@ -8,6 +9,7 @@ mod objects;
 mod survey;
 mod watch;
 
+pub use admission::DryRun;
 pub use client::{Client, Fault, Kind, kinds};
 pub use located::Collection;
 pub use watch::Seen;

@@ -25,13 +25,29 @@ impl Client {
 
     /// Every object of a kind, or none where this cluster does not serve it.
     pub async fn list(&self, kind: Kind, namespace: &str) -> Result<Vec<Value>, Fault> {
+        self.list_labelled(kind, namespace, "").await
+    }
+
+    pub async fn list_labelled(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Value>, Fault> {
+        self.pages(&kind.collection(namespace), selector, (kind.api_version, kind.name), |_| true).await
+    }
+
+    /// The items of a list come without their type, so it is given.
+    pub(super) async fn pages(
+        &self,
+        collection: &str,
+        selector: &str,
+        (api_version, kind): (&str, &str),
+        wanted: impl Fn(&Value) -> bool,
+    ) -> Result<Vec<Value>, Fault> {
         let (mut items, mut token) = (Vec::new(), String::new());
         loop {
-            let path = format!("{}?limit=500&continue={}", kind.collection(namespace), escaped(&token));
+            let path =
+                format!("{collection}?limit=500&labelSelector={}&continue={}", escaped(selector), escaped(&token));
             let mut page = self.read(&path).await?.unwrap_or_else(|| json!({}));
             for mut item in page["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
-                item["kind"] = kind.name.into();
-                items.push(item);
+                (item["apiVersion"], item["kind"]) = (api_version.into(), kind.into());
+                items.extend(Some(item).filter(&wanted));
             }
             match page["metadata"]["continue"].as_str() {
                 None | Some("") => return Ok(items),
@@ -53,6 +69,18 @@ impl Client {
         }
         let path = format!("{}?fieldManager={MANAGER}&force=true", path_of(&object)?);
         self.call(Method::PATCH, &path, Some((APPLY_PATCH, &object))).await
+    }
+
+    /// Puts `object` in the place of `live`, unless that has changed since it was read.
+    pub async fn replace(&self, object: &Value, live: &Value) -> Result<Value, Fault> {
+        let mut object = object.clone();
+        object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        self.call(
+            Method::PUT,
+            &format!("{}?fieldManager={MANAGER}", path_of(live)?),
+            Some(("application/json", &object)),
+        )
+        .await
     }
 
     /// A JSON merge patch, which fails if the object has changed since `live` was read.

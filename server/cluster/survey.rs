@@ -1,6 +1,6 @@
 //! Looks at what a live namespace holds, without changing it.
 
-use http::{Method, header};
+use http::Method;
 use serde_json::{Value, json};
 
 use super::{Client, Fault, client::Kind, kinds, objects::MERGE_PATCH};
@@ -83,11 +83,9 @@ impl Client {
         let path = format!("{}?dryRun=All", kinds::NAMESPACE.path("", namespace));
         let request = Self::request(Method::PATCH, &path, Some((MERGE_PATCH, &patch)))?;
         let reply = Self::in_time(self.0.send(request.map(Into::into))).await?;
-        let warnings = reply.headers().get_all(header::WARNING).into_iter();
-        let text = |warning: &http::HeaderValue| {
-            serde_json::from_str::<String>(warning.to_str().ok()?.strip_prefix("299 - ")?).ok()
-        };
-        let pods = warnings.filter_map(text).filter(|text| !text.starts_with("existing pods in namespace"));
+        let pods = super::admission::warnings(reply.headers())
+            .into_iter()
+            .filter(|text| !text.starts_with("existing pods in namespace"));
         Ok(pods.map(|text| format!("{text} (Pod Security {level})")).collect())
     }
 }

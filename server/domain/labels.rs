@@ -20,6 +20,14 @@ pub const DIGEST: &str = "leasehold.dev/digest";
 /// Set on every Namespace by Kubernetes from 1.21.
 pub const NAME: &str = "kubernetes.io/metadata.name";
 pub const POD_SECURITY: &str = "pod-security.kubernetes.io/";
+/// Before a guardrail's name, on a Namespace: how it is enforced there.
+pub const GUARDRAIL: &str = "guardrails.leasehold.dev/";
+/// The id of a cluster's record, on its policies and webhooks and on the Namespaces that they select.
+pub const GUARDED_BY: &str = "leasehold.dev/guarded-by";
+/// On a Namespace: as a label it selects the mutating webhook, and as an annotation it holds the defaults.
+pub const POD_DEFAULTS: &str = "leasehold.dev/pod-defaults";
+/// On a Namespace that is only ever created in a dry run.
+pub const PROBE: &str = "leasehold.dev/probe";
 /// The annotation that ties a Namespace to its record.
 pub const STAMP: &str = "leasehold.dev/id";
 pub const REVISION: &str = "leasehold.dev/revision";
@@ -51,8 +59,8 @@ pub fn value(text: &str) -> Result<(), String> {
 /// Refuses the keys through which a namespace could pose as another, or leave Pod Security.
 pub fn settable_key(text: &str) -> Result<(), String> {
     key(text)?;
-    let reserved =
-        text.starts_with("leasehold.dev/") || text.starts_with(POD_SECURITY) || [NAME, MANAGED_BY].contains(&text);
+    let reserved = ["leasehold.dev/", GUARDRAIL, POD_SECURITY].iter().any(|prefix| text.starts_with(prefix))
+        || [NAME, MANAGED_BY].contains(&text);
     if reserved { Err(format!("{text} is reserved: Leasehold or Kubernetes sets it.")) } else { Ok(()) }
 }
 

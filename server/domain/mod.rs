@@ -1,9 +1,11 @@
 //! Leasehold's rules as plain functions: no I/O and no clock.
 
+pub mod admission;
 pub mod adoption;
 pub mod budget;
 pub mod bundles;
 pub mod catalogue;
+pub mod cel;
 pub mod channel;
 pub mod clusters;
 pub mod crds;

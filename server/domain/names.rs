@@ -59,6 +59,8 @@ checked_text! {
     /// A DNS label.
     ProfileName => dns_label;
     /// A DNS label.
+    GuardrailName => dns_label;
+    /// A DNS label.
     WorkflowName => dns_label;
     /// A DNS label.
     OperatorName => dns_label;

@@ -30,6 +30,9 @@ pub enum Topic {
     NamespaceEnding,
     NamespaceFrozen,
     NamespaceDeleted,
+    ExceptionEnded,
+    /// Access cannot be taken away, because the cluster does not reach Leasehold's webhook.
+    RevocationBlocked,
     /// Sent on an admin's word to one receiver, whatever its topics.
     Test,
 }

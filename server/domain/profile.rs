@@ -1,12 +1,15 @@
 //! A namespace's starting point.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
+    admission::{Enforcement, PodDefaults},
     labels::{self, Labels},
     listed,
-    names::{Line, ProfileName},
+    names::{GuardrailName, Line, ProfileName},
     quantity::Quantity,
     resources::{self, Resources},
 };
@@ -42,6 +45,10 @@ pub struct ProfileSpec {
     pub max_limits: Resources,
     pub network: Isolation,
     pub pod_security: PodSecurity,
+    /// Over those that are on by default, and those that `pod_security` turns on.
+    #[schema(value_type = HashMap<String, Enforcement>)]
+    pub guardrails: BTreeMap<GuardrailName, Enforcement>,
+    pub pod_defaults: PodDefaults,
     #[schema(value_type = HashMap<String, String>)]
     pub labels: Labels,
     #[schema(value_type = HashMap<String, String>)]
@@ -80,6 +87,7 @@ impl ProfileSpec {
     pub fn check(&self) -> Result<()> {
         let mut faults = labels::label_faults("labels", &self.labels);
         faults.extend(labels::annotation_faults("annotations", &self.annotations));
+        faults.extend(self.pod_defaults.faults());
         for (field, patterns) in
             [("allowed_labels", &self.allowed_labels), ("allowed_annotations", &self.allowed_annotations)]
         {

@@ -73,6 +73,19 @@ impl Quantity {
         self.0.nanos.checked_div(part.0.nanos).and_then(|count| count.try_into().ok())
     }
 
+    /// As the API server spells it: a whole number of the largest unit that allows one.
+    pub fn canonical(self) -> String {
+        let mut units = self.units_downward();
+        let found = units.find(|(size, _)| self.0.nanos >= *size && self.0.nanos % size == 0);
+        found.map_or("0".into(), |(size, unit)| format!("{}{unit}", self.0.nanos / size))
+    }
+
+    fn units_downward(self) -> impl Iterator<Item = (i128, &'static str)> {
+        let binaries = BINARY.iter().zip(1..7).map(|(unit, power)| (ONE << (10 * power), *unit));
+        let decimals = DECIMAL.iter().zip(0..10).map(|(unit, power)| (1000_i128.pow(power), *unit));
+        binaries.rev().filter(move |_| self.0.binary).chain(decimals.rev())
+    }
+
     fn combined(self, other: Self, nanos: i128) -> Self {
         Self(Exact { nanos: nanos.clamp(0, LARGEST), binary: self.0.binary || other.0.binary })
     }
@@ -139,10 +152,7 @@ impl FromStr for Quantity {
 impl fmt::Display for Quantity {
     /// The largest unit that gives the exact value with at most three decimals.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Exact { nanos, binary } = self.0;
-        let binaries = BINARY.iter().zip(1..7).map(|(unit, power)| (ONE << (10 * power), *unit)).filter(|_| binary);
-        let decimals = DECIMAL.iter().zip(0..10).map(|(unit, power)| (1000_i128.pow(power), *unit));
-        let mut units = binaries.rev().chain(decimals.rev().filter(|(_, unit)| *unit != "k"));
+        let (nanos, mut units) = (self.0.nanos, self.units_downward().filter(|(_, unit)| *unit != "k"));
         let Some((size, unit)) = units.find(|(size, _)| nanos >= *size && nanos * 1000 % size == 0) else {
             return f.write_str("0");
         };

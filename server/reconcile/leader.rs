@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use sqlx::Connection;
 use tokio::{sync::Notify, task::JoinSet};
 
-use super::{observe, operators, probe, work};
+use super::{guardrails, observe, operators, probe, work};
 use crate::{
     app::App,
     cluster::Client,
@@ -26,6 +26,7 @@ pub struct Site {
     pub client: Client,
     /// Held while an operator's objects are written, which each of its namespaces can cause.
     pub installing: Arc<tokio::sync::Mutex<()>>,
+    pub guard: Arc<guardrails::Guard>,
 }
 
 pub async fn stand_by(app: App, cluster: ClusterName, wake: Arc<Notify>) {
@@ -46,6 +47,7 @@ async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()
         app: app.clone(),
         cluster: cluster.clone(),
         client: app.client(cluster).await?,
+        guard: Arc::default(),
         installing: Arc::default(),
     };
     // Dropping the set stops every task in it, so a missed beat stops all writes.
@@ -53,6 +55,7 @@ async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()
     tasks.spawn(work::run(site.clone(), wake.clone()));
     tasks.spawn(probe::run(site.clone()));
     tasks.spawn(operators::run(site.clone()));
+    tasks.spawn(guardrails::run(site.clone()));
     for watch in observe::WATCHES {
         tasks.spawn(observe::run(site.clone(), watch));
     }

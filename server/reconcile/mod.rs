@@ -3,6 +3,7 @@
 mod denials;
 mod execute;
 mod freeze;
+mod guardrails;
 mod leader;
 mod observe;
 mod operators;

@@ -36,6 +36,19 @@ pub struct Steps {
     pub observed: bool,
 }
 
+impl Plan {
+    /// Leaves out what would let anyone in. Revocations still go ahead.
+    pub fn hold_access(&mut self) {
+        if let Self::Apply(steps) = self {
+            steps.apply.retain(|(object, _)| kind_of(object) != "RoleBinding");
+        }
+    }
+
+    pub fn revokes(&self) -> bool {
+        matches!(self, Self::Apply(steps) if !steps.revoke.is_empty() || matches!(steps.others, Others::Suspend(_)))
+    }
+}
+
 impl Steps {
     pub fn everything(&self) -> impl Iterator<Item = &Value> {
         self.apply.iter().map(|(object, _)| object)

@@ -10,17 +10,20 @@ use tokio::{sync::Notify, task::JoinSet};
 
 use super::{
     execute::{Executor, Outcome},
+    guardrails,
     leader::Site,
     operators,
     plan::{self, Plan},
 };
 use crate::{
     app::sync,
-    domain::bundles::Revision,
+    cluster::Fault,
+    domain::{admission::naming, bundles::Revision},
     error::Result,
     store::{self, namespaces::Namespace, sync::Setback},
 };
 
+const BLOCKED: &str = "Access that has ended is still in force.";
 const AT_ONCE: usize = 16;
 /// The timer behind NOTIFY, which also starts retries.
 const POLL: Duration = Duration::from_millis(500);
@@ -58,7 +61,12 @@ async fn logged(site: Site, namespace: Namespace) {
 
 async fn reconcile(site: &Site, namespace: &Namespace) -> Result<()> {
     let revisions = store::revisions::unsettled(&mut *site.app.db().await?, namespace).await?;
-    let plan = plan::plan(namespace, &revisions).ok_or_else(|| anyhow::anyhow!("it has no revision"))?;
+    let mut plan = plan::plan(namespace, &revisions).ok_or_else(|| anyhow::anyhow!("it has no revision"))?;
+    let current = revisions.last().expect("the plan was made from it");
+    let covered = guardrails::cover(site, current.bundle.namespace()).await?;
+    if covered.is_err() {
+        plan.hold_access();
+    }
     let mut executor = Executor::new(&site.client, namespace);
     let granted = |revisions: &[Revision]| -> BTreeSet<_> {
         revisions.iter().flat_map(|it| it.spec.operators.keys().cloned()).collect()
@@ -68,7 +76,10 @@ async fn reconcile(site: &Site, namespace: &Namespace) -> Result<()> {
     let (leaving, serving) = (Vec::from_iter(&granted(&revisions) - &serving), Vec::from_iter(serving));
     // An operator stops watching before it is unbound. If it cannot be made to, the revocation still goes ahead.
     let _ = operators::follow(site, &leaving).await?;
-    let mut outcome = executor.run(&plan).await;
+    let mut outcome = match executor.run(&plan).await {
+        Ok(Outcome::Applied) => covered.map(|()| Outcome::Applied),
+        other => other,
+    };
     if matches!(outcome, Ok(Outcome::Applied)) && leaving.len() + serving.len() > 0 {
         store::installations::set_bound(&mut *site.app.db().await?, namespace.id, &serving).await?;
         let (before, followed) = (granted(&revisions[..1]), operators::follow(site, &serving).await?);
@@ -86,7 +97,13 @@ async fn reconcile(site: &Site, namespace: &Namespace) -> Result<()> {
         Ok(Outcome::Applied) => sync::applied(&site.app, namespace, uids).await,
         Ok(Outcome::Gone) => sync::gone(&site.app, namespace).await,
         Ok(Outcome::Abandoned(reason)) => sync::abandoned(&site.app, namespace, &reason).await,
-        Err(fault) => {
+        Err(mut fault) => {
+            if plan.revokes() && naming::blames_webhook(&current.spec.guarding.site, &fault.message) {
+                fault = Fault::passing(format!("{BLOCKED} {fault}"));
+                if !namespace.error.as_ref().is_some_and(|error| error.starts_with(BLOCKED)) {
+                    sync::revocation_blocked(&site.app, namespace, &fault.message).await?;
+                }
+            }
             let refused = fault.is_refusal() && site.client.is_ready().await;
             let setback =
                 Setback { uids, error: &fault.message, refused, retry_in: plan::back_off(namespace.attempts) };

@@ -10,7 +10,7 @@ use crate::domain::{
 
 macro_rules! select_cluster {
     ($rest:literal) => {
-        concat!("select name, settings, endpoint, capabilities, unreachable, checked_at from clusters ", $rest)
+        concat!("select name, id, settings, endpoint, capabilities, unreachable, checked_at from clusters ", $rest)
     };
 }
 
@@ -34,10 +34,11 @@ pub async fn sealed_credentials(db: &mut Db) -> Result<Vec<(ClusterName, Vec<u8>
 
 /// Returns false when the name is taken.
 pub async fn insert(db: &mut Db, cluster: &Cluster, sealed: &[u8]) -> Result<bool> {
-    let sql = "insert into clusters (name, settings, endpoint, capabilities, credential) values ($1, $2, $3, $4, $5)
+    let sql =
+        "insert into clusters (name, settings, endpoint, capabilities, credential, id) values ($1, $2, $3, $4, $5, $6)
         on conflict do nothing";
     let insert = query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
-    Ok(insert.bind(Json(&cluster.capabilities)).bind(sealed).execute(db).await?.rows_affected() == 1)
+    Ok(insert.bind(Json(&cluster.capabilities)).bind(sealed).bind(&cluster.id).execute(db).await?.rows_affected() == 1)
 }
 
 pub async fn update(db: &mut Db, cluster: &Cluster, sealed: Option<&[u8]>) -> Result<()> {

@@ -2,11 +2,13 @@
 
 pub mod access_review;
 pub mod audit;
+pub mod authorities;
 pub mod channels;
 pub mod clusters;
 pub mod credentials;
 pub mod deliveries;
 pub mod denials;
+pub mod guardrails;
 pub mod idempotency;
 pub mod identities;
 pub mod installations;

@@ -19,6 +19,7 @@ async fn the_access_review_holds_grants_and_foreign_bindings_now_and_in_the_past
     let auditor = site.app.user("audrey", json!({"auditor": true})).await;
     let request =
         site.change("access", &name, json!({"subject": subject("bob"), "role": "view", "expires_in": "8h"})).await;
+    site.lift(&name, "own-service-accounts").await;
     alice.run(&format!("-n {name} create rolebinding side-door --clusterrole=edit --group=friends")).await.ok();
     site.app.admin.patch("/users/bob", json!({"groups": ["friends"]})).await.ok();
 

@@ -9,6 +9,8 @@ use crate::support::{
 
 async fn each_kind_is_explained(version: &str) {
     let (site, cluster) = Site::on(version).await;
+    // With its guardrail off, Pod Security admits a workload and refuses only its pods.
+    site.profile("small", json!({"guardrails": {"pod-security-baseline": "off"}})).await;
     let (name, strict) = (site.namespace("denied").await, site.namespace("strict").await);
     let alice = cluster.user("alice", &[]);
     cluster.admin().run(&format!("-n {strict} create quota extra --hard=limits.cpu=1")).await.ok();

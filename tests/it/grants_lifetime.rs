@@ -54,6 +54,7 @@ async fn an_owner_revokes_at_once_even_a_binding_that_its_holder_pinned() {
     let (name, bob) = (site.namespace("revoked").await, cluster.user("bob", &[]));
     let request = site.change("access", &name, json!({"subject": subject("bob"), "role": "admin"})).await;
     let binding = request["changes"][0]["name"].as_str().unwrap();
+    site.lift(&name, "protect-managed-objects").await;
     let pin = json!({"metadata": {"finalizers": ["example.com/keep"]}});
     bob.run(&format!("-n {name} patch rolebinding {binding} --type=merge -p {pin}")).await.ok();
 

@@ -17,6 +17,7 @@ async fn a_transfer_moves_access_and_charge_and_voids_the_old_tenants_requests()
     dana.ask("transfer", &name, to.clone()).await.refused(422, "the budget has 500m of 500m left");
     admin.patch("/tenants/payments", json!({"budget": {"requests.cpu": 1}})).await.ok();
 
+    site.lift(&name, "own-service-accounts").await;
     let side_door = format!("-n {name} create rolebinding side-door --clusterrole=view --user=friend");
     cluster.user("alice", &[]).run(&side_door).await.ok();
     site.alice.finds("/access", json!({"binding": "side-door"})).await;

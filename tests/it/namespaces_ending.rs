@@ -57,6 +57,7 @@ async fn freeze_and_restore(version: &str) {
     let (alice, friend) = (cluster.user("alice", &[]), cluster.user("friend", &[]));
     alice.create(pod(&name, "db", json!({}))).await;
     alice.create(claim(&name, "data", "1Gi")).await;
+    site.lift(&name, "own-service-accounts").await;
     for line in [
         "create configmap notes --from-literal=a=b",
         "create rolebinding spare --clusterrole=admin --user=alice",
@@ -88,6 +89,7 @@ async fn freeze_and_restore(version: &str) {
 async fn a_binding_named_like_one_of_leaseholds_is_frozen_too() {
     let (site, cluster) = Site::start().await;
     let (name, alice) = (site.namespace("lookalike").await, cluster.user("alice", &[]));
+    site.lift(&name, "own-service-accounts").await;
     let release = site.alice.ask("release", &name, json!({})).await.ok();
     let changes = release["changes"].as_array().unwrap();
     let taken = changes.iter().find(|change| change["action"] == "add").unwrap()["name"].as_str().unwrap();

@@ -56,6 +56,7 @@ async fn offboarding_hands_over_and_lists_what_survives() {
     site.change("access", &name, json!({"subject": {"kind": "Group", "name": "sre"}, "role": "view"})).await;
     site.change("access", &name, json!({"subject": {"kind": "ServiceAccount", "name": "ci"}, "role": "edit"})).await;
     site.alice.post("/tenants/search/automation", json!({"name": "bot"})).await.ok();
+    site.lift(&name, "own-service-accounts").await;
     alice.run(&format!("-n {name} create rolebinding spare --clusterrole=view --user=alice")).await.ok();
     admin.finds("/access?user=alice", json!({"binding": "spare"})).await;
 

@@ -46,7 +46,7 @@ impl World {
         let grant = site.change("access", &namespace, json!({"subject": subject("dave"), "role": "view"})).await;
         let pending =
             alice.ask("quota", &namespace, json!({"quota": {"pods": 9}, "reason": PRIVATE_REASON})).await.ok();
-        cluster.admin().create(workloads::deployment(&namespace, "web", 1, workloads::privileged())).await;
+        cluster.admin().create(workloads::deployment(&namespace, "web", 1, workloads::requesting("cpu", "2"))).await;
         alice.post("/tenants/search/automation", json!({"name": "ci"})).await.ok();
         let robot = alice.post("/tenants/search/automation/ci+search/tokens", json!({"name": "t"})).await.ok();
         let workflow =
@@ -79,6 +79,7 @@ impl World {
             ("{account}", "ci+search"),
             ("{profile}", "small"),
             ("{operator}", "cache"),
+            ("{guardrail}", "no-node-ports"),
             ("{workflow}", "strict"),
             ("{channel}", "tickets"),
             ("{receiver}", &self.receiver.url("/in")),

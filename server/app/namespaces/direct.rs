@@ -10,7 +10,7 @@ use crate::{
     app::{App, Paging, clusters, requests, tenants},
     domain::{
         bundles::{Occasion, Revision, Spec},
-        names::{OperatorName, TenantName, UserName},
+        names::{GuardrailName, OperatorName, TenantName, UserName},
         requests::RequestId,
         subject::Subject,
     },
@@ -94,6 +94,14 @@ pub async fn revoke_operator(app: &App, caller: &Caller, at: &Address, operator:
         Ok(format!("Revoked the operator {operator}"))
     };
     govern(app, caller, at, "operator.revoked", revoke).await
+}
+
+pub async fn end_exception(app: &App, caller: &Caller, at: &Address, guardrail: &GuardrailName) -> Result<()> {
+    let end = |spec: &mut Spec| {
+        spec.guarding.end(|exception| exception.guardrail == *guardrail).pop().ok_or(Error::NotFound("exception"))?;
+        Ok(format!("Ended the exception from {guardrail}"))
+    };
+    govern(app, caller, at, "exception.revoked", end).await
 }
 
 pub async fn protect(app: &App, caller: &Caller, at: &Address, Protection { protected }: Protection) -> Result<()> {

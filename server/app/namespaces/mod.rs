@@ -5,12 +5,12 @@ mod downloads;
 mod read;
 mod time;
 
-pub use direct::{Protection, protect, restore, revoke, revoke_operator};
+pub use direct::{Protection, end_exception, protect, restore, revoke, revoke_operator};
 pub(super) use direct::{amend, follow_team};
 pub use downloads::{AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig};
 pub use read::{
-    GrantView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get, granted, history, list, revision,
-    survey,
+    GrantView, GuardrailView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get, granted, history,
+    list, revision, survey,
 };
 use serde_json::json;
 pub(super) use time::pass_time;
@@ -34,7 +34,7 @@ pub struct Address {
     pub namespace: NamespaceName,
 }
 
-async fn find(db: &mut Db, scope: &Scope, at: &Address) -> Result<Namespace> {
+pub(super) async fn find(db: &mut Db, scope: &Scope, at: &Address) -> Result<Namespace> {
     store::namespaces::get(db, scope, &at.cluster, &at.namespace).await?.ok_or(Error::NotFound("namespace"))
 }
 

@@ -12,6 +12,7 @@ use crate::{
     cluster::kinds,
     domain::{
         DateTime,
+        admission::Enforcement,
         adoption::Survey,
         budget::{self, Meter},
         bundles::{self, ChangeSet, Control, Extra, Grant, Life, OperatorGrant, Origin},
@@ -81,6 +82,14 @@ pub struct GrantView {
 }
 
 #[derive(Debug, Serialize, ToSchema)]
+pub struct GuardrailView {
+    pub name: String,
+    pub enforcement: Enforcement,
+    /// The end of its exception.
+    pub lifted_until: Option<DateTime>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
 pub struct NamespaceView {
     #[serde(flatten)]
     pub summary: NamespaceSummary,
@@ -96,6 +105,7 @@ pub struct NamespaceView {
     pub grants: Vec<GrantView>,
     #[schema(value_type = HashMap<String, OperatorGrant>)]
     pub operators: BTreeMap<OperatorName, OperatorGrant>,
+    pub guardrails: Vec<GuardrailView>,
     /// The latest revision of its profile.
     pub latest_profile_revision: i32,
 }
@@ -180,7 +190,12 @@ pub async fn get(app: &App, caller: &Caller, at: &Address) -> Result<NamespaceVi
     let namespace = find(db, caller.scope(), at).await?;
     let spec = store::revisions::current(db, &namespace).await?.spec;
     let latest = store::profiles::latest(db, &namespace.profile).await?;
+    let guardrail = |(name, enforcement): (&str, _)| {
+        let exception = spec.guarding.exceptions.iter().find(|exception| exception.guardrail.as_str() == name);
+        GuardrailView { name: name.into(), enforcement, lifted_until: exception.map(|exception| exception.ends_at) }
+    };
     Ok(NamespaceView {
+        guardrails: spec.guardrails().into_iter().map(guardrail).collect(),
         quota: if spec.has(Control::Quota) { spec.effective_quota() } else { Resources::new() },
         charged: namespace.charge(),
         labels: spec.labels,

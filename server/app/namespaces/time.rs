@@ -38,6 +38,12 @@ pub(in crate::app) async fn pass_time(app: &App, found: &Namespace) -> Result<()
         tell(db, &namespace, Topic::GrantEnded, format!("{cause} in {label}"), "", vec![grant.subject.hat()]).await?;
         causes.push(cause);
     }
+    for exception in &due.exceptions {
+        let cause = format!("The exception from {} ended", exception.guardrail);
+        record("exception.ended").before(exception).write(db).await?;
+        tell(db, &namespace, Topic::ExceptionEnded, format!("{cause} in {label}"), "", Vec::new()).await?;
+        causes.push(cause);
+    }
     if let Some(end) = spec.life.ends_at.filter(|_| due.remind) {
         let text = "It will then be frozen. Request an extension to keep using it.";
         tell(db, &namespace, Topic::NamespaceEnding, format!("{label} ends on {}", moment(&end)), text, Vec::new())

@@ -149,6 +149,7 @@ async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> R
         current: current.as_ref().map(|(_, revision)| revision),
         earlier: earlier.map(|revision| revision.spec),
         survey,
+        unguarded: crate::app::guardrails::unguarded(db, &cluster).await?,
     };
     let mut proposal = Proposal::for_namespace(draft, situation)?;
     proposal.terms.warnings.extend(about_recipient(db, draft).await?.into_iter().chain(concerns.into_iter().flatten()));

@@ -48,7 +48,8 @@ async fn start(options: Options) -> Result<(Service, (ControlPlane, Postgres, St
     state.remember(|kept| kept.kubernetes = Some(version))?;
 
     let database_url = postgres.database("leasehold").await?;
-    let config = Config::with_defaults(&database_url, state.secret_key(), options.listen);
+    let mut config = Config::with_defaults(&database_url, state.secret_key(), options.listen);
+    config.webhook.webhook_listen.get_or_insert(([127, 0, 0, 1], 0).into());
     let service = Service::start(&config, listener).await?;
     state.write_kubeconfigs(&plane)?;
     sample::fill(&service.app, &database_url, &plane, &mut state).await?;

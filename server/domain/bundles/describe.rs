@@ -3,7 +3,11 @@
 use serde_json::Value;
 
 use super::{Action, Change, ChangeSet, Extra, FieldChange, operators::read_tenant_role, render::OPERATOR_POLICY};
-use crate::domain::{labels, listed, rbac::Rule};
+use crate::domain::{
+    admission::{self, Enforcement},
+    labels, listed,
+    rbac::Rule,
+};
 
 pub fn describe(changes: &ChangeSet) -> Vec<String> {
     changes.0.iter().flat_map(sentences).collect()
@@ -70,7 +74,7 @@ fn sentences(change: &Change) -> Vec<String> {
             format!("For each container: {}.", parts.join("; "))
         }
         ("NetworkPolicy", _) => network(&object["spec"]["ingress"][0]["from"]),
-        ("Namespace", Action::Add) => return namespace(&object["metadata"]),
+        ("Namespace", Action::Add) => return namespace(object),
         ("ResourceQuota", Action::Add) => format!("The quota is {}.", text(&object["spec"]["hard"])),
         ("Tenant", Action::Add) => {
             let spec = &object["spec"];
@@ -84,10 +88,18 @@ fn sentences(change: &Change) -> Vec<String> {
     vec![sentence]
 }
 
-fn namespace(metadata: &Value) -> Vec<String> {
-    let mut sentences = Vec::new();
+fn namespace(object: &Value) -> Vec<String> {
+    let (metadata, mut sentences) = (&object["metadata"], Vec::new());
     if let Some(level) = metadata["labels"][format!("{}enforce", labels::POD_SECURITY)].as_str() {
         sentences.push(format!("Pods must meet the {level} Pod Security level."));
+    }
+    for wanted in [Enforcement::Deny, Enforcement::Warn, Enforcement::Audit] {
+        let names: std::collections::BTreeSet<_> =
+            admission::chosen(object).filter(|(_, set)| *set == wanted).map(|(name, _)| name).collect();
+        sentences.extend((!names.is_empty()).then(|| format!("These guardrails {wanted}: {}.", listed(names))));
+    }
+    if let Some(defaults) = metadata["annotations"][labels::POD_DEFAULTS].as_str() {
+        sentences.push(format!("Pods get these defaults: {defaults}."));
     }
     for (part, noun) in [("labels", "label"), ("annotations", "annotation")] {
         let chosen =
@@ -111,6 +123,9 @@ fn field(FieldChange { path, old, new }: &FieldChange) -> String {
     let what = match parts[..] {
         ["spec", "hard", resource] => format!("The quota for {resource}"),
         ["spec", "budget", resource] => format!("The budget for {resource}"),
+        ["metadata", "labels", key] if key.starts_with(labels::GUARDRAIL) => {
+            format!("The guardrail {}", &key[labels::GUARDRAIL.len()..])
+        }
         ["metadata", "labels", key] => format!("The label {key}"),
         ["metadata", "annotations", key] => format!("The annotation {key}"),
         _ => format!("The field {}", parts.join(".")),

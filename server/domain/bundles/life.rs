@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Grant, Spec};
-use crate::domain::{DateTime, span::Span};
+use crate::domain::{DateTime, admission::Exception, span::Span};
 
 /// How long before its end a namespace's owners are reminded.
 const REMINDERS: [Span; 3] = [Span::days(14), Span::days(3), Span::days(1)];
@@ -48,6 +48,7 @@ impl Life {
 #[derive(Debug, Default)]
 pub struct Due {
     pub grants: Vec<Grant>,
+    pub exceptions: Vec<Exception>,
     pub remind: bool,
     pub ended: bool,
     pub delete: bool,
@@ -58,7 +59,8 @@ impl Spec {
     pub fn next_due(&self, now: DateTime) -> Option<DateTime> {
         let grants = self.grants.iter().filter_map(|grant| grant.ends_at);
         let reminders = self.life.reminders().filter(|at| *at > now);
-        grants.chain(reminders).chain(self.life.open_end()).chain(self.life.deletes_at).min()
+        let exceptions = self.guarding.exceptions.iter().map(|exception| exception.ends_at);
+        grants.chain(exceptions).chain(reminders).chain(self.life.open_end()).chain(self.life.deletes_at).min()
     }
 
     /// Ends what ran out between `since` and `now`.
@@ -68,6 +70,7 @@ impl Spec {
         self.life.ended |= ended;
         Due {
             grants: self.revoke(|grant| passed(grant.ends_at)),
+            exceptions: self.guarding.end(|exception| exception.ends_at <= now),
             remind: self.life.reminders().any(|at| (since..=now).contains(&at)),
             ended,
             delete: passed(self.life.deletes_at),

@@ -68,6 +68,11 @@ impl Bundle {
         self.0.get(key)
     }
 
+    /// Null only in an empty bundle.
+    pub fn namespace(&self) -> &Value {
+        self.0.values().find(|object| kind_of(object) == "Namespace").unwrap_or(&Value::Null)
+    }
+
     /// In the order of applying.
     pub fn objects(&self) -> Vec<&Value> {
         let mut objects: Vec<_> = self.0.values().collect();

@@ -3,10 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Bundle, Control, NAME, Spec, granting, limits, operator_bindings};
-use crate::domain::{
-    labels::{self, Labels},
-    profile::Isolation,
-};
+use crate::domain::{labels, profile::Isolation};
 
 /// Starts the name of the NetworkPolicy that lets an operator in.
 pub(super) const OPERATOR_POLICY: &str = "leasehold-operator-";
@@ -32,13 +29,13 @@ pub(super) fn object(spec: &Spec, api_version: &str, kind: &str, name: &str, mut
 
 fn namespace(spec: &Spec) -> Value {
     let profile = &spec.profile.spec;
-    let (mut labels, mut annotations) = (Labels::new(), Labels::new());
+    let (mut labels, mut annotations) = spec.admission_marks();
     if spec.has(Control::Labels) {
         labels.extend(profile.labels.clone().into_iter().chain(spec.labels.clone()));
         annotations.extend(profile.annotations.clone().into_iter().chain(spec.annotations.clone()));
     }
     if spec.has(Control::PodSecurity) {
-        let level = |mode| (format!("{}{mode}", labels::POD_SECURITY), profile.pod_security.to_string());
+        let level = |mode| (format!("{}{mode}", labels::POD_SECURITY), spec.pod_security().to_string());
         labels.extend(["enforce", "warn"].map(level));
     }
     if !spec.life.let_go {

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::{Grant, Life, OperatorGrant};
 use crate::domain::{
+    admission::Guarding,
     budget,
     clusters::ClusterSettings,
     labels::Labels,
@@ -38,6 +39,8 @@ pub enum Control {
     Quota,
     Network,
     PodSecurity,
+    /// The guardrails other than Pod Security, and the pod defaults.
+    Guardrails,
     /// The profile's labels and annotations.
     Labels,
     /// Bindings for the tenant's owners and members.
@@ -50,6 +53,7 @@ impl Control {
             Self::Quota => "Quota and limit defaults",
             Self::Network => "Network isolation",
             Self::PodSecurity => "Pod Security",
+            Self::Guardrails => "Guardrails and pod defaults",
             Self::Labels => "The profile's labels and annotations",
             Self::Access => "Access for owners and members",
         }
@@ -70,6 +74,8 @@ pub struct Spec {
     pub grants: Vec<Grant>,
     #[serde(default)]
     pub operators: BTreeMap<OperatorName, OperatorGrant>,
+    #[serde(default)]
+    pub guarding: Guarding,
     pub life: Life,
     /// What an adopted namespace used when it was found. It is charged for that until its quota is on.
     pub found_use: Resources,
@@ -89,6 +95,7 @@ impl Spec {
             controls: BTreeSet::new(),
             grants: Vec::new(),
             operators: BTreeMap::new(),
+            guarding: Guarding::default(),
             life: Life::default(),
             found_use: Resources::new(),
         }

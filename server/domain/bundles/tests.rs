@@ -19,6 +19,7 @@ pub fn sample() -> Spec {
     }});
     let mut spec = Spec::observed("search-dev".parse().unwrap(), tenant.name.clone(), from_value(profile).unwrap());
     spec.controls = Control::VARIANTS.iter().copied().collect();
+    spec.guarding.site = "0123456789ab".into();
     spec.settle(&tenant, &cluster);
     spec
 }

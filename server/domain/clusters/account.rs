@@ -7,6 +7,8 @@ use crate::domain::{labels, names::NamespaceName};
 pub const NAME: &str = "leasehold";
 pub const TOKEN_SECRET: &str = "leasehold-token";
 const RBAC: &str = "rbac.authorization.k8s.io";
+const ADMISSION: &str = crate::domain::admission::GROUP;
+const REPLACE: &[&str] = &["get", "list", "create", "update", "delete"];
 const MANAGE: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
 
 /// API group, resources and verbs.
@@ -31,6 +33,13 @@ pub const RULES: &[(&str, &[&str], &[&str])] = &[
     ("", &["users", "serviceaccounts"], &["impersonate"]),
     ("authorization.k8s.io", &["subjectaccessreviews"], &["create"]),
     ("", &["nodes"], &["list"]),
+    (ADMISSION, &["validatingadmissionpolicies", "validatingadmissionpolicybindings"], REPLACE),
+    (ADMISSION, &["validatingwebhookconfigurations", "mutatingwebhookconfigurations"], &["update"]),
+    // To show which live objects a guardrail would refuse.
+    ("networking.k8s.io", &["ingresses"], &["list"]),
+    ("", &["replicationcontrollers"], &["list"]),
+    // For preflight's dry run as the caller.
+    ("", &["groups"], &["impersonate"]),
 ];
 
 pub fn manifest(namespace: &NamespaceName) -> Vec<Value> {

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use super::{
     DateTime,
+    admission::WebhookSettings,
     labels::{self, Labels},
     names::{ClusterName, NamespaceName},
     subject::{Subject, SubjectKind},
@@ -21,6 +22,8 @@ use crate::error::{Error, FieldError, Result};
 #[derive(Clone, Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Cluster {
     pub name: ClusterName,
+    /// In the names and labels of the policies and webhooks that this record installs.
+    pub id: String,
     #[sqlx(json)]
     #[serde(flatten)]
     pub settings: ClusterSettings,
@@ -44,6 +47,7 @@ pub struct ClusterSettings {
     /// Namespaces, such as ingress and monitoring, whose pods may reach every tenant.
     pub platform_namespaces: Vec<NamespaceName>,
     pub sign_in: SignIn,
+    pub webhooks: WebhookSettings,
 }
 
 /// What the API server said it can do.
@@ -84,6 +88,7 @@ impl ClusterSettings {
             faults.push(FieldError::new("platform_namespaces", "Name at most 50."));
         }
         faults.extend(self.sign_in.faults());
+        faults.extend(self.webhooks.fault());
         Error::unless_empty(faults)
     }
 

@@ -58,13 +58,19 @@ fn entries(listing: &Listing) -> BTreeMap<String, Entry> {
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     own: Groups,
-    own_kinds: BTreeMap<(String, String), KindScope>,
+    /// The resource of each group and kind.
+    own_kinds: BTreeMap<(String, String), String>,
 }
 
 impl Catalog {
-    /// A CRD in a built-in group is passed over, or a manifest could call ClusterRoles its own kind.
     pub fn of(manifest: &Manifest) -> Self {
         let mut catalog = Self::default();
+        catalog.learn(manifest);
+        catalog
+    }
+
+    /// A CRD in a built-in group is passed over, or a manifest could call ClusterRoles its own kind.
+    pub fn learn(&mut self, manifest: &Manifest) {
         for crd in manifest.of_kind("apiextensions.k8s.io", "CustomResourceDefinition") {
             let spec = &crd.value()["spec"];
             let (group, plural) = (text(&spec["group"]), text(&spec["names"]["plural"]));
@@ -76,10 +82,9 @@ impl Catalog {
                 items(&spec["versions"]).iter().chain([spec]).any(|it| it["subresources"]["scale"].is_object());
             let subresources = ["finalizers", "status"].into_iter().chain(scales.then_some("scale"));
             let entry = Entry { scope, subresources: subresources.map(str::to_owned).collect() };
-            catalog.own.entry(group.into()).or_default().insert(plural.into(), entry);
-            catalog.own_kinds.insert((group.into(), text(&spec["names"]["kind"]).into()), scope);
+            self.own.entry(group.into()).or_default().insert(plural.into(), entry);
+            self.own_kinds.insert((group.into(), text(&spec["names"]["kind"]).into()), plural.into());
         }
-        catalog
     }
 
     pub fn is_built_in(group: &str) -> bool {
@@ -102,10 +107,20 @@ impl Catalog {
     }
 
     pub fn scope_of(&self, object: &Object) -> Option<KindScope> {
-        let kind = object.kind().to_lowercase();
-        let plurals = [format!("{kind}s"), format!("{kind}es"), format!("{}ies", kind.trim_end_matches('y')), kind];
-        let own = self.own_kinds.get(&(object.group().to_owned(), object.kind().to_owned())).copied();
-        own.or_else(|| plurals.iter().find_map(|plural| self.scope(object.group(), plural)))
+        self.scope(object.group(), &self.resource_of(object.group(), object.kind()))
+    }
+
+    /// For a kind that is not known, the usual plural.
+    pub fn resource_of(&self, group: &str, kind: &str) -> String {
+        let own = self.own_kinds.get(&(group.to_owned(), kind.to_owned())).cloned();
+        let kind = kind.to_lowercase();
+        let usual = match kind.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+            Some(stem) => format!("{stem}ies"),
+            None if ["s", "x", "ch", "sh"].iter().any(|end| kind.ends_with(end)) => format!("{kind}es"),
+            None => format!("{kind}s"),
+        };
+        let known = [format!("{kind}s"), kind].into_iter().find(|plural| self.scope(group, plural).is_some());
+        own.or(known).unwrap_or(usual)
     }
 
     /// Each resource of `group`, or of every group for `*`, as its group, name and subresources.

@@ -11,7 +11,9 @@ use crate::{
         bundles::Control,
         input,
         labels::Labels,
-        names::{ClusterName, NamespaceName, Note, OperatorName, ProfileName, RoleName, TenantName, UserName},
+        names::{
+            ClusterName, GuardrailName, NamespaceName, Note, OperatorName, ProfileName, RoleName, TenantName, UserName,
+        },
         quantity::Quantity,
         rbac::Rule,
         resources::{self, Resources},
@@ -109,6 +111,12 @@ kinds! {
     /// Removes an operator from a cluster. Its CRDs and their data stay.
     Uninstall(UninstallAsk {
         pub operator: OperatorName,
+    })
+    /// Lifts one guardrail in one namespace for a time.
+    Exception(ExceptionAsk {
+        pub guardrail: GuardrailName,
+        /// From approval.
+        pub expires_in: Span,
     })
     /// A new tenant, named by `tenant`.
     Tenant(TenantAsk {

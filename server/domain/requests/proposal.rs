@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 use utoipa::ToSchema;
 
-use super::{AccessAsk, Ask, Draft, ExtendAsk, NamespaceAsk, PermissionAsk, RolloutAsk};
+use super::{AccessAsk, Ask, Draft, ExceptionAsk, ExtendAsk, NamespaceAsk, PermissionAsk, RolloutAsk};
 use crate::{
     domain::{
         DateTime,
+        admission::Exception,
         adoption::Survey,
         bundles::{self, Bundle, ChangeSet, Control, Grant, Offer, OperatorGrant, Origin, Revision, Spec, render},
         catalogue::Installed,
@@ -72,6 +73,8 @@ pub struct Situation<'a> {
     /// The revision that a rollback names.
     pub earlier: Option<Spec>,
     pub survey: Option<&'a Survey>,
+    /// Why the cluster enforces no guardrail, if it is known not to.
+    pub unguarded: Option<String>,
     /// What the operator that the request names needs.
     pub offer: Option<Offer>,
 }
@@ -112,6 +115,7 @@ impl Proposal {
             Some(current) => current.spec.clone(),
             None => Spec::observed(name, draft.tenant.clone(), at.profile.clone()),
         };
+        spec.guarding.site = at.cluster.id.clone();
         let summary = at.change(&draft.ask, &mut spec)?;
         let bundle = match at.current {
             Some(current) if !matches!(draft.ask, Ask::Rollout(_)) => current.bundle.revised(&current.spec, &spec),
@@ -169,6 +173,7 @@ impl Situation<'_> {
                 });
                 format!("The operator {} serves {name}", ask.operator)
             }
+            Ask::Exception(ask) => self.lift(ask, spec)?,
             Ask::Adopt(_) => {
                 spec.found_use = self.survey.map(|survey| survey.used.clone()).unwrap_or_default();
                 format!("Adopt {name} on {} into tenant {}, only observing it", self.cluster.name, spec.tenant)
@@ -176,6 +181,7 @@ impl Situation<'_> {
             Ask::Transfer(ask) => {
                 let from = std::mem::replace(&mut spec.tenant, ask.to.clone());
                 spec.grants.clear();
+                spec.guarding.exceptions.clear();
                 spec.follow_team(self.tenant, &self.cluster.settings);
                 spec.cap(&self.tenant.budget);
                 format!("Move {name} from tenant {from} to {}", ask.to)
@@ -235,6 +241,19 @@ impl Situation<'_> {
         Ok(format!("{} can {} in {}{}", ask.subject, bundles::allows(&ask.role), spec.name, lasting(ask.expires_in)))
     }
 
+    fn lift(&self, ExceptionAsk { guardrail, expires_in }: &ExceptionAsk, spec: &mut Spec) -> Result<String> {
+        let on = spec.guardrails();
+        if !on.contains_key(guardrail.as_str()) {
+            let offer = if on.is_empty() { "none".into() } else { listed(on.keys()) };
+            return Err(Error::invalid(
+                "guardrail",
+                format!("{} does not have this guardrail. It has: {offer}.", spec.name),
+            ));
+        }
+        spec.guarding.lift(Exception { guardrail: guardrail.clone(), ends_at: expires_in.after(self.now) });
+        Ok(format!("Lift the guardrail {guardrail} in {} for {}", spec.name, expires_in.in_words()))
+    }
+
     fn extend(&self, ask: &ExtendAsk, spec: &mut Spec) -> Result<String> {
         if ask.forever == ask.expires_in.is_some() {
             return Err(Error::invalid("expires_in", "Give either a duration or forever."));
@@ -262,6 +281,7 @@ impl Situation<'_> {
             *life = bundles::Life { let_go: true, ..Default::default() };
             spec.grants.clear();
             spec.operators.clear();
+            spec.guarding.exceptions.clear();
             return Ok(format!("Let {name} go: it stays on the cluster, and Leasehold stops managing it"));
         }
         if life.deletes_at.replace(grace.after(self.now)).is_some() {
@@ -288,14 +308,16 @@ impl Situation<'_> {
     fn warnings(&self, ask: &Ask, spec: &Spec) -> Vec<String> {
         let mut warnings = Vec::new();
         match ask {
-            Ask::Namespace(_) | Ask::Rollout(_)
-                if spec.has(Control::PodSecurity) && !self.cluster.capabilities.pod_security =>
-            {
-                warnings.push(format!(
-                    "Cluster {} ignores Pod Security labels: it admits privileged pods.",
-                    self.cluster.name
-                ));
+            Ask::Namespace(_) | Ask::Rollout(_) if !spec.guardrails().is_empty() => {
+                let cluster = &self.cluster.name;
+                warnings
+                    .extend(self.unguarded.iter().map(|why| format!("Cluster {cluster} enforces no guardrail. {why}")));
+                if self.unguarded.is_some() && spec.has(Control::PodSecurity) && !self.cluster.capabilities.pod_security
+                {
+                    warnings.push(format!("Cluster {cluster} ignores Pod Security labels: it admits privileged pods."));
+                }
             }
+            Ask::Exception(_) => warnings.push("What is created while the exception lasts stays after it ends.".into()),
             Ask::Access(AccessAsk { subject, role, expires_in }) => {
                 if expires_in.is_none() {
                     warnings.push("This grant has no end.".into());

@@ -32,6 +32,26 @@ impl<T: DeserializeOwned> FromRequest for Json<T> {
     }
 }
 
+/// A body that may be YAML, as it came.
+pub struct Raw(pub actix_web::web::Bytes);
+
+impl Raw {
+    pub fn text(&self) -> Result<std::borrow::Cow<'_, str>> {
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&self.0);
+        if malformed { Err(Error::Malformed("The body is not UTF-8 text.".into())) } else { Ok(text) }
+    }
+}
+
+impl FromRequest for Raw {
+    type Error = Error;
+    type Future = LocalBoxFuture<'static, Result<Self>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let (request, payload) = (request.clone(), payload.take());
+        Box::pin(async move { extract::body(&request, payload, extract::limit(&request)).await.map(Self) })
+    }
+}
+
 fn parse(body: &[u8]) -> Result<Value> {
     match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii() {
         [] => Ok(json!({})),

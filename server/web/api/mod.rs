@@ -7,6 +7,7 @@ mod channels;
 mod clusters;
 mod deliveries;
 mod denials;
+mod guardrails;
 mod json;
 mod namespaces;
 mod openapi;
@@ -58,6 +59,7 @@ fn routes(config: &mut ServiceConfig) {
         clusters::routes,
         deliveries::routes,
         denials::routes,
+        guardrails::routes,
         namespaces::routes,
         openapi::routes,
         operators::routes,
@@ -89,6 +91,9 @@ pub(super) fn guard(method: &Method, route: &str) -> Guard {
         (_, "/openapi.json") => Guard::Open,
         ("POST", "/tokens") => Guard::Password,
         ("POST", "/requests/preview" | "/workflows/trial" | "/profiles/{profile}/impact") => {
+            Guard::Token { writes: false }
+        }
+        ("POST", "/guardrail-trials" | "/clusters/{cluster}/namespaces/{namespace}/preflight") => {
             Guard::Token { writes: false }
         }
         _ => Guard::Token { writes: !method.is_safe() },

@@ -4,8 +4,12 @@ use strum::VariantArray;
 
 use super::prelude::*;
 use crate::{
-    app::clusters::{self, ClusterInput},
+    app::{
+        clusters::{self, ClusterInput},
+        guardrails::{self, Standings},
+    },
     domain::{
+        admission::FailurePolicy,
         clusters::{Cluster, SignInMethod},
         names::ClusterName,
     },
@@ -25,7 +29,8 @@ async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
 }
 
 async fn view(visit: Visit, form: Form, At(name): At<ClusterName>) -> Reply {
-    render!(visit, form, "clusters/view.html", cluster: Cluster = clusters::get(&visit.app, &visit.caller, &name).await?)
+    render!(visit, form, "clusters/view.html", cluster: Cluster = clusters::get(&visit.app, &visit.caller, &name).await?,
+        standings: Standings = guardrails::standings(&visit.app, &visit.caller, &name).await?)
 }
 
 /// Also checks all that needs no call to the cluster, since a kubeconfig must be pasted again once the form is sent.
@@ -38,6 +43,11 @@ fn typed(form: &Form) -> Result<ClusterInput> {
         "group_prefix": form.value("group_prefix").unwrap_or_default(),
         "platform_namespaces": form.words("platform_namespaces"),
         "sign_in": form.map("sign_in")?,
+        "webhooks": {
+            "validation_failure": form.value("webhooks.validation_failure"),
+            "mutation_failure": form.value("webhooks.mutation_failure"),
+            "timeout_seconds": form.number("webhooks.timeout_seconds")?,
+        },
     }))?;
     input.check().map(|()| input)
 }

@@ -11,10 +11,12 @@ pub(super) mod cookies;
 mod denials;
 pub(super) mod failure;
 mod form;
+mod guardrails;
 mod home;
 mod namespaces;
 mod notices;
 mod operators;
+mod preflight;
 mod profiles;
 mod requests;
 mod route;
@@ -60,10 +62,12 @@ pub fn routes() -> Vec<Route> {
         channels::routes,
         clusters::routes,
         denials::routes,
+        guardrails::routes,
         home::routes,
         namespaces::routes,
         notices::routes,
         operators::routes,
+        preflight::routes,
         profiles::routes,
         requests::routes,
         settings::routes,

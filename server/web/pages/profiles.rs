@@ -6,12 +6,14 @@ use strum::VariantArray;
 use super::prelude::*;
 use crate::{
     app::{
+        guardrails::{self, LiveImpact},
         profiles::{self, Impact},
         requests::Submission,
     },
     domain::{
+        admission::{Enforcement, Guardrail, PullPolicy},
         input,
-        names::ProfileName,
+        names::{GuardrailName, ProfileName},
         profile::{Isolation, PodSecurity, Profile, ProfileSpec},
     },
 };
@@ -49,6 +51,13 @@ fn typed(form: &Form) -> Result<ProfileSpec> {
         "pod_security": form.value("pod_security"),
         "allowed_labels": form.words("allowed_labels"),
         "allowed_annotations": form.words("allowed_annotations"),
+        "guardrails": form.map("guardrails")?,
+        "pod_defaults": {
+            "labels": form.map("pod_defaults.labels")?,
+            "node_selector": form.map("pod_defaults.node_selector")?,
+            "tolerations": form.words("pod_defaults.tolerations"),
+            "pull_policy": form.value("pod_defaults.pull_policy"),
+        },
     });
     for name in ["quota", "default_requests", "default_limits", "max_limits", "labels", "annotations"] {
         fields[name] = form.map(name)?;
@@ -73,7 +82,7 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
     };
     match form.attempt(input, create).await? {
         Some(profile) => visit.done(format!("/profiles/{}", profile.name), "The profile is created."),
-        None => editor(&visit, &form, None, None),
+        None => editor(&visit, &form, None, None).await,
     }
 }
 
@@ -89,9 +98,22 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply 
         Ok(spec) => Some(profiles::impact(app, caller, &name, Some(spec)).await?),
         Err(_) => None,
     };
-    editor(&visit, &form, Some(name), impacts)
+    editor(&visit, &form, Some(name), impacts).await
 }
 
-fn editor(visit: &Visit, form: &Form, name: Option<ProfileName>, impacts: Option<Vec<Impact>>) -> Reply {
-    render!(visit, form, "profiles/edit.html", name: Option<ProfileName> = name, impacts: Option<Vec<Impact>> = impacts)
+async fn editor(visit: &Visit, form: &Form, name: Option<ProfileName>, impacts: Option<Vec<Impact>>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    let denied = match (&name, typed(form)) {
+        (Some(name), Ok(spec)) => guardrails::newly_denied(app, caller, name, &spec).await?,
+        _ => Vec::new(),
+    };
+    render!(
+        visit,
+        form,
+        "profiles/edit.html",
+        name: Option<ProfileName> = name,
+        impacts: Option<Vec<Impact>> = impacts,
+        denied: Vec<(GuardrailName, LiveImpact)> = denied,
+        guardrails: Vec<Guardrail> = guardrails::list(app, caller, &Paging::all()).await?.items,
+    )
 }

@@ -60,6 +60,7 @@ pub fn kind(kind: Kind) -> &'static str {
         Kind::Permission => "Extra RBAC rules",
         Kind::Install => "Install or upgrade an operator",
         Kind::Uninstall => "Remove an operator",
+        Kind::Exception => "An exception from a guardrail",
         Kind::Tenant => "A new tenant",
         Kind::Budget => "A different budget",
         Kind::Adopt => "Adopt a namespace that exists",

@@ -55,6 +55,7 @@ impl Visit {
     pub fn section(&self) -> &str {
         match self.path.split('/').skip(1).collect::<Vec<_>>()[..] {
             ["clusters", _, "namespaces", ..] => "namespaces",
+            ["new", "guardrail"] => "guardrails",
             ["new", "channel"] => "notices",
             ["clusters", _, "operators", ..] => "operators",
             ["workflow-trial"] => "workflows",

@@ -5,6 +5,7 @@ pub mod app;
 pub mod browser;
 pub mod cluster;
 pub mod demo;
+pub mod guardrails;
 pub mod mailpit;
 pub mod manifests;
 pub mod notices;

@@ -85,7 +85,7 @@ impl Form {
         field
     }
 
-    pub fn select(&self, name: &str, label: &str) -> Field<'_> {
+    pub fn select(&self, name: impl Display, label: impl Display) -> Field<'_> {
         self.field(Control::Select, name, label)
     }
 

@@ -119,6 +119,11 @@ impl Composer {
         Control::VARIANTS.iter().copied().filter(is_off).collect()
     }
 
+    /// The guardrails of the chosen namespace.
+    pub fn guardrails(&self) -> Vec<&str> {
+        self.namespace.iter().flat_map(|view| &view.guardrails).map(|guardrail| guardrail.name.as_str()).collect()
+    }
+
     /// What a request of the chosen profile may set: its labels, then its annotations.
     pub fn allowed(&self) -> [String; 2] {
         let keys = |keys: &[String]| if keys.is_empty() { "none".into() } else { listed(keys) };
@@ -208,6 +213,7 @@ fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
         Kind::Install => {
             json!({"operator": form.value("operator"), "version": form.number("version")?, "rbac_only": form.flag("rbac_only")})
         }
+        Kind::Exception => json!({"guardrail": form.value("guardrail"), "expires_in": expires_in}),
         Kind::Tenant => team(form)?,
         Kind::Budget => json!({"budget": form.map("budget")?}),
         Kind::Adopt => json!({"profile": profile}),

@@ -1,0 +1,4 @@
+pass:
+- pod: {}
+fail:
+- {because: priority class special is not allowed, pod: {priorityClassName: special}}

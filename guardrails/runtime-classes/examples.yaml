@@ -1,0 +1,4 @@
+pass:
+- pod: {}
+fail:
+- {because: runtime class special is not allowed, pod: {runtimeClassName: special}}

@@ -1,0 +1,114 @@
+//! Guardrails: editing and trying them, what each cluster has of them, and what the webhooks answer from.
+
+pub mod gate;
+mod impact;
+pub mod memory;
+mod need;
+mod standing;
+mod trial;
+
+use futures::future::join_all;
+pub use impact::{Breach, LiveImpact, impact, newly_denied};
+pub use need::Need;
+pub(super) use standing::unguarded;
+pub use standing::{Standing, Standings, standings};
+pub use trial::{Trial, TrialInput, Tried, trial};
+
+use super::{App, Page, Paging};
+use crate::{
+    access::Caller,
+    domain::{
+        admission::{Guardrail, GuardrailSpec, Policy, Route, install, shipped},
+        clusters::Cluster,
+        names::GuardrailName,
+        profile::ProfileSpec,
+    },
+    error::{Error, FieldError, Result},
+    store::{self, Db, audit},
+};
+
+/// A stored guardrail is never replaced by a newer Leasehold's, which would change namespaces unseen.
+pub(super) async fn ship(db: &mut Db) -> Result<()> {
+    for guardrail in shipped::all() {
+        store::guardrails::insert(db, guardrail).await?;
+    }
+    Ok(())
+}
+
+/// Compiling and evaluating can take a while, and must not hold up the calls that share a thread.
+pub(super) async fn aside<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?
+}
+
+async fn compiled(spec: &GuardrailSpec) -> Result<Policy> {
+    let spec = spec.clone();
+    aside(move || spec.compile()).await
+}
+
+/// Anyone who is signed in: tenants must be able to read the rules that they are held to.
+pub async fn list(app: &App, _: &Caller, paging: &Paging) -> Result<Page<Guardrail>> {
+    Ok(store::guardrails::list(&mut *app.db().await?, paging).await?)
+}
+
+pub async fn get(app: &App, _: &Caller, name: &GuardrailName) -> Result<Guardrail> {
+    store::guardrails::latest(&mut *app.db().await?, name).await?.ok_or(Error::NotFound("guardrail"))
+}
+
+/// As [`put`], from a body that [`GuardrailSpec::read`] takes.
+pub async fn put_text(app: &App, caller: &Caller, name: &GuardrailName, body: &str) -> Result<Guardrail> {
+    caller.must_be_admin()?;
+    let earlier = store::guardrails::latest(&mut *app.db().await?, name).await?;
+    put(app, caller, name, GuardrailSpec::read(body, earlier.as_ref().map(|earlier| &earlier.spec))?).await
+}
+
+/// Stores a new revision, unless nothing differs. It takes effect wherever a profile has turned the guardrail on.
+pub async fn put(app: &App, caller: &Caller, name: &GuardrailName, spec: GuardrailSpec) -> Result<Guardrail> {
+    caller.must_be_admin()?;
+    let mut guardrail = Guardrail { name: name.clone(), revision: 1, spec: spec.normal()? };
+    let policy = compiled(&guardrail.spec).await?;
+    let clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
+    let objections = join_all(clusters.iter().map(|cluster| objection(app, cluster, &guardrail, &policy))).await;
+    Error::unless_empty(objections.into_iter().flatten().map(|why| FieldError::new("policy", why)).collect())?;
+    let mut tx = app.begin().await?;
+    let before = store::guardrails::latest(&mut tx, name).await?;
+    if let Some(same) = before.as_ref().filter(|before| before.spec == guardrail.spec) {
+        return Ok(same.clone());
+    }
+    guardrail.revision += before.as_ref().map_or(0, |before| before.revision);
+    if !store::guardrails::insert(&mut tx, &guardrail).await? {
+        return Err(Error::conflict("Someone else saved this guardrail just now. Look at it again."));
+    }
+    audit::record(caller.name(), "guardrail.changed", name).before(&before).after(&guardrail).write(&mut tx).await?;
+    for cluster in &clusters {
+        store::sync::wake(&mut tx, &cluster.name).await?;
+    }
+    tx.commit().await?;
+    Ok(guardrail)
+}
+
+/// Why a cluster could not evaluate it. One that is down is asked when it returns, and its page says what it answered.
+async fn objection(app: &App, cluster: &Cluster, guardrail: &Guardrail, policy: &Policy) -> Option<String> {
+    let name = &cluster.name;
+    if Route::of(&cluster.capabilities) == Route::Webhook {
+        let why =
+            || format!("Cluster {name} has no native policies, and Leasehold's webhook cannot evaluate authorizer.");
+        return policy.reads("authorizer").then(why);
+    }
+    let client = app.client(name).await.ok().filter(|_| cluster.unreachable.is_none())?;
+    let object = install::policy(&cluster.id, guardrail, &Default::default(), &Default::default()).remove(0);
+    let fault = client.try_create(&object).await.err().filter(|fault| fault.is(400) || fault.is(422))?;
+    Some(format!("Cluster {name} cannot evaluate this: {fault}"))
+}
+
+/// Refuses a profile that names a guardrail that does not exist.
+pub(super) async fn must_exist(db: &mut Db, profile: &ProfileSpec) -> Result<()> {
+    let known =
+        store::guardrails::named(db, &profile.guardrails.keys().map(|name| name.as_str()).collect::<Vec<_>>()).await?;
+    let unknown = profile.guardrails.keys().filter(|name| known.iter().all(|guardrail| guardrail.name != **name));
+    Error::unless_empty(
+        unknown
+            .take(12)
+            .map(|name| FieldError::new(format!("guardrails.{name}"), "There is no such guardrail."))
+            .collect(),
+    )
+}

@@ -1,0 +1,131 @@
+//! Calls about admission: dry runs, as Leasehold or as someone else, and objects of kinds that only discovery knows.
+
+use http::{Method, header};
+use serde_json::{Value, json};
+
+use super::{Client, Fault, Kind, client::escaped};
+use crate::domain::{
+    admission::Identity,
+    clipped,
+    manifest::{Catalog, Object, items, text},
+    names::dns_subdomain,
+};
+
+const JSON: &str = "application/json";
+
+/// What the API server said of one object.
+#[derive(Debug, Default)]
+pub struct DryRun {
+    /// The object of that name, if there is one.
+    pub existing: Option<Value>,
+    pub refusal: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+fn root(api_version: &str) -> String {
+    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+}
+
+pub(super) fn warnings(headers: &http::HeaderMap) -> Vec<String> {
+    let text = |warning: &http::HeaderValue| serde_json::from_slice(warning.as_bytes().strip_prefix(b"299 - ")?).ok();
+    headers.get_all(header::WARNING).into_iter().filter_map(text).collect()
+}
+
+impl Client {
+    /// Creates nothing.
+    pub async fn try_create(&self, object: &Value) -> Result<Value, Fault> {
+        self.post(&format!("{}?dryRun=All", Kind::of(object)?.collection("")), object).await
+    }
+
+    /// Leasehold's own user name. Kubernetes tells it from 1.28.
+    pub async fn own_name(&self) -> Result<Option<String>, Fault> {
+        let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+        let answer = self.post("/apis/authentication.k8s.io/v1/selfsubjectreviews", &review).await?;
+        Ok(answer["status"]["userInfo"]["username"].as_str().map(String::from))
+    }
+
+    /// The objects of a resource in every namespace, as far as they are `wanted`. None where it is not served.
+    pub async fn list_resource(
+        &self,
+        group: &str,
+        resource: &str,
+        wanted: impl Fn(&Value) -> bool,
+    ) -> Result<Vec<Value>, Fault> {
+        let versions = match group {
+            "" => json!([{"groupVersion": "v1"}]),
+            _ => self.read(&format!("/apis/{}", escaped(group))).await?.unwrap_or_default()["versions"].take(),
+        };
+        for version in items(&versions).iter().map(|version| text(&version["groupVersion"])) {
+            if let Some(served) = self.served(version, "name", resource).await?.filter(|it| it["namespaced"] == true) {
+                let path = format!("{}/{}", root(version), escaped(resource));
+                return self.pages(&path, "", (version, text(&served["kind"])), wanted).await;
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// Discovery's entry for the resource whose `field` is `value`.
+    async fn served(&self, api_version: &str, field: &str, value: &str) -> Result<Option<Value>, Fault> {
+        let parts: Vec<_> = api_version.split('/').collect();
+        if parts.len() > 2 || parts.iter().any(|part| dns_subdomain(part).is_err()) {
+            return Ok(None);
+        }
+        let listing = self.read(&root(api_version)).await?.unwrap_or_default();
+        Ok(items(&listing["resources"])
+            .iter()
+            .find(|it| it[field] == value && !text(&it["name"]).contains('/'))
+            .cloned())
+    }
+
+    /// Creates the object in a dry run with `user`'s own rights, or patches it where it exists.
+    pub async fn dry_run_as(&self, user: &Identity, object: &Object, namespace: &str) -> Result<DryRun, Fault> {
+        let (version, kind) = (object.api_version(), object.kind());
+        let Some(served) = self.served(version, "kind", kind).await? else {
+            return Ok(DryRun {
+                refusal: Some(format!("The cluster does not serve {kind} in {version}.")),
+                ..DryRun::default()
+            });
+        };
+        let scope = if served["namespaced"] == true { format!("/namespaces/{namespace}") } else { String::new() };
+        let collection = format!("{}{scope}/{}", root(version), text(&served["name"]));
+        let name = text(&object.value()["metadata"]["name"]);
+        let (path, mut existing) = (format!("{collection}/{}", escaped(name)), None);
+        if !name.trim_matches('.').is_empty() {
+            let (code, _, found) = self.call_as(user, Method::GET, &path, None).await?;
+            existing = (code == 200 && found["kind"] == kind).then_some(found);
+        }
+        let (method, path, content_type) = match existing {
+            None => (Method::POST, collection, JSON),
+            Some(_) if Catalog::is_built_in(object.group()) => {
+                (Method::PATCH, path, "application/strategic-merge-patch+json")
+            }
+            Some(_) => (Method::PATCH, path, super::objects::MERGE_PATCH),
+        };
+        let path = format!("{path}?dryRun=All&fieldValidation=Strict");
+        let (code, warnings, answer) = self.call_as(user, method, &path, Some((content_type, object.value()))).await?;
+        Ok(DryRun { existing, warnings, refusal: (code >= 300).then(|| clipped(text(&answer["message"]), 2000)) })
+    }
+
+    async fn call_as(
+        &self,
+        user: &Identity,
+        method: Method,
+        path: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<(u16, Vec<String>, Value), Fault> {
+        let mut request = Self::request(method, path, body)?;
+        let groups = user.groups.iter().map(|group| ("impersonate-group", group));
+        for (name, value) in groups.chain([("impersonate-user", &user.username)]) {
+            let value = header::HeaderValue::from_bytes(value.as_bytes());
+            request
+                .headers_mut()
+                .append(name, value.map_err(|_| Fault::refusal("A name cannot be sent as a header.".into()))?);
+        }
+        let call = async {
+            let (head, body) = self.0.send(request.map(Into::into)).await?.into_parts();
+            let answer = serde_json::from_slice(&body.collect_bytes().await?).unwrap_or_default();
+            Ok((head.status.as_u16(), warnings(&head.headers), answer))
+        };
+        Self::in_time(call).await
+    }
+}

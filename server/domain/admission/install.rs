@@ -1,0 +1,216 @@
+//! Renders guardrails as policies and bindings, and the webhook configurations that stand in for them.
+//!
+//! An old cluster's webhook evaluates the very objects that a new cluster is sent.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{API_VERSION, BINDING, Enforcement, Guardrail, GuardrailSpec, POLICY, WebhookSettings, naming};
+use crate::domain::{
+    cel::{literal, with_name_replaced},
+    labels,
+    manifest::{items, text},
+};
+
+pub const VALIDATING: &str = "ValidatingWebhookConfiguration";
+pub const MUTATING: &str = "MutatingWebhookConfiguration";
+/// How the refusal of a probe starts. The rest is the probe's own to say.
+pub const PROBE_ANSWER: &str = "leasehold probe: ";
+
+/// The actions that some namespace wants of each guardrail.
+pub type Uses = BTreeMap<String, BTreeSet<Enforcement>>;
+
+/// Who runs the platform, and so passes the guardrails that keep tenants in their place.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exempt {
+    users: BTreeSet<String>,
+    groups: BTreeSet<String>,
+}
+
+impl Default for Exempt {
+    fn default() -> Self {
+        let users = ["system:apiserver", "system:kube-controller-manager"].map(String::from).into();
+        Self { users, groups: ["system:masters", "system:serviceaccounts:kube-system"].map(String::from).into() }
+    }
+}
+
+impl Exempt {
+    /// With Leasehold's own `account`, and the subjects that are bound to `cluster-admin` across the cluster.
+    pub fn with(account: Option<&str>, admins: &[Value]) -> Self {
+        let mut exempt = Self::default();
+        exempt.users.extend(account.map(String::from));
+        for subject in admins {
+            let name = text(&subject["name"]);
+            match text(&subject["kind"]) {
+                "Group" => exempt.groups.insert(name.into()),
+                "User" => exempt.users.insert(name.into()),
+                _ => exempt.users.insert(format!("system:serviceaccount:{}:{name}", text(&subject["namespace"]))),
+            };
+        }
+        exempt
+    }
+
+    fn condition(&self) -> Value {
+        let (users, groups) = (json!(self.users), json!(self.groups));
+        let expression = format!(
+            "!(request.userInfo.?username.orValue('') in {users}) && \
+            !request.userInfo.?groups.orValue([]).exists(group, group in {groups})"
+        );
+        json!({"name": "leasehold.dev/not-the-platform", "expression": expression})
+    }
+}
+
+/// Leasehold installs no CRD, so params become a variable. Match conditions see no variables, and get a copy.
+pub fn policy_spec(guardrail: &GuardrailSpec, exempt: &Exempt) -> Value {
+    let mut spec = guardrail.policy["spec"].as_object().cloned().unwrap_or_default();
+    let (params, mut read) = (literal(&guardrail.params), false);
+    spec.retain(|field, value| field != "paramKind" && !value.is_null());
+    for (list, entries) in spec.iter_mut().filter_map(|(list, entries)| Some((list, entries.as_array_mut()?))) {
+        let replacement = if list == "matchConditions" { &params } else { "variables.leaseholdParams" };
+        for (field, value) in entries.iter_mut().filter_map(Value::as_object_mut).flatten() {
+            if let ("expression" | "messageExpression" | "valueExpression", Value::String(source)) = (&**field, value) {
+                let replaced = with_name_replaced(source, "params", replacement);
+                read |= std::mem::replace(source, replaced) != *source;
+            }
+        }
+    }
+    let mut spec = Value::from(spec);
+    let variable = read.then(|| json!({"name": "leaseholdParams", "expression": params}));
+    for (list, first) in
+        [("variables", variable), ("matchConditions", guardrail.exempt_platform.then(|| exempt.condition()))]
+    {
+        if let Some(first) = first {
+            spec[list] = [&[first], items(&spec[list])].concat().into();
+        }
+    }
+    spec
+}
+
+fn object(site: &str, kind: &str, name: &str, field: &str, body: Value) -> Value {
+    let marks = json!({labels::MANAGED_BY: labels::MANAGER, labels::GUARDED_BY: site});
+    json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name, "labels": marks}, field: body})
+}
+
+/// A guardrail's policy, then a binding for each action.
+pub fn policy(site: &str, guardrail: &Guardrail, actions: &BTreeSet<Enforcement>, exempt: &Exempt) -> Vec<Value> {
+    let name = naming::policy(site, &guardrail.name);
+    let binding = |enforcement: &Enforcement| {
+        let actions: &[&str] = match enforcement {
+            Enforcement::Deny => &["Deny"],
+            Enforcement::Warn => &["Warn", "Audit"],
+            Enforcement::Audit | Enforcement::Off => &["Audit"],
+        };
+        let selector =
+            json!({labels::GUARDED_BY: site, format!("{}{}", labels::GUARDRAIL, guardrail.name): enforcement});
+        // A namespace selector alone would let the policy reach everything at cluster scope.
+        let namespaced = rule(&["*"], &["*/*"], &["*"], "Namespaced");
+        let matches = json!({"namespaceSelector": {"matchLabels": selector}, "resourceRules": [namespaced]});
+        let spec = json!({"policyName": name, "validationActions": actions, "matchResources": matches});
+        object(site, BINDING, &format!("{name}.{enforcement}"), "spec", spec)
+    };
+    let mut policy = object(site, POLICY, &name, "spec", policy_spec(&guardrail.spec, exempt));
+    policy["metadata"]["annotations"] = json!({labels::REVISION: guardrail.revision.to_string()});
+    [policy].into_iter().chain(actions.iter().map(binding)).collect()
+}
+
+fn rule(groups: &[&str], resources: &[&str], operations: &[&str], scope: &str) -> Value {
+    json!({"apiGroups": groups, "apiVersions": ["*"], "resources": resources, "operations": operations, "scope": scope})
+}
+
+/// The two webhooks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Hook {
+    Validate,
+    Mutate,
+}
+
+/// A Namespace to create in a dry run. Its refusal shows that the policies, or this webhook, are in force.
+pub fn probe(site: &str, hook: Hook) -> Value {
+    let metadata = json!({"generateName": "leasehold-probe-", "labels": probe_selector(site, hook)["matchLabels"]});
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+}
+
+fn probe_selector(site: &str, hook: Hook) -> Value {
+    json!({"matchLabels": {labels::PROBE: format!("{site}-{hook}")}})
+}
+
+fn probe_rules() -> Value {
+    json!([rule(&[""], &["namespaces"], &["CREATE"], "Cluster")])
+}
+
+/// Written after the guardrails, so that once it refuses with `digest`, the API server has loaded them.
+pub fn probe_policy(site: &str, digest: &str) -> [Value; 2] {
+    let (name, message) = (naming::base(site), format!("{PROBE_ANSWER}{digest}"));
+    let matches = json!({"resourceRules": probe_rules(), "objectSelector": probe_selector(site, Hook::Validate)});
+    let spec = json!({"matchConstraints": matches, "validations": [{"expression": "false", "message": message}]});
+    let binding = json!({"policyName": name, "validationActions": ["Deny"]});
+    [object(site, POLICY, &name, "spec", spec), object(site, BINDING, &name, "spec", binding)]
+}
+
+/// Where API servers find the webhooks.
+pub struct Address {
+    pub url: String,
+    /// The certificates to trust, as PEM.
+    pub authorities: String,
+}
+
+/// Sends the webhook what any of `guardrails` is about.
+pub fn validating(site: &str, guardrails: &[&Guardrail], at: &Address, settings: &WebhookSettings) -> Value {
+    let mut rules = Vec::new();
+    for written in guardrails.iter().flat_map(|it| items(&it.spec.policy["spec"]["matchConstraints"]["resourceRules"]))
+    {
+        let list = |field: &str| items(&written[field]).iter().map(text).collect::<Vec<_>>();
+        let rule = rule(&list("apiGroups"), &list("resources"), &list("operations"), "Namespaced");
+        if written["scope"] != "Cluster" && !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    }
+    configuration(site, Hook::Validate, json!({labels::GUARDED_BY: site}), rules, at, settings)
+}
+
+pub fn mutating(site: &str, at: &Address, settings: &WebhookSettings) -> Value {
+    let rules = vec![
+        rule(&[""], &["pods"], &["CREATE"], "Namespaced"),
+        rule(&["apps"], &["deployments", "statefulsets", "daemonsets"], &["CREATE", "UPDATE"], "Namespaced"),
+        rule(&["batch"], &["jobs", "cronjobs"], &["CREATE", "UPDATE"], "Namespaced"),
+    ];
+    configuration(
+        site,
+        Hook::Mutate,
+        json!({labels::GUARDED_BY: site, labels::POD_DEFAULTS: "true"}),
+        rules,
+        at,
+        settings,
+    )
+}
+
+fn configuration(
+    site: &str,
+    hook: Hook,
+    selected: Value,
+    rules: Vec<Value>,
+    at: &Address,
+    settings: &WebhookSettings,
+) -> Value {
+    let (kind, failure) = match hook {
+        Hook::Validate => (VALIDATING, settings.validation_failure),
+        Hook::Mutate => (MUTATING, settings.mutation_failure),
+    };
+    let client =
+        json!({"url": format!("{}/{hook}/{site}", at.url), "caBundle": BASE64_STANDARD.encode(&at.authorities)});
+    let webhook = |name: String, selector: Value, rules: Value| {
+        json!({
+            "name": format!("{name}.{site}.leasehold.dev"), "clientConfig": client, "rules": rules,
+            "namespaceSelector": selector, "objectSelector": {}, "matchPolicy": "Equivalent",
+            "failurePolicy": failure, "timeoutSeconds": settings.timeout_seconds, "sideEffects": "NoneOnDryRun",
+            "admissionReviewVersions": ["v1", "v1beta1"],
+        })
+    };
+    let main = (!rules.is_empty()).then(|| webhook(hook.to_string(), json!({"matchLabels": selected}), rules.into()));
+    let probe = webhook("probe".into(), probe_selector(site, hook), probe_rules());
+    object(site, kind, &naming::base(site), "webhooks", main.into_iter().chain([probe]).collect())
+}

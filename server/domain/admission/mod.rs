@@ -1,0 +1,30 @@
+//! Admission: guardrails, the one evaluator of policies that the webhook and preflight share, and preflight itself.
+
+mod attempt;
+mod choice;
+mod guardrail;
+pub mod install;
+mod matching;
+pub mod naming;
+mod pod_defaults;
+mod policy;
+pub mod preflight;
+pub mod review;
+mod rules;
+pub mod shipped;
+mod status;
+mod traps;
+
+pub use attempt::{Attempt, Identity, Operation};
+pub use choice::{BASELINE, Enforcement, Exception, Guarding, RESTRICTED, chosen};
+pub use guardrail::{Guardrail, GuardrailSpec};
+pub use pod_defaults::{PodDefaults, PullPolicy, Toleration};
+pub use policy::{Failure, Policy};
+pub use rules::{Judgement, Rules, Violation};
+pub use status::{FailurePolicy, Route, Status, WebhookSettings};
+pub use traps::{Advice, advice};
+
+pub const GROUP: &str = "admissionregistration.k8s.io";
+pub const API_VERSION: &str = "admissionregistration.k8s.io/v1";
+pub const POLICY: &str = "ValidatingAdmissionPolicy";
+pub const BINDING: &str = "ValidatingAdmissionPolicyBinding";

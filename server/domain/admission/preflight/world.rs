@@ -1,0 +1,124 @@
+//! What a write finds: namespaces with their limits and quotas, policies, and the objects that exist.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::{placed, with_api_defaults};
+use crate::domain::{
+    admission::{self, GROUP, Identity, POLICY, Rules, install, naming, shipped},
+    labels, listed,
+    manifest::{Catalog, Manifest, ManifestError, Object, text},
+};
+
+/// Namespace, kind, group and name.
+type Key = [String; 4];
+
+pub struct World {
+    pub user: Identity,
+    /// It enforces Pod Security labels.
+    pub pod_security: bool,
+    /// The objects include every ServiceAccount, and the one namespace that may be written to.
+    pub complete: bool,
+    pub notes: Vec<String>,
+    pub(super) rules: Rules,
+    pub(super) catalog: Catalog,
+    objects: BTreeMap<Key, Value>,
+    expected_accounts: BTreeSet<Key>,
+}
+
+fn key(object: &Value) -> Key {
+    let group = text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
+    [text(&object["metadata"]["namespace"]), text(&object["kind"]), group, text(&object["metadata"]["name"])]
+        .map(String::from)
+}
+
+impl World {
+    /// Every object of `rules` is taken to exist. Those that name no namespace are in `namespace`.
+    pub fn new(rules: &Manifest, namespace: &str) -> Result<Self, ManifestError> {
+        let (policies, mut notes) = with_shipped(rules)?;
+        let compiled = Rules::read(&policies)?;
+        notes.extend(compiled.unbound().map(|name| format!("The policy {name} has no binding, so it has no effect.")));
+        let mut world = Self {
+            user: Identity::tenant(),
+            pod_security: true,
+            complete: false,
+            notes,
+            rules: compiled,
+            catalog: Catalog::of(rules),
+            objects: BTreeMap::new(),
+            expected_accounts: BTreeSet::new(),
+        };
+        for object in placed(rules, namespace).into_iter().filter(|object| object.group() != GROUP) {
+            world.store(with_api_defaults(object.into_value()));
+        }
+        Ok(world)
+    }
+
+    /// The namespace that `rules` are about, if they show just one.
+    pub fn namespace_in(rules: &Manifest) -> Option<&str> {
+        let limits =
+            rules.objects.iter().filter(|object| object.is("", "LimitRange") || object.is("", "ResourceQuota"));
+        let names = rules.of_kind("", "Namespace").map(Object::name).chain(limits.filter_map(Object::namespace));
+        let names: BTreeSet<_> = names.collect();
+        names.first().copied().filter(|_| names.len() == 1)
+    }
+
+    pub fn store(&mut self, mut object: Value) {
+        if object["kind"] == "Namespace" {
+            let name = json!({"metadata": {"labels": {labels::NAME: object["metadata"]["name"]}}});
+            json_patch::merge(&mut object, &name);
+        }
+        self.objects.insert(key(&object), object);
+    }
+
+    pub(super) fn existing(&self, object: &Value) -> Option<&Value> {
+        self.objects.get(&key(object)).filter(|_| object["metadata"]["name"].is_string())
+    }
+
+    pub(super) fn get(&self, namespace: &str, kind: &str, name: &str) -> Option<&Value> {
+        self.objects.get(&[namespace, kind, "", name].map(String::from))
+    }
+
+    /// The objects of a kind in the core group.
+    pub(super) fn all(&self, namespace: &str, kind: &str) -> Vec<Value> {
+        let [first, end] = ["", "\0"].map(|group| [namespace, kind, group, ""].map(String::from));
+        self.objects.range(first..end).map(|(_, object)| object.clone()).collect()
+    }
+
+    pub(super) fn expect_accounts(&mut self, objects: &[Object]) {
+        let accounts = objects.iter().filter(|object| object.is("", "ServiceAccount"));
+        self.expected_accounts.extend(accounts.map(|account| key(account.value())));
+    }
+
+    pub(super) fn expects_account(&self, namespace: &str, name: &str) -> bool {
+        self.expected_accounts.contains(&[namespace, "ServiceAccount", "", name].map(String::from))
+    }
+}
+
+/// A bundle names its guardrails in labels only. Those that the rules do not define are taken as they ship.
+fn with_shipped(rules: &Manifest) -> Result<(Manifest, Vec<String>), ManifestError> {
+    let (mut all, mut assumed, mut unknown) = (rules.clone(), BTreeSet::new(), BTreeSet::new());
+    for namespace in rules.of_kind("", "Namespace") {
+        let site = namespace.label(labels::GUARDED_BY).unwrap_or_default();
+        for (name, enforcement) in admission::chosen(namespace.value()) {
+            if rules.of_kind(GROUP, POLICY).any(|policy| policy.name() == naming::policy(site, name)) {
+                continue;
+            }
+            let Some(guardrail) = shipped::named(name) else {
+                unknown.insert(name);
+                continue;
+            };
+            let objects = install::policy(site, guardrail, &[enforcement].into(), &Default::default());
+            let objects = Manifest::from_values(objects)?.objects.into_iter();
+            let new: Vec<_> = objects.filter(|object| !all.objects.contains(object)).collect();
+            all.objects.extend(new);
+            assumed.insert(name);
+        }
+    }
+    let how = "The namespace's page offers its rules with every guardrail as it is set there.";
+    let notes =
+        [(assumed, "are taken as they ship"), (unknown, "were not checked, since the rules do not define them")];
+    let notes = notes.into_iter().filter(|(names, _)| !names.is_empty());
+    Ok((all, notes.map(|(names, what)| format!("These guardrails {what}: {}. {how}", listed(names))).collect()))
+}

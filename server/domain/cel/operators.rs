@@ -1,0 +1,143 @@
+//! Equality, order, membership and arithmetic.
+
+use std::cmp::Ordering;
+
+use super::{Fault, Run, Val, run::Outcome};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+pub enum Operator {
+    #[strum(serialize = "_==_")]
+    Equal,
+    #[strum(serialize = "_!=_")]
+    Unequal,
+    #[strum(serialize = "_<_")]
+    Less,
+    #[strum(serialize = "_<=_")]
+    AtMost,
+    #[strum(serialize = "_>_")]
+    Greater,
+    #[strum(serialize = "_>=_")]
+    AtLeast,
+    #[strum(serialize = "@in")]
+    In,
+    #[strum(serialize = "_+_")]
+    Add,
+    #[strum(serialize = "_-_")]
+    Subtract,
+    #[strum(serialize = "_*_")]
+    Multiply,
+    #[strum(serialize = "_/_")]
+    Divide,
+    #[strum(serialize = "_%_")]
+    Remainder,
+}
+
+impl Operator {
+    pub fn named(name: &str) -> Option<Self> {
+        name.parse().ok()
+    }
+}
+
+/// Numbers compare across their types.
+pub fn compare(left: &Val<'_>, right: &Val<'_>) -> Option<Ordering> {
+    let whole = |value: &Val<'_>| match value {
+        Val::Int(number) => Some(i128::from(*number)),
+        Val::Uint(number) => Some(i128::from(*number)),
+        _ => None,
+    };
+    match (left, right) {
+        (Val::Bool(left), Val::Bool(right)) => Some(left.cmp(right)),
+        (Val::Double(left), Val::Double(right)) => left.partial_cmp(right),
+        (Val::Double(left), _) => left.partial_cmp(&(whole(right)? as f64)),
+        (_, Val::Double(right)) => (whole(left)? as f64).partial_cmp(right),
+        (Val::Int(_) | Val::Uint(_), _) => Some(whole(left)?.cmp(&whole(right)?)),
+        (Val::Foreign(left), Val::Foreign(right)) => left.partial_cmp(right),
+        _ => Some(left.as_str()?.cmp(right.as_str()?)),
+    }
+}
+
+macro_rules! checked {
+    ($operator:expr, $left:expr, $right:expr) => {
+        match $operator {
+            Operator::Add => $left.checked_add(*$right),
+            Operator::Subtract => $left.checked_sub(*$right),
+            Operator::Multiply => $left.checked_mul(*$right),
+            Operator::Divide => $left.checked_div(*$right),
+            _ => $left.checked_rem(*$right),
+        }
+        .ok_or_else(|| Fault::Other(if *$right == 0 { "division by zero" } else { "integer overflow" }.into()))
+    };
+}
+
+impl<'a> Run<'_, 'a> {
+    pub(super) fn equal(&self, left: &Val<'a>, right: &Val<'a>) -> Result<bool, Fault> {
+        if let Some(text) = left.as_str() {
+            return self.charge(1 + text.len() / 64).map(|()| Some(text) == right.as_str());
+        }
+        self.deeper(|| match (left, right) {
+            (Val::Null, Val::Null) | (Val::Optional(None), Val::Optional(None)) => Ok(true),
+            (Val::Optional(Some(left)), Val::Optional(Some(right))) => self.equal(left, right),
+            (Val::Type(left), Val::Type(right)) => Ok(left == right),
+            (Val::Foreign(left), Val::Foreign(right)) => Ok(left == right),
+            _ if (left.is_list() && right.is_list()) || (left.is_map() && right.is_map()) => {
+                if left.count() != right.count() {
+                    return Ok(false);
+                }
+                for (key, value) in left.entries() {
+                    match self.member(right, &key, true)? {
+                        Some(other) if self.equal(&value, &other)? => {}
+                        _ => return Ok(false),
+                    }
+                }
+                Ok(true)
+            }
+            _ => Ok(compare(left, right) == Some(Ordering::Equal)),
+        })
+    }
+
+    pub(super) fn apply(&self, operator: Operator, left: &Val<'a>, right: &Val<'a>) -> Outcome<'a> {
+        use Operator::*;
+        let unfit = || {
+            let sign = <&str>::from(operator).trim_matches(['_', '@']);
+            Fault::NoSuchOverload(format!("{} {sign} {}", left.type_name(), right.type_name()))
+        };
+        let order = |holds: fn(Ordering) -> bool| {
+            self.charge(left.as_str().map_or(0, str::len) / 64)?;
+            compare(left, right).map(|order| Val::Bool(holds(order))).ok_or_else(unfit)
+        };
+        match (operator, left, right) {
+            (Equal | Unequal, ..) => Ok(Val::Bool(self.equal(left, right)? == (operator == Equal))),
+            (Less, ..) => order(Ordering::is_lt),
+            (AtMost, ..) => order(Ordering::is_le),
+            (Greater, ..) => order(Ordering::is_gt),
+            (AtLeast, ..) => order(Ordering::is_ge),
+            (In, ..) if right.is_map() => Ok(Val::Bool(self.member(right, left, true)?.is_some())),
+            (In, ..) if right.is_list() => {
+                let found = right.items().map(|item| self.equal(left, &item)).find(|same| *same != Ok(false));
+                found.unwrap_or(Ok(false)).map(Val::Bool)
+            }
+            (In, ..) => Err(unfit()),
+            (_, Val::Int(left), Val::Int(right)) => checked!(operator, left, right).map(Val::Int),
+            (_, Val::Uint(left), Val::Uint(right)) => checked!(operator, left, right).map(Val::Uint),
+            (Add, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left + right)),
+            (Subtract, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left - right)),
+            (Multiply, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left * right)),
+            (Divide, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left / right)),
+            (Add | Subtract, Val::Foreign(_), Val::Foreign(_)) => self.foreign_operator(operator, left, right),
+            (Add, ..) if left.is_list() && right.is_list() => self.joined(left, right),
+            (Add, ..) => {
+                let (left, right) = left.as_str().zip(right.as_str()).ok_or_else(unfit)?;
+                self.charge((left.len() + right.len()) / 16).map(|()| Val::text(&[left, right].concat()))
+            }
+            _ => Err(unfit()),
+        }
+    }
+
+    fn joined(&self, left: &Val<'a>, right: &Val<'a>) -> Outcome<'a> {
+        match (left.count(), right.count()) {
+            (_, 0) => Ok(left.clone()),
+            (0, _) => Ok(right.clone()),
+            (first, second) => self.charge(first + second).map(|()| Val::list(left.items().chain(right.items()))),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! One pass over a cluster: write what is needed, see it take effect, then prune.
+
+use std::time::Duration;
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use tokio::time::Instant;
+
+use super::objects::{Objects, Written};
+use crate::{
+    app::guardrails::Need,
+    cluster::{Client, Fault, kinds},
+    domain::admission::{
+        Route,
+        install::{self, Address, Hook, PROBE_ANSWER},
+        naming,
+    },
+};
+
+/// An API server loads new policies about once a second, and new webhook configurations at once.
+const POLICIES_LOAD: Duration = Duration::from_secs(20);
+const WEBHOOKS_LOAD: Duration = Duration::from_secs(3);
+const PAUSE: Duration = Duration::from_millis(100);
+const NO_WEBHOOK: &str =
+    "It needs Leasehold's webhook, which is off: set LEASEHOLD_WEBHOOK_LISTEN and LEASEHOLD_WEBHOOK_URL.";
+
+pub struct Installer<'a> {
+    pub client: &'a Client,
+    /// Its status is brought up to date.
+    pub need: &'a mut Need,
+    pub written: &'a mut Written,
+    pub address: Option<Address>,
+}
+
+enum Probed {
+    /// With what the refusal went on to say.
+    Answered(String),
+    /// Someone else's rule refused the probe first.
+    Hidden,
+    Silent(String),
+}
+
+impl Installer<'_> {
+    pub async fn run(self) -> Result<(), Fault> {
+        let Self { client, need, written, address } = self;
+        let (site, settings) = (need.cluster.id.clone(), need.cluster.settings.webhooks.clone());
+        let native = Route::of(&need.cluster.capabilities) == Route::Native;
+        let all = [kinds::VALIDATING_WEBHOOKS, kinds::MUTATING_WEBHOOKS, kinds::POLICY, kinds::POLICY_BINDING];
+        let mut objects = Objects::list(client, written, &site, if native { &all } else { &all[..2] }).await?;
+        // A replica that was started without its webhook must not take down what the others answer.
+        let unset = Address { url: String::new(), authorities: String::new() };
+        need.status.refused.clear();
+        need.status.validation_problem = match &address {
+            _ if native => install_policies(client, need, &mut objects).await?,
+            Some(address) => {
+                objects
+                    .write(&install::validating(&site, &need.guardrails.iter().collect::<Vec<_>>(), address, &settings))
+                    .await?;
+                need.status.installed = need.guardrails.iter().map(|it| (it.name.to_string(), it.revision)).collect();
+                reach(client, need, Hook::Validate, address, objects.changed).await?
+            }
+            None => {
+                objects.keep(&install::validating(&site, &[], &unset, &settings));
+                Some(NO_WEBHOOK.into())
+            }
+        };
+        need.status.mutation_problem = match &address {
+            _ if !need.pod_defaults() => None,
+            Some(address) => {
+                objects.write(&install::mutating(&site, address, &settings)).await?;
+                reach(client, need, Hook::Mutate, address, objects.changed).await?
+            }
+            None => {
+                objects.keep(&install::mutating(&site, &unset, &settings));
+                Some(NO_WEBHOOK.into())
+            }
+        };
+        objects.prune().await
+    }
+}
+
+/// Returns why the policies do not bite, if they are installed and do not.
+async fn install_policies(
+    client: &Client,
+    need: &mut Need,
+    objects: &mut Objects<'_>,
+) -> Result<Option<String>, Fault> {
+    if need.guardrails.is_empty() {
+        need.status.installed.clear();
+        return Ok(None);
+    }
+    need.status.account = client.own_name().await?;
+    let (mut status, mut digest) = (need.status.clone(), Sha256::new());
+    status.installed.retain(|name, _| need.uses.contains_key(name));
+    for (guardrail, parts) in need.policies() {
+        digest.update(json!(parts).to_string());
+        let name = guardrail.name.to_string();
+        // A revision that is refused leaves the one before it in force, with its bindings.
+        match objects.write(&parts[0]).await {
+            Ok(()) => drop(status.installed.insert(name, guardrail.revision)),
+            Err(fault) if fault.is(400) || fault.is(422) => drop(status.refused.insert(name, fault.message)),
+            Err(fault) => return Err(fault),
+        }
+        for binding in &parts[1..] {
+            objects.write(binding).await?;
+        }
+    }
+    let (site, digest) = (&need.cluster.id, hex::encode(&digest.finalize()[..8]));
+    for object in install::probe_policy(site, &digest) {
+        objects.write(&object).await?;
+    }
+    let patience = if objects.changed { POLICIES_LOAD } else { Duration::ZERO };
+    let probed = probe(client, site, Hook::Validate, patience, |answer| answer == digest).await?;
+    need.status = status;
+    Ok(matches!(probed, Probed::Silent(_))
+        .then(|| "The API server stores admission policies, but does not enforce them.".into()))
+}
+
+/// Returns why the cluster does not reach a webhook, if it does not. The webhook says who asked.
+async fn reach(
+    client: &Client,
+    need: &mut Need,
+    hook: Hook,
+    at: &Address,
+    changed: bool,
+) -> Result<Option<String>, Fault> {
+    let patience = if changed { WEBHOOKS_LOAD } else { Duration::ZERO };
+    Ok(match probe(client, &need.cluster.id, hook, patience, |_| true).await? {
+        Probed::Answered(account) => {
+            need.status.account = Some(account);
+            None
+        }
+        Probed::Hidden => None,
+        Probed::Silent(why) => {
+            Some(format!("The cluster cannot reach Leasehold's webhook at {}. {why}", at.url).trim().into())
+        }
+    })
+}
+
+async fn probe(
+    client: &Client,
+    site: &str,
+    hook: Hook,
+    patience: Duration,
+    current: impl Fn(&str) -> bool,
+) -> Result<Probed, Fault> {
+    let (start, object) = (Instant::now(), install::probe(site, hook));
+    loop {
+        let (probed, patience) = match client.try_create(&object).await {
+            Ok(_) => (Probed::Silent(String::new()), patience),
+            Err(fault) => match fault.message.split_once(PROBE_ANSWER) {
+                Some((_, answer)) if current(answer) => return Ok(Probed::Answered(answer.into())),
+                Some(_) => (Probed::Silent(String::new()), patience),
+                None if naming::blames_webhook(site, &fault.message) => (Probed::Silent(fault.message), patience),
+                None if fault.code.is_some() => (Probed::Hidden, patience.min(WEBHOOKS_LOAD)),
+                None => return Err(fault),
+            },
+        };
+        if start.elapsed() >= patience {
+            return Ok(probed);
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}

@@ -1,0 +1,72 @@
+//! Writes and prunes the objects at cluster scope that carry one record's label, and no others.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::{
+    cluster::{Client, Fault, Kind},
+    domain::{bundles::key_of, labels},
+};
+
+/// By key: what was sent, and the resource version that it got. Any other version is someone else's change.
+#[derive(Default)]
+pub struct Written(HashMap<String, (Value, Value)>);
+
+pub struct Objects<'a> {
+    client: &'a Client,
+    written: &'a mut Written,
+    /// Those that nothing has claimed yet.
+    live: HashMap<String, Value>,
+    /// Something was written that the API server has yet to load.
+    pub changed: bool,
+}
+
+/// Moves with every change but one of status.
+fn version(object: &Value) -> Value {
+    serde_json::json!([object["metadata"]["uid"], object["metadata"]["generation"]])
+}
+
+impl<'a> Objects<'a> {
+    pub async fn list(client: &'a Client, written: &'a mut Written, site: &str, kinds: &[Kind]) -> Result<Self, Fault> {
+        let selector = format!("{}={site}", labels::GUARDED_BY);
+        let lists =
+            futures::future::try_join_all(kinds.iter().map(|kind| client.list_labelled(*kind, "", &selector))).await?;
+        let live = lists.into_iter().flatten().map(|object| (key_of(&object), object)).collect();
+        Ok(Self { client, written, live, changed: false })
+    }
+
+    /// Leaves whatever the cluster has under this object's name.
+    pub fn keep(&mut self, object: &Value) {
+        self.live.remove(&key_of(object));
+    }
+
+    /// The whole object is replaced, since an added field, such as an exclusion, could open it.
+    pub async fn write(&mut self, object: &Value) -> Result<(), Fault> {
+        let key = key_of(object);
+        let stored = match self.live.remove(&key) {
+            Some(live)
+                if self.written.0.get(&key).is_some_and(|(sent, got)| sent == object && *got == version(&live)) =>
+            {
+                return Ok(());
+            }
+            Some(live) => self.client.replace(object, &live).await?,
+            // The name holds the record's id, so one that has lost its label is still this record's.
+            None => match self.client.get(Kind::of(object)?, "", crate::domain::bundles::name_of(object)).await? {
+                Some(unlabelled) => self.client.replace(object, &unlabelled).await?,
+                None => self.client.create(object).await?,
+            },
+        };
+        self.written.0.insert(key, (object.clone(), version(&stored)));
+        self.changed = true;
+        Ok(())
+    }
+
+    pub async fn prune(self) -> Result<(), Fault> {
+        for (key, live) in self.live {
+            self.client.delete(&live).await?;
+            self.written.0.remove(&key);
+        }
+        Ok(())
+    }
+}

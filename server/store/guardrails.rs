@@ -1,0 +1,76 @@
+//! Guardrails with every revision kept, and what each cluster needs and has of them.
+
+use serde_json::Value;
+use sqlx::{Result, query, query_as, query_scalar, types::Json};
+
+use super::{Db, Page, Paging};
+use crate::domain::{
+    admission::{Guardrail, Status},
+    names::ClusterName,
+};
+
+pub async fn latest(db: &mut Db, name: &str) -> Result<Option<Guardrail>> {
+    query_as("select * from guardrails where name = $1 order by revision desc limit 1")
+        .bind(name)
+        .fetch_optional(db)
+        .await
+}
+
+pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Guardrail>> {
+    let sql = "select distinct on (name) * from guardrails where name > $1 order by name, revision desc limit $2";
+    let found = query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
+    Ok(paging.page(found, |guardrail: &Guardrail| guardrail.name.to_string()))
+}
+
+pub async fn named(db: &mut Db, names: &[&str]) -> Result<Vec<Guardrail>> {
+    let sql = "select distinct on (name) * from guardrails where name = any($1) order by name, revision desc";
+    query_as(sql).bind(names).fetch_all(db).await
+}
+
+/// Returns false when that revision is already there.
+pub async fn insert(db: &mut Db, guardrail: &Guardrail) -> Result<bool> {
+    let insert = query("insert into guardrails (name, revision, spec) values ($1, $2, $3) on conflict do nothing");
+    Ok(insert
+        .bind(&guardrail.name)
+        .bind(guardrail.revision)
+        .bind(Json(&guardrail.spec))
+        .execute(db)
+        .await?
+        .rows_affected()
+        == 1)
+}
+
+/// Moves whenever a guardrail or the cluster's record is changed.
+pub async fn fingerprint(db: &mut Db, cluster: &ClusterName) -> Result<String> {
+    let sql = "select (select count(*) from guardrails) || md5(settings::text || capabilities::text) from clusters where name = $1";
+    query_scalar(sql).bind(cluster).fetch_one(db).await
+}
+
+/// The Namespace of each revision that the cluster may hold, oldest first.
+pub async fn namespaces(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Value>> {
+    let sql = "select r.bundle->('Namespace/' || n.name) from namespaces n
+        join revisions r on r.namespace_id = n.id and r.number between n.applied_revision and n.revision
+        where n.cluster = $1 and n.phase <> 'gone' order by r.number";
+    query_scalar(sql).bind(cluster).fetch_all(db).await
+}
+
+/// The subjects that hold `cluster-admin` across the cluster.
+pub async fn cluster_admins(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Value>> {
+    let sql = "select jsonb_array_elements(subjects) from seen_bindings
+        where cluster = $1 and namespace = '' and role = 'cluster-admin' and until is null";
+    query_scalar(sql).bind(cluster).fetch_all(db).await
+}
+
+pub async fn status(db: &mut Db, cluster: &ClusterName) -> Result<Status> {
+    let found = query_scalar("select guardrails from clusters where name = $1").bind(cluster).fetch_one(db).await;
+    found.map(|Json(status)| status)
+}
+
+pub async fn save_status(db: &mut Db, cluster: &ClusterName, status: &Status) -> Result<()> {
+    query("update clusters set guardrails = $2 where name = $1")
+        .bind(cluster)
+        .bind(Json(status))
+        .execute(db)
+        .await
+        .map(drop)
+}

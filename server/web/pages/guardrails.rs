@@ -1,0 +1,109 @@
+//! Guardrails and their editor.
+
+use serde::Deserialize;
+
+use super::prelude::*;
+use crate::{
+    app::{
+        guardrails::{self, Trial, TrialInput},
+        profiles,
+    },
+    domain::{
+        admission::{Guardrail, GuardrailSpec},
+        input,
+        names::GuardrailName,
+        profile::Profile,
+        yaml,
+    },
+};
+
+const STARTER: &str = "\
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [apps]
+      apiVersions: [v1]
+      operations: [CREATE, UPDATE]
+      resources: [deployments]
+  validations:
+  - expression: \"'team' in object.metadata.?labels.orValue({})\"
+    message: give it the label team
+";
+
+pub fn routes() -> Vec<Route> {
+    vec![get("/guardrails", list), form_at("/new/guardrail", create), form_at("/guardrails/{guardrail}", edit)]
+}
+
+async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    render!(
+        visit,
+        form,
+        "guardrails/list.html",
+        guardrails: Page<Guardrail> = guardrails::list(app, caller, &paging).await?,
+        profiles: Vec<Profile> = profiles::list(app, caller, &Paging::all()).await?.items,
+    )
+}
+
+/// The texts go as they were typed, since the indentation of their first line counts.
+fn typed(form: &Form) -> Result<GuardrailSpec> {
+    let text = |name| form.value(name).and(form.secret(name));
+    let (description, exempt) = (form.value("description"), form.flag("exempt_platform"));
+    read(
+        json!({"description": description, "policy": text("policy"), "params": text("params"), "exempt_platform": exempt}),
+    )
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: GuardrailName,
+}
+
+async fn create(visit: Visit, mut form: Form) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    caller.must_be_admin()?;
+    form.start_with(&json!({"policy": STARTER}));
+    let input = input::both(read(json!({"name": form.value("name")})), typed(&form));
+    let create = async |(Named { name }, spec)| match guardrails::get(app, caller, &name).await {
+        Ok(_) => Err(Error::taken("name", format!("The name {name} is taken."))),
+        Err(_) => guardrails::put(app, caller, &name, spec).await,
+    };
+    match form.attempt(input, create).await? {
+        Some(saved) => {
+            visit.done(format!("/guardrails/{}", saved.name), "The guardrail is created. Turn it on in a profile.")
+        }
+        None => editor(&visit, form, None).await,
+    }
+}
+
+async fn edit(visit: Visit, mut form: Form, At(name): At<GuardrailName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    if !form.is_fresh() {
+        caller.must_be_admin()?;
+    }
+    let stored = guardrails::get(app, caller, &name).await?;
+    let mut inputs = json!(stored.spec);
+    for text in ["policy", "params"] {
+        inputs[text] = json!(Some(&inputs[text]).filter(|value| !value.is_null()).map(yaml::write));
+    }
+    form.start_with(&inputs);
+    match form.attempt(typed(&form), async |spec| guardrails::put(app, caller, &name, spec).await).await? {
+        Some(saved) => visit.done(
+            format!("/guardrails/{name}"),
+            format!("Saved as revision {}, in force wherever it is on.", saved.revision),
+        ),
+        None => editor(&visit, form, Some(stored)).await,
+    }
+}
+
+async fn editor(visit: &Visit, mut form: Form, stored: Option<Guardrail>) -> Reply {
+    let mut trial = None;
+    if let Some(guardrail) = typed(&form).ok().filter(|_| visit.caller.is_admin()) {
+        let object = form.value("object").and(form.secret("object")).map(String::from);
+        let input = TrialInput { guardrail, object, live: form.value("check") == Some("live") };
+        trial = form.note(guardrails::trial(&visit.app, &visit.caller, input).await)?;
+    }
+    render!(visit, form, "guardrails/edit.html", stored: Option<Guardrail> = stored, trial: Option<Trial> = trial)
+}
