@@ -78,3 +78,20 @@ impl ResolvesServerCert for Presented {
         self.0.read().expect("no holder panics").clone()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_authority_gets_its_successor_a_year_before_it_ends() {
+        let (key, start) = ("1".repeat(64).parse().unwrap(), DateTime::UNIX_EPOCH + TimeDelta::days(20_000));
+        let mut known = Vec::from_iter(successor(&[], &key, start).unwrap());
+        let (end, day) = (known[0].expires_at, TimeDelta::days(1));
+        assert!(successor(&known, &key, end - OVERLAP - day).unwrap().is_none());
+        let refusal = Presented::default().renew(&known, &key, "example.com", end - day).unwrap_err();
+        assert!(refusal.to_string().contains("no authority"));
+        known.extend(successor(&known, &key, end - OVERLAP).unwrap());
+        Presented::default().renew(&known, &key, "example.com", end - day).unwrap();
+    }
+}

@@ -1,5 +1,10 @@
 //! What holds while Postgres, Leasehold or the way to its webhook is down, and what the webhook makes of bad input.
 
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::TcpStream,
+};
+
 use leasehold::sandbox::{Durability, Postgres, free_port, scratch_dir};
 use serde_json::{Value, json};
 
@@ -124,9 +129,22 @@ async fn the_webhook_speaks_both_versions_and_refuses_what_is_malformed_oversize
         (ask("v2", &name, "services", json!({})).await, 400, "not an AdmissionReview"),
         (ask("v1", &name, "", json!({})).await, 400, "lacks its uid, resource"),
         (Reply::to(post().body("[".repeat(100_000))).await, 400, "not an AdmissionReview"),
-        (Reply::to(post().header("content-length", 8 << 20).body("{}")).await, 413, "at most 7 MiB"),
     ] {
         assert_eq!(reply.status, status, "{reply:?}");
         assert_has(reply.text, reason);
     }
+    assert_has(announce_too_much(config["url"].as_str().unwrap(), &authority), "at most 7 MiB");
+}
+
+/// Sends only the head of a review of 8 MiB, and returns the answer.
+fn announce_too_much(url: &str, authority: &[u8]) -> String {
+    let (url, mut roots) = (url::Url::parse(url).unwrap(), rustls::RootCertStore::empty());
+    roots.add(pem::parse(authority).unwrap().into_contents().into()).unwrap();
+    let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let config =
+        config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
+    let tls = rustls::ClientConnection::new(config.into(), "127.0.0.1".try_into().unwrap()).unwrap();
+    let mut stream = rustls::StreamOwned::new(tls, TcpStream::connect(("127.0.0.1", url.port().unwrap())).unwrap());
+    write!(stream, "POST {} HTTP/1.1\r\nhost: test\r\ncontent-length: {}\r\n\r\n", url.path(), 8 << 20).unwrap();
+    BufReader::new(stream).lines().map(Result::unwrap).skip_while(|line| !line.is_empty()).nth(1).unwrap()
 }

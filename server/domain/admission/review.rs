@@ -136,7 +136,8 @@ impl Answer {
     }
 }
 
-/// kubectl of some versions prints only the causes of an `Invalid` status that has details, so none are given.
+/// Old versions of kubectl hide the message of an `Invalid` status, so that one is sent as `Forbidden`.
 fn status(reason: Reason, message: String) -> Value {
+    let reason = if reason == Reason::Invalid { Reason::Forbidden } else { reason };
     json!({"status": "Failure", "code": reason as u16, "reason": reason, "message": message})
 }
