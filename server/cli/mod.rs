@@ -8,6 +8,7 @@ mod demo;
 mod explain;
 mod narrow;
 mod offline;
+mod preflight;
 mod review;
 mod serve;
 
@@ -51,6 +52,8 @@ enum Command {
     /// Find or repair CRD schemas that hurt a Kubernetes version
     #[command(subcommand)]
     Crd(crd::Command),
+    /// Run admission on a manifest, offline, and show every refusal
+    Preflight(preflight::Options),
 }
 
 pub fn run() -> ExitCode {
@@ -66,6 +69,7 @@ pub fn run() -> ExitCode {
         Command::Explain(options) => explain::run(options),
         Command::Narrow(options) => narrow::run(options),
         Command::Crd(command) => crd::run(command),
+        Command::Preflight(options) => preflight::run(options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -96,7 +96,7 @@ impl Client {
         }
         let pairs = selector.get("matchLabels").unwrap_or(selector).as_object().into_iter().flatten();
         let labels: Vec<_> = pairs.filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?))).collect();
-        let mut pods = self.select(kinds::POD, namespace_of(workload), &labels.join(",")).await?;
+        let mut pods = self.list_labelled(kinds::POD, namespace_of(workload), &labels.join(",")).await?;
         let is_its = |owner: &str| match kind_of(workload) {
             "Deployment" => owner.rsplit_once('-').is_some_and(|(stem, _)| stem == name_of(workload)),
             _ => owner == name_of(workload),

@@ -30,11 +30,7 @@ fn webhook(name: &str, client: Value) -> Value {
 async fn in_force(cluster: &Cluster, namespace: &str, label: &str, words: &str) {
     let mut probe = pod(namespace, "probe", json!({}));
     probe["metadata"]["labels"] = json!({label: "yes"});
-    eventually("admission knows of it", async || {
-        let ran = cluster.admin().run_with(&["create", "--dry-run=server", "-f", "-"], &probe.to_string()).await;
-        if ran.stderr.contains(words) { Ok(()) } else { Err(ran.stderr) }
-    })
-    .await;
+    cluster.admin().comes_to(&probe, Some(words)).await;
 }
 
 async fn controllers_are_refused(version: &str) {

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::support::{
     Api, NEW, OLD, Site, assert_has, assert_includes, at,
     audit::{forbidden, lines},
-    workloads::{claim, deployment, requesting},
+    guardrails::service,
+    workloads::{claim, deployment, pod, privileged, requesting},
 };
 
 async fn request(api: &Api, denial: &Value) -> Value {
@@ -119,4 +120,30 @@ async fn an_approver_is_told_when_a_request_rests_on_a_pasted_log() {
     let confirmed = site.carol.post(&path(&name), log("bob")).await.ok()["items"][0].take();
     assert_eq!(confirmed["sources"], json!(["audit", "pasted"]));
     assert_eq!(request(&site.carol, &confirmed).await["warnings"], json!(["This grant has no end."]));
+}
+
+async fn a_guardrail_is_lifted(version: &str) {
+    let (site, cluster) = Site::guarded(version).await;
+    let (name, alice) = (site.namespace_on(cluster, json!({})).await, cluster.user("alice", &[]));
+    let door = service(&name, "door", json!({"type": "NodePort"}));
+    alice.comes_to(&door, Some("no-node-ports")).await;
+    alice.apply(&door.to_string()).await.refused("no-node-ports");
+    alice.apply(&pod(&name, "root", privileged()).to_string()).await.refused("privileged");
+
+    let heard = async |wanted| match version {
+        NEW => site.ships_until(cluster, &name, "/denials", wanted).await,
+        _ => site.alice.finds("/denials", wanted).await,
+    };
+    heard(json!({"workload": "Pod/root", "remedy": {"kind": "exception", "guardrail": "pod-security-baseline"}})).await;
+    let denial = heard(json!({"workload": "Service/door", "user": "alice", "count": 1})).await;
+    assert_eq!(denial["sources"], json!([if version == NEW { "audit" } else { "webhook" }]));
+    assert_has(&denial["explanation"], "It breaks the guardrail no-node-ports");
+    site.app.grant(&request(&site.alice, &denial).await).await;
+    alice.comes_to(&door, None).await;
+    site.alice.sees(&format!("/denials/{}", denial["id"]), json!({"state": "resolved"})).await;
+}
+
+#[tokio::test]
+async fn a_guardrails_refusal_becomes_an_exception() {
+    tokio::join!(a_guardrail_is_lifted(NEW), a_guardrail_is_lifted(OLD));
 }

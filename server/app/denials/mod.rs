@@ -7,6 +7,7 @@ mod paste;
 mod read;
 mod record;
 mod remedies;
+pub mod webhook;
 
 pub use act::{RemedyReason, StateChange, change, request};
 pub use feed::{Feed, IssuedFeed, adopt_token, feed, issue_token, revoke_token};

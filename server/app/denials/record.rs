@@ -7,8 +7,9 @@ use serde_json::json;
 
 use crate::{
     domain::{
+        clusters::account,
         denials::{Cause, DenialState, Outcome, Record, Report, Sighting, Source},
-        names::{ClusterName, TenantName},
+        names::{ClusterName, OWN_NAMESPACE, TenantName},
         notice::{Notice, Topic},
         subject::Hat,
     },
@@ -28,6 +29,7 @@ pub async fn record(db: &mut Db, cluster: &ClusterName, source: Source, sighting
     let homes = write::homes(db, cluster, &Vec::from_iter(names)).await?;
     let homes: HashMap<_, _> = homes.iter().map(|home| (home.name.as_str(), home)).collect();
     let placed = sightings.iter().map(|seen| (seen, seen.report.homes().find_map(|name| homes.get(name).copied())));
+    let placed = placed.filter(|(seen, _)| !is_own_retry(&seen.report));
     let placed: Vec<_> = placed.filter(|(seen, home)| home.is_some() || !is_routine(&seen.report)).collect();
     count(db, cluster, source, &placed).await
 }
@@ -38,6 +40,12 @@ fn is_routine(report: &Report) -> bool {
     let own = ["system:kube-", "system:node:", "system:serviceaccount:kube-system:", "system:leasehold:"];
     let by_platform = report.actor.as_ref().is_some_and(|actor| own.iter().any(|start| actor.starts_with(start)));
     by_platform && matches!(report.cause, Cause::Rbac(_) | Cause::NamespaceTerminating { .. })
+}
+
+/// A guardrail that refuses a workload's pods may also refuse the annotation that wakes it.
+fn is_own_retry(report: &Report) -> bool {
+    let caller = report.actor.as_ref().and_then(|actor| actor.strip_prefix("system:serviceaccount:")?.split_once(':'));
+    caller == Some((OWN_NAMESPACE, account::NAME)) && report.cause.guardrail().is_some()
 }
 
 fn place(home: Option<&Home>) -> Option<(uuid::Uuid, &str)> {

@@ -25,6 +25,7 @@ pub struct Remedies {
     namespaces: HashMap<Uuid, (Resources, Resources)>,
     /// What is charged and the budget.
     tenants: HashMap<TenantName, (Resources, Resources)>,
+    guardrails: HashMap<Uuid, Vec<String>>,
     user_prefixes: HashMap<ClusterName, String>,
     /// By denial: the installed operator that was refused outside the tenants' namespaces.
     operators: HashMap<i64, OperatorName>,
@@ -49,6 +50,10 @@ impl Remedies {
                 if !all.user_prefixes.contains_key(cluster) {
                     all.user_prefixes.insert(cluster.clone(), clusters::find(db, cluster).await?.settings.user_prefix);
                 }
+            } else if record.cause.guardrail().is_some() && !all.guardrails.contains_key(&id) {
+                let Some(namespace) = store::namespaces::by_id(db, caller.scope(), id).await? else { continue };
+                let spec = store::revisions::current(db, &namespace).await?.spec;
+                all.guardrails.insert(id, spec.guardrails().keys().map(ToString::to_string).collect());
             } else if record.cause.kind() == DenialKind::Quota && !all.namespaces.contains_key(&id) {
                 let namespace = store::namespaces::by_id(db, caller.scope(), id).await?;
                 all.namespaces.extend(namespace.map(|it| (id, (it.claim.clone(), it.charge()))));
@@ -84,7 +89,8 @@ impl Remedies {
         let (quota, charge) = self.namespaces.get(&id).unwrap_or(&none);
         let (charged, budget) = self.tenants.get(tenant).unwrap_or(&none);
         let user_prefix = self.user_prefixes.get(&denial.cluster).map_or("", String::as_str);
+        let guardrails = self.guardrails.get(&id).map_or(&[][..], Vec::as_slice);
         let gathered = &self.answered(denial);
-        Remedy::of(&denial.record, &Surroundings { quota, charge, charged, budget, user_prefix, gathered })
+        Remedy::of(&denial.record, &Surroundings { quota, charge, charged, budget, guardrails, user_prefix, gathered })
     }
 }

@@ -46,7 +46,8 @@ async fn start(options: Options) -> Result<(Service, (ControlPlane, Postgres, St
     eprintln!("Starting Postgres and Kubernetes {version} in {}", state.dir().display());
     let postgres = Postgres::start(&state.dir().join("postgres"), Durability::Kept).await?;
     let database_url = postgres.database("leasehold").await?;
-    let config = Config::with_defaults(&database_url, state.secret_key(), options.listen);
+    let mut config = Config::with_defaults(&database_url, state.secret_key(), options.listen);
+    config.webhook.webhook_listen.get_or_insert(([127, 0, 0, 1], 0).into());
     let audit = Audit::prepare(state.dir(), &config.public_url(listener.local_addr()?)?)?;
     let plane =
         ControlPlane::start_with(&state.dir().join("kubernetes"), &version, Durability::Kept, audit.flags()).await?;

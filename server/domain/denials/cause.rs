@@ -6,7 +6,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::DenialKind;
-use crate::domain::{clipped, listed, rbac::Right};
+use crate::domain::{
+    admission::{BASELINE, RESTRICTED, naming},
+    clipped, listed,
+    rbac::Right,
+};
 
 /// Quantities by resource, both spelled as in the message.
 pub type Amounts = BTreeMap<String, String>;
@@ -71,10 +75,16 @@ pub enum Cause {
         policy: String,
         binding: Option<String>,
         reason: String,
+        /// Where it is one of Leasehold's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        guardrail: Option<String>,
     },
     Webhook {
         webhook: String,
         reason: String,
+        /// Where it is one of Leasehold's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        guardrail: Option<String>,
     },
     WebhookDown {
         webhook: String,
@@ -115,6 +125,21 @@ impl Attempt {
 }
 
 impl Cause {
+    pub fn policy(policy: String, binding: Option<String>, reason: String) -> Self {
+        Self::Policy { guardrail: naming::guardrail_of(&policy).map(String::from), policy, binding, reason }
+    }
+
+    /// The guardrail that an exception would have to lift.
+    pub fn guardrail(&self) -> Option<&str> {
+        match self {
+            Self::Policy { guardrail, .. } | Self::Webhook { guardrail, .. } => guardrail.as_deref(),
+            Self::PodSecurity { level: Some(level), .. } => {
+                Some(if level == "restricted" { RESTRICTED } else { BASELINE })
+            }
+            _ => None,
+        }
+    }
+
     pub fn kind(&self) -> DenialKind {
         match self {
             Self::Rbac(_) => DenialKind::Rbac,
@@ -136,10 +161,11 @@ impl Cause {
         }
     }
 
-    /// The quota, level, policy, webhook or right that stood in the way. Trends are counted by it.
+    /// The quota, level, guardrail, policy, webhook or right that stood in the way. Trends are counted by it.
     pub fn rule(&self) -> String {
         match self {
             Self::Rbac(attempt) => attempt.deed(),
+            Self::Policy { guardrail: Some(name), .. } | Self::Webhook { guardrail: Some(name), .. } => name.clone(),
             Self::Quota { quota: name, .. } | Self::PodSecurity { level: name, .. } => name.clone().unwrap_or_default(),
             Self::QuotaUnspecified { quota: name, .. }
             | Self::Policy { policy: name, .. }

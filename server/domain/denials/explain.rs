@@ -47,8 +47,12 @@ impl Cause {
             Self::PodSecurity { level: Some(level), checks } => {
                 format!("The {level} level does not allow: {}.", listed(checks))
             }
+            Self::Policy { guardrail: Some(name), reason, .. }
+            | Self::Webhook { guardrail: Some(name), reason, .. } => {
+                format!("It breaks the guardrail {name}{}", because(reason))
+            }
             Self::Policy { policy, reason, .. } => format!("It breaks the policy {policy}{}", because(reason)),
-            Self::Webhook { webhook, reason } => format!("The webhook {webhook} refused it{}", because(reason)),
+            Self::Webhook { webhook, reason, .. } => format!("The webhook {webhook} refused it{}", because(reason)),
             Self::WebhookDown { webhook } => format!("The webhook {webhook} did not answer the API server."),
             Self::NamespaceTerminating { namespace } => {
                 format!("The namespace {namespace} is being deleted, so nothing new can be made in it.")

@@ -15,8 +15,12 @@ use crate::domain::{
     rbac::{self, Finding, Policy, Reach, Rights, Risk, RoleId, Rule},
     resources::{self, Resources, amount},
     severity::Severity,
+    span::Span,
     subject::{Subject, SubjectKind},
 };
+
+/// Its author can edit the request for another time.
+const EXCEPTION: Span = Span::days(7);
 
 static VIEW: LazyLock<Rights> = LazyLock::new(|| {
     let built_in = Policy::read(&Manifest::default()).expect("the built-in roles are valid");
@@ -52,6 +56,10 @@ pub enum Mend {
         subject: Subject,
         rules: Vec<Rule>,
     },
+    Exception {
+        guardrail: String,
+        expires_in: Span,
+    },
 }
 
 impl Mend {
@@ -62,6 +70,7 @@ impl Mend {
             Self::Budget { .. } => "Request this budget",
             Self::Access { .. } => "Request this access",
             Self::Permission { .. } => "Request these rights",
+            Self::Exception { .. } => "Request an exception",
         }
     }
 }
@@ -74,6 +83,8 @@ pub struct Surroundings<'a> {
     pub charge: &'a Resources,
     pub charged: &'a Resources,
     pub budget: &'a Resources,
+    /// The guardrails that the namespace has.
+    pub guardrails: &'a [String],
     pub user_prefix: &'a str,
     /// The denials that one request answers: this one, and those of the same account.
     pub gathered: &'a [&'a Record],
@@ -109,7 +120,7 @@ impl Remedy {
             )),
             Cause::Quota { quota: Some(_), status_unknown: false, .. } => quota(record, at),
             Cause::Rbac(_) => grantable(record).and_then(|attempt| rights(attempt, at)),
-            _ => None,
+            cause => exception(cause, at),
         };
         remedy.unwrap_or_else(|| Self::text(record.cause.advice()))
     }
@@ -167,6 +178,16 @@ fn quota(record: &Record, at: &Surroundings) -> Option<Remedy> {
             Remedy { request: Some(Mend::Budget { budget }), ..Remedy::text(text) }
         }
     })
+}
+
+fn exception(cause: &Cause, at: &Surroundings) -> Option<Remedy> {
+    let guardrail = at.guardrails.iter().find(|name| Some(name.as_str()) == cause.guardrail())?.clone();
+    let text = format!(
+        "{} Where that cannot be done, an exception lifts {guardrail} for {}.",
+        cause.advice(),
+        EXCEPTION.in_words()
+    );
+    Some(Remedy { request: Some(Mend::Exception { guardrail, expires_in: EXCEPTION }), ..Remedy::text(text) })
 }
 
 fn rights(attempt: &Attempt, at: &Surroundings) -> Option<Remedy> {

@@ -7,6 +7,7 @@ mod channels;
 mod clusters;
 mod deliveries;
 mod denials;
+mod guardrails;
 mod ingest;
 mod json;
 mod namespaces;
@@ -59,6 +60,7 @@ fn routes(config: &mut ServiceConfig) {
         clusters::routes,
         deliveries::routes,
         denials::routes,
+        guardrails::routes,
         ingest::routes,
         namespaces::routes,
         openapi::routes,
@@ -97,6 +99,9 @@ pub(super) fn guard(method: &Method, route: &str) -> Guard {
         ("POST", "/clusters/{cluster}/audit") => Guard::Ingest,
         ("POST", "/denials/explain") => Guard::Token { writes: false },
         ("POST", "/requests/preview" | "/workflows/trial" | "/profiles/{profile}/impact") => {
+            Guard::Token { writes: false }
+        }
+        ("POST", "/guardrail-trials" | "/clusters/{cluster}/namespaces/{namespace}/preflight") => {
             Guard::Token { writes: false }
         }
         _ => Guard::Token { writes: !method.is_safe() },

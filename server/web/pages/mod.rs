@@ -12,11 +12,13 @@ pub(super) mod cookies;
 mod denials;
 pub(super) mod failure;
 mod form;
+mod guardrails;
 mod home;
 mod ingest;
 mod namespaces;
 mod notices;
 mod operators;
+mod preflight;
 mod profiles;
 mod requests;
 mod route;
@@ -63,11 +65,13 @@ pub fn routes() -> Vec<Route> {
         channels::routes,
         clusters::routes,
         denials::routes,
+        guardrails::routes,
         home::routes,
         ingest::routes,
         namespaces::routes,
         notices::routes,
         operators::routes,
+        preflight::routes,
         profiles::routes,
         requests::routes,
         settings::routes,

@@ -6,6 +6,7 @@ pub mod audit;
 pub mod browser;
 pub mod cluster;
 pub mod demo;
+pub mod guardrails;
 pub mod mailpit;
 pub mod manifests;
 pub mod notices;

@@ -239,7 +239,7 @@ impl Gist<'_> {
             let text = |key: &str, limit| Some(clipped(failure[key].as_str()?, limit));
             let warned = failure["validationActions"].as_array().is_some_and(|all| all.contains(&"Warn".into()));
             let (policy, reason) = (text("policy", LONGEST_NAME)?, text("message", 800).unwrap_or_default());
-            let cause = Cause::Policy { policy, binding: text("binding", LONGEST_NAME), reason: reason.clone() };
+            let cause = Cause::policy(policy, text("binding", LONGEST_NAME), reason.clone());
             Some((if warned { Outcome::Warned } else { Outcome::Audited }, cause, reason))
         };
         let violation = read::first(pod_security).map(|found| (Outcome::Audited, found.cause, found.message));

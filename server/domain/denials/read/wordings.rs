@@ -140,10 +140,14 @@ fn admission() -> Vec<Entry> {
             pod_security,
         ),
         entry(format!("{POLICY}` denied request`"), policy),
-        entry("`admission webhook `<name:webhook>` denied the request`", |slots| Cause::Webhook {
-            webhook: slots.get("webhook"),
-            reason: String::new(),
-        }),
+        entry(
+            "`admission webhook `<name:webhook>` denied the request`(?:`: [guardrail `<word:guardrail>`]`)?",
+            |slots| Cause::Webhook {
+                guardrail: slots.maybe("guardrail").filter(|_| slots.get("webhook").ends_with(".leasehold.dev")),
+                webhook: slots.get("webhook"),
+                reason: String::new(),
+            },
+        ),
         entry(
             r#"`failed calling `(?:`admission `)?`webhook `(?<webhook>["'][\n"']*[A-Za-z0-9_.\n-]+["']|[a-z0-9-]+(?:\.[a-z0-9-]+)+)"#,
             down,
@@ -222,7 +226,7 @@ fn pod_security(slots: &Slots) -> Cause {
 }
 
 fn policy(slots: &Slots) -> Cause {
-    Cause::Policy { policy: slots.get("policy"), binding: slots.maybe("binding"), reason: String::new() }
+    Cause::policy(slots.get("policy"), slots.maybe("binding"), String::new())
 }
 
 fn down(slots: &Slots) -> Cause {
