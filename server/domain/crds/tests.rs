@@ -91,7 +91,7 @@ fn a_conversion_webhook_needs_its_service_and_port() {
 #[test]
 fn a_version_is_one_of_kubernetes() {
     for (typed, cause) in
-        [("1.9", "1.16 or later"), ("latest", "such as 1.34"), ("1.2.3.4", "1.16 or later"), ("2.0", "such as")]
+        [("1.9", "1.16 or later"), ("latest", "such as 1.34"), ("1.2.3.4", "such as 1.34"), ("2.0", "such as")]
     {
         assert!(typed.parse::<Version>().unwrap_err().contains(cause), "{typed}");
     }
