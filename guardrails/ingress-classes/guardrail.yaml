@@ -8,8 +8,8 @@ policy:
   variables:
   - name: classes
     expression: >-
-      [object, oldObject].map(o, o == null ? [] : [o.?spec.?ingressClassName.orValue(''),
-      o.metadata.?annotations[?'kubernetes.io/ingress.class'].orValue('')])
+      [object, oldObject].map(o, o == null ? [] : [string(o.?spec.?ingressClassName.orValue('')),
+      string(o.metadata.?annotations[?'kubernetes.io/ingress.class'].orValue(''))])
   validations:
   - expression: >-
       variables.classes[0] == variables.classes[1]

@@ -56,6 +56,7 @@ enum Command {
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
     crate::install_crypto();
+    return_large_blocks();
     let outcome = match command {
         #[cfg(feature = "sandbox")]
         Command::Demo(options) => with_runtime("error,leasehold=warn", demo::run(options)),
@@ -71,6 +72,15 @@ pub fn run() -> ExitCode {
         eprintln!("error: {error:#}");
         COULD_NOT_RUN.into()
     })
+}
+
+/// Left alone, glibc keeps a password hash's 19 MiB for each thread that has ever computed one.
+fn return_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it only sets a parameter of the allocator, and no other thread runs yet.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+    }
 }
 
 /// `log` is the filter that holds unless `LEASEHOLD_LOG` gives another.

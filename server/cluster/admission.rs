@@ -22,7 +22,7 @@ pub struct DryRun {
     pub warnings: Vec<String>,
 }
 
-fn root(api_version: &str) -> String {
+pub(super) fn root(api_version: &str) -> String {
     format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
 
@@ -65,7 +65,7 @@ impl Client {
     }
 
     /// Discovery's entry for the resource whose `field` is `value`.
-    async fn served(&self, api_version: &str, field: &str, value: &str) -> Result<Option<Value>, Fault> {
+    pub(super) async fn served(&self, api_version: &str, field: &str, value: &str) -> Result<Option<Value>, Fault> {
         let parts: Vec<_> = api_version.split('/').collect();
         if parts.len() > 2 || parts.iter().any(|part| dns_subdomain(part).is_err()) {
             return Ok(None);

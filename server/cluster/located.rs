@@ -3,7 +3,7 @@
 use http::Method;
 use serde_json::{Value, json};
 
-use super::{Client, Fault, client::escaped, objects::APPLY_PATCH};
+use super::{Client, Fault, admission::root, client::escaped, objects::APPLY_PATCH};
 use crate::domain::{
     catalogue::Answer,
     labels::MANAGER,
@@ -26,11 +26,7 @@ impl Client {
         kind: &str,
         namespace: &str,
     ) -> Result<Option<Collection>, Fault> {
-        let parts: Vec<_> = api_version.split('/').map(escaped).collect();
-        let root = format!("/{}/{}", if parts.len() == 1 { "api" } else { "apis" }, parts.join("/"));
-        let listing = self.read(&root).await?.unwrap_or_default();
-        let served =
-            items(&listing["resources"]).iter().find(|it| it["kind"] == kind && !text(&it["name"]).contains('/'));
+        let (root, served) = (root(api_version), self.served(api_version, "kind", kind).await?);
         Ok(served.map(|resource| {
             let scoped = resource["namespaced"] == true && !namespace.is_empty();
             let scope = if scoped { format!("/namespaces/{}", escaped(namespace)) } else { String::new() };

@@ -136,7 +136,7 @@ async fn online_it_counts_what_is_live_and_catches_other_peoples_rules() {
     site.app.sign_in(&browser, "admin").await;
     browser.goto(&format!("{}/new/guardrail", site.app.url)).await;
     let typed = browser.value("#f-policy").await.replace("?labels.orValue({})", "labels");
-    browser.fill_all(&[("#f-name", "team-label"), ("#f-policy", &typed)]).await;
+    browser.fill_all(&[("name", "team-label"), ("policy", &typed)]).await;
     browser.sees("#outcome", "This form works: 'team' in object.metadata.?labels.orValue({})").await;
     browser.press("Show which live objects would fail").await;
     browser.sees("#outcome", "Deployment/web").await;

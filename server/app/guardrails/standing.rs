@@ -19,6 +19,7 @@ use crate::{
 };
 
 #[derive(Debug, Serialize, ToSchema)]
+#[schema(as = GuardrailStanding)]
 pub struct Standing {
     pub name: GuardrailName,
     /// What the cluster's namespaces have it set to.
@@ -32,6 +33,7 @@ pub struct Standing {
 }
 
 #[derive(Debug, Serialize, ToSchema)]
+#[schema(as = GuardrailStandings)]
 pub struct Standings {
     pub route: Route,
     /// Why no guardrail is enforced.

@@ -155,7 +155,7 @@ impl Policy {
             let message_expression = source.and_then(|source| part("messageExpression", source));
             let message = written.message.as_deref().map(str::trim).filter(|message| !message.is_empty());
             let message =
-                message.map_or_else(|| format!("failed expression: {}", written.expression.trim()), Into::into);
+                message.map_or_else(|| format!("failed expression: {}", one_line(&written.expression)), Into::into);
             let (message, reason) = (clipped(&message, LONGEST_MESSAGE), written.reason);
             policy.validations.extend(expression.map(|expression| Validation {
                 expression,
@@ -210,7 +210,7 @@ impl Policy {
         let (run, mut findings) = (Run::new(&names, &self.variables), Findings::default());
         let faulted = |expression: &Expression, fault: Fault| {
             let message =
-                format!("expression '{}' resulted in error: {fault}", clipped(expression.source().trim(), 400));
+                format!("expression '{}' resulted in error: {fault}", clipped(&one_line(expression.source()), 400));
             let counts = self.failure_policy == FailurePolicy::Fail;
             counts.then_some(Failure { message, reason: Reason::Invalid, fault: Some(fault) })
         };
@@ -255,6 +255,10 @@ pub(super) fn names<'a>(
 ) -> [(&'static str, &'a Value); 5] {
     let Attempt { object, old, request } = attempt;
     [("object", object), ("oldObject", old), ("request", request), ("namespaceObject", namespace), ("params", params)]
+}
+
+fn one_line(source: &str) -> String {
+    source.lines().map(str::trim).collect::<Vec<_>>().join(" ").trim().into()
 }
 
 impl Validation {

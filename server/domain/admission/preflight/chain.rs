@@ -17,6 +17,8 @@ use crate::domain::{
     manifest::{items, text},
 };
 
+/// Without these a workload cannot be expanded.
+const COUNTS: [&str; 3] = ["/spec/replicas", "/spec/parallelism", "/spec/jobTemplate/spec/parallelism"];
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// Returns the write as it would be stored, too. With `batch`, it is a controller's.
@@ -61,6 +63,12 @@ pub fn admit(mut attempt: Attempt, mut batch: Option<Batch>, world: &mut World) 
     {
         checked.pass("");
         limits::validate(spec, &mut checked);
+    }
+
+    for count in COUNTS.iter().filter(|at| built_in && attempt.object.pointer(at).is_some_and(|it| !it.is_u64())) {
+        let field = count[1..].replace('/', ".");
+        checked
+            .refuse(format!("{field} is not a whole number of zero or more"), "Write it as a number, without quotes.");
     }
 
     checked.enter(Step::LimitRangeBounds);
