@@ -82,6 +82,7 @@ async fn pruning(version: &str) {
 
     let metadata = json!({"name": "own", "namespace": name, "labels": {"app.kubernetes.io/managed-by": "leasehold"}});
     let own = json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": {"podSelector": {}}});
+    site.lift(&name, "protect-managed-objects").await;
     cluster.user("alice", &[]).create(own).await;
     admin.put("/profiles/walled", json!({"network": "open"})).await.ok();
     site.change("rollout", &name, json!({})).await;
