@@ -4,7 +4,7 @@ mod mail;
 mod oidc;
 mod webhook;
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use secrecy::SecretString;
@@ -21,7 +21,7 @@ pub struct Database {
 pub struct Config {
     #[command(flatten)]
     pub database: Database,
-    /// 64 hex digits that encrypt stored credentials
+    /// 64 hex digits that encrypt stored credentials. During a rotation, several with commas: the first encrypts
     #[arg(long, env = "LEASEHOLD_SECRET_KEY", hide_env_values = true, value_name = "KEY")]
     pub secret_key: SecretString,
     /// Where the dashboard and REST listen
@@ -33,6 +33,9 @@ pub struct Config {
     /// Take each caller's address from the last entry of X-Forwarded-For
     #[arg(long, env = "LEASEHOLD_BEHIND_PROXY")]
     pub behind_proxy: bool,
+    /// A kubeconfig whose contexts admins may register as clusters. It may name files and run plugins
+    #[arg(long, env = "LEASEHOLD_KUBECONFIG", value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
     #[command(flatten)]
     pub webhook: webhook::Webhook,
     #[command(flatten)]

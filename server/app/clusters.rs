@@ -14,7 +14,7 @@ use crate::{
         input,
         labels::Labels,
         listed,
-        names::{ClusterName, NamespaceName},
+        names::{ClusterName, NamespaceName, TenantName},
         yaml,
     },
     error::{Error, Result},
@@ -27,14 +27,18 @@ use crate::{
 pub struct ClusterInput {
     /// Required to register, and never changed.
     pub name: Option<ClusterName>,
-    /// Required to register. Its current context is checked live and stored encrypted.
+    /// This or `context` is required to register. Its current context is checked live and stored encrypted.
     #[schema(value_type = Option<String>)]
     pub kubeconfig: Option<SecretString>,
+    /// A context of the kubeconfig in the server's own settings.
+    pub context: Option<String>,
     #[schema(value_type = Option<HashMap<String, String>>)]
     pub labels: Option<Labels>,
     pub user_prefix: Option<String>,
     pub group_prefix: Option<String>,
     pub platform_namespaces: Option<Vec<NamespaceName>>,
+    /// The tenants that may get namespaces here. Empty lets in every tenant.
+    pub tenants: Option<Vec<TenantName>>,
     pub sign_in: Option<SignIn>,
     pub webhooks: Option<WebhookSettings>,
 }
@@ -53,6 +57,9 @@ impl ClusterInput {
         base.platform_namespaces = self.platform_namespaces.unwrap_or(base.platform_namespaces);
         base.platform_namespaces.sort();
         base.platform_namespaces.dedup();
+        base.tenants = self.tenants.unwrap_or(base.tenants);
+        base.tenants.sort();
+        base.tenants.dedup();
         base.sign_in = self.sign_in.unwrap_or(base.sign_in);
         base.webhooks = self.webhooks.unwrap_or(base.webhooks);
         base.check().map(|()| base)
@@ -76,13 +83,21 @@ pub async fn register(app: &App, caller: &Caller, mut input: ClusterInput) -> Re
     caller.must_be_admin()?;
     let required = |field| Error::invalid(field, "This is required.");
     let name = input.name.take().ok_or_else(|| required("name"))?;
-    let kubeconfig = input.kubeconfig.take().ok_or_else(|| required("kubeconfig"))?;
+    let given = (input.kubeconfig.take(), input.context.take());
     let settings = input.over(ClusterSettings::default())?;
-    let (credential, capabilities) = checked(&kubeconfig).await?;
+    let (credential, capabilities) = checked(app, given).await?.ok_or_else(|| required("kubeconfig"))?;
     let endpoint = credential.endpoint.clone();
     let id = hex::encode(rand::random::<[u8; 6]>());
-    let cluster =
-        Cluster { name, id, settings, endpoint, capabilities, unreachable: None, checked_at: chrono::Utc::now() };
+    let cluster = Cluster {
+        name,
+        id,
+        settings,
+        endpoint,
+        capabilities,
+        unreachable: None,
+        paused: None,
+        checked_at: chrono::Utc::now(),
+    };
     let mut tx = app.begin().await?;
     if !store::clusters::insert(&mut tx, &cluster, &app.seal(&cluster.name, &credential)).await? {
         return Err(Error::taken("name", format!("The name {} is taken.", cluster.name)));
@@ -100,12 +115,11 @@ pub async fn update(app: &App, caller: &Caller, name: &ClusterName, mut input: C
     if input.name.take().is_some_and(|given| given != *name) {
         return Err(Error::invalid("name", "A cluster cannot be renamed."));
     }
-    let kubeconfig = input.kubeconfig.take();
+    let given = (input.kubeconfig.take(), input.context.take());
     let before = cluster.settings.clone();
     cluster.settings = input.over(before.clone())?;
     let mut sealed = None;
-    if let Some(kubeconfig) = kubeconfig {
-        let (credential, _) = checked(&kubeconfig).await?;
+    if let Some((credential, _)) = checked(app, given).await? {
         sealed = Some(app.seal(name, &credential));
         cluster.endpoint = credential.endpoint;
     }
@@ -135,14 +149,26 @@ fn credential(kubeconfig: &SecretString) -> Result<Credential> {
     Credential::from_kubeconfig(kubeconfig.expose_secret()).map_err(|why| Error::invalid("kubeconfig", why))
 }
 
-async fn checked(kubeconfig: &SecretString) -> Result<(Credential, Capabilities)> {
-    let refused = |why: String| Error::invalid("kubeconfig", why);
+/// Takes a pasted kubeconfig or the name of a context, if either is given.
+async fn checked(
+    app: &App,
+    given: (Option<SecretString>, Option<String>),
+) -> Result<Option<(Credential, Capabilities)>> {
+    let field = if given.1.is_some() { "context" } else { "kubeconfig" };
+    let refused = |why: String| Error::invalid(field, why);
     let failed = |fault: Fault| match fault.code {
         Some(401) => refused("The cluster does not accept this credential. Has it expired?".into()),
         _ => refused(fault.message),
     };
-    let credential = credential(kubeconfig)?;
-    let client = Client::connect(&credential).await.map_err(failed)?;
+    let (client, credential) = match given {
+        (None, None) => return Ok(None),
+        (Some(_), Some(_)) => return Err(refused("Give a kubeconfig or a context, and not both.".into())),
+        (None, Some(context)) => app.own_context(context).await.map_err(refused)?,
+        (Some(kubeconfig), None) => {
+            let credential = credential(&kubeconfig)?;
+            (Client::connect(&credential).await.map_err(failed)?, credential)
+        }
+    };
     let missing = client.missing_rights().await.map_err(failed)?;
     if !missing.is_empty() {
         let more = if missing.len() > 6 { format!(" and {} more", missing.len() - 6) } else { String::new() };
@@ -151,7 +177,7 @@ async fn checked(kubeconfig: &SecretString) -> Result<(Credential, Capabilities)
             "This account cannot {lacks}{more}. `leasehold cluster manifest` prints the role it needs."
         )));
     }
-    Ok((credential, client.capabilities().await.map_err(failed)?))
+    Ok(Some((credential, client.capabilities().await.map_err(failed)?)))
 }
 
 /// A kubeconfig for Leasehold's ServiceAccount in `home`. `file` and `context` are the admin's own, and are trusted.

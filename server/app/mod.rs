@@ -10,6 +10,7 @@ pub mod clock;
 pub mod clusters;
 pub mod deliveries;
 pub mod denials;
+pub mod fleet;
 pub mod guardrails;
 pub mod idempotency;
 pub mod namespaces;
@@ -22,11 +23,13 @@ pub mod settings;
 pub mod single_sign_on;
 pub mod sync;
 pub mod tenants;
+pub mod upkeep;
 pub mod users;
 pub mod workflows;
 
 use std::{
     collections::HashMap,
+    path::PathBuf,
     sync::{Arc, Mutex},
 };
 
@@ -64,6 +67,8 @@ pub struct Services {
     /// The sender of mail, where there is a mail server.
     pub mail_from: Option<String>,
     pub provider: Option<Provider>,
+    /// The server's own kubeconfig.
+    pub kubeconfig: Option<PathBuf>,
     /// The admission webhooks, where they are on.
     pub gate: Option<Arc<guardrails::gate::Gate>>,
 }
@@ -123,9 +128,23 @@ impl App {
         if let Some((_, client)) = clients().get(name).filter(|(known, _)| *known == sealed) {
             return Ok(client.clone());
         }
-        let client = Client::connect(&self.unseal(name, &sealed)?).await?;
+        let client = match self.unseal(name, &sealed)? {
+            Credential { context: Some(context), .. } => self.own_context(context).await.map_err(Error::Unavailable)?.0,
+            credential => Client::connect(&credential).await?,
+        };
         clients().insert(name.clone(), (sealed, client.clone()));
         Ok(client)
+    }
+
+    pub fn has_kubeconfig(&self) -> bool {
+        self.services.kubeconfig.is_some()
+    }
+
+    async fn own_context(&self, context: String) -> Result<(Client, Credential), String> {
+        let file = self.services.kubeconfig.as_deref().ok_or("The server was started without LEASEHOLD_KUBECONFIG.")?;
+        let connected = Client::trusted(Some(file), Some(context.clone())).await;
+        let (client, endpoint) = connected.map_err(|error| format!("LEASEHOLD_KUBECONFIG: {error}"))?;
+        Ok((client, Credential::of_context(endpoint, context)))
     }
 
     fn seal(&self, name: &ClusterName, credential: &Credential) -> Vec<u8> {

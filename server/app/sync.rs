@@ -68,7 +68,13 @@ pub async fn abandoned(app: &App, namespace: &Namespace, reason: &str) -> Result
     Ok(tx.commit().await?)
 }
 
-async fn close(db: &mut Db, namespace: &Namespace, action: &str, state: State, problem: Option<&str>) -> Result<()> {
+pub(super) async fn close(
+    db: &mut Db,
+    namespace: &Namespace,
+    action: &str,
+    state: State,
+    problem: Option<&str>,
+) -> Result<()> {
     store::locks::tenants(db, &[&namespace.tenant]).await?;
     store::namespaces::set_phase(db, namespace, Phase::Gone).await?;
     settle(db, namespace, i32::MAX, Some(state), problem).await?;

@@ -6,9 +6,11 @@ mod crd;
 #[cfg(feature = "sandbox")]
 mod demo;
 mod explain;
+mod export;
 mod narrow;
 mod offline;
 mod preflight;
+mod reseal;
 mod review;
 mod serve;
 
@@ -40,6 +42,10 @@ enum Command {
     Serve(Box<crate::config::Config>),
     /// Migrate the database and create an admin, with the password from standard input
     Bootstrap(bootstrap::Options),
+    /// Write every namespace's bundle as a tree of YAML files
+    Export(export::Options),
+    /// Encrypt what is stored with the first of several secret keys
+    Reseal(reseal::Options),
     /// Give Leasehold an account on a cluster
     #[command(subcommand)]
     Cluster(cluster::Command),
@@ -65,6 +71,8 @@ pub fn run() -> ExitCode {
         Command::Demo(options) => with_runtime("error,leasehold=warn", demo::run(options)),
         Command::Serve(config) => with_runtime("warn,leasehold=info", serve::run(*config)),
         Command::Bootstrap(options) => with_runtime("off", bootstrap::run(options)),
+        Command::Export(options) => with_runtime("off", export::run(options)),
+        Command::Reseal(options) => with_runtime("off", reseal::run(options)),
         Command::Cluster(command) => with_runtime("off", cluster::run(command)),
         Command::Review(options) => review::run(options),
         Command::Explain(options) => explain::run(options),
@@ -92,7 +100,11 @@ fn with_runtime(log: &str, command: impl Future<Output = Result<()>>) -> Result<
     // kube logs each failed call, which the reconciler already reports once.
     let filter = EnvFilter::try_from_env("LEASEHOLD_LOG").unwrap_or_else(|_| format!("{log},kube=off").into());
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    logger.with_ansi(std::io::stderr().is_terminal()).init();
+    match std::env::var("LEASEHOLD_LOG_FORMAT").as_deref().unwrap_or("text") {
+        "text" => logger.with_ansi(std::io::stderr().is_terminal()).init(),
+        "json" => logger.json().flatten_event(true).with_span_list(false).init(),
+        _ => anyhow::bail!("LEASEHOLD_LOG_FORMAT is text or json"),
+    }
     tokio::runtime::Runtime::new()?.block_on(command).map(|()| ExitCode::SUCCESS)
 }
 

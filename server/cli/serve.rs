@@ -58,6 +58,7 @@ impl Service {
             config.webhook.bind()?.map(|(listener, url)| (listener, Arc::new(Gate::new(url)))).unzip();
         let services = Services {
             gate: gate.clone(),
+            kubeconfig: config.kubeconfig.clone(),
             mail_from: mailer.as_ref().map(Mailer::sender),
             provider: config.oidc.provider()?,
         };

@@ -144,11 +144,14 @@ impl Client {
         let unusable = || Fault::refusal("Its certificates, key or token cannot be used. Was one cut short?".into());
         let kubeconfig: Kubeconfig = serde_json::from_value(credential.to_kubeconfig()).map_err(|_| unusable())?;
         let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
-        let mut config = config.map_err(|_| unusable())?;
+        config.ok().and_then(Self::from_config).ok_or_else(unusable)
+    }
+
+    pub(super) fn from_config(mut config: kube::Config) -> Option<Self> {
         config.connect_timeout = Some(Duration::from_secs(5));
         // The reconciler has its own back-off, and people should not wait on a hidden one.
         config.default_retry = false;
-        kube::Client::try_from(config).map(Self).map_err(|_| unusable())
+        kube::Client::try_from(config).map(Self).ok()
     }
 
     pub(super) fn request(

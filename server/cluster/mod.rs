@@ -7,6 +7,7 @@ mod discover;
 mod located;
 mod objects;
 mod survey;
+mod trusted;
 mod watch;
 mod workloads;
 

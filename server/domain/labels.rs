@@ -30,6 +30,8 @@ pub const POD_DEFAULTS: &str = "leasehold.dev/pod-defaults";
 pub const PROBE: &str = "leasehold.dev/probe";
 /// The annotation that ties a Namespace to its record.
 pub const STAMP: &str = "leasehold.dev/id";
+/// On a Namespace: the revision that it last got.
+pub const APPLIED: &str = "leasehold.dev/applied";
 pub const REVISION: &str = "leasehold.dev/revision";
 pub const REQUEST: &str = "leasehold.dev/request";
 /// On a stuck workload. Any change to an object ends its controller's back-off.

@@ -6,15 +6,16 @@ use serde_json::{Value, json};
 
 use super::{
     freeze,
+    leader::Site,
     plan::{Plan, Steps},
 };
 use crate::{
     cluster::{Client, Fault, Kind, kinds},
     domain::{
-        bundles::{covers, key_of, kind_of, name_of, namespace_of},
+        bundles::{Drift, Era, covers, is_from_a_bundle, key_of, kind_of, name_of, namespace_of, revision_of},
         labels,
     },
-    store::namespaces::Namespace,
+    store::{self, namespaces::Namespace},
 };
 
 pub enum Outcome {
@@ -26,8 +27,12 @@ pub enum Outcome {
 }
 
 pub struct Executor<'a> {
+    site: &'a Site,
     client: &'a Client,
+    era: &'a Era,
     record: &'a Namespace,
+    /// What was found changed, and put back.
+    pub repairs: Vec<Drift>,
     /// Kept up to date through failures too.
     pub uids: BTreeMap<String, String>,
 }
@@ -41,8 +46,8 @@ enum Found {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(client: &'a Client, record: &'a Namespace) -> Self {
-        Self { client, record, uids: record.uids.clone() }
+    pub fn new(site: &'a Site, era: &'a Era, record: &'a Namespace) -> Self {
+        Self { site, client: &site.client, era, record, repairs: Vec::new(), uids: record.uids.clone() }
     }
 
     pub async fn run(&mut self, plan: &Plan) -> Result<Outcome, Fault> {
@@ -62,7 +67,9 @@ impl<'a> Executor<'a> {
             Found::Foreign => Err(Fault::refusal(format!(
                 "{name} was replaced by a namespace that Leasehold did not make, which it leaves untouched."
             ))),
-            Found::Missing => Ok(Outcome::Abandoned(format!("{name} was deleted before it could be adopted."))),
+            Found::Missing => {
+                Ok(Outcome::Abandoned(format!("{name} was deleted on the cluster before Leasehold could take it up.")))
+            }
         }
     }
 
@@ -72,6 +79,9 @@ impl<'a> Executor<'a> {
         };
         if !self.recorded(&live) && live["metadata"]["annotations"][labels::STAMP] != self.record.id.to_string() {
             return Ok(Found::Foreign);
+        }
+        if self.era.read(&live).is_some_and(|mark| mark.era != *self.era || mark.revision > self.record.revision) {
+            return Err(overtaken());
         }
         self.record_uid(&live);
         Ok(Found::Ours(live))
@@ -85,8 +95,10 @@ impl<'a> Executor<'a> {
                 found => return Ok(found),
             }
         }
+        self.unless_paused()?;
         match self.client.create(&steps.namespace).await {
             Ok(made) => {
+                self.repairs.extend(steps.settled.iter().map(|wanted| Drift::between(None, wanted)));
                 self.uids.clear();
                 self.record_uid(&made);
                 Ok(Found::Made)
@@ -109,13 +121,20 @@ impl<'a> Executor<'a> {
         for binding in &steps.revoke {
             self.remove(binding).await?;
         }
+        if steps.sweep {
+            self.sweep(steps).await?;
+        }
         if let Some(blockers) = terminating(&namespace) {
             let next = if steps.observed { "" } else { ", and will be made again" };
             return Err(Fault::passing(format!("It was deleted outside Leasehold{next}. {blockers}")));
         }
         freeze::handle_others(self.client, &self.record.name, &steps.others).await?;
+        self.unless_paused()?;
         if !covers(&namespace, &steps.metadata) {
+            let altered = steps.settled.iter().filter(|wanted| !covers(&namespace, wanted));
+            let found: Vec<_> = altered.map(|wanted| Drift::between(Some(&namespace), wanted)).collect();
             namespace = self.client.merge(&namespace, steps.metadata.clone()).await?;
+            self.repairs.extend(found);
         }
         for (object, changed) in steps.due() {
             self.mend(object, changed).await?;
@@ -126,33 +145,61 @@ impl<'a> Executor<'a> {
         if !steps.let_go {
             return Ok(Outcome::Applied);
         }
-        let marks =
-            json!({labels::STAMP: null, labels::REVISION: null, labels::REQUEST: null, labels::APPROVERS: null});
+        let marks = json!({labels::STAMP: null, labels::APPLIED: null, labels::REVISION: null, labels::REQUEST: null, labels::APPROVERS: null});
         self.client.merge(&namespace, json!({"metadata": {"annotations": marks}})).await.map(|_| Outcome::Gone)
     }
 
+    fn unless_paused(&self) -> Result<(), Fault> {
+        let paused = |by| Fault::passing(format!("{by} has paused this namespace. Changes wait until it is resumed."));
+        self.record.paused_by.as_ref().map(paused).map_or(Ok(()), Err)
+    }
+
+    /// Refuses an object that a later revision wrote. What is then done to it is conditional on its version.
     async fn live(&self, object: &Value) -> Result<Option<Value>, Fault> {
-        self.client.get(Kind::of(object)?, namespace_of(object), name_of(object)).await
+        let live = self.client.get(Kind::of(object)?, namespace_of(object), name_of(object)).await?;
+        // Postgres decides, because the annotation may be from a lost history, or made up.
+        if live.as_ref().and_then(revision_of).is_some_and(|revision| revision > self.record.revision) {
+            let ask =
+                async || anyhow::Ok(store::sync::is_overtaken(&mut *self.site.app.db().await?, self.record).await?);
+            if ask().await.unwrap_or(true) {
+                return Err(overtaken());
+            }
+        }
+        Ok(live)
+    }
+
+    async fn sweep(&mut self, steps: &Steps) -> Result<(), Fault> {
+        for live in self.client.list(kinds::ROLE_BINDING, &self.record.name).await? {
+            if is_from_a_bundle(&live) && !steps.keys.contains(&key_of(&live)) {
+                self.remove(&live).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn mend(&mut self, object: &Value, changed: bool) -> Result<(), Fault> {
-        match self.live(object).await? {
-            Some(live) if !self.owns(&live) => Err(Fault::refusal(format!(
-                "A {} named {} exists, and Leasehold did not make it. Rename or delete it.",
-                kind_of(object),
-                name_of(object)
-            ))),
-            Some(live) if !changed && covers(&live, object) => {
-                self.record_uid(&live);
-                Ok(())
+        let live = self.live(object).await?;
+        match &live {
+            Some(live) if !self.owns(live) => {
+                let (kind, name) = (kind_of(object), name_of(object));
+                let why = format!("A {kind} named {name} exists, and Leasehold did not make it. Rename or delete it.");
+                return Err(Fault::refusal(why));
+            }
+            Some(live) if !changed && covers(live, object) => {
+                self.record_uid(live);
+                return Ok(());
             }
             // A binding's role cannot be changed.
             Some(live) if live["roleRef"] != object["roleRef"] => {
                 self.remove(object).await?;
-                self.write(object, None).await
+                self.write(object, None).await?;
             }
-            live => self.write(object, live.as_ref()).await,
+            live => self.write(object, live.as_ref()).await?,
         }
+        if !changed && self.record.applied_revision > 0 {
+            self.repairs.push(Drift::between(live.as_ref(), object));
+        }
+        Ok(())
     }
 
     async fn write(&mut self, object: &Value, live: Option<&Value>) -> Result<(), Fault> {
@@ -179,6 +226,7 @@ impl<'a> Executor<'a> {
 
     async fn delete_namespace(&mut self) -> Result<Outcome, Fault> {
         let Found::Ours(live) = self.find().await? else { return Ok(Outcome::Gone) };
+        self.unless_paused()?;
         let blockers = terminating(&live);
         if blockers.is_none() {
             self.client.delete(&live).await?;
@@ -198,6 +246,10 @@ impl<'a> Executor<'a> {
     fn record_uid(&mut self, live: &Value) {
         self.uids.insert(key_of(live), live["metadata"]["uid"].as_str().unwrap_or_default().into());
     }
+}
+
+fn overtaken() -> Fault {
+    Fault::passing("The cluster holds a later revision of this namespace, which is left as it is.".into())
 }
 
 const EMPTYING: &str = "The cluster is deleting what it holds.";

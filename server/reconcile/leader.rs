@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use sqlx::Connection;
 use tokio::{sync::Notify, task::JoinSet};
 
-use super::{guardrails, observe, operators, probe, stuck, work};
+use super::{guardrails, history, observe, operators, probe, stuck, work};
 use crate::{
     app::App,
     cluster::Client,
@@ -52,11 +52,8 @@ async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()
     };
     // Dropping the set stops every task in it, so a missed beat stops all writes.
     let mut tasks = JoinSet::new();
-    tasks.spawn(stuck::run(site.clone()));
-    tasks.spawn(work::run(site.clone(), wake.clone()));
+    tasks.spawn(write(site.clone(), wake.clone()));
     tasks.spawn(probe::run(site.clone()));
-    tasks.spawn(operators::run(site.clone()));
-    tasks.spawn(guardrails::run(site.clone()));
     for watch in observe::WATCHES {
         tasks.spawn(observe::run(site.clone(), watch));
     }
@@ -67,4 +64,15 @@ async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()
         beat.map_err(|_| anyhow::anyhow!("Postgres missed a heartbeat"))??;
     }
     Err(anyhow::anyhow!("one of the cluster's tasks ended").into())
+}
+
+/// A restore ends every connection to Postgres, so the histories are compared whenever the lead is taken.
+async fn write(site: Site, wake: Arc<Notify>) {
+    let era = history::agreed(&site).await;
+    let mut tasks = JoinSet::new();
+    tasks.spawn(work::run(site.clone(), era, wake));
+    tasks.spawn(operators::run(site.clone()));
+    tasks.spawn(stuck::run(site.clone()));
+    tasks.spawn(guardrails::run(site));
+    tasks.join_next().await;
 }

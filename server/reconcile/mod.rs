@@ -4,6 +4,7 @@ mod denials;
 mod execute;
 mod freeze;
 mod guardrails;
+mod history;
 mod leader;
 mod observe;
 mod operators;
@@ -44,7 +45,9 @@ async fn supervise(app: &App, loops: &mut HashMap<ClusterName, Loop>) -> Result<
     let mut listener = PgListener::connect_with(&app.pool).await?;
     listener.listen(store::sync::CHANNEL).await?;
     loop {
-        for (name, sealed_credential) in store::clusters::sealed_credentials(&mut *app.db().await?).await? {
+        let registered = store::clusters::sealed_credentials(&mut *app.db().await?).await?;
+        loops.retain(|running, _| registered.iter().any(|(name, _)| name == running));
+        for (name, sealed_credential) in registered {
             if loops.get(&name).is_none_or(|running| running.sealed_credential != sealed_credential) {
                 let wake = Arc::new(Notify::new());
                 let task = tokio::spawn(leader::stand_by(app.clone(), name.clone(), wake.clone()));

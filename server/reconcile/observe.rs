@@ -10,7 +10,7 @@ use crate::{
     cluster::{Kind, Seen, kinds},
     domain::{
         budget::SeenQuota,
-        bundles::{covers, key_of, name_of, namespace_of},
+        bundles::{covers, is_from_a_bundle, key_of, name_of, namespace_of},
         labels, resources,
     },
     error::Result,
@@ -93,7 +93,10 @@ async fn note(site: &Site, kind: Kind, object: &Value, present: bool) -> Result<
     };
     let drifted = match &wanted.object {
         Some(wanted) => !present || !covers(object, wanted) || object["metadata"]["deletionTimestamp"].is_string(),
-        None => wanted.frozen && present && kind == kinds::ROLE_BINDING && freeze::may_write(object),
+        None if present && kind == kinds::ROLE_BINDING => {
+            is_from_a_bundle(object) || (wanted.frozen && freeze::may_write(object))
+        }
+        None => false,
     };
     if drifted {
         store::sync::drifted(db, place.cluster, &[wanted.id]).await?;

@@ -1,12 +1,15 @@
 //! Decides, from stored revisions alone, what to do to a namespace.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use serde_json::{Value, json};
 
 use crate::{
     domain::{
-        bundles::{Revision, key_of, kind_of, operator_bindings},
+        bundles::{Control, Era, Revision, key_of, kind_of, operator_bindings},
         labels,
     },
     store::namespaces::{Namespace, Phase},
@@ -30,6 +33,12 @@ pub struct Steps {
     check_all: bool,
     /// The other objects that left the bundle.
     pub prune: Vec<Value>,
+    /// Look for bindings that are from a revision which a restore lost, or which a replica wrote late.
+    pub sweep: bool,
+    /// Of the current bundle.
+    pub keys: BTreeSet<String>,
+    /// The Namespace as the bundle has it, unless that has changed since it was last applied.
+    pub settled: Option<Value>,
     pub others: Others,
     pub let_go: bool,
     /// Adopted, with no control on. If its people delete it, it is not made again.
@@ -74,7 +83,7 @@ pub enum Others {
 }
 
 /// `revisions` runs from the last one that was applied to the current one.
-pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
+pub fn plan(era: &Era, record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
     if record.phase == Phase::Deleting {
         return Some(Plan::Delete);
     }
@@ -82,6 +91,7 @@ pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
     let mut objects = current.stamped().into_iter();
     let mut namespace = objects.next()?;
     namespace["metadata"]["annotations"][labels::STAMP] = record.id.to_string().into();
+    namespace["metadata"]["annotations"][labels::APPLIED] = era.mark(current).to_string().into();
 
     let before = earlier.iter().flat_map(|revision| revision.bundle.objects());
     let left: BTreeMap<_, _> =
@@ -94,6 +104,7 @@ pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
     let changed = |key: &str| earlier.iter().any(|revision| revision.bundle.get(key) != current.bundle.get(key));
     let apply = objects.map(|object| (changed(&key_of(&object)), object));
 
+    let settled = Some(current.bundle.namespace()).filter(|it| record.applied_revision > 0 && !changed(&key_of(it)));
     let others = if current.spec.life.frozen() {
         Others::Suspend(operator_bindings(&current.spec).collect())
     } else if earlier.iter().any(|revision| revision.spec.life.frozen()) {
@@ -106,6 +117,9 @@ pub fn plan(record: &Namespace, revisions: &[Revision]) -> Option<Plan> {
         apply: apply.map(|(changed, object)| (object, changed)).collect(),
         let_go: current.spec.life.let_go,
         observed: current.spec.controls.is_empty(),
+        sweep: check_all && current.spec.has(Control::Access),
+        settled: settled.cloned(),
+        keys: current.bundle.objects().into_iter().map(key_of).collect(),
         check_all,
         namespace,
         revoke,

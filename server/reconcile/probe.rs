@@ -10,23 +10,26 @@ use crate::{
     domain::{
         clusters::{Capabilities, Cluster},
         labels,
+        resources::{self, Resources},
     },
     error::Result,
     store,
 };
 
 const EVERY: Duration = Duration::from_secs(5);
+/// Nodes are listed at every so many checks.
+const CAPACITY_EVERY: u32 = 24;
 
 pub async fn run(site: Site) {
-    loop {
-        if let Err(error) = check(&site).await {
+    for count in (0..CAPACITY_EVERY).cycle() {
+        if let Err(error) = check(&site, count == 0).await {
             tracing::warn!(cluster = %site.cluster, error = error.for_log(), "cannot check the cluster");
         }
         tokio::time::sleep(EVERY).await;
     }
 }
 
-async fn check(site: &Site) -> Result<()> {
+async fn check(site: &Site, with_capacity: bool) -> Result<()> {
     let Some(cluster) = store::clusters::get(&mut *site.app.db().await?, &site.cluster).await? else { return Ok(()) };
     let found = capabilities(site, &cluster).await;
     {
@@ -38,6 +41,10 @@ async fn check(site: &Site) -> Result<()> {
             (Err(fault), None) => tracing::warn!(cluster = %site.cluster, error = %fault, "the cluster is down"),
             _ => {}
         }
+    }
+    if found.is_ok() && with_capacity {
+        let capacity = capacity(site).await?;
+        store::fleet::set_capacity(&mut *site.app.db().await?, &site.cluster, &capacity).await?;
     }
     if found.is_ok_and(|capabilities| !capabilities.name_labels) {
         label_platform_namespaces(site, &cluster).await?;
@@ -65,4 +72,14 @@ async fn label_platform_namespaces(site: &Site, cluster: &Cluster) -> Result<(),
         }
     }
     Ok(())
+}
+
+/// What schedulable nodes can give to pods, under the keys of a quota.
+async fn capacity(site: &Site) -> Result<Resources, Fault> {
+    let key = |name: &str| if name == "pods" { name.into() } else { format!("requests.{name}") };
+    let mut total = Resources::new();
+    for node in site.client.list(kinds::NODE, "").await?.iter().filter(|node| node["spec"]["unschedulable"] != true) {
+        resources::add(&mut total, &resources::reported(&node["status"]["allocatable"], key));
+    }
+    Ok(total)
 }

@@ -18,7 +18,10 @@ use super::{
 use crate::{
     app::sync,
     cluster::Fault,
-    domain::{admission::naming, bundles::Revision},
+    domain::{
+        admission::naming,
+        bundles::{Era, Revision},
+    },
     error::Result,
     store::{self, namespaces::Namespace, sync::Setback},
 };
@@ -28,7 +31,7 @@ const AT_ONCE: usize = 16;
 /// The timer behind NOTIFY, which also starts retries.
 const POLL: Duration = Duration::from_millis(500);
 
-pub async fn run(site: Site, wake: Arc<Notify>) {
+pub async fn run(site: Site, era: Era, wake: Arc<Notify>) {
     let (mut tasks, mut busy) = (JoinSet::new(), HashMap::new());
     loop {
         let taken: Vec<_> = busy.values().copied().collect();
@@ -39,7 +42,7 @@ pub async fn run(site: Site, wake: Arc<Notify>) {
         match behind {
             Ok(behind) => busy.extend(behind.into_iter().map(|namespace| {
                 let id = namespace.id;
-                (tasks.spawn(logged(site.clone(), namespace)).id(), id)
+                (tasks.spawn(logged(site.clone(), era.clone(), namespace)).id(), id)
             })),
             Err(error) => tracing::warn!(cluster = %site.cluster, error = error.for_log(), "cannot read the work"),
         }
@@ -51,23 +54,23 @@ pub async fn run(site: Site, wake: Arc<Notify>) {
     }
 }
 
-async fn logged(site: Site, namespace: Namespace) {
-    if let Err(error) = reconcile(&site, &namespace).await {
+async fn logged(site: Site, era: Era, namespace: Namespace) {
+    if let Err(error) = reconcile(&site, &era, &namespace).await {
         tracing::warn!(namespace = namespace.label(), error = error.for_log(), "cannot reconcile");
         // The back-off could not be stored, so it is served here.
         tokio::time::sleep(POLL * 2).await;
     }
 }
 
-async fn reconcile(site: &Site, namespace: &Namespace) -> Result<()> {
+async fn reconcile(site: &Site, era: &Era, namespace: &Namespace) -> Result<()> {
     let revisions = store::revisions::unsettled(&mut *site.app.db().await?, namespace).await?;
-    let mut plan = plan::plan(namespace, &revisions).ok_or_else(|| anyhow::anyhow!("it has no revision"))?;
+    let mut plan = plan::plan(era, namespace, &revisions).ok_or_else(|| anyhow::anyhow!("it has no revision"))?;
     let current = revisions.last().expect("the plan was made from it");
     let covered = guardrails::cover(site, current.bundle.namespace()).await?;
     if covered.is_err() {
         plan.hold_access();
     }
-    let mut executor = Executor::new(&site.client, namespace);
+    let mut executor = Executor::new(site, era, namespace);
     let granted = |revisions: &[Revision]| -> BTreeSet<_> {
         revisions.iter().flat_map(|it| it.spec.operators.keys().cloned()).collect()
     };
@@ -91,6 +94,9 @@ async fn reconcile(site: &Site, namespace: &Namespace) -> Result<()> {
     if matches!(outcome, Ok(Outcome::Abandoned(_))) {
         store::installations::set_bound(&mut *site.app.db().await?, namespace.id, &[]).await?;
         let _ = operators::follow(site, &serving).await?;
+    }
+    if !executor.repairs.is_empty() {
+        store::drift::record(&mut *site.app.db().await?, namespace, &executor.repairs).await?;
     }
     let uids = &executor.uids;
     match outcome {

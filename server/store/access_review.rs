@@ -100,7 +100,7 @@ const REVIEW: &str = "
         select f.cluster, f.namespace, f.tenant, f.frozen, s->>'kind', s->>'name',
             case when s->>'kind' = 'ServiceAccount' then coalesce(s->>'namespace', f.namespace) end,
             f.role, to_jsonb(f.origin), f.name, null, '[]'::jsonb, null
-        from found f join clusters c on c.name = f.cluster, jsonb_array_elements(f.subjects) s
+        from found f left join clusters c on c.name = f.cluster, jsonb_array_elements(f.subjects) s
         where $7::text is null or (s->>'kind' = 'User' and s->>'name' = (c.settings->>'user_prefix') || $7)
             or (s->>'kind' = 'Group' and (s->>'name' = 'system:authenticated'
                 or s->>'name' in (select (c.settings->>'group_prefix') || group_name from person)))

@@ -10,7 +10,10 @@ use crate::domain::{
 
 macro_rules! select_cluster {
     ($rest:literal) => {
-        concat!("select name, id, settings, endpoint, capabilities, unreachable, checked_at from clusters ", $rest)
+        concat!(
+            "select name, id, settings, endpoint, capabilities, unreachable, checked_at, paused from clusters ",
+            $rest
+        )
     };
 }
 

@@ -8,6 +8,8 @@ pub mod clusters;
 pub mod credentials;
 pub mod deliveries;
 pub mod denials;
+pub mod drift;
+pub mod fleet;
 pub mod guardrails;
 pub mod idempotency;
 pub mod identities;
@@ -20,6 +22,7 @@ mod paging;
 pub mod profiles;
 pub mod requests;
 pub mod revisions;
+pub mod sealed;
 pub mod seen;
 pub mod sending;
 pub mod settings;
@@ -34,6 +37,7 @@ use anyhow::Context;
 pub use paging::{Page, Paging};
 use sqlx::{
     Connection, PgPool,
+    migrate::MigrateError,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
@@ -44,7 +48,14 @@ pub async fn open(url: &str) -> anyhow::Result<PgPool> {
     let options: PgConnectOptions = url.parse().context("the database URL cannot be read")?;
     // A pool would retry until its time-out, and then hide the reason.
     let mut db = Db::connect_with(&options).await.context("cannot connect to Postgres")?;
-    sqlx::migrate!().run(&mut db).await.context("cannot migrate the database")?;
+    match sqlx::migrate!().run(&mut db).await {
+        Err(MigrateError::VersionMissing(version)) => {
+            anyhow::bail!(
+                "a newer Leasehold has migrated this database (to {version}): run that one, or restore a backup"
+            )
+        }
+        other => other.context("cannot migrate the database")?,
+    }
     let pool = PgPoolOptions::new().max_connections(12).acquire_timeout(Duration::from_secs(20));
     Ok(pool.connect_lazy_with(options))
 }

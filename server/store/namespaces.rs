@@ -14,7 +14,7 @@ use crate::{
         DateTime,
         budget::{self, SeenQuota},
         bundles::{Life, Revision},
-        names::{ClusterName, NamespaceName, OperatorName, ProfileName, TenantName},
+        names::{ClusterName, NamespaceName, OperatorName, ProfileName, TenantName, UserName},
         resources::{self, Resources},
         subject::Hat,
     },
@@ -57,6 +57,8 @@ pub struct Namespace {
     pub error: Option<String>,
     /// The error is the cluster's refusal, and not a passing fault.
     pub refused: bool,
+    pub paused_by: Option<UserName>,
+    pub contested_until: Option<DateTime>,
     #[sqlx(json)]
     pub quotas: Vec<SeenQuota>,
 }

@@ -10,7 +10,7 @@ use super::{
     Db,
     namespaces::{Namespace, select_namespace},
 };
-use crate::domain::names::ClusterName;
+use crate::domain::names::{ClusterName, UserName};
 
 /// Carries the name of a cluster that has work.
 pub const CHANNEL: &str = "leasehold_work";
@@ -47,9 +47,16 @@ pub struct Setback<'a> {
 pub async fn failed(db: &mut Db, namespace: &Namespace, setback: Setback<'_>) -> Result<()> {
     // A revision that came in meanwhile may be the cure, or a revocation, so it does not wait.
     let sql = "update namespaces set uids = $3, error = $4, refused = $5, attempts = attempts + 1,
-        retry_at = case when revision = $2 then now() + make_interval(secs => $6) else retry_at end where id = $1";
+        retry_at = case when revision = $2 then now() + make_interval(secs => $6) else retry_at end
+        where id = $1 and synced_generation < $7";
     let update = query(sql).bind(namespace.id).bind(namespace.revision).bind(Json(setback.uids)).bind(setback.error);
-    update.bind(setback.refused).bind(setback.retry_in.as_secs_f64()).execute(db).await.map(drop)
+    update
+        .bind(setback.refused)
+        .bind(setback.retry_in.as_secs_f64())
+        .bind(namespace.generation)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 pub async fn retry_now(db: &mut Db, cluster: &ClusterName) -> Result<()> {
@@ -86,9 +93,25 @@ pub async fn lacking(db: &mut Db, cluster: &ClusterName, kind: &str, seen: &[Str
 /// Has every object of these namespaces checked again. The pause keeps a fight with another controller slow.
 pub async fn drifted(db: &mut Db, cluster: &ClusterName, ids: &[Uuid]) -> Result<()> {
     let sql = "update namespaces set generation = generation + 1, drift_generation = generation + 1,
-        retry_at = case when synced_generation < generation then least(retry_at, now() + interval '1 second')
+        retry_at = case when contested_until > now() and applied_revision = revision
+                then case when retry_at > now() then retry_at else now() + interval '20 seconds' end
+            when synced_generation < generation then least(retry_at, now() + interval '1 second')
             else synced_at + interval '0.5 seconds' end
         where id = any($1)";
     query(sql).bind(ids).execute(&mut *db).await?;
     wake(db, cluster).await
+}
+
+/// Either way it is looked at whole, and at once.
+pub async fn pause(db: &mut Db, namespace: &Namespace, by: Option<&UserName>) -> Result<()> {
+    let sql = "update namespaces set paused_by = $2, generation = generation + 1, drift_generation = generation + 1,
+        retry_at = '-infinity', contested_until = null where id = $1";
+    query(sql).bind(namespace.id).bind(by).execute(&mut *db).await?;
+    wake(db, &namespace.cluster).await
+}
+
+/// Whether a revision was stored since this record was read.
+pub async fn is_overtaken(db: &mut Db, namespace: &Namespace) -> Result<bool> {
+    let select = sqlx::query_scalar("select revision > $2 from namespaces where id = $1");
+    select.bind(namespace.id).bind(namespace.revision).fetch_one(db).await
 }

@@ -3,6 +3,7 @@
 pub mod api;
 mod download;
 mod extract;
+mod metrics;
 mod middleware;
 mod operations;
 pub mod pages;
@@ -19,7 +20,7 @@ const MOST_WORKERS: usize = 4;
 const SHUTDOWN_SECONDS: u64 = 10;
 
 pub fn server(app: App, config: &Config, listener: TcpListener) -> std::io::Result<Server> {
-    let (metrics, proxy) = (operations::Metrics::default(), extract::BehindProxy(config.behind_proxy));
+    let (metrics, proxy) = (metrics::Metrics::default(), extract::BehindProxy(config.behind_proxy));
     let routes = move || {
         actix_web::App::new()
             .app_data(app.clone())

@@ -21,6 +21,8 @@ const TOUR: &[(&str, &str, &str, &str)] = &[
     ("admin", "requests", "/requests", "payments-ledger"),
     ("admin", "review", "/requests/4", "Budget after approval"),
     ("admin", "denials", "/denials", "Deployment/indexer"),
+    ("admin", "fleet", "/clusters", "Promised"),
+    ("admin", "remove-cluster", "/clusters/sandbox/remove", "Type its name"),
     ("admin", "denial", "/denials/1", "What mends it"),
     ("admin", "denial-trends", "/denials/trends", "By rule"),
     ("admin", "paste", "/denials/paste?text=pods+is+forbidden:+exceeded+quota:+leasehold", "has no room"),

@@ -2,12 +2,14 @@
 
 mod direct;
 mod downloads;
+mod drift;
 mod read;
 mod time;
 
 pub use direct::{Protection, end_exception, protect, restore, revoke, revoke_operator};
 pub(super) use direct::{amend, follow_team};
 pub use downloads::{AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig};
+pub use drift::{Pause, pause, repairs};
 pub use read::{
     GrantView, GuardrailView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get, granted, history,
     list, revision, survey,
@@ -15,7 +17,7 @@ pub use read::{
 use serde_json::json;
 pub(super) use time::pass_time;
 
-pub use crate::store::{namespaces::NamespaceFilter, revisions::RevisionSummary};
+pub use crate::store::{drift::Repair, namespaces::NamespaceFilter, revisions::RevisionSummary};
 use crate::{
     access::Scope,
     domain::{

@@ -40,6 +40,8 @@ pub enum NamespaceState {
     /// The cluster refuses its latest revision.
     Failed,
     Frozen,
+    /// An admin has paused it. Access is still taken away, and nothing else is written.
+    Paused,
     Deleting,
 }
 
@@ -51,6 +53,9 @@ pub struct NamespaceSummary {
     pub state: NamespaceState,
     /// Why it is not in sync, or what blocks its deletion, in the API server's words.
     pub error: Option<String>,
+    pub paused_by: Option<UserName>,
+    /// Something keeps undoing Leasehold's repairs, so they are slowed.
+    pub contested: bool,
     pub revision: i32,
     pub applied_revision: i32,
     pub profile: ProfileName,
@@ -120,42 +125,49 @@ pub struct RevisionView {
     pub yaml: String,
 }
 
-fn summary(namespace: Namespace) -> NamespaceSummary {
-    let state = match &namespace {
-        Namespace { phase: Phase::Deleting, .. } => NamespaceState::Deleting,
-        Namespace { refused: true, .. } => NamespaceState::Failed,
-        behind if behind.applied_revision < behind.revision || behind.error.is_some() => NamespaceState::Applying,
-        still if still.life.frozen() => NamespaceState::Frozen,
-        _ => NamespaceState::Ready,
-    };
-    let seen = budget::combined(&namespace.quotas);
-    let Namespace {
-        cluster,
-        name,
-        tenant,
-        error,
-        revision,
-        applied_revision,
-        profile,
-        profile_revision,
-        life,
-        created_at,
-        ..
-    } = namespace;
-    let usage = budget::meters(&seen.hard, &seen.used);
-    NamespaceSummary {
-        cluster,
-        name,
-        tenant,
-        state,
-        error,
-        revision,
-        applied_revision,
-        profile,
-        profile_revision,
-        life,
-        usage,
-        created_at,
+impl From<Namespace> for NamespaceSummary {
+    fn from(namespace: Namespace) -> Self {
+        let state = match &namespace {
+            Namespace { paused_by: Some(_), .. } => NamespaceState::Paused,
+            Namespace { phase: Phase::Deleting, .. } => NamespaceState::Deleting,
+            Namespace { refused: true, .. } => NamespaceState::Failed,
+            behind if behind.applied_revision < behind.revision || behind.error.is_some() => NamespaceState::Applying,
+            still if still.life.frozen() => NamespaceState::Frozen,
+            _ => NamespaceState::Ready,
+        };
+        let seen = budget::combined(&namespace.quotas);
+        let Namespace {
+            cluster,
+            name,
+            tenant,
+            error,
+            revision,
+            applied_revision,
+            profile,
+            profile_revision,
+            life,
+            created_at,
+            paused_by,
+            contested_until,
+            ..
+        } = namespace;
+        let usage = budget::meters(&seen.hard, &seen.used);
+        Self {
+            cluster,
+            name,
+            tenant,
+            state,
+            error: error.filter(|_| paused_by.is_none()),
+            paused_by,
+            contested: contested_until.is_some_and(|until| until > chrono::Utc::now()),
+            revision,
+            applied_revision,
+            profile,
+            profile_revision,
+            life,
+            usage,
+            created_at,
+        }
     }
 }
 
@@ -165,7 +177,7 @@ pub async fn list(
     filter: &NamespaceFilter,
     paging: &Paging,
 ) -> Result<Page<NamespaceSummary>> {
-    Ok(store::namespaces::list(&mut *app.db().await?, caller.scope(), filter, paging).await?.map(summary))
+    Ok(store::namespaces::list(&mut *app.db().await?, caller.scope(), filter, paging).await?.map(Into::into))
 }
 
 /// Where the caller holds a role, other tenants' namespaces included, with only their own grants.
@@ -203,7 +215,7 @@ pub async fn get(app: &App, caller: &Caller, at: &Address) -> Result<NamespaceVi
         operators: spec.operators,
         grants: spec.grants.into_iter().map(grant_view).collect(),
         latest_profile_revision: latest.map_or(namespace.profile_revision, |profile| profile.revision),
-        summary: summary(namespace),
+        summary: namespace.into(),
     })
 }
 

@@ -14,7 +14,7 @@ pub(super) use journal::log;
 pub use read::{Preview, RequestDetail, RequestView, Routing, StageView, get, list, preview, trial};
 pub(super) use submit::{Grounds, open_release, submit_all, submit_on, try_all};
 pub use submit::{Submission, edit, submit};
-pub(super) use upkeep::{about, expire, forget, installs, refresh, void_for, void_for_leavers};
+pub(super) use upkeep::{about, expire, forget, installs, refresh, void, void_for, void_for_leavers};
 
 pub use crate::store::requests::{RequestFilter, TimelineEntry, WaitingFor};
 use crate::{

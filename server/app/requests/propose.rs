@@ -126,6 +126,10 @@ async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> R
             .ok_or_else(|| Error::invalid("to", "Name another tenant that exists."))?,
         _ => tenants::find(db, Scope::SYSTEM, &draft.tenant).await?,
     };
+    if (current.is_none() || draft.kind() == Kind::Transfer) && !cluster.settings.is_open_to(&tenant.name) {
+        let why = format!("{} is not open to the tenant {}. An admin can change that.", cluster.name, tenant.name);
+        return Err(Error::invalid(if current.is_none() { "cluster" } else { "to" }, why));
+    }
     let earlier = match (&draft.ask, &current) {
         (Ask::Rollback(ask), Some((record, _))) => store::revisions::get(db, record, ask.revision).await?,
         _ => None,

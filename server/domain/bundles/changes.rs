@@ -136,6 +136,17 @@ pub fn covers(live: &Value, wanted: &Value) -> bool {
     same_rules && covers_part(live, wanted, amounts)
 }
 
+/// The fields for which `covers` fails.
+pub(super) fn uncovered(live: &Value, wanted: &Value) -> Vec<FieldChange> {
+    let mut fields = Vec::new();
+    compare(&mut Vec::new(), live, wanted, &mut fields);
+    fields.retain(|FieldChange { path, old, new }| match kind_of(wanted) {
+        "NetworkPolicy" if path[0] == "spec" => true,
+        kind => !new.is_null() && !covers_part(old, new, matches!(kind, "ResourceQuota" | "LimitRange")),
+    });
+    fields
+}
+
 fn covers_part(live: &Value, wanted: &Value, amounts: bool) -> bool {
     match (live, wanted) {
         // An empty selector means everything, so anything added to it changes its meaning.

@@ -40,11 +40,18 @@ pub struct Credential {
     pub endpoint: Endpoint,
     /// The `user` entry of a kubeconfig.
     user: Value,
+    /// Set where the secret is in the server's own kubeconfig, under this context.
+    #[serde(default)]
+    pub context: Option<String>,
 }
 
 impl Credential {
     pub fn with_token(endpoint: Endpoint, token: &str) -> Self {
-        Self { endpoint, user: json!({"token": token}) }
+        Self { endpoint, user: json!({"token": token}), context: None }
+    }
+
+    pub fn of_context(endpoint: Endpoint, context: String) -> Self {
+        Self { endpoint, user: Value::Null, context: Some(context) }
     }
 
     /// Reads the current context. No message quotes a value other than a name.
@@ -71,9 +78,11 @@ impl Credential {
         match (text_at(user, "token"), encoded(user, "client-certificate-data")?, encoded(user, "client-key-data")?) {
             (Some("REDACTED"), ..) => Err(redacted("token")),
             (Some(token), ..) => Ok(Self::with_token(endpoint, token)),
-            (_, Some(certificate), Some(key)) => {
-                Ok(Self { endpoint, user: json!({"client-certificate-data": certificate, "client-key-data": key}) })
-            }
+            (_, Some(certificate), Some(key)) => Ok(Self {
+                endpoint,
+                user: json!({"client-certificate-data": certificate, "client-key-data": key}),
+                context: None,
+            }),
             _ => Err(format!("Its user has neither a token nor a client certificate with its key. {USE_ACCOUNT}")),
         }
     }

@@ -14,7 +14,7 @@ use super::{
     DateTime,
     admission::WebhookSettings,
     labels::{self, Labels},
-    names::{ClusterName, NamespaceName},
+    names::{ClusterName, NamespaceName, TenantName},
     subject::{Subject, SubjectKind},
 };
 use crate::error::{Error, FieldError, Result};
@@ -34,6 +34,8 @@ pub struct Cluster {
     /// Why the last check failed. Null while the cluster answers.
     pub unreachable: Option<String>,
     pub checked_at: DateTime,
+    /// Why nothing is written to it until an admin resumes it. Null while it is kept in sync.
+    pub paused: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -46,6 +48,8 @@ pub struct ClusterSettings {
     pub group_prefix: String,
     /// Namespaces, such as ingress and monitoring, whose pods may reach every tenant.
     pub platform_namespaces: Vec<NamespaceName>,
+    /// The tenants that may get namespaces here. Empty lets in every tenant.
+    pub tenants: Vec<TenantName>,
     pub sign_in: SignIn,
     pub webhooks: WebhookSettings,
 }
@@ -87,9 +91,16 @@ impl ClusterSettings {
         if self.platform_namespaces.len() > 50 {
             faults.push(FieldError::new("platform_namespaces", "Name at most 50."));
         }
+        if self.tenants.len() > 2000 {
+            faults.push(FieldError::new("tenants", "Name at most 2,000."));
+        }
         faults.extend(self.sign_in.faults());
         faults.extend(self.webhooks.fault());
         Error::unless_empty(faults)
+    }
+
+    pub fn is_open_to(&self, tenant: &TenantName) -> bool {
+        self.tenants.is_empty() || self.tenants.contains(tenant)
     }
 
     /// Why no tenant may have this namespace on this cluster.

@@ -7,6 +7,7 @@ mod channels;
 mod clusters;
 mod deliveries;
 mod denials;
+mod fleet;
 mod guardrails;
 mod ingest;
 mod json;
@@ -60,6 +61,7 @@ fn routes(config: &mut ServiceConfig) {
         clusters::routes,
         deliveries::routes,
         denials::routes,
+        fleet::routes,
         guardrails::routes,
         ingest::routes,
         namespaces::routes,

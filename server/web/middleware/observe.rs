@@ -14,7 +14,7 @@ use crate::{
     error::Error,
     web::{
         extract,
-        operations::{Call, Metrics},
+        metrics::{Call, Metrics},
     },
 };
 

@@ -6,6 +6,7 @@ use super::prelude::*;
 use crate::{
     app::{
         clusters::{self, ClusterInput},
+        fleet::{self, FleetEntry, Removal},
         guardrails::{self, Standings},
     },
     domain::{
@@ -21,10 +22,16 @@ pub fn routes() -> Vec<Route> {
         form_at("/new/cluster", register),
         get("/clusters/{cluster}", view),
         form_at("/clusters/{cluster}/edit", edit),
+        post("/clusters/{cluster}/resume", resume),
+        form_at("/clusters/{cluster}/remove", remove),
     ]
 }
 
 async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
+    if visit.caller.oversees() {
+        let found = fleet::overview(&visit.app, &visit.caller, &paging).await?;
+        return render!(visit, form, "clusters/fleet.html", fleet: Page<FleetEntry> = found);
+    }
     render!(visit, form, "clusters/list.html", clusters: Page<Cluster> = clusters::list(&visit.app, &visit.caller, &paging).await?)
 }
 
@@ -38,6 +45,8 @@ fn typed(form: &Form) -> Result<ClusterInput> {
     let input: ClusterInput = read(json!({
         "name": form.value("name"),
         "kubeconfig": form.value("kubeconfig").and(form.secret("kubeconfig")),
+        "context": form.value("context"),
+        "tenants": form.words("tenants"),
         "labels": form.map("labels")?,
         "user_prefix": form.value("user_prefix").unwrap_or_default(),
         "group_prefix": form.value("group_prefix").unwrap_or_default(),
@@ -68,5 +77,24 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply 
         Some(_) => visit
             .done(format!("/clusters/{name}"), "Saved. A namespace that exists takes this up with its next roll-out."),
         None => render!(visit, form, "clusters/edit.html", name: Option<ClusterName> = Some(name)),
+    }
+}
+
+async fn resume(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {
+    match form.attempt(Ok(()), async |()| fleet::resume(&visit.app, &visit.caller, &name).await).await? {
+        Some(()) => visit.done(format!("/clusters/{name}"), "It is resumed."),
+        None => view(visit, form, At(name)).await,
+    }
+}
+
+async fn remove(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    caller.must_be_admin()?;
+    clusters::get(app, caller, &name).await?;
+    let removal = (form.value("name") == Some(name.as_str())).then(|| Removal { force: form.flag("force") });
+    let removal = removal.ok_or_else(|| Error::invalid("name", format!("Type {name}.")));
+    match form.attempt(removal, async |removal| fleet::remove(app, caller, &name, removal).await).await? {
+        Some(()) => visit.done("/clusters", "The cluster is removed. Its namespaces stay."),
+        None => render!(visit, form, "clusters/remove.html", name: ClusterName = name),
     }
 }

@@ -9,8 +9,8 @@ use crate::{
         clusters,
         denials::{self, DenialFilter, DenialView},
         namespaces::{
-            self, AccountToken, Address, NamespaceState, NamespaceSummary, NamespaceView, Protection, RevisionSummary,
-            RevisionView,
+            self, AccountToken, Address, NamespaceState, NamespaceSummary, NamespaceView, Pause, Protection, Repair,
+            RevisionSummary, RevisionView,
         },
         requests::{self, RequestFilter, RequestView},
     },
@@ -38,6 +38,7 @@ pub fn routes() -> Vec<Route> {
         post("/clusters/{cluster}/namespaces/{namespace}/operators/{operator}/revoke", revoke_operator),
         post("/clusters/{cluster}/namespaces/{namespace}/protection", protect),
         post("/clusters/{cluster}/namespaces/{namespace}/restore", restore),
+        post("/clusters/{cluster}/namespaces/{namespace}/pause", pause),
         post("/clusters/{cluster}/namespaces/{namespace}/tokens", account_token),
     ]
 }
@@ -75,6 +76,7 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
         not_running: Vec<DenialView> = denials::list(app, caller, &idle, few).await?.items,
         pending: Vec<RequestView> = requests::list(app, caller, &pending, few).await?.items,
         history: Page<RevisionSummary> = namespaces::history(app, caller, &at, few).await?,
+        repairs: Vec<Repair> = namespaces::repairs(app, caller, &at, few).await?.items,
     )
 }
 
@@ -135,6 +137,15 @@ async fn protect(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
     let done = if protected { "It is protected from release." } else { "It is no longer protected from release." };
     act(visit, form, at, done, async |visit, at| {
         namespaces::protect(&visit.app, &visit.caller, at, Protection { protected }).await
+    })
+    .await
+}
+
+async fn pause(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
+    let paused = form.flag("paused");
+    let done = if paused { "It is paused." } else { "It is resumed." };
+    act(visit, form, at, done, async |visit, at| {
+        namespaces::pause(&visit.app, &visit.caller, at, Pause { paused }).await
     })
     .await
 }

@@ -33,6 +33,12 @@ pub struct Site {
     pub carol: Api,
 }
 
+pub async fn shared_postgres() -> &'static Postgres {
+    static POSTGRES: OnceCell<Postgres> = OnceCell::const_new();
+    let start = async || Postgres::start(&scratch_dir("postgres").unwrap(), Durability::Throwaway).await.unwrap();
+    POSTGRES.get_or_init(start).await
+}
+
 impl TestApp {
     /// With the account `admin` and nothing else.
     pub async fn start() -> TestApp {
@@ -41,9 +47,7 @@ impl TestApp {
 
     /// `settings` are environment variables.
     pub async fn start_with(port: u16, settings: &[(&str, &str)]) -> TestApp {
-        static POSTGRES: OnceCell<Postgres> = OnceCell::const_new();
-        let start = async || Postgres::start(&scratch_dir("postgres").unwrap(), Durability::Throwaway).await.unwrap();
-        TestApp::start_on(POSTGRES.get_or_init(start).await, port, settings).await
+        TestApp::start_on(shared_postgres().await, port, settings).await
     }
 
     pub async fn start_on(postgres: &Postgres, port: u16, settings: &[(&str, &str)]) -> TestApp {
@@ -57,6 +61,24 @@ impl TestApp {
         app.resume().await;
         app.admin = Api::sign_in(&app.url, "admin", PASSWORD).await;
         app
+    }
+
+    /// Another server on the same database.
+    pub async fn replica(&self) -> TestApp {
+        let listen = format!("127.0.0.1:{}", free_port().unwrap());
+        let (url, log) = (format!("http://{listen}"), scratch_dir("server").unwrap().join("log"));
+        let (database_url, settings) = (self.database_url.clone(), self.settings.clone());
+        let mut app =
+            TestApp { admin: Api::new(&url, &self.admin.token), url, database_url, settings, log, server: None };
+        app.set("LEASEHOLD_LISTEN", &listen);
+        app.resume().await;
+        app
+    }
+
+    /// Takes effect at the next start.
+    pub fn set(&mut self, variable: &str, value: &str) {
+        self.settings.retain(|(name, _)| name != variable);
+        self.settings.push((variable.into(), value.into()));
     }
 
     /// Ends the server as a crash would.

@@ -1,0 +1,94 @@
+//! How each cluster stands, and the writes that concern a cluster as a whole.
+
+use serde::Serialize;
+use sqlx::{Result, query, query_as, query_scalar, types::Json};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Db, sync};
+use crate::domain::{DateTime, bundles::Era, names::ClusterName, resources::Resources};
+
+#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Health {
+    #[serde(skip)]
+    pub cluster: ClusterName,
+    #[serde(skip)]
+    pub reachable: bool,
+    #[serde(skip)]
+    pub paused: bool,
+    pub namespaces: i64,
+    /// Those whose latest revision is not applied, or that cannot be mended.
+    pub out_of_sync: i64,
+    /// Those in which something keeps undoing Leasehold's repairs.
+    pub contested: i64,
+    pub guardrails_enforced: bool,
+    /// When a replica last looked at the cluster.
+    #[serde(skip)]
+    pub checked_at: DateTime,
+}
+
+pub async fn health(db: &mut Db) -> Result<Vec<Health>> {
+    let sql =
+        "select c.name as cluster, c.unreachable is null as reachable, c.paused is not null as paused, c.checked_at,
+            c.guardrails->>'validation_problem' is null as guardrails_enforced, count(n.id) as namespaces,
+            count(*) filter (where n.applied_revision < n.revision or n.error is not null) as out_of_sync,
+            count(*) filter (where n.contested_until > now()) as contested
+        from clusters c left join namespaces n on n.cluster = c.name and n.phase <> 'gone' group by c.name";
+    query_as(sql).fetch_all(db).await
+}
+
+pub async fn capacity(db: &mut Db, cluster: &ClusterName) -> Result<Resources> {
+    let select = query_scalar("select capacity from clusters where name = $1").bind(cluster);
+    select.fetch_one(db).await.map(|Json(capacity)| capacity)
+}
+
+pub async fn set_capacity(db: &mut Db, cluster: &ClusterName, capacity: &Resources) -> Result<()> {
+    let sql = "update clusters set capacity = $2 where name = $1 and capacity <> $2";
+    query(sql).bind(cluster).bind(Json(capacity)).execute(db).await.map(drop)
+}
+
+/// None while it is paused.
+pub async fn era(db: &mut Db, cluster: &ClusterName) -> Result<Option<Era>> {
+    query_as("select id, epoch from clusters where name = $1 and paused is null").bind(cluster).fetch_optional(db).await
+}
+
+/// Of revisions, given as a record's id, a number and microseconds: the positions, from 1, of those that are not stored.
+pub async fn unknown_revisions(db: &mut Db, ids: &[Uuid], numbers: &[i32], made: &[i64]) -> Result<Vec<i64>> {
+    let sql = "select m.position from unnest($1::uuid[], $2::int[], $3::bigint[]) with ordinality m (id, number, made, position)
+        where not exists (select from revisions r where r.namespace_id = m.id and r.number = m.number
+            and (extract(epoch from r.created_at) * 1000000)::bigint = m.made)";
+    query_scalar(sql).bind(ids).bind(numbers).bind(made).fetch_all(db).await
+}
+
+/// Of Namespaces' UIDs: the names of those that this database still manages.
+pub async fn managed_among(db: &mut Db, cluster: &ClusterName, uids: &[&str]) -> Result<Vec<String>> {
+    let sql = "select name from namespaces where cluster = $1 and phase <> 'gone' and applied_revision > 0
+        and life->'let_go' <> 'true' and uids->>('Namespace/' || name) in (select unnest($2::text[]))";
+    query_scalar(sql).bind(cluster).bind(uids).fetch_all(db).await
+}
+
+pub async fn pause(db: &mut Db, cluster: &ClusterName, why: &str) -> Result<()> {
+    query("update clusters set paused = $2 where name = $1").bind(cluster).bind(why).execute(db).await.map(drop)
+}
+
+/// The epoch is the time, so that it is above any that a later database gave out.
+pub async fn resume(db: &mut Db, cluster: &ClusterName) -> Result<()> {
+    let sql = "update clusters set paused = null, epoch = greatest(epoch + 1, extract(epoch from now()) * 1000) where name = $1";
+    query(sql).bind(cluster).execute(&mut *db).await?;
+    // Each gets its mark again, so that one that was let go later counts as overruled too.
+    let all =
+        "update namespaces set generation = generation + 1, drift_generation = generation + 1, retry_at = '-infinity',
+        applied_revision = 0 where cluster = $1 and phase <> 'gone'";
+    query(all).bind(cluster).execute(&mut *db).await?;
+    sync::wake(db, cluster).await
+}
+
+pub async fn remove(db: &mut Db, cluster: &ClusterName) -> Result<()> {
+    for sql in [
+        "update seen_bindings set until = now() where cluster = $1 and until is null",
+        "delete from clusters where name = $1",
+    ] {
+        query(sql).bind(cluster).execute(&mut *db).await?;
+    }
+    sync::wake(db, cluster).await
+}
