@@ -48,6 +48,7 @@ async fn capacity_is_what_schedulable_nodes_give() {
     // A cluster that is gone for good is removed only by force.
     cluster.plane.stop_api_server();
     admin.delete("/clusters/main").await.refused(409, "cannot be taken out");
+    admin.delete("/clusters/main?force=yes").await.refused_at(422, "force", "true or false");
     admin.delete("/clusters/main?force=true").await.ok();
     assert_eq!(admin.items("/fleet").await.len(), 0);
 }

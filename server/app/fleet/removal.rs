@@ -22,9 +22,14 @@ const STEPS: u32 = 100;
 #[into_params(parameter_in = Query)]
 pub struct Removal {
     /// Removes it even if its webhooks cannot be taken out, as when the cluster no longer exists.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "spelled")]
     #[param(required = false)]
     pub force: bool,
+}
+
+/// A query holds only text.
+fn spelled<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    String::deserialize(deserializer)?.parse().map_err(|_| serde::de::Error::custom("Write true or false."))
 }
 
 pub async fn remove(app: &App, caller: &Caller, name: &ClusterName, Removal { force }: Removal) -> Result<()> {
