@@ -12,6 +12,9 @@ create table users (
 );
 -- "Alice" must not pass for "alice" on a review page.
 create unique index users_by_folded_name on users (lower(name));
+create index on users (name) where disabled;
+create index on users (name) where admin;
+create index on users using gin (groups);
 
 -- For the access review as of a past date.
 create table group_history (
@@ -96,6 +99,7 @@ create table audit (
 create index on audit (tenant, id);
 create index on audit (actor, id);
 create index on audit (action, id);
+create index on audit (split_part(action, '.', 1), id);
 create index on audit (at);
 create trigger append_only before update or delete or truncate on audit
     for each statement execute function refuse_change();

@@ -54,6 +54,9 @@ create table namespaces (
     profile_revision integer not null,
     life jsonb not null,
     grantees text[] not null,
+    -- Those of the grantees whom a request gave their role.
+    requested_for text[] not null,
+    revised_at timestamptz not null,
     due_at timestamptz,
     -- What the latest revision asks of the budget, and the most that any has asked since the last one applied.
     claim jsonb not null,
@@ -74,7 +77,9 @@ create table namespaces (
 );
 create unique index namespaces_reserve_names on namespaces (cluster, name) where phase <> 'gone';
 create index on namespaces (tenant);
+create index on namespaces (name);
 create index on namespaces using gin (grantees);
+create index on namespaces using gin (requested_for);
 create index on namespaces (due_at) where phase = 'active';
 create index on namespaces (cluster, retry_at) where synced_generation < generation and phase <> 'gone';
 
@@ -99,6 +104,8 @@ create table seen_quotas (
     namespace text not null,
     name text not null,
     quota jsonb not null,
+    -- The larger of its cap and its use, in each resource.
+    peak jsonb not null,
     primary key (cluster, namespace, name)
 );
 

@@ -29,7 +29,8 @@ create table requests (
 );
 create index on requests (tenant, id);
 create index on requests (state, id);
-create index on requests (cluster, namespace, id);
+create index on requests (namespace, id);
+create index on requests (author, id) where state = 'pending';
 create index on requests using gin (readers);
 create index on requests (expires_at) where state = 'pending';
 create index on requests (namespace_id) where state in ('approved', 'failed');

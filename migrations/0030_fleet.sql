@@ -4,6 +4,8 @@ alter table clusters add column paused text;
 alter table clusters add column epoch bigint not null default 0;
 -- What its nodes can give to pods.
 alter table clusters add column capacity jsonb not null default '{}';
+-- The sums over its namespaces, as of its last check.
+alter table clusters add column tally jsonb not null default '{}';
 
 -- A namespace's record, and who had access to it, outlive a cluster that is removed. The rest goes with it.
 alter table namespaces drop constraint namespaces_cluster_fkey;
@@ -21,6 +23,8 @@ end $$;
 alter table namespaces add column paused_by text;
 -- Until then its repairs are slowed, because something keeps undoing them.
 alter table namespaces add column contested_until timestamptz;
+create index on namespaces (cluster, name) where phase <> 'gone' and (applied_revision < revision or error is not null
+    or paused_by is not null or phase = 'deleting' or contested_until is not null);
 
 -- What was found changed, and put back.
 create table drift (

@@ -95,7 +95,8 @@ pub fn serve(port: u16) {
     let mut labels: Value =
         GUARDRAILS.iter().map(|name| (format!("guardrails.leasehold.dev/{name}"), "deny")).collect();
     labels["leasehold.dev/guarded-by"] = "site".into();
-    let namespaces = (0..1000).map(|at| (format!("team-{at}"), json!({"metadata": {"labels": labels}}))).collect();
+    let namespaces =
+        (0..1000).map(|at| (format!("team-{at}"), json!({"metadata": {"labels": labels}}).into())).collect();
     gate.learn("site".into(), Known { cluster: "bench".parse().unwrap(), account: None, policies, rules, namespaces });
     println!("{}\0", authority.certificate);
     let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();

@@ -23,6 +23,7 @@ pub mod settings;
 pub mod single_sign_on;
 pub mod sync;
 pub mod tenants;
+mod turns;
 pub mod upkeep;
 pub mod users;
 pub mod workflows;
@@ -59,6 +60,8 @@ pub struct Shared {
     /// By sealed credential, so that a replaced one is never used again.
     clients: Mutex<HashMap<ClusterName, (Vec<u8>, Client)>>,
     counted: denials::Counted,
+    turns: turns::Turns,
+    roster: guardrails::Roster,
 }
 
 /// The services outside that the server was started with.
@@ -92,6 +95,8 @@ impl App {
             services,
             clients: Mutex::default(),
             counted: Default::default(),
+            turns: Default::default(),
+            roster: Default::default(),
         }));
         for (name, sealed) in store::clusters::sealed_credentials(&mut *app.db().await?).await? {
             app.unseal(&name, &sealed).context("cannot start with this LEASEHOLD_SECRET_KEY")?;

@@ -54,10 +54,14 @@ pub(super) async fn find(db: &mut Db, scope: &Scope, name: &TenantName) -> Resul
     store::tenants::get(db, scope, name).await?.ok_or(Error::NotFound("tenant"))
 }
 
-async fn view(db: &mut Db, tenant: Tenant) -> Result<TenantView> {
-    let charged = store::namespaces::charged(db, &tenant.name).await?;
+fn charged_with(tenant: Tenant, charged: Resources) -> TenantView {
     let usage = budget::meters(&tenant.budget, &charged);
-    Ok(TenantView { over_budget: usage.iter().any(|meter| meter.over), tenant, charged, usage })
+    TenantView { over_budget: usage.iter().any(|meter| meter.over), tenant, charged, usage }
+}
+
+async fn view(db: &mut Db, tenant: Tenant) -> Result<TenantView> {
+    let charged = store::charges::of_tenant(db, &tenant.name).await?;
+    Ok(charged_with(tenant, charged))
 }
 
 pub async fn get(app: &App, caller: &Caller, name: &TenantName) -> Result<TenantView> {
@@ -68,18 +72,18 @@ pub async fn get(app: &App, caller: &Caller, name: &TenantName) -> Result<Tenant
 
 pub async fn list(app: &App, caller: &Caller, paging: &Paging) -> Result<Page<TenantView>> {
     let db = &mut *app.db().await?;
-    let Page { items: tenants, next } = store::tenants::list(db, caller.scope(), paging).await?;
-    let mut items = Vec::new();
-    for tenant in tenants {
-        items.push(view(db, tenant).await?);
-    }
-    Ok(Page { items, next })
+    let page = store::tenants::list(db, caller.scope(), paging).await?;
+    let names: Vec<_> = page.items.iter().map(|tenant| &tenant.name).collect();
+    let mut charges = store::charges::of_tenants(db, &names).await?;
+    Ok(page.map(|tenant| {
+        let charged = charges.remove(&tenant.name).unwrap_or_default();
+        charged_with(tenant, charged)
+    }))
 }
 
 /// The tenants that the caller can see, for a form's choices.
 pub async fn names(app: &App, caller: &Caller) -> Result<Vec<TenantName>> {
-    let tenants = store::tenants::list(&mut *app.db().await?, caller.scope(), &Paging::all()).await?;
-    Ok(tenants.items.into_iter().map(|tenant| tenant.name).collect())
+    Ok(store::tenants::names(&mut *app.db().await?, caller.scope()).await?)
 }
 
 pub async fn create(app: &App, caller: &Caller, new: NewTenant) -> Result<TenantView> {

@@ -23,7 +23,7 @@ pub struct WorkflowView {
     pub warnings: Vec<String>,
 }
 
-pub(super) async fn people(db: &mut Db) -> Result<Vec<User>> {
+async fn people(db: &mut Db) -> Result<Vec<User>> {
     Ok(store::users::list(db, &Paging::all()).await?.items)
 }
 

@@ -58,7 +58,9 @@ impl Client {
         for version in items(&versions).iter().map(|version| text(&version["groupVersion"])) {
             if let Some(served) = self.served(version, "name", resource).await?.filter(|it| it["namespaced"] == true) {
                 let path = format!("{}/{}", root(version), escaped(resource));
-                return self.pages(&path, "", (version, text(&served["kind"])), wanted).await;
+                return self
+                    .pages(&path, "", (version, text(&served["kind"])), |item| Some(item).filter(&wanted))
+                    .await;
             }
         }
         Ok(Vec::new())

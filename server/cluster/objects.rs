@@ -13,6 +13,9 @@ use crate::domain::{
 pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
 pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
 
+/// Parsed, an object takes some 20 kB, and each watch lists at the same time.
+pub(super) const PAGE: u32 = 50;
+
 fn path_of(object: &Value) -> Result<String, Fault> {
     Ok(Kind::of(object)?.path(namespace_of(object), name_of(object)))
 }
@@ -28,25 +31,30 @@ impl Client {
     }
 
     pub async fn list_labelled(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Value>, Fault> {
-        self.pages(&kind.collection(namespace), selector, (kind.api_version, kind.name), |_| true).await
+        self.pages(&kind.collection(namespace), selector, (kind.api_version, kind.name), Some).await
+    }
+
+    /// What `pick` takes from each object of a kind. Only one page of them is in memory at a time.
+    pub async fn gather<T>(&self, kind: Kind, pick: impl Fn(Value) -> Option<T>) -> Result<Vec<T>, Fault> {
+        self.pages(&kind.collection(""), "", (kind.api_version, kind.name), pick).await
     }
 
     /// The items of a list come without their type, so it is given.
-    pub(super) async fn pages(
+    pub(super) async fn pages<T>(
         &self,
         collection: &str,
         selector: &str,
         (api_version, kind): (&str, &str),
-        wanted: impl Fn(&Value) -> bool,
-    ) -> Result<Vec<Value>, Fault> {
+        pick: impl Fn(Value) -> Option<T>,
+    ) -> Result<Vec<T>, Fault> {
         let (mut items, mut token) = (Vec::new(), String::new());
         loop {
             let path =
-                format!("{collection}?limit=500&labelSelector={}&continue={}", escaped(selector), escaped(&token));
+                format!("{collection}?limit={PAGE}&labelSelector={}&continue={}", escaped(selector), escaped(&token));
             let mut page = self.read(&path).await?.unwrap_or_else(|| json!({}));
             for mut item in page["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
                 (item["apiVersion"], item["kind"]) = (api_version.into(), kind.into());
-                items.extend(Some(item).filter(&wanted));
+                items.extend(pick(item));
             }
             match page["metadata"]["continue"].as_str() {
                 None | Some("") => return Ok(items),

@@ -8,7 +8,7 @@ use kube::{
 };
 use serde_json::Value;
 
-use super::{Client, Fault, Kind};
+use super::{Client, Fault, Kind, objects::PAGE};
 
 pub enum Seen {
     /// A listing begins: every object that exists follows as `Present`.
@@ -43,12 +43,13 @@ impl Client {
             value["apiVersion"] = kind.api_version.into();
             value
         };
-        let config = watcher::Config::default().labels(labels).fields(fields);
+        let config = watcher::Config::default().labels(labels).fields(fields).page_size(PAGE);
         watcher::watcher(Api::all_with(self.0.clone(), &resource), config).map(move |event| match event {
             Ok(Event::Init) => Ok(Seen::Listing),
             Ok(Event::InitDone) => Ok(Seen::Listed),
             Ok(Event::InitApply(object) | Event::Apply(object)) => Ok(Seen::Present(json(object))),
             Ok(Event::Delete(object)) => Ok(Seen::Deleted(json(object))),
+            Err(watcher::Error::WatchError(status)) => Err(kube::Error::Api(status).into()),
             Err(error) => Err(Fault::passing(error.to_string())),
         })
     }

@@ -109,6 +109,11 @@ impl Hat {
     pub fn owner(tenant: &TenantName) -> Self {
         Self(format!("owner:{tenant}"))
     }
+
+    /// The name in it, if it is a hat of this sort: `user`, `group` or `owner`.
+    pub fn name_as(&self, sort: &str) -> Option<&str> {
+        self.0.strip_prefix(sort)?.strip_prefix(':')
+    }
 }
 
 pub fn overlap(first: &[Hat], second: &[Hat]) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::{
@@ -17,6 +18,8 @@ use crate::{
     },
     store::{self, namespaces::Namespace},
 };
+
+const AT_ONCE: usize = 4;
 
 pub enum Outcome {
     Applied,
@@ -113,10 +116,7 @@ impl<'a> Executor<'a> {
 
     async fn fill(&mut self, steps: &Steps, namespace: Option<Value>) -> Result<Outcome, Fault> {
         let Some(mut namespace) = namespace else {
-            for object in steps.everything() {
-                self.write(object, None).await?;
-            }
-            return Ok(Outcome::Applied);
+            return self.furnish(steps).await.map(|()| Outcome::Applied);
         };
         for binding in &steps.revoke {
             self.remove(binding).await?;
@@ -147,6 +147,19 @@ impl<'a> Executor<'a> {
         }
         let marks = json!({labels::STAMP: null, labels::APPLIED: null, labels::REVISION: null, labels::REQUEST: null, labels::APPROVERS: null});
         self.client.merge(&namespace, json!({"metadata": {"annotations": marks}})).await.map(|_| Outcome::Gone)
+    }
+
+    /// A namespace that was made just now gets its limits all at once, and then its bindings.
+    async fn furnish(&mut self, steps: &Steps) -> Result<(), Fault> {
+        let (bindings, limits): (Vec<_>, Vec<_>) =
+            steps.everything().partition(|it| kind_of(it).ends_with("RoleBinding"));
+        for objects in limits.chunks(AT_ONCE).chain(bindings.chunks(AT_ONCE)) {
+            let writes: Vec<_> = objects.iter().map(|object| self.client.apply(object, None)).collect();
+            let written = join_all(writes).await;
+            written.iter().flatten().for_each(|live| self.record_uid(live));
+            written.into_iter().try_for_each(|outcome| outcome.map(drop))?;
+        }
+        Ok(())
     }
 
     fn unless_paused(&self) -> Result<(), Fault> {

@@ -10,7 +10,7 @@ use crate::{
     app::fleet,
     cluster::kinds,
     domain::{
-        bundles::{Era, name_of},
+        bundles::{Era, Mark, name_of},
         labels,
     },
     error::Result,
@@ -34,7 +34,9 @@ pub async fn agreed(site: &Site) -> Era {
 async fn check(site: &Site) -> Result<Option<Era>> {
     let Some(era) = store::fleet::era(&mut *site.app.db().await?, &site.cluster).await? else { return Ok(None) };
     // The probe reports a cluster that is down.
-    let Ok(live) = site.client.list(kinds::NAMESPACE, "").await else { return Ok(None) };
+    let Ok(live) = site.client.gather(kinds::NAMESPACE, |namespace| Live::of(&namespace, &era)).await else {
+        return Ok(None);
+    };
     let ahead = ahead(site, &era, &live).await?;
     if ahead.is_empty() {
         return Ok(Some(era));
@@ -42,24 +44,40 @@ async fn check(site: &Site) -> Result<Option<Era>> {
     fleet::pause(&site.app, &site.cluster, ahead).await.map(|()| None)
 }
 
-fn stamp(namespace: &Value) -> Option<Uuid> {
-    namespace["metadata"]["annotations"][labels::STAMP].as_str()?.parse().ok()
+/// What a Namespace says of its history.
+struct Live {
+    name: String,
+    uid: String,
+    stamp: Option<Uuid>,
+    mark: Option<Mark>,
+}
+
+impl Live {
+    fn of(namespace: &Value, era: &Era) -> Option<Self> {
+        let metadata = &namespace["metadata"];
+        let stamp = metadata["annotations"][labels::STAMP].as_str().and_then(|stamp| stamp.parse().ok());
+        Some(Self {
+            name: name_of(namespace).into(),
+            uid: metadata["uid"].as_str()?.into(),
+            stamp,
+            mark: era.read(namespace),
+        })
+    }
 }
 
 /// The namespaces that were made, changed or let go in a history that the database lacks.
-async fn ahead(site: &Site, era: &Era, live: &[Value]) -> Result<Vec<String>> {
-    let marked = live.iter().filter_map(|namespace| Some((namespace, stamp(namespace)?, era.read(namespace)?)));
+async fn ahead(site: &Site, era: &Era, live: &[Live]) -> Result<Vec<String>> {
+    let marked = live.iter().filter_map(|it| Some((&it.name, it.stamp?, it.mark.as_ref()?)));
     let (later, marked): (Vec<_>, Vec<_>) = marked.partition(|(_, _, mark)| mark.era != *era);
     let ids: Vec<_> = marked.iter().map(|(_, id, _)| *id).collect();
     let (numbers, made): (Vec<_>, Vec<_>) = marked.iter().map(|(_, _, mark)| (mark.revision, mark.made)).unzip();
-    let bare = live.iter().filter(|namespace| stamp(namespace).is_none());
-    let bare: Vec<_> = bare.filter_map(|namespace| namespace["metadata"]["uid"].as_str()).collect();
+    let bare: Vec<_> = live.iter().filter(|it| it.stamp.is_none()).map(|it| it.uid.as_str()).collect();
 
     let db = &mut *site.app.db().await?;
     let unknown = store::fleet::unknown_revisions(db, &ids, &numbers, &made).await?;
     let changed = unknown.into_iter().map(|position| &marked[position as usize - 1]).chain(&later);
     let mut names = store::fleet::managed_among(db, &site.cluster, &bare).await?;
-    names.extend(changed.map(|(namespace, ..)| name_of(namespace).to_owned()));
+    names.extend(changed.map(|(name, ..)| (*name).clone()));
     names.sort();
     Ok(names)
 }

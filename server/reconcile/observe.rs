@@ -1,24 +1,36 @@
 //! Follows a cluster: records quotas and bindings, and notices managed objects that were changed or deleted.
 
-use std::{pin::pin, time::Duration};
+use std::{collections::BTreeMap, mem::take, pin::pin, time::Duration};
 
 use futures::StreamExt;
 use serde_json::{Value, json};
+use tokio::time::{Instant, timeout_at};
 
 use super::{denials, freeze, leader::Site};
 use crate::{
     cluster::{Kind, Seen, kinds},
     domain::{
         budget::SeenQuota,
-        bundles::{covers, is_from_a_bundle, key_of, name_of, namespace_of},
+        bundles::{covers, is_from_a_bundle, name_of, namespace_of},
         labels, resources,
     },
     error::Result,
-    store::{self, Db, seen::Place},
+    store::{
+        self,
+        seen::{Binding, Place},
+        sync::Wanted,
+    },
 };
 
 const PAUSE: Duration = Duration::from_secs(1);
 const MANAGED: &str = "app.kubernetes.io/managed-by=leasehold";
+
+/// Changes are recorded together: at most this many, and after at most this long.
+const BATCH: usize = 100;
+const GATHER: Duration = Duration::from_millis(200);
+
+/// The latest state of each object that has changed, or none where it is gone.
+type Batch = BTreeMap<Place, Option<Value>>;
 
 /// A kind, with its label and field selectors.
 #[derive(Clone, Copy)]
@@ -47,26 +59,61 @@ pub async fn run(site: Site, watch: Watch) {
 
 async fn follow(site: &Site, Watch(kind, labels, fields): Watch) -> Result<()> {
     let mut stream = pin!(site.client.watch(kind, labels, fields));
-    let mut listing: Option<Vec<String>> = None;
-    while let Some(seen) = stream.next().await {
-        match seen {
-            // The probe reports a cluster that is down.
-            Err(_) => tokio::time::sleep(PAUSE).await,
-            Ok(Seen::Present(event)) if kind == kinds::EVENT => denials::record(site, &event).await?,
-            Ok(Seen::Deleted(event)) if kind == kinds::EVENT => denials::forget(site, &event).await?,
-            Ok(_) if kind == kinds::EVENT => {}
-            Ok(Seen::Listing) => listing = Some(Vec::new()),
-            Ok(Seen::Listed) => listed(site, kind, &listing.take().unwrap_or_default()).await?,
-            Ok(Seen::Deleted(object)) => note(site, kind, &object, false).await?,
-            Ok(Seen::Present(object)) => {
-                listing
-                    .iter_mut()
-                    .for_each(|seen| seen.push(format!("{}/{}", namespace_of(&object), name_of(&object))));
-                note(site, kind, &object, true).await?;
+    let (mut listing, mut batch, mut due) = (None::<Vec<String>>, Batch::new(), Instant::now());
+    loop {
+        let next = if batch.is_empty() { Ok(stream.next().await) } else { timeout_at(due, stream.next()).await };
+        let (object, present) = match next {
+            Ok(Some(Ok(Seen::Present(object)))) => (object, true),
+            Ok(Some(Ok(Seen::Deleted(object)))) => (object, false),
+            other => {
+                note(site, kind, take(&mut batch)).await?;
+                match other {
+                    Ok(None) => return Ok(()),
+                    Ok(Some(Err(fault))) if fault.is(410) => {
+                        tracing::info!(cluster = %site.cluster, kind = kind.name, "a watch has expired, so it lists again");
+                    }
+                    // The probe reports a cluster that is down.
+                    Ok(Some(Err(_))) => tokio::time::sleep(PAUSE).await,
+                    Ok(Some(Ok(Seen::Listing))) if kind != kinds::EVENT => listing = Some(Vec::new()),
+                    Ok(Some(Ok(Seen::Listed))) if kind != kinds::EVENT => {
+                        listed(site, kind, &listing.take().unwrap_or_default()).await?;
+                    }
+                    _ => {}
+                }
+                continue;
             }
+        };
+        if kind == kinds::EVENT {
+            if present {
+                denials::record(site, &object).await?
+            } else {
+                denials::forget(site, &object).await?
+            }
+            continue;
         }
+        let object = storable(kind, object);
+        let place = Place { namespace: namespace_of(&object).into(), name: name_of(&object).into() };
+        listing.iter_mut().for_each(|seen| seen.push(format!("{}/{}", place.namespace, place.name)));
+        // The access review keeps every state that a binding has had, however brief.
+        if batch.len() == BATCH || (is_binding(kind) && batch.contains_key(&place)) {
+            note(site, kind, take(&mut batch)).await?;
+        }
+        if batch.is_empty() {
+            due = Instant::now() + GATHER;
+        }
+        batch.insert(place, present.then_some(object));
     }
-    Ok(())
+}
+
+fn is_binding(kind: Kind) -> bool {
+    matches!(kind, kinds::ROLE_BINDING | kinds::CLUSTER_ROLE_BINDING)
+}
+
+/// Postgres cannot store the NUL that an RBAC name may hold, and one such object must not stop the watch.
+fn storable(kind: Kind, object: Value) -> Value {
+    let text =
+        (is_binding(kind) || kind == kinds::ROLE).then(|| object.to_string()).filter(|text| text.contains("\\u0000"));
+    text.map_or(object, |text| serde_json::from_str(&text.replace("\\u0000", "\\ufffd")).unwrap_or_default())
 }
 
 /// What a complete listing lacks was deleted while nobody watched.
@@ -82,36 +129,33 @@ async fn listed(site: &Site, kind: Kind, seen: &[String]) -> Result<()> {
     Ok(store::sync::drifted(db, &site.cluster, &lacking).await?)
 }
 
-async fn note(site: &Site, kind: Kind, object: &Value, present: bool) -> Result<()> {
-    // Postgres cannot store the NUL that an RBAC name may hold, and one such object must not stop the watch.
-    let object = &serde_json::from_str(&object.to_string().replace("\\u0000", "\\ufffd")).unwrap_or(Value::Null);
-    let db = &mut *site.app.db().await?;
-    let place = Place { cluster: &site.cluster, namespace: namespace_of(object), name: name_of(object) };
-    mirror(db, place, kind, Some(object).filter(|_| present)).await?;
-    let Some(wanted) = store::sync::wanted(db, place.cluster, place.namespace, &key_of(object)).await? else {
+async fn note(site: &Site, kind: Kind, batch: Batch) -> Result<()> {
+    if batch.is_empty() {
         return Ok(());
-    };
-    let drifted = match &wanted.object {
-        Some(wanted) => !present || !covers(object, wanted) || object["metadata"]["deletionTimestamp"].is_string(),
-        None if present && kind == kinds::ROLE_BINDING => {
-            is_from_a_bundle(object) || (wanted.frozen && freeze::may_write(object))
-        }
-        None => false,
-    };
-    if drifted {
-        store::sync::drifted(db, place.cluster, &[wanted.id]).await?;
     }
-    Ok(())
+    let (db, cluster) = (&mut *site.app.db().await?, &site.cluster);
+    if kind == kinds::QUOTA {
+        let quotas: Vec<_> = batch.iter().map(|(place, live)| (place, live.as_ref().and_then(whole_quota))).collect();
+        store::seen::quotas(db, cluster, &quotas).await?;
+    } else if is_binding(kind) {
+        let bindings: Vec<_> = batch.iter().map(|(place, live)| binding(kind, place, live.as_ref())).collect();
+        store::seen::bindings(db, cluster, &bindings).await?;
+    }
+    let (places, live): (Vec<_>, Vec<_>) = batch.iter().unzip();
+    let wanted = store::sync::wanted(db, cluster, kind.name, &places).await?;
+    let drifted = wanted.iter().filter(|wanted| has_drifted(kind, wanted, live[wanted.position as usize - 1].as_ref()));
+    let ids: Vec<_> = drifted.map(|wanted| wanted.id).collect();
+    Ok(store::sync::drifted(db, cluster, &ids).await?)
 }
 
-async fn mirror(db: &mut Db, place: Place<'_>, kind: Kind, object: Option<&Value>) -> sqlx::Result<()> {
-    match kind {
-        kinds::QUOTA => store::seen::quota(db, place, object.and_then(whole_quota).as_ref()).await,
-        kinds::ROLE_BINDING | kinds::CLUSTER_ROLE_BINDING => {
-            let state = object.filter(|binding| !is_kubernetes_own(kind, binding)).map(binding_state);
-            store::seen::binding(db, place, state.as_ref().map(|(role, subjects)| (role.as_str(), subjects))).await
+fn has_drifted(kind: Kind, wanted: &Wanted, live: Option<&Value>) -> bool {
+    match (&wanted.object, live) {
+        (Some(_), None) => true,
+        (Some(object), Some(live)) => !covers(live, object) || live["metadata"]["deletionTimestamp"].is_string(),
+        (None, Some(live)) if kind == kinds::ROLE_BINDING => {
+            is_from_a_bundle(live) || (wanted.frozen && freeze::may_write(live))
         }
-        _ => Ok(()),
+        (None, _) => false,
     }
 }
 
@@ -133,8 +177,12 @@ fn is_kubernetes_own(kind: Kind, binding: &Value) -> bool {
     kind == kinds::CLUSTER_ROLE_BINDING && shipped && for_components && name_of(binding).starts_with("system:")
 }
 
-fn binding_state(binding: &Value) -> (String, Value) {
-    let name = binding["roleRef"]["name"].as_str().unwrap_or_default();
-    let role = if binding["roleRef"]["kind"] == "Role" { format!("Role/{name}") } else { name.into() };
-    (role, json!(binding["subjects"].as_array().cloned().unwrap_or_default()))
+fn binding<'a>(kind: Kind, place: &'a Place, live: Option<&Value>) -> Binding<'a> {
+    let state = live.filter(|live| !is_kubernetes_own(kind, live)).map(|live| {
+        let name = live["roleRef"]["name"].as_str().unwrap_or_default();
+        let role = if live["roleRef"]["kind"] == "Role" { format!("Role/{name}") } else { name.into() };
+        (role, json!(live["subjects"].as_array().cloned().unwrap_or_default()))
+    });
+    let (role, subjects) = state.unzip();
+    Binding { place, role, subjects }
 }

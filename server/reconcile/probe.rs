@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::leader::Site;
 use crate::{
@@ -34,6 +34,8 @@ async fn check(site: &Site, with_capacity: bool) -> Result<()> {
     let found = capabilities(site, &cluster).await;
     {
         let db = &mut *site.app.db().await?;
+        let tally = store::charges::of_cluster(db, &site.cluster).await?;
+        store::fleet::set_tally(db, &site.cluster, &tally).await?;
         store::clusters::record_check(db, &site.cluster, found.as_ref().map_err(|fault| fault.message.as_str()))
             .await?;
         match (&found, &cluster.unreachable) {
@@ -78,8 +80,11 @@ async fn label_platform_namespaces(site: &Site, cluster: &Cluster) -> Result<(),
 async fn capacity(site: &Site) -> Result<Resources, Fault> {
     let key = |name: &str| if name == "pods" { name.into() } else { format!("requests.{name}") };
     let mut total = Resources::new();
-    for node in site.client.list(kinds::NODE, "").await?.iter().filter(|node| node["spec"]["unschedulable"] != true) {
-        resources::add(&mut total, &resources::reported(&node["status"]["allocatable"], key));
+    let schedulable = |node: Value| {
+        (node["spec"]["unschedulable"] != true).then(|| resources::reported(&node["status"]["allocatable"], key))
+    };
+    for allocatable in site.client.gather(kinds::NODE, schedulable).await? {
+        resources::add(&mut total, &allocatable);
     }
     Ok(total)
 }

@@ -6,7 +6,10 @@ use std::{
     time::Duration,
 };
 
-use tokio::{sync::Notify, task::JoinSet};
+use tokio::{
+    sync::Notify,
+    task::{Id, JoinError, JoinSet},
+};
 
 use super::{
     execute::{Executor, Outcome},
@@ -34,6 +37,9 @@ const POLL: Duration = Duration::from_millis(500);
 pub async fn run(site: Site, era: Era, wake: Arc<Notify>) {
     let (mut tasks, mut busy) = (JoinSet::new(), HashMap::new());
     loop {
+        while let Some(done) = tasks.try_join_next_with_id() {
+            busy.remove(&id_of(done));
+        }
         let taken: Vec<_> = busy.values().copied().collect();
         let behind: Result<_> = async {
             Ok(store::sync::work(&mut *site.app.db().await?, &site.cluster, &taken, AT_ONCE - taken.len()).await?)
@@ -47,11 +53,15 @@ pub async fn run(site: Site, era: Era, wake: Arc<Notify>) {
             Err(error) => tracing::warn!(cluster = %site.cluster, error = error.for_log(), "cannot read the work"),
         }
         tokio::select! {
-            Some(done) = tasks.join_next_with_id() => drop(busy.remove(&done.map_or_else(|panic| panic.id(), |(id, ())| id))),
-            () = wake.notified() => {}
+            Some(done) = tasks.join_next_with_id() => drop(busy.remove(&id_of(done))),
+            () = wake.notified(), if busy.len() < AT_ONCE => {}
             () = tokio::time::sleep(POLL) => {}
         }
     }
+}
+
+fn id_of(done: Result<(Id, ()), JoinError>) -> Id {
+    done.map_or_else(|panic| panic.id(), |(id, ())| id)
 }
 
 async fn logged(site: Site, era: Era, namespace: Namespace) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sqlx::{QueryBuilder, query};
+use sqlx::{Postgres, QueryBuilder};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Db, Page, Paging};
@@ -58,10 +58,17 @@ impl<'a> Record<'a> {
     }
 
     pub async fn write(self, db: &mut Db) -> Result<()> {
-        let sql = "insert into audit (actor, action, target, tenant, before, after) values ($1, $2, $3, $4, $5, $6)";
-        let insert = query(sql).bind(self.actor).bind(self.action).bind(self.target).bind(self.tenant);
-        insert.bind(self.before).bind(self.after).execute(db).await?;
+        let mut sql = QueryBuilder::new("");
+        self.push_insert(&mut sql);
+        sql.build().execute(db).await?;
         Ok(())
+    }
+
+    pub(super) fn push_insert(self, sql: &mut QueryBuilder<Postgres>) {
+        let mut row =
+            sql.push("insert into audit (actor, action, target, tenant, before, after) values (").separated(", ");
+        row.push_bind(self.actor).push_bind(self.action).push_bind(self.target).push_bind(self.tenant);
+        row.push_bind(self.before).push_bind(self.after).push_unseparated(")");
     }
 }
 
@@ -78,11 +85,16 @@ pub struct AuditFilter {
 
 /// Newest first. Owners read their tenants' entries; members none.
 pub async fn list(db: &mut Db, scope: &Scope, filter: &AuditFilter, paging: &Paging) -> Result<Page<AuditEntry>> {
-    let mut sql = QueryBuilder::new("select * from audit where id < ");
+    let mut sql = QueryBuilder::new("select entry.* from ");
+    // The latest of each tenant come straight from an index, however long its trail is.
+    match scope.everything() {
+        true => sql.push("(select * from audit where id < "),
+        false => sql
+            .push("unnest(")
+            .push_bind(scope.owned())
+            .push(") owned, lateral (select * from audit where tenant = owned and id < "),
+    };
     sql.push_bind(paging.number()?.unwrap_or(i64::MAX));
-    if !scope.everything() {
-        sql.push(" and tenant = any(").push_bind(scope.owned()).push(")");
-    }
     for (column, value) in [("tenant", filter.tenant.as_deref()), ("actor", filter.actor.as_deref())] {
         if let Some(value) = value {
             sql.push(format_args!(" and {column} = ")).push_bind(value);
@@ -90,7 +102,7 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &AuditFilter, paging: &Pag
     }
     match &filter.action {
         Some(action) if action.contains('.') => sql.push(" and action = ").push_bind(action),
-        Some(subject) => sql.push(" and starts_with(action, ").push_bind(format!("{subject}.")).push(")"),
+        Some(subject) => sql.push(" and split_part(action, '.', 1) = ").push_bind(subject),
         None => &mut sql,
     };
     for (test, time) in
@@ -100,6 +112,8 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &AuditFilter, paging: &Pag
             sql.push(test).push_bind(time);
         }
     }
-    let entries = sql.push(" order by id desc limit ").push_bind(paging.rows()).build_query_as().fetch_all(db).await?;
+    sql.push(" order by id desc limit ").push_bind(paging.rows());
+    let entries =
+        sql.push(") entry order by id desc limit ").push_bind(paging.rows()).build_query_as().fetch_all(db).await?;
     Ok(paging.page(entries, |entry: &AuditEntry| entry.id.to_string()))
 }

@@ -45,7 +45,9 @@ pub async fn insert(db: &mut Db, cluster: &Cluster, sealed: &[u8]) -> Result<boo
 }
 
 pub async fn update(db: &mut Db, cluster: &Cluster, sealed: Option<&[u8]>) -> Result<()> {
-    let sql = "update clusters set settings = $2, endpoint = $3, credential = coalesce($4, credential) where name = $1";
+    // Another credential may be another user, whose name the guardrails must learn.
+    let sql = "update clusters set settings = $2, endpoint = $3, credential = coalesce($4, credential),
+        guardrails = case when $4 is null then guardrails else guardrails - 'account' end where name = $1";
     let update = query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
     update.bind(sealed).execute(db).await.map(drop)
 }

@@ -5,8 +5,12 @@ use sqlx::{Result, query, query_as, query_scalar, types::Json};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Db, sync};
-use crate::domain::{DateTime, bundles::Era, names::ClusterName, resources::Resources};
+use super::{
+    Db,
+    namespaces::{Namespace, select_namespace},
+    sync,
+};
+use crate::domain::{DateTime, bundles::Era, clusters::Tally, names::ClusterName, resources::Resources};
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Health {
@@ -16,6 +20,7 @@ pub struct Health {
     pub reachable: bool,
     #[serde(skip)]
     pub paused: bool,
+    /// As of its last check.
     pub namespaces: i64,
     /// Those whose latest revision is not applied, or that cannot be mended.
     pub out_of_sync: i64,
@@ -25,21 +30,50 @@ pub struct Health {
     /// When a replica last looked at the cluster.
     #[serde(skip)]
     pub checked_at: DateTime,
+    #[serde(skip)]
+    #[sqlx(json)]
+    pub capacity: Resources,
+    #[serde(skip)]
+    #[sqlx(json)]
+    pub tally: Tally,
+}
+
+/// As the index on them has it.
+macro_rules! maybe_troubled {
+    () => {
+        "n.phase <> 'gone' and (n.applied_revision < n.revision or n.error is not null or n.paused_by is not null
+            or n.phase = 'deleting' or n.contested_until is not null)"
+    };
 }
 
 pub async fn health(db: &mut Db) -> Result<Vec<Health>> {
-    let sql =
+    let sql = concat!(
         "select c.name as cluster, c.unreachable is null as reachable, c.paused is not null as paused, c.checked_at,
-            c.guardrails->>'validation_problem' is null as guardrails_enforced, count(n.id) as namespaces,
+            c.guardrails->>'validation_problem' is null as guardrails_enforced, c.capacity, c.tally,
+            coalesce((c.tally->>'namespaces')::bigint, 0) as namespaces,
             count(*) filter (where n.applied_revision < n.revision or n.error is not null) as out_of_sync,
             count(*) filter (where n.contested_until > now()) as contested
-        from clusters c left join namespaces n on n.cluster = c.name and n.phase <> 'gone' group by c.name";
+        from clusters c left join namespaces n on n.cluster = c.name and ",
+        maybe_troubled!(),
+        " group by c.name"
+    );
     query_as(sql).fetch_all(db).await
 }
 
-pub async fn capacity(db: &mut Db, cluster: &ClusterName) -> Result<Resources> {
-    let select = query_scalar("select capacity from clusters where name = $1").bind(cluster);
-    select.fetch_one(db).await.map(|Json(capacity)| capacity)
+/// The first ten that are out of sync, contested or paused.
+pub async fn troubled(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Namespace>> {
+    let sql = concat!(
+        select_namespace!("n.*", "and n.cluster = $1 and "),
+        maybe_troubled!(),
+        " and (n.contested_until > now() or n.applied_revision < n.revision or n.error is not null
+            or n.paused_by is not null or n.phase = 'deleting') order by n.name limit 10"
+    );
+    query_as(sql).bind(cluster).fetch_all(db).await
+}
+
+pub async fn set_tally(db: &mut Db, cluster: &ClusterName, tally: &Tally) -> Result<()> {
+    let sql = "update clusters set tally = $2 where name = $1 and tally <> $2";
+    query(sql).bind(cluster).bind(Json(tally)).execute(db).await.map(drop)
 }
 
 pub async fn set_capacity(db: &mut Db, cluster: &ClusterName, capacity: &Resources) -> Result<()> {

@@ -3,8 +3,11 @@
 use serde_json::Value;
 use sqlx::{Result, query, query_as, query_scalar, types::Json};
 
+use uuid::Uuid;
+
 use super::{Db, Page, Paging};
 use crate::domain::{
+    DateTime,
     admission::{Guardrail, Status},
     names::ClusterName,
 };
@@ -46,11 +49,25 @@ pub async fn fingerprint(db: &mut Db, cluster: &ClusterName) -> Result<String> {
     query_scalar(sql).bind(cluster).fetch_one(db).await
 }
 
-/// The Namespace of each revision that the cluster may hold, oldest first.
-pub async fn namespaces(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Value>> {
+/// Each namespace's record, and when its latest revision was made.
+pub async fn editions(db: &mut Db, cluster: &ClusterName) -> Result<Vec<(Uuid, DateTime)>> {
+    let sql = "select id, revised_at from namespaces where cluster = $1 and phase <> 'gone'";
+    query_as(sql).bind(cluster).fetch_all(db).await
+}
+
+/// The same, with the Namespace of that revision.
+pub async fn latest_namespaces(db: &mut Db, ids: &[Uuid]) -> Result<Vec<(Uuid, DateTime, Value)>> {
+    let sql = "select n.id, n.revised_at,
+            (select bundle->('Namespace/' || n.name) from revisions where namespace_id = n.id and number = n.revision)
+        from namespaces n where n.id = any($1)";
+    query_as(sql).bind(ids).fetch_all(db).await
+}
+
+/// The Namespace of each earlier revision that the cluster may still hold.
+pub async fn earlier_namespaces(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Value>> {
     let sql = "select r.bundle->('Namespace/' || n.name) from namespaces n
-        join revisions r on r.namespace_id = n.id and r.number between n.applied_revision and n.revision
-        where n.cluster = $1 and n.phase <> 'gone' order by r.number";
+        join revisions r on r.namespace_id = n.id and r.number >= n.applied_revision and r.number < n.revision
+        where n.cluster = $1 and n.phase <> 'gone' and n.applied_revision < n.revision and n.revision > 1";
     query_scalar(sql).bind(cluster).fetch_all(db).await
 }
 

@@ -4,6 +4,7 @@ pub mod access_review;
 pub mod audit;
 pub mod authorities;
 pub mod channels;
+pub mod charges;
 pub mod clusters;
 pub mod credentials;
 pub mod deliveries;
@@ -43,6 +44,8 @@ use sqlx::{
 
 pub type Db = sqlx::PgConnection;
 
+const FRESH: Duration = Duration::from_millis(200);
+
 /// Connects, and brings the schema up to date.
 pub async fn open(url: &str) -> anyhow::Result<PgPool> {
     let options: PgConnectOptions = url.parse().context("the database URL cannot be read")?;
@@ -57,6 +60,16 @@ pub async fn open(url: &str) -> anyhow::Result<PgPool> {
         other => other.context("cannot migrate the database")?,
     }
     let pool = PgPoolOptions::new().max_connections(12).acquire_timeout(Duration::from_secs(20));
+    // Each connection is checked as it is returned. Checking it again at once would double the round trips of a read.
+    let pool = pool
+        .test_before_acquire(false)
+        .before_acquire(|db, about| Box::pin(async move { Ok(about.idle_for < FRESH || db.ping().await.is_ok()) }));
+    // A replica that hangs must not keep a tenant locked.
+    let pool = pool.after_connect(|db, _| {
+        Box::pin(async move {
+            sqlx::Executor::execute(db, "set idle_in_transaction_session_timeout = '30s'").await.map(drop)
+        })
+    });
     Ok(pool.connect_lazy_with(options))
 }
 

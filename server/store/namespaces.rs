@@ -1,9 +1,9 @@
-//! Managed namespaces: their records, and what they are charged.
+//! The records of managed namespaces.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sqlx::{Result, query, query_as, query_scalar, types::Json};
+use sqlx::{Postgres, Result, postgres::PgArguments, query, query::Query, query_as, query_scalar, types::Json};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
@@ -13,7 +13,7 @@ use crate::{
     domain::{
         DateTime,
         budget::{self, SeenQuota},
-        bundles::{Life, Revision},
+        bundles::{Grant, Life, Origin, Revision},
         names::{ClusterName, NamespaceName, OperatorName, ProfileName, TenantName, UserName},
         resources::{self, Resources},
         subject::Hat,
@@ -138,54 +138,77 @@ pub async fn granted_to(db: &mut Db, hats: &[Hat]) -> Result<Vec<Namespace>> {
     query_as(select_namespace!("n.*", "and n.grantees && $1 order by n.cluster, n.name")).bind(hats).fetch_all(db).await
 }
 
+/// The grants of the first namespaces in which a request gave any of `hats` a role.
+pub async fn requested_for(
+    db: &mut Db,
+    hats: &[Hat],
+    limit: i64,
+) -> Result<Vec<(ClusterName, NamespaceName, Json<Vec<Grant>>)>> {
+    let sql = "with own as materialized (select id, cluster, name, revision from namespaces where phase <> 'gone' and requested_for && $1)
+        select cluster, name, (select spec->'grants' from revisions where namespace_id = own.id and number = own.revision)
+        from own order by cluster, name limit $2";
+    query_as(sql).bind(hats).bind(limit).fetch_all(db).await
+}
+
 pub async fn due(db: &mut Db, now: DateTime) -> Result<Vec<Namespace>> {
     let sql = select_namespace!("n.*", "and n.phase = 'active' and n.due_at <= $1 order by n.due_at limit 500");
     query_as(sql).bind(now).fetch_all(db).await
 }
 
-/// The sum of the charges of a tenant's namespaces, on every cluster.
-pub async fn charged(db: &mut Db, tenant: &TenantName) -> Result<Resources> {
-    let rows: Vec<(Json<Resources>, Json<Vec<SeenQuota>>)> =
-        query_as(select_namespace!("n.held", "and n.tenant = $1")).bind(tenant).fetch_all(db).await?;
-    let mut total = Resources::new();
-    rows.iter().for_each(|(held, quotas)| resources::add(&mut total, &budget::charge(held, quotas)));
-    Ok(total)
+/// Every namespace of a cluster, for Leasehold's own work.
+pub async fn on_cluster(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Namespace>> {
+    query_as(select_namespace!("n.*", "and n.cluster = $1 order by n.name")).bind(cluster).fetch_all(db).await
+}
+
+/// Each as `cluster/name`.
+pub async fn labels(db: &mut Db, scope: &Scope) -> Result<Vec<String>> {
+    let sql = "select cluster || '/' || name from namespaces where phase <> 'gone' and ($1 or tenant = any($2))
+        order by cluster, name";
+    query_scalar(sql).bind(scope.everything()).bind(scope.tenants()).fetch_all(db).await
 }
 
 /// Reserves the name, and stores the first revision. Returns none when the name is taken.
 pub async fn create(db: &mut Db, cluster: &ClusterName, first: &Revision, uid: Option<&str>) -> Result<Option<Uuid>> {
-    let sql = "insert into namespaces
-        (id, cluster, name, tenant, created_at, uids, revision, profile, profile_revision, life, grantees, claim, held)
-        values ($1, $2, $3, $4, $5, $6, 0, '', 0, '{}', '{}', '{}', '{}') on conflict do nothing returning id";
-    let spec = &first.spec;
-    let uids: BTreeMap<_, _> = uid.map(|uid| (format!("Namespace/{}", spec.name), uid)).into_iter().collect();
-    let insert = query_scalar(sql).bind(Uuid::new_v4()).bind(cluster).bind(&spec.name).bind(&spec.tenant);
-    let Some(id) = insert.bind(first.created_at).bind(Json(uids)).fetch_optional(&mut *db).await? else {
+    let sql = "insert into namespaces (id, revision, tenant, profile, profile_revision, life, grantees, requested_for, due_at,
+            claim, held, operators, revised_at, created_at, cluster, name, uids)
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $15, $16, $17)
+        on conflict do nothing returning pg_notify($14, cluster)";
+    let (id, name) = (Uuid::new_v4(), &first.spec.name);
+    let uids: BTreeMap<_, _> = uid.map(|uid| (format!("Namespace/{name}"), uid)).into_iter().collect();
+    let insert = summarising(sql, id, &Resources::new(), first).bind(cluster).bind(name).bind(Json(uids));
+    if insert.execute(&mut *db).await?.rows_affected() == 0 {
         return Ok(None);
-    };
-    advance(db, id, cluster, &Resources::new(), first).await.map(|()| Some(id))
+    }
+    revisions::insert(db, id, first).await.map(|()| Some(id))
 }
 
 pub async fn revise(db: &mut Db, namespace: &Namespace, next: &Revision) -> Result<()> {
-    advance(db, namespace.id, &namespace.cluster, &namespace.held, next).await
+    revisions::insert(db, namespace.id, next).await?;
+    let sql = "update namespaces set revision = $2, tenant = $3, profile = $4, profile_revision = $5, life = $6,
+            grantees = $7, requested_for = $8, due_at = $9, claim = $10, held = $11, operators = $12, revised_at = $13,
+            generation = generation + 1, retry_at = '-infinity'
+        where id = $1 returning pg_notify($14, cluster)";
+    summarising(sql, namespace.id, &namespace.held, next).execute(db).await.map(drop)
 }
 
-async fn advance(db: &mut Db, id: Uuid, cluster: &ClusterName, held: &Resources, next: &Revision) -> Result<()> {
-    revisions::insert(db, id, next).await?;
-    let sql = "update namespaces set revision = $2, tenant = $3, profile = $4, profile_revision = $5, life = $6,
-        grantees = $7, due_at = $8, claim = $9, held = $10, operators = $11, generation = generation + 1, retry_at = '-infinity'
-        where id = $1";
-    let (spec, claim) = (&next.spec, next.spec.claim());
-    let grantees: Vec<_> = spec.grants.iter().map(|grant| grant.subject.hat()).collect();
-    let update =
-        query(sql).bind(id).bind(next.number).bind(&spec.tenant).bind(&spec.profile.name).bind(spec.profile.revision);
-    let update = update.bind(Json(&spec.life)).bind(grantees).bind(spec.next_due(next.created_at)).bind(Json(&claim));
-    update
-        .bind(Json(resources::largest(held, &claim)))
-        .bind(Vec::from_iter(spec.operators.keys().cloned()))
-        .execute(&mut *db)
-        .await?;
-    sync::wake(db, cluster).await
+/// Binds what a record repeats of its latest revision, and the channel that wakes the reconciler.
+fn summarising<'a>(
+    sql: &'static str,
+    id: Uuid,
+    held: &Resources,
+    latest: &Revision,
+) -> Query<'a, Postgres, PgArguments> {
+    let (spec, claim) = (&latest.spec, latest.spec.claim());
+    let hats = |only: Option<Origin>| -> Vec<_> {
+        let grants = spec.grants.iter().filter(|grant| only.is_none_or(|origin| grant.origin == origin));
+        grants.map(|grant| grant.subject.hat()).collect()
+    };
+    let write = query(sql).bind(id).bind(latest.number).bind(&spec.tenant).bind(&spec.profile.name);
+    let write =
+        write.bind(spec.profile.revision).bind(Json(&spec.life)).bind(hats(None)).bind(hats(Some(Origin::Request)));
+    let write =
+        write.bind(spec.next_due(latest.created_at)).bind(Json(&claim)).bind(Json(resources::largest(held, &claim)));
+    write.bind(Vec::from_iter(spec.operators.keys().cloned())).bind(latest.created_at).bind(sync::CHANNEL)
 }
 
 pub async fn set_due(db: &mut Db, id: Uuid, due_at: Option<DateTime>) -> Result<()> {

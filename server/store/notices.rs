@@ -1,16 +1,24 @@
 //! The notices in the outbox.
 
-use sqlx::{Result, query, query_as, query_scalar};
+use sqlx::{Postgres, QueryBuilder, Result, query_as, query_scalar};
 
 use super::Db;
 use crate::domain::notice::{Envelope, Notice, Topic};
 
 /// Queues a notice in the caller's transaction, so that it is sent exactly when its cause is committed.
 pub async fn queue(db: &mut Db, notice: &Notice) -> Result<()> {
-    let sql = "insert into notices (topic, tenant, title, text, path, data, audience, excepted)
-        values ($1, $2, $3, $4, $5, $6, $7, $8)";
-    let insert = query(sql).bind(notice.topic).bind(&notice.tenant).bind(&notice.title).bind(&notice.text);
-    insert.bind(&notice.path).bind(&notice.data).bind(&notice.audience).bind(&notice.except).execute(db).await.map(drop)
+    let mut sql = QueryBuilder::new("");
+    push_insert(&mut sql, notice);
+    sql.build().execute(db).await.map(drop)
+}
+
+pub(super) fn push_insert(sql: &mut QueryBuilder<Postgres>, notice: &Notice) {
+    let mut row = sql
+        .push("insert into notices (topic, tenant, title, text, path, data, audience, excepted) values (")
+        .separated(", ");
+    row.push_bind(notice.topic).push_bind(&notice.tenant).push_bind(&notice.title).push_bind(&notice.text);
+    row.push_bind(&notice.path).push_bind(&notice.data).push_bind(&notice.audience).push_bind(&notice.except);
+    row.push_unseparated(")");
 }
 
 /// Stores a notice that goes to no one but the receiver that the caller then names.

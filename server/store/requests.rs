@@ -5,13 +5,14 @@ use sqlx::{Postgres, QueryBuilder, query, query_as, query_scalar, types::Json};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{Db, Page, Paging, installations::Installation};
+use super::{Db, Page, Paging, audit, installations::Installation, notices};
 use crate::{
     access::Scope,
     domain::{
         DateTime,
         adoption::Survey,
         names::{ClusterName, NamespaceName, TenantName, UserName},
+        notice::Notice,
         requests::{Act, Draft, Kind, RequestId, Review, State, Terms},
         subject::Hat,
     },
@@ -70,10 +71,26 @@ pub async fn save(db: &mut Db, request: &Request) -> Result<()> {
     Ok(())
 }
 
+/// As `save`, where neither its fields nor its terms have changed.
+pub async fn save_verdict(db: &mut Db, request: &Request) -> Result<()> {
+    let sql =
+        "update requests set review = $2, state = $3, problem = $4, namespace_id = $5, revision = $6, waiting = $7,
+        barred = $8 where id = $1";
+    let review = &request.review;
+    let save = query(sql).bind(request.id).bind(Json(review)).bind(request.state).bind(&request.problem);
+    save.bind(request.namespace_id)
+        .bind(request.revision)
+        .bind(review.waiting())
+        .bind(review.barred())
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
 /// A request is seen by its tenant, its author, and whomever its workflow names. One for a new tenant has no tenant
 /// yet: whoever gets that name later has no part in it.
-fn visible(scope: &Scope) -> QueryBuilder<Postgres> {
-    let mut sql = QueryBuilder::new("select * from requests where true");
+fn visible(columns: &str, scope: &Scope) -> QueryBuilder<Postgres> {
+    let mut sql = QueryBuilder::new(format!("select {columns} from requests where true"));
     if !scope.everything() {
         sql.push(" and ((kind <> 'tenant' and tenant = any(").push_bind(scope.tenants()).push(")) or readers && ");
         sql.push_bind(scope.hats()).push(")");
@@ -82,7 +99,13 @@ fn visible(scope: &Scope) -> QueryBuilder<Postgres> {
 }
 
 pub async fn get(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Option<Request>> {
-    Ok(visible(scope).push(" and id = ").push_bind(id).build_query_as().fetch_optional(db).await?)
+    Ok(visible("*", scope).push(" and id = ").push_bind(id).build_query_as().fetch_optional(db).await?)
+}
+
+pub async fn draft(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Option<Draft>> {
+    let found =
+        visible("draft", scope).push(" and id = ").push_bind(id).build_query_scalar().fetch_optional(db).await?;
+    Ok(found.map(|Json(draft)| draft))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ToSchema)]
@@ -107,11 +130,14 @@ pub struct RequestFilter {
 
 /// Newest first.
 pub async fn list(db: &mut Db, scope: &Scope, filter: &RequestFilter, paging: &Paging) -> Result<Page<Request>> {
-    let mut sql = visible(scope);
+    let mut sql = visible("*", scope);
     sql.push(" and id < ").push_bind(paging.number()?.unwrap_or(i64::MAX));
-    let (state, kind) = (filter.state.map(|state| state.to_string()), filter.kind.map(|kind| kind.to_string()));
+    // Spelled out, so that the planner can use the indexes that hold only pending requests.
+    if let Some(state) = filter.state {
+        sql.push(format_args!(" and state = '{state}'"));
+    }
+    let kind = filter.kind.map(|kind| kind.to_string());
     let columns = [
-        ("state", state.as_deref()),
         ("kind", kind.as_deref()),
         ("tenant", filter.tenant.as_deref()),
         ("cluster", filter.cluster.as_deref()),
@@ -172,15 +198,26 @@ pub async fn settle_installs(
     Ok(update.bind(state).bind(problem).fetch_all(db).await?)
 }
 
-pub async fn add_to_timeline(
-    db: &mut Db,
-    id: RequestId,
-    actor: &UserName,
-    act: Act,
-    comment: Option<&str>,
-) -> Result<()> {
-    let sql = "insert into request_events (request, actor, act, comment) values ($1, $2, $3, $4)";
-    query(sql).bind(id).bind(actor).bind(act).bind(comment).execute(db).await?;
+/// An act on a request: its entries in the timeline and in the audit trail, and the notice that it causes.
+pub struct Happening<'a> {
+    pub actor: &'a UserName,
+    pub act: Act,
+    pub comment: Option<&'a str>,
+    pub record: audit::Record<'a>,
+    pub notice: Option<Notice>,
+}
+
+/// In one statement, since the tenant's lock is held meanwhile.
+pub async fn log(db: &mut Db, id: RequestId, happening: Happening<'_>) -> Result<()> {
+    let Happening { actor, act, comment, record, notice } = happening;
+    let mut sql = QueryBuilder::new("with audited as (");
+    record.push_insert(&mut sql);
+    if let Some(notice) = &notice {
+        notices::push_insert(sql.push("), told as ("), notice);
+    }
+    let mut row = sql.push(") insert into request_events (request, actor, act, comment) values (").separated(", ");
+    row.push_bind(id).push_bind(actor).push_bind(act).push_bind(comment).push_unseparated(")");
+    sql.build().execute(db).await?;
     Ok(())
 }
 

@@ -1,34 +1,34 @@
 //! What the clusters report: quotas with their use, and bindings with their history.
 
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 use sqlx::{Result, query, types::Json};
 
 use super::Db;
-use crate::domain::{budget::SeenQuota, names::ClusterName};
+use crate::domain::{budget::SeenQuota, names::ClusterName, resources};
 
-/// An object's place. The namespace of a ClusterRoleBinding is empty.
-#[derive(Clone, Copy)]
-pub struct Place<'a> {
-    pub cluster: &'a ClusterName,
-    pub namespace: &'a str,
-    pub name: &'a str,
+/// An object's place on a cluster. The namespace of a ClusterRoleBinding is empty.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    pub namespace: String,
+    pub name: String,
 }
 
-impl<'a> Place<'a> {
-    fn bound(self, sql: &'static str) -> sqlx::query::Query<'a, sqlx::Postgres, sqlx::postgres::PgArguments> {
-        query(sql).bind(self.cluster).bind(self.namespace).bind(self.name)
-    }
-}
-
-/// None when the quota is gone.
-pub async fn quota(db: &mut Db, place: Place<'_>, quota: Option<&SeenQuota>) -> Result<()> {
-    let save = "insert into seen_quotas as q values ($1, $2, $3, $4)
-        on conflict (cluster, namespace, name) do update set quota = $4 where q.quota <> $4";
-    let statement = match quota {
-        Some(quota) => place.bound(save).bind(Json(quota)),
-        None => place.bound("delete from seen_quotas where cluster = $1 and namespace = $2 and name = $3"),
+/// Each with its state, or none where it is gone.
+pub async fn quotas(db: &mut Db, cluster: &ClusterName, quotas: &[(&Place, Option<SeenQuota>)]) -> Result<()> {
+    let sql = "with given as (
+            select * from jsonb_to_recordset($2) as given (namespace text, name text, quota jsonb, peak jsonb)
+        ), gone as (
+            delete from seen_quotas q using given g
+            where q.cluster = $1 and q.namespace = g.namespace and q.name = g.name and g.quota is null
+        ) insert into seen_quotas as q select $1, namespace, name, quota, peak from given where quota is not null
+        on conflict (cluster, namespace, name) do update set quota = excluded.quota, peak = excluded.peak
+        where q.quota <> excluded.quota";
+    let row = |(place, quota): &(&Place, Option<SeenQuota>)| {
+        let peak = quota.as_ref().map(|quota| resources::largest(&quota.hard, &quota.used));
+        json!({"namespace": place.namespace, "name": place.name, "quota": quota, "peak": peak})
     };
-    statement.execute(db).await.map(drop)
+    query(sql).bind(cluster).bind(quotas.iter().map(row).collect::<Value>()).execute(db).await.map(drop)
 }
 
 /// Forgets the quotas that are not among `seen`, given as `namespace/name`.
@@ -38,15 +38,25 @@ pub async fn keep_quotas(db: &mut Db, cluster: &ClusterName, seen: &[String]) ->
     query(sql).bind(cluster).bind(seen).execute(db).await.map(drop)
 }
 
-/// Records a binding's role and subjects, or none when it is gone.
-pub async fn binding(db: &mut Db, place: Place<'_>, state: Option<(&str, &Value)>) -> Result<()> {
-    let (role, subjects) = state.unzip();
-    let end = "update seen_bindings set until = now() where cluster = $1 and namespace = $2 and name = $3
-        and until is null and (role, subjects) is distinct from ($4::text, $5::jsonb)";
-    place.bound(end).bind(role).bind(subjects).execute(&mut *db).await?;
-    if state.is_some() {
-        let start = "insert into seen_bindings values ($1, $2, $3, $4, $5, now()) on conflict do nothing";
-        place.bound(start).bind(role).bind(subjects).execute(db).await?;
+/// A binding as it is now. One that is gone has neither role nor subjects.
+#[derive(Serialize)]
+pub struct Binding<'a> {
+    #[serde(flatten)]
+    pub place: &'a Place,
+    pub role: Option<String>,
+    pub subjects: Option<Value>,
+}
+
+pub async fn bindings(db: &mut Db, cluster: &ClusterName, bindings: &[Binding<'_>]) -> Result<()> {
+    let end = "update seen_bindings b set until = now()
+        from jsonb_to_recordset($2) as g (namespace text, name text, role text, subjects jsonb)
+        where b.cluster = $1 and b.namespace = g.namespace and b.name = g.name and b.until is null
+        and (b.role, b.subjects) is distinct from (g.role, g.subjects)";
+    let start = "insert into seen_bindings select $1, namespace, name, role, subjects, now()
+        from jsonb_to_recordset($2) as g (namespace text, name text, role text, subjects jsonb)
+        where role is not null on conflict do nothing";
+    for sql in [end, start] {
+        query(sql).bind(cluster).bind(Json(bindings)).execute(&mut *db).await?;
     }
     Ok(())
 }

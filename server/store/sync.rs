@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::{
     Db,
     namespaces::{Namespace, select_namespace},
+    seen::Place,
 };
 use crate::domain::names::{ClusterName, UserName};
 
@@ -65,20 +66,24 @@ pub async fn retry_now(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     wake(db, cluster).await
 }
 
-/// A managed namespace, and what its current bundle has under one key.
+/// A managed namespace, and what its current bundle has at one of the places that were asked about.
 #[derive(sqlx::FromRow)]
 pub struct Wanted {
+    /// From 1.
+    pub position: i64,
     pub id: Uuid,
     pub frozen: bool,
     pub object: Option<Value>,
 }
 
-pub async fn wanted(db: &mut Db, cluster: &ClusterName, namespace: &str, key: &str) -> Result<Option<Wanted>> {
-    let sql =
-        "select n.id, (n.life->'ended' = 'true' or n.life->>'deletes_at' is not null) as frozen, r.bundle->$3 as object
-        from namespaces n join revisions r on r.namespace_id = n.id and r.number = n.revision
-        where n.cluster = $1 and n.name = $2 and n.phase <> 'gone'";
-    query_as(sql).bind(cluster).bind(namespace).bind(key).fetch_optional(db).await
+pub async fn wanted(db: &mut Db, cluster: &ClusterName, kind: &str, places: &[&Place]) -> Result<Vec<Wanted>> {
+    let sql = "select p.position, n.id, (n.life->'ended' = 'true' or n.life->>'deletes_at' is not null) as frozen,
+            (select bundle->($2 || '/' || p.name) from revisions where namespace_id = n.id and number = n.revision) as object
+        from unnest($3::text[], $4::text[]) with ordinality p (namespace, name, position)
+        join namespaces n on n.cluster = $1 and n.name = p.namespace and n.phase <> 'gone'";
+    let (namespaces, names): (Vec<_>, Vec<_>) =
+        places.iter().map(|at| (at.namespace.as_str(), at.name.as_str())).unzip();
+    query_as(sql).bind(cluster).bind(kind).bind(namespaces).bind(names).fetch_all(db).await
 }
 
 /// The namespaces whose bundle has an object of `kind` that is not among `seen`, given as `namespace/name`.
@@ -92,6 +97,9 @@ pub async fn lacking(db: &mut Db, cluster: &ClusterName, kind: &str, seen: &[Str
 
 /// Has every object of these namespaces checked again. The pause keeps a fight with another controller slow.
 pub async fn drifted(db: &mut Db, cluster: &ClusterName, ids: &[Uuid]) -> Result<()> {
+    if ids.is_empty() {
+        return Ok(());
+    }
     let sql = "update namespaces set generation = generation + 1, drift_generation = generation + 1,
         retry_at = case when contested_until > now() and applied_revision = revision
                 then case when retry_at > now() then retry_at else now() + interval '20 seconds' end

@@ -33,6 +33,11 @@ pub async fn list(db: &mut Db, scope: &Scope, paging: &Paging) -> Result<Page<Te
     Ok(paging.page(select.fetch_all(db).await?, |tenant: &Tenant| tenant.name.to_string()))
 }
 
+pub async fn names(db: &mut Db, scope: &Scope) -> Result<Vec<TenantName>> {
+    let select = query_scalar("select name from tenants where $1 or name = any($2) order by name");
+    select.bind(scope.everything()).bind(scope.tenants()).fetch_all(db).await
+}
+
 /// The tenants in which any of `hats` is an owner or a member.
 pub async fn joined_by(db: &mut Db, hats: &[Hat]) -> Result<Vec<TenantName>> {
     query_scalar("select name from tenants where hats && $1 order by name").bind(hats).fetch_all(db).await

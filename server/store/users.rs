@@ -5,6 +5,7 @@ use sqlx::{Result, query, query_as, query_scalar};
 use super::{Db, Page, Paging};
 use crate::domain::{
     names::{TenantName, UserName},
+    subject::Hat,
     user::User,
 };
 
@@ -33,6 +34,19 @@ pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<User>> {
     let sql = select_user!("from users u where u.name > $1 order by u.name limit $2");
     let users = query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
     Ok(paging.page(users, |user: &User| user.name.to_string()))
+}
+
+/// The accounts that wear any of these hats.
+pub async fn wearing(db: &mut Db, hats: &[Hat]) -> Result<Vec<User>> {
+    let sql = select_user!(
+        "from users u where u.name = any(array(
+            select unnest($1::text[]) union select name from users where groups && $2
+            union select name from users where admin and $3 union select unnest(owners) from tenants where name = any($4)))
+        order by u.name"
+    );
+    let named = |sort: &str| -> Vec<_> { hats.iter().filter_map(|hat| hat.name_as(sort)).collect() };
+    let select = query_as(sql).bind(named("user")).bind(named("group")).bind(hats.contains(&Hat::admin()));
+    select.bind(named("owner")).fetch_all(db).await
 }
 
 pub async fn automation_of(db: &mut Db, tenant: &TenantName) -> Result<Vec<User>> {

@@ -20,6 +20,9 @@ async fn the_fleet_shows_each_cluster_and_admins_say_who_may_use_it() {
     site.namespace("one").await;
     site.namespace("two").await;
 
+    admin.sees("/fleet", json!({"items": [{"namespaces": 2}, {"namespaces": 1}]})).await;
+    let form = Pages::of(&site.app.url, "alice").await.get("/requests/new").await;
+    assert_eq!(form.attributes("[name=cluster] option", "value"), ["main"]);
     let fleet = admin.items("/fleet").await;
     for (entry, name, native, count) in [(&fleet[0], "main", true, 2), (&fleet[1], "old", false, 1)] {
         let cluster = json!({"name": name, "unreachable": null, "capabilities": {"native_policies": native}});

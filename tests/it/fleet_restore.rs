@@ -8,7 +8,7 @@ use crate::support::{
 };
 
 #[tokio::test]
-async fn another_replica_takes_over_and_a_restart_rewrites_no_namespace() {
+async fn another_replica_takes_over_and_rewrites_no_namespace() {
     let (mut site, cluster) = Site::start().await;
     let (name, root) = (site.namespace("handed").await, cluster.admin());
     let objects = format!("-n {name} limitrange,networkpolicy,rolebinding");

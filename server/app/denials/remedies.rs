@@ -59,7 +59,7 @@ impl Remedies {
                 all.namespaces.extend(namespace.map(|it| (id, (it.claim.clone(), it.charge()))));
                 if !all.tenants.contains_key(tenant) {
                     let budget = tenants::find(db, Scope::SYSTEM, tenant).await?.budget;
-                    all.tenants.insert(tenant.clone(), (store::namespaces::charged(db, tenant).await?, budget));
+                    all.tenants.insert(tenant.clone(), (store::charges::of_tenant(db, tenant).await?, budget));
                 }
             }
         }

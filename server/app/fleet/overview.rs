@@ -6,21 +6,11 @@ use utoipa::ToSchema;
 use super::Health;
 use crate::{
     access::Caller,
-    app::{
-        App, Page, Paging,
-        namespaces::{NamespaceFilter, NamespaceState, NamespaceSummary},
-    },
-    domain::{
-        budget,
-        clusters::Cluster,
-        quantity::Quantity,
-        resources::{self, Resources, amount},
-    },
+    app::{App, Page, Paging, namespaces::NamespaceSummary},
+    domain::{clusters::Cluster, quantity::Quantity, resources::amount},
     error::Result,
     store,
 };
-
-const MOST_TROUBLED: usize = 10;
 
 /// One resource of a cluster.
 #[derive(Debug, Serialize, ToSchema)]
@@ -62,30 +52,18 @@ pub async fn overview(app: &App, caller: &Caller, paging: &Paging) -> Result<Pag
     let (mut healths, mut items) = (store::fleet::health(db).await?, Vec::new());
     for cluster in clusters {
         let Some(at) = healths.iter().position(|health| health.cluster == cluster.name) else { continue };
-        let filter = NamespaceFilter { cluster: Some(cluster.name.clone()), ..NamespaceFilter::default() };
-        let namespaces = store::namespaces::list(db, caller.scope(), &filter, &Paging::all()).await?.items;
-        let (mut promised, mut used) = (Resources::new(), Resources::new());
-        for namespace in &namespaces {
-            resources::add(&mut promised, &namespace.claim);
-            resources::add(&mut used, &budget::combined(&namespace.quotas).used);
-        }
-        let capacity = store::fleet::capacity(db, &cluster.name).await?;
-        let commitment = |(resource, promised): (String, Quantity)| Commitment {
-            promised,
-            used: amount(&used, &resource),
-            capacity: capacity.get(&resource).copied(),
-            resource,
+        let health = healths.swap_remove(at);
+        let commitment = |(resource, promised): (&String, &Quantity)| Commitment {
+            resource: resource.clone(),
+            promised: *promised,
+            used: amount(&health.tally.used, resource),
+            capacity: health.capacity.get(resource).copied(),
         };
-        promised.retain(|resource, _| resource.starts_with("requests.") || resource == "pods");
-        let troubled = namespaces.into_iter().map(NamespaceSummary::from).filter(|namespace| {
-            namespace.contested || !matches!(namespace.state, NamespaceState::Ready | NamespaceState::Frozen)
-        });
-        items.push(FleetEntry {
-            cluster,
-            health: healths.swap_remove(at),
-            resources: promised.into_iter().map(commitment).collect(),
-            troubled: troubled.take(MOST_TROUBLED).collect(),
-        });
+        let promised = health.tally.promised.iter();
+        let resources =
+            promised.filter(|(key, _)| key.starts_with("requests.") || *key == "pods").map(commitment).collect();
+        let troubled = store::fleet::troubled(db, &cluster.name).await?.into_iter().map(Into::into).collect();
+        items.push(FleetEntry { cluster, health, resources, troubled });
     }
     Ok(Page { items, next })
 }

@@ -1,11 +1,8 @@
 //! A cluster that is ahead of the database waits for an admin.
 
 use crate::{
-    access::{Caller, Scope},
-    app::{
-        App, Paging, clusters,
-        namespaces::{self, NamespaceFilter},
-    },
+    access::Caller,
+    app::{App, clusters, namespaces},
     domain::{
         clipped, listed,
         names::{ClusterName, SYSTEM},
@@ -32,8 +29,7 @@ pub async fn resume(app: &App, caller: &Caller, name: &ClusterName) -> Result<()
     let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;
     let why = clusters::find(&mut tx, name).await?.paused.ok_or_else(|| Error::conflict("It is not paused."))?;
-    let filter = NamespaceFilter { cluster: Some(name.clone()), ..NamespaceFilter::default() };
-    for namespace in store::namespaces::list(&mut tx, Scope::SYSTEM, &filter, &Paging::all()).await?.items {
+    for namespace in store::namespaces::on_cluster(&mut tx, name).await? {
         if namespace.life.deletes_at.is_some() {
             let cause = "Its release is called off, because the database was restored";
             namespaces::amend(&mut tx, &namespace, caller.name(), cause, |spec| spec.life.deletes_at = None).await?;

@@ -7,8 +7,8 @@ use sqlx::Connection;
 use utoipa::IntoParams;
 
 use crate::{
-    access::{Caller, Scope},
-    app::{App, Paging, clusters, namespaces::NamespaceFilter, requests, sync},
+    access::Caller,
+    app::{App, clusters, requests, sync},
     cluster::{Client, Fault, kinds},
     domain::{clusters::Cluster, labels, names::ClusterName, requests::State},
     error::{Error, Result},
@@ -71,8 +71,7 @@ async fn forget(app: &App, caller: &Caller, Cluster { name, settings, .. }: &Clu
     store::locks::all_tenants(&mut tx).await?;
     requests::void(&mut tx, RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() }, None, why)
         .await?;
-    let filter = NamespaceFilter { cluster: Some(name.clone()), ..NamespaceFilter::default() };
-    for namespace in store::namespaces::list(&mut tx, Scope::SYSTEM, &filter, &Paging::all()).await?.items {
+    for namespace in store::namespaces::on_cluster(&mut tx, name).await? {
         sync::close(&mut tx, &namespace, "namespace.let_go", State::Failed, Some(why)).await?;
     }
     store::fleet::remove(&mut tx, name).await?;

@@ -31,7 +31,7 @@ pub struct Known {
     pub policies: Vec<Value>,
     pub rules: Arc<Rules>,
     /// Each managed Namespace as its latest revision has it.
-    pub namespaces: HashMap<String, Value>,
+    pub namespaces: HashMap<String, Arc<Value>>,
 }
 
 /// A write that the validating webhook refused, warned of or audited.

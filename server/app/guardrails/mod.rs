@@ -4,14 +4,19 @@ pub mod gate;
 mod impact;
 pub mod memory;
 mod need;
+mod roster;
 mod standing;
 mod trial;
+
+use std::time::Duration;
 
 use futures::future::join_all;
 pub use impact::{Breach, LiveImpact, impact, newly_denied};
 pub use need::Need;
+pub(super) use roster::Roster;
 pub(super) use standing::unguarded;
 pub use standing::{Standing, Standings, standings};
+use tokio::time::timeout;
 pub use trial::{Trial, TrialInput, Tried, trial};
 
 use super::{App, Page, Paging};
@@ -26,6 +31,9 @@ use crate::{
     error::{Error, FieldError, Result},
     store::{self, Db, audit},
 };
+
+/// How long a slow cluster may hold up a guardrail that is for all of them.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A stored guardrail is never replaced by a newer Leasehold's, which would change namespaces unseen.
 pub(super) async fn ship(db: &mut Db) -> Result<()> {
@@ -96,7 +104,11 @@ async fn objection(app: &App, cluster: &Cluster, guardrail: &Guardrail, policy: 
     }
     let client = app.client(name).await.ok().filter(|_| cluster.unreachable.is_none())?;
     let object = install::policy(&cluster.id, guardrail, &Default::default(), &Default::default()).remove(0);
-    let fault = client.try_create(&object).await.err().filter(|fault| fault.is(400) || fault.is(422))?;
+    let fault = timeout(PATIENCE, client.try_create(&object))
+        .await
+        .ok()?
+        .err()
+        .filter(|fault| fault.is(400) || fault.is(422))?;
     Some(format!("Cluster {name} cannot evaluate this: {fault}"))
 }
 

@@ -1,11 +1,10 @@
 //! How each guardrail is enforced on a cluster, and which are not.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Need;
 use crate::{
     access::Caller,
     app::{App, clusters},
@@ -49,8 +48,9 @@ pub struct Standings {
 pub async fn standings(app: &App, _: &Caller, name: &ClusterName) -> Result<Standings> {
     let db = &mut *app.db().await?;
     let cluster = clusters::find(db, name).await?;
-    let Need { cluster, status, uses, guardrails, .. } = Need::of(db, cluster).await?;
-    let (route, mut uses): (_, BTreeMap<_, _>) = (Route::of(&cluster.capabilities), uses);
+    let status = store::guardrails::status(db, name).await?;
+    let (route, mut uses) = (Route::of(&cluster.capabilities), status.uses.clone());
+    let guardrails = store::guardrails::named(db, &uses.keys().map(String::as_str).collect::<Vec<_>>()).await?;
     let items = guardrails.into_iter().map(|guardrail| {
         let name = guardrail.name.as_str();
         let waiting =

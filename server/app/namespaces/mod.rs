@@ -12,7 +12,7 @@ pub use downloads::{AccountToken, NewAccountToken, account_token, bundle, kubeco
 pub use drift::{Pause, pause, repairs};
 pub use read::{
     GrantView, GuardrailView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get, granted, history,
-    list, revision, survey,
+    labels, list, revision, survey,
 };
 use serde_json::json;
 pub(super) use time::pass_time;

@@ -180,15 +180,19 @@ pub async fn list(
     Ok(store::namespaces::list(&mut *app.db().await?, caller.scope(), filter, paging).await?.map(Into::into))
 }
 
-/// Where the caller holds a role, other tenants' namespaces included, with only their own grants.
-pub async fn granted(app: &App, caller: &Caller) -> Result<Vec<(Address, GrantView)>> {
-    let (db, hats, mut found) = (&mut *app.db().await?, caller.scope().hats(), Vec::new());
-    for namespace in store::namespaces::granted_to(db, hats).await? {
-        let grants = store::revisions::current(db, &namespace).await?.spec.grants.into_iter();
-        let at = Address { cluster: namespace.cluster, namespace: namespace.name };
-        found.extend(
-            grants.filter(|grant| hats.contains(&grant.subject.hat())).map(|grant| (at.clone(), grant_view(grant))),
-        );
+/// The namespaces that the caller can see, as `cluster/name`, for a form's choices.
+pub async fn labels(app: &App, caller: &Caller) -> Result<Vec<String>> {
+    Ok(store::namespaces::labels(&mut *app.db().await?, caller.scope()).await?)
+}
+
+/// What requests gave the caller in the first `limit` namespaces, other tenants' included.
+pub async fn granted(app: &App, caller: &Caller, limit: i64) -> Result<Vec<(Address, GrantView)>> {
+    let (hats, mut found) = (caller.scope().hats(), Vec::new());
+    for (cluster, namespace, grants) in store::namespaces::requested_for(&mut *app.db().await?, hats, limit).await? {
+        let own =
+            grants.0.into_iter().filter(|grant| grant.origin == Origin::Request && hats.contains(&grant.subject.hat()));
+        let at = Address { cluster, namespace };
+        found.extend(own.map(|grant| (at.clone(), grant_view(grant))));
     }
     Ok(found)
 }

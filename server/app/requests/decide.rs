@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    enact, find, journal, locked, must_be_pending,
+    begin_locked, draft_of, enact, find, journal, must_be_pending,
     read::{self, RequestView},
     upkeep,
 };
@@ -102,8 +102,9 @@ pub async fn decide(
     verdict: Verdict,
     decision: Decision,
 ) -> Result<RequestView> {
-    let mut tx = app.begin().await?;
-    let mut request = locked(&mut tx, caller.scope(), id).await?;
+    let draft = draft_of(&mut *app.db().await?, caller.scope(), id).await?;
+    let (turn, mut tx) = begin_locked(app, &draft).await?;
+    let mut request = find(&mut tx, caller.scope(), id).await?;
     permits(caller, &request, verdict)?;
     let worked = match (verdict, &decision) {
         (Verdict::Approve, Decision { digest: None, .. }) => {
@@ -138,8 +139,10 @@ pub async fn decide(
         Verdict::Reject => close(&mut request, State::Rejected, Act::Rejected),
         Verdict::Withdraw => close(&mut request, State::Withdrawn, Act::Withdrawn),
     };
-    journal::save(&mut tx, &request, caller.name(), act, decision.comment.as_deref()).await?;
+    store::requests::save_verdict(&mut tx, &request).await?;
+    journal::log(&mut tx, &request, caller.name(), act, decision.comment.as_deref()).await?;
     tx.commit().await?;
+    drop(turn);
     upkeep::refresh_neighbours(app, &request).await;
     Ok(read::view(request))
 }

@@ -10,7 +10,10 @@ use crate::{
         subject::Hat,
     },
     error::Result,
-    store::{self, Db, audit, requests::Request},
+    store::{
+        self, Db, audit,
+        requests::{Happening, Request},
+    },
 };
 
 pub async fn save(db: &mut Db, request: &Request, actor: &UserName, act: Act, comment: Option<&str>) -> Result<()> {
@@ -20,7 +23,7 @@ pub async fn save(db: &mut Db, request: &Request, actor: &UserName, act: Act, co
 
 pub async fn log(db: &mut Db, request: &Request, actor: &UserName, act: Act, comment: Option<&str>) -> Result<()> {
     let Request { id, draft, terms, .. } = request;
-    store::requests::add_to_timeline(db, *id, actor, act, comment).await?;
+
     let mut entry = json!({"summary": terms.summary, "digest": terms.digest, "state": request.state});
     if matches!(act, Act::Submitted | Act::Edited) {
         entry["request"] = draft.to_json();
@@ -29,15 +32,10 @@ pub async fn log(db: &mut Db, request: &Request, actor: &UserName, act: Act, com
         entry["comment"] = comment.into();
     }
     let tenant = Some(&draft.tenant).filter(|_| draft.kind() != Kind::Tenant);
-    audit::record(actor, &format!("request.{act}"), format!("request {id}"))
-        .tenant(tenant)
-        .after(&entry)
-        .write(db)
-        .await?;
-    if let Some(notice) = notice(request, actor, act, comment) {
-        store::notices::queue(db, &notice).await?;
-    }
-    Ok(())
+    let action = format!("request.{act}");
+    let record = audit::record(actor, &action, format!("request {id}")).tenant(tenant).after(&entry);
+    let notice = notice(request, actor, act, comment);
+    store::requests::log(db, *id, Happening { actor, act, comment, record, notice }).await
 }
 
 fn notice(request: &Request, actor: &UserName, act: Act, comment: Option<&str>) -> Option<Notice> {

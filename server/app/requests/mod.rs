@@ -12,13 +12,16 @@ mod upkeep;
 pub use decide::{BulkDecision, Comment, Decided, Decision, Verdict, comment, decide, decide_all};
 pub(super) use journal::log;
 pub use read::{Preview, RequestDetail, RequestView, Routing, StageView, get, list, preview, trial};
+use sqlx::{Postgres, Transaction};
 pub(super) use submit::{Grounds, open_release, submit_all, submit_on, try_all};
 pub use submit::{Submission, edit, submit};
+use tokio::sync::MutexGuard;
 pub(super) use upkeep::{about, expire, forget, installs, refresh, void, void_for, void_for_leavers};
 
 pub use crate::store::requests::{RequestFilter, TimelineEntry, WaitingFor};
 use crate::{
     access::Scope,
+    app::App,
     domain::{
         names::TenantName,
         requests::{Ask, Draft, RequestId, State},
@@ -43,9 +46,21 @@ async fn lock(db: &mut Db, draft: &Draft) -> Result<()> {
     }
 }
 
+/// Begins a transaction that holds the locks of a draft's tenants, in its turn.
+async fn begin_locked<'a>(app: &'a App, draft: &Draft) -> Result<(MutexGuard<'a, ()>, Transaction<'static, Postgres>)> {
+    let turn = app.turns.wait(&draft.tenant).await;
+    let mut tx = app.begin().await?;
+    lock(&mut tx, draft).await?;
+    Ok((turn, tx))
+}
+
+async fn draft_of(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Draft> {
+    store::requests::draft(db, scope, id).await?.ok_or(Error::NotFound("request"))
+}
+
 /// Reads a request under its tenants' locks.
 async fn locked(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Request> {
-    let draft = find(db, scope, id).await?.draft;
+    let draft = draft_of(db, scope, id).await?;
     lock(db, &draft).await?;
     find(db, scope, id).await
 }

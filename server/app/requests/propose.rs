@@ -46,7 +46,7 @@ impl Worked {
     pub async fn budget(&self, db: &mut Db, draft: &Draft) -> Result<(Vec<Meter>, Result<()>)> {
         let budgeted = self.tenant.as_ref().filter(|tenant| !tenant.budget.is_empty());
         let (Some(tenant), Some(spec)) = (budgeted, self.spec()) else { return Ok((Vec::new(), Ok(()))) };
-        let charged = store::namespaces::charged(db, &tenant.name).await?;
+        let charged = store::charges::of_tenant(db, &tenant.name).await?;
         let record = self.current.as_ref().map(|(record, _)| record);
         let present = record.map(Namespace::charge).unwrap_or_default();
         let wanted = crate::domain::resources::largest(&budget::charge(&spec.claim(), &[]), &present);

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::{RequestFilter, TimelineEntry, Verdict, decide, find, look, propose, submit};
 use crate::{
     access::Caller,
-    app::{App, Page, Paging, workflows},
+    app::{App, Page, Paging},
     domain::{
         DateTime,
         adoption::Survey,
@@ -126,9 +126,13 @@ pub(super) fn view(request: Request) -> RequestView {
     }
 }
 
+async fn shortage(db: &mut Db, review: &Review) -> Result<Option<String>> {
+    Ok(review.unsatisfiable(&store::users::wearing(db, &review.named()).await?))
+}
+
 /// Warns of a stage that nobody could satisfy. People come and go, so the warning is shown and never stored.
 pub(super) async fn flag_shortage(db: &mut Db, request: &mut Request) -> Result<()> {
-    request.terms.warnings.extend(request.review.unsatisfiable(&workflows::people(db).await?));
+    request.terms.warnings.extend(shortage(db, &request.review).await?);
     Ok(())
 }
 
@@ -176,9 +180,7 @@ pub async fn preview(app: &App, caller: &Caller, draft: &Draft) -> Result<Previe
     let errors = verdict.and(submit::refuse_idle(draft, &worked)).err().map(|error| error.fields().to_vec());
     let review = submit::review_for(db, draft, &caller.user, &worked).await?;
     let mut terms = worked.proposal.terms;
-    terms
-        .warnings
-        .extend(review.warning.clone().into_iter().chain(review.unsatisfiable(&workflows::people(db).await?)));
+    terms.warnings.extend(review.warning.clone().into_iter().chain(shortage(db, &review).await?));
     Ok(Preview {
         terms,
         stages: stages(&review, false),
@@ -197,7 +199,7 @@ pub async fn trial(app: &App, caller: &Caller, draft: &Draft, author: Option<&Us
     let author = author.ok_or_else(|| Error::invalid("author", "There is no such account."))?;
     let worked = propose::propose(db, draft, Some(&author.name), None).await?;
     let review = submit::review_for(db, draft, &author, &worked).await?;
-    let shortage = review.unsatisfiable(&workflows::people(db).await?);
+    let shortage = shortage(db, &review).await?;
     let (stages, warnings) = (stages(&review, false), review.warning.into_iter().chain(shortage).collect());
     Ok(Routing { workflow: review.workflow, stages, warnings })
 }

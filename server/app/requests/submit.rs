@@ -5,7 +5,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    RequestFilter, enact, journal, lock, locked, look, must_be_pending,
+    RequestFilter, begin_locked, enact, journal, locked, look, must_be_pending,
     propose::{self, Worked},
     read::{self, RequestView},
     upkeep,
@@ -106,8 +106,7 @@ pub(in crate::app) async fn submit_on(
 ) -> Result<RequestView> {
     look::authorise(&mut *app.db().await?, caller, &draft).await?;
     let survey = look::look(app, &draft).await?;
-    let mut tx = app.begin().await?;
-    lock(&mut tx, &draft).await?;
+    let (turn, mut tx) = begin_locked(app, &draft).await?;
     if store::requests::pending_by(&mut tx, caller.name()).await? >= MOST_PENDING {
         return Err(Error::conflict(format!("One person has at most {MOST_PENDING} pending requests.")));
     }
@@ -125,6 +124,7 @@ pub(in crate::app) async fn submit_on(
     }
     read::flag_shortage(&mut tx, &mut request).await?;
     tx.commit().await?;
+    drop(turn);
     upkeep::refresh_neighbours(app, &request).await;
     Ok(read::view(request))
 }

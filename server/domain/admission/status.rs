@@ -61,6 +61,10 @@ impl Route {
 pub struct Status {
     /// Leasehold's own user name there, once it is known.
     pub account: Option<String>,
+    /// What its namespaces want of each guardrail.
+    pub uses: super::install::Uses,
+    /// For each policy, binding and webhook configuration: a digest of what was sent and of the version that it got.
+    pub written: BTreeMap<String, String>,
     /// The revision of each guardrail that is installed.
     pub installed: BTreeMap<String, i32>,
     /// Why one guardrail is not enforced.

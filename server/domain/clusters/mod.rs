@@ -15,6 +15,7 @@ use super::{
     admission::WebhookSettings,
     labels::{self, Labels},
     names::{ClusterName, NamespaceName, TenantName},
+    resources::Resources,
     subject::{Subject, SubjectKind},
 };
 use crate::error::{Error, FieldError, Result};
@@ -68,6 +69,15 @@ pub struct Capabilities {
     pub name_labels: bool,
     /// It issues short-lived ServiceAccount tokens.
     pub token_requests: bool,
+}
+
+/// The sums over a cluster's managed namespaces.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    pub namespaces: i64,
+    pub promised: Resources,
+    pub used: Resources,
 }
 
 impl ClusterSettings {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
@@ -11,7 +11,7 @@ use crate::{
     app::guardrails::Need,
     cluster::{Client, Fault, kinds},
     domain::admission::{
-        Route,
+        Route, Status,
         install::{self, Address, Hook, PROBE_ANSWER},
         naming,
     },
@@ -28,8 +28,9 @@ pub struct Installer<'a> {
     pub client: &'a Client,
     /// Its status is brought up to date.
     pub need: &'a mut Need,
-    pub written: &'a mut Written,
     pub address: Option<Address>,
+    /// Ask the cluster whether they bite even if nothing has changed.
+    pub doubt: bool,
 }
 
 enum Probed {
@@ -41,34 +42,45 @@ enum Probed {
 }
 
 impl Installer<'_> {
-    pub async fn run(self) -> Result<(), Fault> {
-        let Self { client, need, written, address } = self;
+    pub async fn run(mut self) -> Result<(), Fault> {
+        let mut written = std::mem::take(&mut self.need.status.written);
+        let outcome = self.install(&mut written).await;
+        self.need.status.written = written;
+        outcome
+    }
+
+    async fn install(&mut self, written: &mut Written) -> Result<(), Fault> {
+        let (client, need, address) = (self.client, &mut *self.need, &self.address);
         let (site, settings) = (need.cluster.id.clone(), need.cluster.settings.webhooks.clone());
         let native = Route::of(&need.cluster.capabilities) == Route::Native;
         let all = [kinds::VALIDATING_WEBHOOKS, kinds::MUTATING_WEBHOOKS, kinds::POLICY, kinds::POLICY_BINDING];
         let mut objects = Objects::list(client, written, &site, if native { &all } else { &all[..2] }).await?;
+        let Status { account, validation_problem, mutation_problem, .. } = &need.status;
+        let doubt = self.doubt || account.is_none() || validation_problem.is_some();
+        let doubt_defaults = self.doubt || mutation_problem.is_some();
         // A replica that was started without its webhook must not take down what the others answer.
         let unset = Address { url: String::new(), authorities: String::new() };
+        let webhook = install::validating(&site, &[], &unset, &settings);
         need.status.refused.clear();
-        need.status.validation_problem = match &address {
-            _ if native => install_policies(client, need, &mut objects).await?,
+        need.status.validation_problem = match address {
+            _ if native => install_policies(client, need, &mut objects, &webhook, doubt).await?,
             Some(address) => {
                 objects
                     .write(&install::validating(&site, &need.guardrails.iter().collect::<Vec<_>>(), address, &settings))
                     .await?;
                 need.status.installed = need.guardrails.iter().map(|it| (it.name.to_string(), it.revision)).collect();
-                reach(client, need, Hook::Validate, address, objects.changed).await?
+                reach(client, need, Hook::Validate, address, (objects.changed, doubt)).await?
             }
             None => {
-                objects.keep(&install::validating(&site, &[], &unset, &settings));
+                objects.keep(&webhook);
                 Some(NO_WEBHOOK.into())
             }
         };
-        need.status.mutation_problem = match &address {
-            _ if !need.pod_defaults() => None,
+        need.status.mutation_problem = match address {
+            _ if !need.pod_defaults => None,
             Some(address) => {
                 objects.write(&install::mutating(&site, address, &settings)).await?;
-                reach(client, need, Hook::Mutate, address, objects.changed).await?
+                reach(client, need, Hook::Mutate, address, (objects.changed, doubt_defaults)).await?
             }
             None => {
                 objects.keep(&install::mutating(&site, &unset, &settings));
@@ -80,16 +92,22 @@ impl Installer<'_> {
 }
 
 /// Returns why the policies do not bite, if they are installed and do not.
+///
+/// On a cluster that was upgraded, `webhook` stays until they are seen to.
 async fn install_policies(
     client: &Client,
     need: &mut Need,
     objects: &mut Objects<'_>,
+    webhook: &Value,
+    doubt: bool,
 ) -> Result<Option<String>, Fault> {
     if need.guardrails.is_empty() {
         need.status.installed.clear();
         return Ok(None);
     }
-    need.status.account = client.own_name().await?;
+    if doubt {
+        need.status.account = client.own_name().await?;
+    }
     let (mut status, mut digest) = (need.status.clone(), Sha256::new());
     status.installed.retain(|name, _| need.uses.contains_key(name));
     for (guardrail, parts) in need.policies() {
@@ -109,9 +127,16 @@ async fn install_policies(
     for object in install::probe_policy(site, &digest) {
         objects.write(&object).await?;
     }
+    if !(objects.changed || doubt || objects.has(webhook)) {
+        need.status = status;
+        return Ok(None);
+    }
     let patience = if objects.changed { POLICIES_LOAD } else { Duration::ZERO };
     let probed = probe(client, site, Hook::Validate, patience, |answer| answer == digest).await?;
     need.status = status;
+    if !matches!(probed, Probed::Answered(_)) {
+        objects.keep(webhook);
+    }
     Ok(matches!(probed, Probed::Silent(_))
         .then(|| "The API server stores admission policies, but does not enforce them.".into()))
 }
@@ -122,8 +147,11 @@ async fn reach(
     need: &mut Need,
     hook: Hook,
     at: &Address,
-    changed: bool,
+    (changed, doubt): (bool, bool),
 ) -> Result<Option<String>, Fault> {
+    if !(changed || doubt) {
+        return Ok(None);
+    }
     let patience = if changed { WEBHOOKS_LOAD } else { Duration::ZERO };
     Ok(match probe(client, &need.cluster.id, hook, patience, |_| true).await? {
         Probed::Answered(account) => {

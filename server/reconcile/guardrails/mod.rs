@@ -8,12 +8,16 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::{sync::Mutex, time::Instant};
 
-use self::{install::Installer, objects::Written};
+use self::install::Installer;
 use super::leader::Site;
 use crate::{
-    app::guardrails::{Need, memory},
+    app::guardrails::{Need, gate::Known, memory},
     cluster::Fault,
-    domain::{admission, bundles::name_of, labels},
+    domain::{
+        admission,
+        bundles::{covers, name_of},
+        labels,
+    },
     error::{Error, Result},
     store,
 };
@@ -21,16 +25,25 @@ use crate::{
 /// How soon an edit is noticed, and how soon drift.
 const POLL: Duration = Duration::from_millis(500);
 const CHECK: Duration = Duration::from_secs(5);
+/// How often a dry run shows that guardrails still bite, while nothing changes.
+const VERIFY: Duration = Duration::from_secs(300);
 
 /// One pass runs at a time.
 #[derive(Default)]
 pub struct Guard(Mutex<Memory>);
 
-#[derive(Default)]
 struct Memory {
-    written: Written,
     /// What the last pass installed, unless it failed.
     installed: Option<Need>,
+    /// A pass wrote something, and failed before it saw that take effect.
+    failed: bool,
+    verified: Instant,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { installed: None, failed: false, verified: Instant::now() }
+    }
 }
 
 pub async fn run(site: Site) {
@@ -69,34 +82,37 @@ pub async fn cover(site: &Site, namespace: &Value) -> Result<Result<(), Fault>> 
     if let Some(why) = admission::chosen(namespace).find_map(lacking) {
         return Ok(Err(Fault::refusal(format!("A guardrail cannot be installed, so nobody is let in: {why}"))));
     }
-    let cluster = need.cluster.clone();
-    drop(memory);
-    if let Some(gate) = site.app.gate() {
-        let known = gate.known(&cluster.id);
-        let known = known.as_ref().and_then(|known| known.namespaces.get(name_of(namespace)));
-        if !known.is_some_and(|known| {
-            crate::domain::bundles::covers(known, namespace)
-                && admission::chosen(known).count() == admission::chosen(namespace).count()
-        }) {
-            memory::load(&site.app, gate, cluster).await?;
-        }
+    if let Some(gate) = site.app.gate().filter(|_| need.asks_about(namespace)) {
+        let cluster = need.cluster.clone();
+        drop(memory);
+        let same = |known: &Value| {
+            covers(known, namespace) && admission::chosen(known).count() == admission::chosen(namespace).count()
+        };
+        let has_it = |known: &Known| known.namespaces.get(name_of(namespace)).is_some_and(|known| same(known));
+        memory::load(&site.app, gate, cluster, has_it).await?;
     }
     Ok(Ok(()))
 }
 
 async fn pass(site: &Site, memory: &mut Memory) -> Result<Result<(), Fault>> {
-    let (mut need, authorities) = {
+    let (cluster, authorities) = {
         let db = &mut *site.app.db().await?;
         let cluster = store::clusters::get(db, &site.cluster).await?.ok_or(Error::NotFound("cluster"))?;
-        (Need::of(db, cluster).await?, store::authorities::unexpired(db).await?)
+        (cluster, store::authorities::unexpired(db).await?)
     };
+    let mut need = Need::of(&site.app, cluster).await?;
     let address = site.app.gate().map(|gate| admission::install::Address {
         url: gate.url.as_str().trim_end_matches('/').into(),
         authorities: authorities.into_iter().map(|authority| authority.certificate).collect(),
     });
     let before = need.status.clone();
-    let outcome =
-        Installer { client: &site.client, need: &mut need, written: &mut memory.written, address }.run().await;
+    need.status.uses = need.uses.clone();
+    let doubt = memory.failed || memory.verified.elapsed() > VERIFY;
+    let outcome = Installer { client: &site.client, need: &mut need, address, doubt }.run().await;
+    memory.failed = outcome.as_ref().is_err_and(|_| memory.failed || need.status.written != before.written);
+    if doubt && outcome.is_ok() {
+        memory.verified = Instant::now();
+    }
     // A cluster that is away goes on enforcing what it has.
     if let Err(fault) = &outcome
         && fault.is_refusal()
@@ -113,7 +129,7 @@ async fn pass(site: &Site, memory: &mut Memory) -> Result<Result<(), Fault>> {
         store::sync::wake(db, &site.cluster).await?;
     }
     if let Some(gate) = site.app.gate().filter(|_| need.status != before) {
-        memory::load(&site.app, gate, need.cluster.clone()).await?;
+        memory::load(&site.app, gate, need.cluster.clone(), |_| false).await?;
     }
     memory.installed = outcome.is_ok().then_some(need);
     Ok(outcome)

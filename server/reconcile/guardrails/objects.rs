@@ -1,17 +1,20 @@
 //! Writes and prunes the objects at cluster scope that carry one record's label, and no others.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::{
     cluster::{Client, Fault, Kind},
-    domain::{bundles::key_of, labels},
+    domain::{
+        bundles::{key_of, name_of},
+        labels,
+    },
 };
 
-/// By key: what was sent, and the resource version that it got. Any other version is someone else's change.
-#[derive(Default)]
-pub struct Written(HashMap<String, (Value, Value)>);
+/// By key: the `receipt` of the last write.
+pub type Written = BTreeMap<String, String>;
 
 pub struct Objects<'a> {
     client: &'a Client,
@@ -22,9 +25,10 @@ pub struct Objects<'a> {
     pub changed: bool,
 }
 
-/// Moves with every change but one of status.
-fn version(object: &Value) -> Value {
-    serde_json::json!([object["metadata"]["uid"], object["metadata"]["generation"]])
+/// Moves with what is sent, and with every change to the stored object but one of status.
+fn receipt(sent: &Value, stored: &Value) -> String {
+    let all = json!([sent, stored["metadata"]["uid"], stored["metadata"]["generation"]]);
+    hex::encode(&Sha256::digest(all.to_string())[..12])
 }
 
 impl<'a> Objects<'a> {
@@ -36,6 +40,10 @@ impl<'a> Objects<'a> {
         Ok(Self { client, written, live, changed: false })
     }
 
+    pub fn has(&self, object: &Value) -> bool {
+        self.live.contains_key(&key_of(object))
+    }
+
     /// Leaves whatever the cluster has under this object's name.
     pub fn keep(&mut self, object: &Value) {
         self.live.remove(&key_of(object));
@@ -45,19 +53,15 @@ impl<'a> Objects<'a> {
     pub async fn write(&mut self, object: &Value) -> Result<(), Fault> {
         let key = key_of(object);
         let stored = match self.live.remove(&key) {
-            Some(live)
-                if self.written.0.get(&key).is_some_and(|(sent, got)| sent == object && *got == version(&live)) =>
-            {
-                return Ok(());
-            }
+            Some(live) if self.written.get(&key) == Some(&receipt(object, &live)) => return Ok(()),
             Some(live) => self.client.replace(object, &live).await?,
             // The name holds the record's id, so one that has lost its label is still this record's.
-            None => match self.client.get(Kind::of(object)?, "", crate::domain::bundles::name_of(object)).await? {
+            None => match self.client.get(Kind::of(object)?, "", name_of(object)).await? {
                 Some(unlabelled) => self.client.replace(object, &unlabelled).await?,
                 None => self.client.create(object).await?,
             },
         };
-        self.written.0.insert(key, (object.clone(), version(&stored)));
+        self.written.insert(key, receipt(object, &stored));
         self.changed = true;
         Ok(())
     }
@@ -65,7 +69,7 @@ impl<'a> Objects<'a> {
     pub async fn prune(self) -> Result<(), Fault> {
         for (key, live) in self.live {
             self.client.delete(&live).await?;
-            self.written.0.remove(&key);
+            self.written.remove(&key);
         }
         Ok(())
     }

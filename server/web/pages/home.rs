@@ -9,10 +9,11 @@ use crate::{
         requests::{self, RequestFilter, RequestView, WaitingFor},
         tenants::{self, TenantView},
     },
-    domain::{bundles::Origin, clusters::Cluster, requests::State},
+    domain::{clusters::Cluster, requests::State},
 };
 
 const SHOWN: i64 = 6;
+const MOST_GRANTS: i64 = 20;
 
 pub fn routes() -> Vec<Route> {
     vec![get("/", home)]
@@ -27,15 +28,14 @@ async fn home(visit: Visit, form: Form) -> Reply {
     let mut open = requests(in_state(State::Failed)).await?.items;
     open.extend(requests(in_state(State::Approved)).await?.items);
     open.extend(requests(own).await?.items);
-    let mut grants = namespaces::granted(app, caller).await?;
-    grants.retain(|(_, grant)| grant.origin == Origin::Request);
+
     render!(
         visit,
         form,
         "home.html",
         inbox: Page<RequestView> = requests(inbox).await?,
         open: Vec<RequestView> = open,
-        grants: Vec<(Address, GrantView)> = grants,
+        grants: Vec<(Address, GrantView)> = namespaces::granted(app, caller, MOST_GRANTS).await?,
         denials: Page<DenialView> = denials::list(app, caller, &DenialFilter::open(), &Paging::first(3)).await?,
         namespaces: Page<NamespaceSummary> = namespaces::list(app, caller, &Default::default(), few).await?,
         tenants: Page<TenantView> = tenants::list(app, caller, few).await?,

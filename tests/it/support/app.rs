@@ -3,12 +3,17 @@
 use std::{path::PathBuf, process::Command};
 
 use leasehold::sandbox::{Durability, Postgres, Process, free_port, scratch_dir};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::{
     Api, Browser, Cluster, NEW,
     api::http,
+    eventually,
     program::{LEASEHOLD, leasehold},
     unique,
 };
@@ -86,6 +91,18 @@ impl TestApp {
         self.server.take().expect("it runs").kill();
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.server.as_ref().expect("it runs").id().cast_signed()), signal).unwrap();
+    }
+
+    /// Waits until the log has these words.
+    pub async fn logs(&self, words: &str) {
+        eventually(&format!("the log says {words:?}"), async || {
+            self.log().contains(words).then_some(()).ok_or(self.log())
+        })
+        .await;
+    }
+
     pub async fn resume(&mut self) {
         let mut command = Command::new(LEASEHOLD);
         command.arg("serve").env_clear().envs(self.settings.iter().cloned());
@@ -108,7 +125,11 @@ impl TestApp {
     }
 
     pub async fn with_tenants(self, cluster: &Cluster) -> Site {
-        self.admin.post("/clusters", json!({"name": "main", "kubeconfig": cluster.account})).await.ok();
+        self.with_tenants_through(&cluster.account).await
+    }
+
+    pub async fn with_tenants_through(self, kubeconfig: &str) -> Site {
+        self.admin.post("/clusters", json!({"name": "main", "kubeconfig": kubeconfig})).await.ok();
         let none = || json!({});
         let (alice, bob, carol) =
             tokio::join!(self.user("alice", none()), self.user("bob", none()), self.user("carol", none()));

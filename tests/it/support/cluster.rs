@@ -1,6 +1,6 @@
 //! Real control planes with Leasehold's account on them, and kubectl as any of their users.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use leasehold::sandbox::{ControlPlane, Durability, scratch_dir};
 use serde_json::Value;
@@ -31,12 +31,7 @@ impl Cluster {
         leasehold::install_crypto();
         let dir = scratch_dir("cluster").unwrap();
         std::fs::write(dir.join("audit-policy.yaml"), leasehold::domain::denials::setup::POLICY).unwrap();
-        let flags = vec![
-            format!("--audit-policy-file={}/audit-policy.yaml", dir.display()),
-            format!("--audit-log-path={}/audit.log", dir.display()),
-            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into(),
-        ];
-        let plane = ControlPlane::start_with(&dir.join("plane"), version, Durability::Throwaway, flags).await.unwrap();
+        let plane = plane(&dir, version).await;
         let own = plane.admin_kubeconfig();
         let mut cluster = Cluster { plane, account: String::new(), dir };
         cluster.admin().apply(&leasehold(&["cluster", "manifest"], "").await.ok()).await.ok();
@@ -44,10 +39,25 @@ impl Cluster {
         cluster
     }
 
+    /// Stops the control plane, and starts that of another version on its data, keys and ports.
+    pub async fn upgrade(self, version: &str) -> Cluster {
+        let Cluster { plane: old, account, dir } = self;
+        drop(old);
+        let file = dir.join("plane/control-plane.json");
+        let mut record: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        record["minor"] = version.split('.').nth(1).unwrap().parse::<u32>().unwrap().into();
+        std::fs::write(file, record.to_string()).unwrap();
+        Cluster { plane: plane(&dir, version).await, account, dir }
+    }
+
     /// The lines of the API server's audit log that hold `words`.
     pub fn audit_log(&self, words: &str) -> String {
-        let log = std::fs::read_to_string(self.dir.join("audit.log")).unwrap();
+        let log = std::fs::read_to_string(self.audit_file()).unwrap();
         log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(words)).collect()
+    }
+
+    pub fn audit_file(&self) -> PathBuf {
+        self.dir.join("audit.log")
     }
 
     pub fn admin(&self) -> Kubectl {
@@ -64,6 +74,15 @@ impl Cluster {
         std::fs::write(&kubeconfig, text).unwrap();
         Kubectl { kubeconfig, ..self.admin() }
     }
+}
+
+async fn plane(dir: &Path, version: &str) -> ControlPlane {
+    let flags = vec![
+        format!("--audit-policy-file={}/audit-policy.yaml", dir.display()),
+        format!("--audit-log-path={}/audit.log", dir.display()),
+        "--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into(),
+    ];
+    ControlPlane::start_with(&dir.join("plane"), version, Durability::Throwaway, flags).await.unwrap()
 }
 
 pub struct Kubectl {

@@ -16,6 +16,7 @@ pub mod pages;
 pub mod program;
 pub mod receiver;
 pub mod refuser;
+pub mod relay;
 pub mod shortcuts;
 pub mod workloads;
 

@@ -113,6 +113,13 @@ impl Form {
         }
     }
 
+    /// Until the form is submitted, forgets a choice that is no longer offered.
+    pub fn confine(&mut self, name: &str, offered: &[impl ToString]) {
+        if self.mode != super::Mode::Submit {
+            self.pairs.retain(|(key, value)| key != name || offered.iter().any(|choice| choice.to_string() == *value));
+        }
+    }
+
     fn add(&mut self, name: &str, value: &Value) {
         let part =
             |key: &dyn std::fmt::Display| if name.is_empty() { key.to_string() } else { format!("{name}.{key}") };

@@ -55,17 +55,17 @@ impl Composer {
         };
         let kinds: Vec<_> = Kind::VARIANTS.iter().copied().filter(offered).collect();
         let kind = kinds.iter().copied().find(|kind| form.value("kind") == Some(&kind.to_string())).unwrap_or(kinds[0]);
-        let clusters: Vec<_> = clusters::list(app, caller, all).await?.map(|cluster| cluster.name).items;
+        form.suggest("tenant", tenants.first());
+        let asker = tenants.iter().find(|tenant| !kind.installs() && form.value("tenant") == Some(tenant));
+        let clusters = clusters::list(app, caller, all).await?.items.into_iter();
+        let open = clusters.filter(|cluster| asker.is_none_or(|tenant| cluster.settings.is_open_to(tenant)));
+        let clusters: Vec<_> = open.map(|cluster| cluster.name).collect();
+        form.confine("cluster", &clusters);
         let profiles = profiles::list(app, caller, all).await?.items;
         let roles = settings::get(app, caller).await?.roles();
-        let mut places = Vec::new();
-        if kind.revises() {
-            let found = namespaces::list(app, caller, &Default::default(), all).await?;
-            places = found.map(|namespace| format!("{}/{}", namespace.cluster, namespace.name)).items;
-        }
+        let places = if kind.revises() { namespaces::labels(app, caller).await? } else { Vec::new() };
         let operators = operators::list(app, caller, all).await?.map(|edition| edition.name).items;
         form.suggest("operator", operators.first());
-        form.suggest("tenant", tenants.first());
         form.suggest("cluster", clusters.first());
         form.suggest("place", places.first());
         form.suggest("profile", Some("small"));

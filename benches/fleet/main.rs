@@ -1,0 +1,43 @@
+//! Measures `leasehold serve` on a real Postgres and control plane, and fails where it misses a target.
+//!
+//! Arguments choose among `approvals`, `recovery` and `scale`. Memory and idleness are read from Linux's `/proc`.
+
+mod approvals;
+mod pages;
+mod recovery;
+mod scale;
+mod site;
+mod stage;
+
+use std::process::ExitCode;
+
+use stage::Stage;
+
+/// Prints a figure beside its target, and says whether that is met.
+fn judge(what: &str, figure: f64, most: f64) -> bool {
+    println!("{what}: {figure:.2}, of at most {most}{}", if figure <= most { "" } else { "  MISSED" });
+    figure <= most
+}
+
+fn quantile(samples: &mut [f64], share: f64) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[((samples.len() - 1) as f64 * share).round() as usize]
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
+    let wanted = |name: &str| flags.contains(&"--bench".into()) && (names.is_empty() || names.contains(&name.into()));
+    leasehold::install_crypto();
+    let mut met = true;
+    if wanted("approvals") {
+        met &= approvals::measure(&Stage::start().await).await;
+    }
+    if wanted("recovery") {
+        met &= recovery::measure(&Stage::start().await).await;
+    }
+    if wanted("scale") {
+        met &= scale::measure(&Stage::start().await).await;
+    }
+    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

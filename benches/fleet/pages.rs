@@ -1,0 +1,94 @@
+//! The main pages of two installations, of which one has ten times the other's data.
+
+use std::time::Instant;
+
+use reqwest::Client;
+use scraper::{Html, Selector};
+use serde_json::json;
+use sqlx::Executor;
+
+use crate::{
+    judge, quantile,
+    site::{PASSWORD, Site},
+    stage::settle,
+};
+
+const VISITS: usize = 1000;
+/// `@` is the installation's name, and `#` a request that is pending.
+const PAGES: [(&str, &str); 14] = [
+    ("admin", "/"),
+    ("admin", "/inbox"),
+    ("admin", "/requests"),
+    ("admin", "/requests/#"),
+    ("admin", "/namespaces"),
+    ("admin", "/tenants"),
+    ("admin", "/clusters"),
+    ("admin", "/audit"),
+    ("owner-0", "/"),
+    ("owner-0", "/requests"),
+    ("owner-0", "/requests/new"),
+    ("owner-0", "/clusters/main/namespaces/@-0"),
+    ("owner-0", "/tenants/team-0"),
+    ("owner-0", "/audit"),
+];
+
+/// Copies what the API made, up to 10 requests and 200 audit entries for each namespace. One request in 50 is pending.
+const HISTORY: &str = "
+    insert into requests (tenant, kind, cluster, namespace, author, draft, terms, review, state, readers, waiting, barred,
+        created_at, expires_at)
+    select tenant, kind, cluster, namespace, replace(tenant, 'team', 'owner'), draft, terms, review,
+        case when copy = 9 and id % 5 = 0 then 'pending' when copy % 4 = 0 then 'rejected' else 'applied' end,
+        array['admin', replace(tenant, 'team', 'user:owner')], '{admin}', '{}', created_at, expires_at
+    from requests, generate_series(1, 9) copy order by copy, id;
+    insert into audit (actor, action, tenant, target, after)
+    select actor, action, tenant, target, after from audit, generate_series(1, 67) copy where action like 'request.%'
+    order by copy, id limit (select 200 * count(*) from namespaces) - (select count(*) from audit)";
+
+async fn signed_in(url: &str, name: &str) -> Client {
+    let client = Client::builder().no_proxy().cookie_store(true).build().unwrap();
+    let form = Html::parse_document(&client.get(format!("{url}/sign-in")).send().await.unwrap().text().await.unwrap());
+    let csrf = form.select(&Selector::parse("[name=csrf]").unwrap()).next().unwrap().attr("value").unwrap();
+    let fields = [("csrf", csrf), ("name", name), ("password", PASSWORD)];
+    client.post(format!("{url}/sign-in")).form(&fields).send().await.unwrap().error_for_status().unwrap();
+    client
+}
+
+pub async fn measure(sites: [Site; 2]) -> bool {
+    let mut pending = Vec::new();
+    for (site, name) in sites.iter().zip(["small", "large"]) {
+        site.database.execute(HISTORY).await.unwrap();
+        site.database.execute("vacuum analyze").await.unwrap();
+        site.database.execute("checkpoint").await.unwrap();
+        let sizes = sqlx::query_as("select (select count(*) from requests), (select count(*) from audit)");
+        let (requests, entries): (i64, i64) = sizes.fetch_one(&site.database).await.unwrap();
+        println!("The {name} installation has {requests} requests and {entries} audit entries.");
+        let more = json!({"kind": "quota", "tenant": "team-0", "cluster": "main", "namespace": format!("{name}-0"), "quota": {"pods": 30}, "reason": "More"});
+        pending.push((name, site.post("/requests", more).await["id"].to_string()));
+    }
+    settle().await;
+    let mut met = true;
+    for (person, page) in PAGES {
+        let mut visitors = Vec::new();
+        for (site, (name, request)) in sites.iter().zip(&pending) {
+            let url = format!("{}{}", site.server.url, page.replace('@', name).replace('#', request));
+            visitors.push((signed_in(&site.server.url, person).await, url, Vec::new()));
+        }
+        // In turns, so that whatever else the machine does weighs on both alike.
+        for _ in 0..VISITS {
+            for (client, url, times) in &mut visitors {
+                let start = Instant::now();
+                let reply = client.get(&*url).send().await.unwrap().error_for_status().unwrap();
+                assert_eq!(reply.url().as_str(), url);
+                reply.bytes().await.unwrap();
+                times.push(start.elapsed().as_secs_f64() * 1e3);
+            }
+        }
+        let mut figures = |at: usize| [0.5, 0.99].map(|share| quantile(&mut visitors[at].2, share));
+        let ([small_median, small], [large_median, large]) = (figures(0), figures(1));
+        let what = format!(
+            "{person} {page}: medians {small_median:.1} and {large_median:.1} ms, p99 {small:.1} and {large:.1} ms"
+        );
+        met &= judge(&what, large / small, 1.5);
+    }
+    met
+}

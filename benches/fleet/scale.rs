@@ -1,0 +1,36 @@
+//! Builds a small and a large installation through the API, and reads each server's peak memory.
+
+use futures::future::join_all;
+
+use crate::{
+    judge, pages,
+    site::Site,
+    stage::{Stage, settle},
+};
+
+pub async fn measure(stage: &Stage) -> bool {
+    let (small, small_fits) = build(stage, "small", 500, 60.0).await;
+    let (large, large_fits) = build(stage, "large", 5000, 200.0).await;
+    pages::measure([small, large]).await && small_fits && large_fits
+}
+
+async fn build(stage: &Stage, name: &str, namespaces: usize, most: f64) -> (Site, bool) {
+    let tenants = namespaces / 10;
+    let mut site = Site::start(stage, name, tenants).await;
+    let sign_ins = async |site: &Site| join_all((0..8).map(|_| site.sign_in("owner-1"))).await;
+    let requests = site.ask(name, namespaces, tenants).await;
+    site.get("/requests?waiting=me").await;
+    tokio::join!(site.grant(&requests), sign_ins(&site));
+    sign_ins(&site).await;
+    let first = site.server.peak_megabytes();
+
+    // A start lists everything that it watches.
+    site.restart().await;
+    sign_ins(&site).await;
+    settle().await;
+    sign_ins(&site).await;
+    let second = site.server.peak_megabytes();
+    let fits =
+        judge(&format!("Peak MB at {namespaces} namespaces ({second:.0} after a restart)"), first.max(second), most);
+    (site, fits)
+}

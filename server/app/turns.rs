@@ -1,0 +1,29 @@
+//! Lets calls about one tenant wait in this process, and not for its lock in Postgres.
+//!
+//! Each that waited there would hold a connection, and one busy tenant would take them all.
+
+use std::hash::{BuildHasher, RandomState};
+
+use tokio::sync::{Mutex, MutexGuard};
+
+use crate::domain::names::TenantName;
+
+const QUEUES: usize = 256;
+
+pub struct Turns {
+    queues: [Mutex<()>; QUEUES],
+    hasher: RandomState,
+}
+
+impl Default for Turns {
+    fn default() -> Self {
+        Self { queues: std::array::from_fn(|_| Mutex::default()), hasher: RandomState::new() }
+    }
+}
+
+impl Turns {
+    /// It only orders the callers. The lock in Postgres is what protects the tenant.
+    pub async fn wait(&self, tenant: &TenantName) -> MutexGuard<'_, ()> {
+        self.queues[self.hasher.hash_one(tenant.as_str()) as usize % QUEUES].lock().await
+    }
+}

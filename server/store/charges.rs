@@ -1,0 +1,61 @@
+//! Sums over namespaces. Postgres groups the ones that are alike, so that few rows travel.
+
+use std::collections::BTreeMap;
+
+use sqlx::{Result, query_as, types::Json};
+
+use super::Db;
+use crate::domain::{
+    budget::{self, SeenQuota},
+    clusters::Tally,
+    names::{ClusterName, TenantName},
+    resources::{self, Resources},
+};
+
+type Quotas = Json<Vec<SeenQuota>>;
+
+/// The sum of the charges of each tenant's namespaces, on every cluster.
+pub async fn of_tenants(db: &mut Db, tenants: &[&TenantName]) -> Result<BTreeMap<TenantName, Resources>> {
+    // A quota that is as approved, and not exceeded, adds nothing to what is held.
+    let sql = "select tenant, held, quotas, count(*) from (
+            select n.tenant, n.held, case
+                when exists (select from seen_quotas q where q.cluster = n.cluster and q.namespace = n.name and q.peak <> n.held)
+                then (select jsonb_agg(q.quota) from seen_quotas q where q.cluster = n.cluster and q.namespace = n.name)
+                else '[]' end as quotas
+            from namespaces n where n.phase <> 'gone' and n.tenant = any($1)
+        ) charged group by tenant, held, quotas";
+    let names: Vec<_> = tenants.iter().map(|name| name.as_str()).collect();
+    let groups: Vec<(TenantName, Json<Resources>, Quotas, i64)> = query_as(sql).bind(names).fetch_all(db).await?;
+    let mut totals = BTreeMap::<_, Resources>::new();
+    for (tenant, held, quotas, count) in groups {
+        add_times(totals.entry(tenant).or_default(), &budget::charge(&held, &quotas), count);
+    }
+    Ok(totals)
+}
+
+pub async fn of_tenant(db: &mut Db, tenant: &TenantName) -> Result<Resources> {
+    Ok(of_tenants(db, &[tenant]).await?.remove(tenant).unwrap_or_default())
+}
+
+pub async fn of_cluster(db: &mut Db, cluster: &ClusterName) -> Result<Tally> {
+    let sql = "select claim, quotas, count(*) from (
+            select n.claim, (select coalesce(jsonb_agg(q.quota), '[]') from seen_quotas q
+                where q.cluster = n.cluster and q.namespace = n.name) as quotas
+            from namespaces n where n.phase <> 'gone' and n.cluster = $1
+        ) promised group by claim, quotas";
+    let groups: Vec<(Json<Resources>, Quotas, i64)> = query_as(sql).bind(cluster).fetch_all(db).await?;
+    let mut tally = Tally::default();
+    for (claim, quotas, count) in groups {
+        tally.namespaces += count;
+        add_times(&mut tally.promised, &claim, count);
+        add_times(&mut tally.used, &budget::combined(&quotas).used, count);
+    }
+    Ok(tally)
+}
+
+fn add_times(total: &mut Resources, each: &Resources, count: i64) {
+    resources::add(
+        total,
+        &each.iter().map(|(key, amount)| (key.clone(), amount.times(count.unsigned_abs()))).collect(),
+    );
+}

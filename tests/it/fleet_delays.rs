@@ -1,0 +1,89 @@
+//! A cluster that is slow, a replica that wakes up late, and a server that is told to stop.
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+
+use crate::support::{Api, Cluster, NEW, OLD, Site, TestApp, assert_has, assert_includes, eventually, relay::Relay};
+
+#[tokio::test]
+async fn a_cluster_that_does_not_answer_holds_up_no_other() {
+    let ((site, _), old) = tokio::join!(Site::start(), Cluster::shared(OLD));
+    let (relay, admin) = (Relay::to(old).await, &site.app.admin);
+    admin.post("/clusters", json!({"name": "slow", "kubeconfig": relay.account})).await.ok();
+    site.set_budget(json!({})).await;
+    site.namespace_with(json!({"cluster": "slow"})).await;
+    site.namespace("warm").await;
+    // More than the reconciler takes at once, and than there are connections to Postgres.
+    let mut stuck = Vec::new();
+    for _ in 0..18 {
+        stuck.push(site.alice.ask_namespace(json!({"cluster": "slow"})).await.ok());
+    }
+
+    relay.hold_all();
+    for request in &stuck {
+        admin.approve(request).await.ok();
+    }
+    site.namespace("prompt").await;
+    assert_includes(&admin.reread(&stuck[0]).await, json!({"state": "approved", "error": null}));
+    admin.finds("/fleet", json!({"cluster": {"name": "slow"}, "out_of_sync": 18})).await;
+
+    relay.release();
+    for request in &stuck {
+        admin.wait_for(request, "applied").await;
+    }
+}
+
+#[tokio::test]
+async fn a_leader_that_wakes_up_late_leaves_a_newer_revision_alone() {
+    let (app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(NEW));
+    let relay = Relay::to(cluster).await;
+    let site = app.with_tenants_through(&relay.account).await;
+    let (name, root) = (site.namespace("fenced").await, cluster.admin());
+    let (second, quota) = (site.app.replica().await, format!("-n {name} quota leasehold"));
+    let alice = Api::new(&second.url, &site.alice.token);
+
+    // The leader reads the namespace for revision 2, and hangs before it has the answer.
+    let reads = || cluster.audit_log(&format!("/namespaces/{name}\",\"verb\":\"get\"")).lines().count();
+    let before = reads();
+    relay.hold_those_that_are_open();
+    second.admin.approve(&alice.ask("quota", &name, json!({"quota": {"pods": 7}})).await.ok()).await.ok();
+    eventually("the leader has asked", async || (reads() > before).then_some(()).ok_or(String::new())).await;
+    site.app.signal(Signal::SIGSTOP);
+
+    second.grant(&alice.ask("quota", &name, json!({"quota": {"pods": 9}})).await.ok()).await;
+    let newer = root.sees(&quota, json!({"spec": {"hard": {"pods": "9"}}, "status": {"hard": {"pods": "9"}}})).await;
+    let namespace = root.get(&format!("namespace {name}")).await;
+    relay.release();
+    site.app.signal(Signal::SIGCONT);
+    site.app.logs("stopped reconciling").await;
+
+    site.namespace("after").await;
+    assert_eq!(root.get(&quota).await, newer);
+    assert_eq!(root.get(&format!("namespace {name}")).await, namespace);
+}
+
+#[tokio::test]
+async fn a_call_that_is_under_way_at_sigterm_is_answered() {
+    let app = TestApp::start().await;
+    let (address, body) = (app.url.trim_start_matches("http://"), r#"{"name": "late", "owners": ["admin"]}"#);
+    let mut call = TcpStream::connect(address).await.unwrap();
+    let head = format!(
+        "POST /api/v1/tenants HTTP/1.1\r\nhost: test\r\nauthorization: Bearer {}\r\nexpect: 100-continue\r\n\
+        connection: close\r\ncontent-length: {}\r\n\r\n",
+        app.admin.token,
+        body.len()
+    );
+    call.write_all(head.as_bytes()).await.unwrap();
+    call.read_exact(&mut [0; b"HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
+
+    app.signal(Signal::SIGTERM);
+    eventually("no new call is taken", async || TcpStream::connect(address).await.err().ok_or(String::new())).await;
+    let mut reply = String::new();
+    call.write_all(body.as_bytes()).await.unwrap();
+    call.read_to_string(&mut reply).await.unwrap();
+    assert_has(reply, "201 Created");
+}

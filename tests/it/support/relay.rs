@@ -1,0 +1,80 @@
+//! Stands between Leasehold and an API server, and can hold back the answers.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
+
+use leasehold::domain::yaml;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+    sync::watch,
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Cluster;
+
+pub struct Relay {
+    /// The kubeconfig of Leasehold's account, by way of this relay.
+    pub account: String,
+    opened: Arc<AtomicUsize>,
+    /// Connections are numbered, and those below this are held.
+    held_below: watch::Sender<usize>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Relay {
+    pub async fn to(cluster: &Cluster) -> Relay {
+        let config = yaml::read(&cluster.account).unwrap().remove(0);
+        let server = config["clusters"][0]["cluster"]["server"].as_str().unwrap();
+        let server = server.trim_start_matches("https://").trim_end_matches('/').to_owned();
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let account = cluster.account.replace(&server, &listener.local_addr().unwrap().to_string());
+        let (opened, (held_below, held)) = (Arc::new(AtomicUsize::new(0)), watch::channel(0));
+        let count = opened.clone();
+        let task = tokio::spawn(async move {
+            while let Ok((caller, _)) = listener.accept().await {
+                tokio::spawn(pass(caller, server.clone(), count.fetch_add(1, Ordering::SeqCst), held.clone()));
+            }
+        });
+        Relay { account, opened, held_below, _task: AbortOnDropHandle::new(task) }
+    }
+
+    pub fn hold_all(&self) {
+        self.held_below.send_replace(usize::MAX);
+    }
+
+    /// Later connections pass.
+    pub fn hold_those_that_are_open(&self) {
+        self.held_below.send_replace(self.opened.load(Ordering::SeqCst));
+    }
+
+    pub fn release(&self) {
+        self.held_below.send_replace(0);
+    }
+}
+
+async fn pass(
+    mut caller: TcpStream,
+    server: String,
+    number: usize,
+    mut held: watch::Receiver<usize>,
+) -> std::io::Result<()> {
+    let mut server = TcpStream::connect(server).await?;
+    let ((mut calls, mut to_caller), (mut answers, mut to_server)) = (caller.split(), server.split());
+    let answer = async {
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            let length = answers.read(&mut buffer).await?;
+            if length == 0 || held.wait_for(|below| number >= *below).await.is_err() {
+                return Ok(());
+            }
+            to_caller.write_all(&buffer[..length]).await?;
+        }
+    };
+    tokio::select! {
+        ended = tokio::io::copy(&mut calls, &mut to_server) => ended.map(drop),
+        ended = answer => ended,
+    }
+}
