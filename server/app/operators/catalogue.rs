@@ -6,15 +6,13 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{computing, find, purpose, template};
+use super::{computing, find, purpose};
 use crate::{
     access::Caller,
     app::{App, Page, Paging, requests},
     domain::{
         catalogue::{self, Edition, Grid, Prepared, Remark},
-        crds::{self, Descriptions, Fault, Version},
-        manifest::{Manifest, ManifestError},
-        names::{ClusterName, Line, NamespaceName, OperatorName},
+        names::{Line, NamespaceName, OperatorName},
         operators::{Options, Setting, Takes, WatchOption},
     },
     error::{Error, Result},
@@ -22,8 +20,6 @@ use crate::{
 };
 
 const MOST_WITHOUT: usize = 100;
-/// Of one CRD's faults, which often repeat at dozens of paths.
-pub(super) const MOST_FAULTS_SHOWN: usize = 200;
 
 /// The options are those of `leasehold narrow`.
 #[derive(Deserialize, ToSchema)]
@@ -72,16 +68,6 @@ pub struct EditionView {
     pub notes: Vec<String>,
     /// How its narrowed rights differ from those of the version before.
     pub upgrade: Vec<String>,
-}
-
-/// Whether an operator's CRDs suit the clusters of one Kubernetes version.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct CrdFit {
-    pub kubernetes: String,
-    pub clusters: Vec<ClusterName>,
-    /// What a full install repairs.
-    pub repaired: Vec<Fault>,
-    pub remaining: Vec<Fault>,
 }
 
 pub async fn upload(app: &App, caller: &Caller, upload: Upload) -> Result<EditionView> {
@@ -140,37 +126,6 @@ pub async fn get(app: &App, _: &Caller, name: &OperatorName, version: Option<i32
     let (rights, catalogue::Analysis { findings, withheld, notes, .. }) =
         (analysis.before.against(&analysis.after), analysis);
     Ok(EditionView { edition: shown(edition), latest_version, findings, rights, withheld, notes, upgrade })
-}
-
-pub async fn crd_fit(app: &App, caller: &Caller, name: &OperatorName, version: Option<i32>) -> Result<Vec<CrdFit>> {
-    caller.must_oversee()?;
-    let version = find(&mut *app.db().await?, name, version).await?.version;
-    let mut clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
-    clusters.sort_by(|first, second| first.capabilities.version.cmp(&second.capabilities.version));
-    let template = template(app, name, version).await?;
-    let fits = move || {
-        let manifest = template.into_manifest()?;
-        let alike = clusters.chunk_by(|first, second| first.capabilities.version == second.capabilities.version);
-        let fit = |alike: &[crate::domain::clusters::Cluster]| {
-            let clusters = alike.iter().map(|cluster| cluster.name.clone()).collect();
-            fit(manifest.clone(), &alike[0].capabilities.version).map(|fit| CrdFit { clusters, ..fit })
-        };
-        alike.map(fit).collect::<Result<_, ManifestError>>()
-    };
-    computing(fits).await?.map_err(|error| Error::conflict(error.to_string()))
-}
-
-pub(super) fn fit(manifest: Manifest, kubernetes: &str) -> Result<CrdFit, ManifestError> {
-    let mut fit =
-        CrdFit { kubernetes: kubernetes.into(), clusters: Vec::new(), repaired: Vec::new(), remaining: Vec::new() };
-    if let Ok(version) = kubernetes.parse::<Version>() {
-        let fixed = crds::fix(manifest, version, Descriptions::Keep)?;
-        // Leasehold applies on the server's side, where size does not matter.
-        let remaining = fixed.remaining.into_iter().filter(|fault| fault.code != crds::Code::TooLargeToApply);
-        fit.remaining = remaining.take(MOST_FAULTS_SHOWN).collect();
-        fit.repaired = fixed.repaired.into_iter().take(MOST_FAULTS_SHOWN).collect();
-    }
-    Ok(fit)
 }
 
 pub async fn delete(app: &App, caller: &Caller, name: &OperatorName) -> Result<()> {

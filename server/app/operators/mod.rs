@@ -1,29 +1,44 @@
 //! Operators: the catalogue, what is installed, and what a cluster has of one already.
 
 mod catalogue;
+mod changes;
+mod fit;
 mod installations;
 mod scan;
 mod standing;
+mod survey;
 
-pub use catalogue::{CrdFit, EditionView, Upload, WhichVersion, crd_fit, delete, get, list, upload};
+pub use catalogue::{EditionView, Upload, WhichVersion, delete, get, list, upload};
+pub(super) use changes::{enact, offer_for, propose};
+pub use fit::{CrdFit, crd_fit};
 pub use installations::{InstallationState, InstallationView, installation, installations, recheck};
-pub(super) use installations::{enact, offer_for, propose};
 pub use scan::{Scan, ScanQuery, Skew, scan};
-pub(super) use standing::survey;
 pub use standing::{Standing, standing};
+pub(super) use survey::survey;
 
-use super::App;
+use super::{App, Paging};
 use crate::{
+    access::Scope,
     domain::{
         catalogue::{Edition, Template},
-        names::OperatorName,
+        names::{ClusterName, OperatorName},
     },
     error::{Error, Result},
-    store::{self, Db},
+    store::{
+        self, Db,
+        namespaces::{Namespace, NamespaceFilter},
+    },
 };
 
 async fn find(db: &mut Db, name: &OperatorName, version: Option<i32>) -> Result<Edition> {
     store::operators::get(db, name, version).await?.ok_or(Error::NotFound("operator"))
+}
+
+/// The namespaces that have been granted the operator.
+async fn granted(db: &mut Db, cluster: &ClusterName, name: &OperatorName) -> Result<Vec<Namespace>> {
+    let filter =
+        NamespaceFilter { cluster: Some(cluster.clone()), operator: Some(name.clone()), ..NamespaceFilter::default() };
+    Ok(store::namespaces::list(db, Scope::SYSTEM, &filter, &Paging::all()).await?.items)
 }
 
 fn purpose(name: &OperatorName, version: i32) -> String {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{catalogue::MOST_FAULTS_SHOWN, computing};
+use super::{computing, fit::MOST_FAULTS_SHOWN};
 use crate::{
     access::Caller,
     app::{App, clusters},

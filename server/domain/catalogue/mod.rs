@@ -2,6 +2,7 @@
 
 mod extents;
 mod install;
+mod object_id;
 mod prepare;
 mod probes;
 mod template;
@@ -10,11 +11,12 @@ mod tests;
 
 pub use extents::{Cell, Extent, Extents, Grid, GridRow, VERBS};
 pub use install::{Installed, install_terms};
+pub use object_id::{INSTALLER, ObjectId};
 pub use prepare::{Prepared, prepare};
 pub use probes::{Answer, Probe, questions};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use template::{INSTALLER, ObjectId, Template};
+pub use template::Template;
 use utoipa::ToSchema;
 
 use super::{

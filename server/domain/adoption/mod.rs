@@ -1,0 +1,84 @@
+//! Bringing in namespaces that already exist: what they hold, and which tenant each goes to.
+
+mod mapping;
+
+use std::collections::BTreeMap;
+
+pub use mapping::{MOST_AT_ONCE, read_mapping};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    labels::{self, Labels},
+    names::NamespaceName,
+    profile::ProfileSpec,
+    quantity::Quantity,
+    resources::{self, Resources, amount},
+};
+
+/// What a live namespace holds, read from its cluster.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Survey {
+    pub uid: String,
+    /// Objects by kind, such as `Deployment: [web]`. At most 500 names of each.
+    pub contents: BTreeMap<String, Vec<String>>,
+    /// What its pods and claims take, in the keys of a quota.
+    #[schema(value_type = HashMap<String, Quantity>)]
+    pub used: Resources,
+    /// Running workloads that the profile would refuse, each with the reason. For an install: what to weigh.
+    pub refused: Vec<String>,
+}
+
+/// A pod that has not finished.
+pub struct RunningPod {
+    pub name: String,
+    /// Each container's requests and limits.
+    pub containers: Vec<(Resources, Resources)>,
+}
+
+/// What `pods` take, in the keys of a quota.
+pub fn usage(pods: &[RunningPod]) -> Resources {
+    let mut total = Resources::from([("pods".to_owned(), Quantity::units(pods.len() as i64))]);
+    for (requests, limits) in pods.iter().flat_map(|pod| &pod.containers) {
+        for (side, amounts) in [("requests", requests), ("limits", limits)] {
+            resources::add(
+                &mut total,
+                &amounts.iter().map(|(key, amount)| (format!("{side}.{key}"), *amount)).collect(),
+            );
+        }
+    }
+    total
+}
+
+/// What the profile's limit range and `quota` would refuse if these pods were made again.
+pub fn refusals(pods: &[RunningPod], used: &Resources, profile: &ProfileSpec, quota: &Resources) -> Vec<String> {
+    let mut found = Vec::new();
+    for pod in pods {
+        for (requests, limits) in &pod.containers {
+            for (resource, max) in profile.max_limits.iter().filter(|(resource, max)| amount(limits, resource) > **max)
+            {
+                found.push(format!("{}: its {resource} limit is above the maximum of {max}", pod.name));
+            }
+            let defaulted = profile.default_limits.iter().filter(|(resource, _)| !limits.contains_key(*resource));
+            for (resource, limit) in defaulted.filter(|(resource, limit)| amount(requests, resource) > **limit) {
+                found.push(format!("{}: it requests more {resource} than the default limit of {limit}", pod.name));
+            }
+        }
+    }
+    let over = quota.iter().filter(|(key, cap)| amount(used, key) > **cap);
+    found.extend(
+        over.map(|(key, cap)| format!("All together use {} {key}, above the quota of {cap}", amount(used, key))),
+    );
+    found
+}
+
+/// Why a live namespace can be nobody's, if so.
+pub fn off_limits(name: &NamespaceName, labels: &Labels) -> Option<String> {
+    let system = ["openshift", "cattle-", "gke-"].iter().any(|prefix| name.starts_with(prefix));
+    name.reserved()
+        .or_else(|| system.then(|| format!("{name} is a system namespace of the cluster's distribution.")))
+        .or_else(|| labels.contains_key(labels::SYSTEM).then(|| format!("{name} is Leasehold's own namespace.")))
+        .or_else(|| {
+            labels.get(labels::OPERATOR).map(|operator| format!("{name} is the operator {operator}'s own namespace."))
+        })
+}
