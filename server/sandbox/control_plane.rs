@@ -13,10 +13,11 @@ use super::authority::{self, Authority};
 use super::components::{CONTROLLERS_KUBECONFIG, Components, Record};
 use super::files::{self, StateDir};
 use super::probe::Probe;
-use super::release::Release;
 use super::{Durability, Process, install, ports};
+use crate::domain::crds::Version;
 
 const RECORD: &str = "control-plane.json";
+const OLDEST_MINOR: u32 = 18;
 
 /// A Kubernetes control plane on loopback, stopped on drop. It has no nodes, so pods stay Pending.
 #[derive(Debug)]
@@ -43,7 +44,7 @@ impl ControlPlane {
         durability: Durability,
         flags: Vec<String>,
     ) -> Result<ControlPlane> {
-        let release: Release = version.parse()?;
+        let release = release(version)?;
         let state = StateDir::claim(dir, "control-plane").await?;
         let record = files::recall(&state.join(RECORD))?.map_or_else(|| Record::new(release.minor), Ok)?;
         ensure!(
@@ -137,6 +138,15 @@ impl ControlPlane {
         let controllers = self.kubeconfig_for("system:kube-controller-manager", &[])?;
         files::write_private(&self.dir.join(CONTROLLERS_KUBECONFIG), &controllers)
     }
+}
+
+/// Without a patch, it stands for the newest that is on offer when it is first installed.
+fn release(text: &str) -> Result<Version> {
+    let release = Version::of_any_age(text).ok();
+    let release =
+        release.with_context(|| format!("{text:?} is not a Kubernetes version: write it as 1.34 or 1.34.3"))?;
+    ensure!(release.minor >= OLDEST_MINOR, "Kubernetes {release} is too old: use 1.{OLDEST_MINOR} or later");
+    Ok(release)
 }
 
 /// Writes the files that the components' flags name, and returns the authority that the API server trusts.

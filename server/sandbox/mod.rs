@@ -10,15 +10,15 @@ mod places;
 mod ports;
 mod postgres;
 mod probe;
-pub mod process;
-mod release;
-pub mod tools;
+mod process;
+mod tools;
 mod watchdog;
 
 pub use control_plane::ControlPlane;
 pub use places::{default_dir, scratch_dir};
+pub use ports::free_port;
 pub use postgres::Postgres;
-pub use process::{Process, free_port};
+pub use process::Process;
 pub use tools::{Prefix, install};
 
 pub const DEFAULT_KUBERNETES: &str = "1.34";

@@ -11,7 +11,6 @@ use nix::unistd::Pid;
 use tokio::time::{sleep, timeout};
 
 use super::files;
-pub use super::ports::free_port;
 use super::watchdog::Watchdog;
 
 const START_TIMEOUT: Duration = Duration::from_secs(180);

@@ -72,8 +72,7 @@ pub struct Cell {
 impl Extents {
     pub fn of(policy: &Policy) -> Self {
         let mut all = Self::default();
-        for (holder, holding) in policy.holdings.iter().flat_map(|(holder, all)| all.iter().map(move |it| (holder, it)))
-        {
+        for (holder, holding) in policy.each_holding() {
             let (local, resources) = (!holding.namespaces.is_empty(), all.0.entry(holder.to_string()).or_default());
             let granted = holding.namespaces.iter().any(|namespace| namespace == GRANTED);
             for right in policy.rights(&holding.roles).expanded(&policy.catalog).live(local, &policy.catalog).resources

@@ -123,9 +123,7 @@ fn take_offer(manifest: &mut Manifest, kinds: &[CustomKind]) -> Result<Offer> {
             });
         }
     }
-    let running =
-        manifest.objects.iter().filter(|object| object.is("", "ServiceAccount") || object.pod_spec().is_some());
-    let mut namespaces: BTreeSet<_> = running.filter_map(|object| object.namespace()?.parse().ok()).collect();
+    let mut namespaces: BTreeSet<_> = manifest.homes().filter_map(|home| home.parse().ok()).collect();
     namespaces.extend(bindings.iter().map(|binding| binding.namespace.clone()));
     if let Some(why) = namespaces.iter().find_map(|name| adoption::off_limits(name, &Default::default())) {
         return Err(refused(format!("An operator runs in a namespace of its own, so render it for another. {why}")));

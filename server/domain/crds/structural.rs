@@ -18,7 +18,7 @@ const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 const JUNCTORS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 /// The keywords that may appear anywhere, also inside a junctor.
-const CHECKS: [&str; 22] = [
+const CHECKS: [&str; 24] = [
     "allOf",
     "anyOf",
     "enum",
@@ -41,6 +41,8 @@ const CHECKS: [&str; 22] = [
     "oneOf",
     "pattern",
     "properties",
+    "required",
+    "x-kubernetes-validations",
 ];
 const STRUCTURE: [&str; 12] = [
     "additionalProperties",
@@ -81,9 +83,7 @@ pub fn mend(node: &mut Node, place: &Place, refused: bool, faults: &mut Faults) 
 }
 
 fn is_check(key: &str, value: &Value) -> bool {
-    CHECKS.contains(&key)
-        || matches!(key, "required" | "x-kubernetes-validations")
-        || (key == "uniqueItems" && *value != true)
+    CHECKS.contains(&key) || (key == "uniqueItems" && *value != true)
 }
 
 fn keywords(node: &mut Node, report: &mut Report) {

@@ -21,14 +21,19 @@ impl Manifest {
         self.objects.iter().find(|object| lacks_namespace(object, &catalog))
     }
 
+    /// The namespace of each ServiceAccount and workload that names one.
+    pub fn homes(&self) -> impl Iterator<Item = &str> {
+        let running = self.objects.iter().filter(|it| it.is("", "ServiceAccount") || it.pod_spec().is_some());
+        running.filter_map(Object::namespace)
+    }
+
     /// The namespace that the manifest was written for, if it shows exactly one.
     pub fn implied_namespace(&self) -> Option<&str> {
         let loose = self.loose_accounts();
         let subjects = || self.objects.iter().flat_map(account_subjects);
-        let running = self.objects.iter().filter(|it| it.is("", "ServiceAccount") || it.pod_spec().is_some());
         let hints: [BTreeSet<&str>; 4] = [
             subjects().filter(|it| loose.contains(text(&it["name"]))).map(|it| text(&it["namespace"])).collect(),
-            running.filter_map(Object::namespace).collect(),
+            self.homes().collect(),
             self.of_kind("", "Namespace").map(Object::name).collect(),
             subjects().map(|subject| text(&subject["namespace"])).collect(),
         ];

@@ -15,7 +15,7 @@ mod without;
 
 use std::collections::BTreeSet;
 
-pub use objects::{MARK, Mark};
+use objects::Mark;
 pub use report::{Reason, Report, Watch, Withheld};
 pub use watch::{Setting, Takes, WatchOption};
 

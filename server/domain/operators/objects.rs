@@ -7,7 +7,7 @@ use crate::domain::{
     rbac::{Binding, Rights, RoleId},
 };
 
-pub const MARK: &str = "leasehold.dev/narrowed";
+const MARK: &str = "leasehold.dev/narrowed";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -32,9 +32,8 @@ impl Mark {
         Self::of(object).filter(|mark| object.kind() == "RoleBinding" && matches!(mark, Self::Moved | Self::Extended))
     }
 
-    pub(super) fn put(self, mut object: Object) -> Object {
+    pub fn put_on(self, object: &mut Object) {
         object.set_label(MARK, self.into());
-        object
     }
 }
 

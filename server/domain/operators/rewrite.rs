@@ -30,12 +30,11 @@ pub fn plan(
     options: &Options,
     report: &mut Report,
 ) -> Result<Edits> {
-    let grants: Vec<bool> = manifest.objects.iter().map(|object| Mark::of_grant(object).is_some()).collect();
     report.findings.extend(rbac::missing_roles(policy));
     if policy.bindings.is_empty() {
         report.notes.push("The file holds no bindings, so it grants no rights to narrow.".into());
     }
-    let roles = Roles::trim(manifest, policy, site, &grants, options);
+    let roles = Roles::trim(manifest, policy, site, options);
     let mut rewrite = Rewrite { manifest, policy, site, options, roles, report };
     rewrite.drop_superseded();
     let mut granted = BTreeSet::new();
@@ -130,8 +129,9 @@ impl<'a> Rewrite<'a> {
         let Some(role) = self.roles.namespaced(binding, true)? else { return Ok(()) };
         let like = &self.manifest.objects[binding.index];
         for namespace in self.site.places_for(binding) {
-            let copy = objects::binding(name, Some(namespace), &role, binding, like);
-            self.roles.edits.add_after(binding.index, mark.put(copy))?;
+            let mut copy = objects::binding(name, Some(namespace), &role, binding, like);
+            mark.put_on(&mut copy);
+            self.roles.edits.add_after(binding.index, copy)?;
         }
         if self.options.allow_cluster_read && mark == Mark::Moved {
             let reads = self.cluster_reads(&binding.role);
@@ -150,8 +150,7 @@ impl<'a> Rewrite<'a> {
         {
             reads.entry((&right.group, &right.resource)).or_default().push(right);
         }
-        // A wildcard that is left would also cover its group's subresources and cluster-scoped kinds, but only to read.
-        reads.retain(|(group, resource), _| catalog.scope(group, resource) != Some(KindScope::Cluster));
+        // A wildcard that is left also covers its group's subresources and cluster-scoped kinds, but only to read.
         let watched = reads.into_values().filter(|rights| rights.iter().any(|it| watch::is_watch(it, catalog)));
         watched.flatten().cloned().collect()
     }
@@ -175,8 +174,12 @@ impl<'a> Rewrite<'a> {
         let (edits, like) = (&mut self.roles.edits, &self.manifest.objects[binding.index]);
         let role = RoleId::cluster(&edits.claim("ClusterRole", name));
         let bound = objects::binding(&edits.claim("ClusterRoleBinding", name), None, &role, binding, like);
-        [objects::cluster_role(&role.name, rights, like), bound].into_iter().try_for_each(|object| {
-            edits.add_after(binding.index, if let Some(mark) = mark { mark.put(object) } else { object })
-        })
+        for mut object in [objects::cluster_role(&role.name, rights, like), bound] {
+            if let Some(mark) = mark {
+                mark.put_on(&mut object);
+            }
+            edits.add_after(binding.index, object)?;
+        }
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    Options, Reason, Report, Withheld,
+    Mark, Options, Reason, Report, Withheld,
     edits::Edits,
     objects,
     site::Site,
@@ -32,7 +32,7 @@ pub struct Roles<'a> {
 }
 
 impl<'a> Roles<'a> {
-    pub fn trim(manifest: &'a Manifest, policy: &'a Policy, site: &Site, grants: &[bool], options: &Options) -> Self {
+    pub fn trim(manifest: &'a Manifest, policy: &'a Policy, site: &Site, options: &Options) -> Self {
         let wide = policy.bindings.iter().filter(|binding| binding.scope == Scope::Cluster);
         let mut roles = Self {
             edits: Edits::new(manifest),
@@ -43,7 +43,8 @@ impl<'a> Roles<'a> {
             cluster_wide: wide.map(|binding| &binding.role).collect(),
             derived: BTreeMap::new(),
         };
-        let stays = |it: &&Binding| grants[it.index] || it.scope.namespace().is_some_and(|it| site.holds(it));
+        let is_grant = |binding: &Binding| Mark::of_grant(&manifest.objects[binding.index]).is_some();
+        let stays = |it: &&Binding| is_grant(it) || it.scope.namespace().is_some_and(|it| site.holds(it));
         let local: BTreeSet<_> = policy.bindings.iter().filter(stays).map(|binding| &binding.role).collect();
         let bound: BTreeSet<_> = policy.bindings.iter().map(|binding| &binding.role).collect();
         for (id, role) in &policy.roles {

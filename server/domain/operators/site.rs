@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Options, Report};
 use crate::domain::{
     listed,
-    manifest::{Manifest, ManifestError, Object},
+    manifest::{Manifest, ManifestError},
     rbac::{Binding, Code, Holder, Policy},
     severity::Severity,
 };
@@ -36,8 +36,7 @@ pub fn settle(manifest: &mut Manifest, options: &Options, report: &mut Report) -
 
 impl Site {
     pub fn new(manifest: &Manifest, policy: &Policy, options: &Options, report: &mut Report) -> Self {
-        let running = manifest.objects.iter().filter(|it| it.is("", "ServiceAccount") || it.pod_spec().is_some());
-        let mut homes: BTreeSet<String> = running.filter_map(Object::namespace).map(str::to_owned).collect();
+        let mut homes: BTreeSet<String> = manifest.homes().map(str::to_owned).collect();
         if homes.is_empty() {
             homes = policy.holdings.keys().filter_map(Holder::home).map(str::to_owned).collect();
         }

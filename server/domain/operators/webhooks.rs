@@ -34,7 +34,7 @@ pub fn limit(manifest: &mut Manifest, catalog: &Catalog, site: &Site, report: &m
                 report.find(Code::WebhookNotScoped, Severity::Medium, message);
             }
         }
-        object.set_label(super::MARK, Mark::Selected.into());
+        Mark::Selected.put_on(object);
     }
     if limited {
         report.notes.push(format!(

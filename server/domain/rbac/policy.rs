@@ -86,6 +86,10 @@ impl Policy {
         rights
     }
 
+    pub fn each_holding(&self) -> impl Iterator<Item = (&Holder, &Holding)> {
+        self.holdings.iter().flat_map(|(holder, all)| all.iter().map(move |holding| (holder, holding)))
+    }
+
     /// The holdings of a holder and of the groups that it is in.
     pub fn holdings_of(&self, holder: &Holder) -> Vec<&Holding> {
         holder.with_groups().iter().filter_map(|holder| self.holdings.get(holder)).flatten().collect()

@@ -28,7 +28,7 @@ pub struct Account {
 pub fn review(policy: &Policy) -> Review {
     let mut findings: Vec<_> = missing_roles(policy).chain(dead_rules(policy)).chain(wider_tenants(policy)).collect();
     let mut accounts = Vec::new();
-    for (holder, holding) in policy.holdings.iter().flat_map(|(holder, all)| all.iter().map(move |it| (holder, it))) {
+    for (holder, holding) in policy.each_holding() {
         let rights = policy.rights(&holding.roles).live(!holding.namespaces.is_empty(), &policy.catalog);
         for (reach, place) in places(holder, &holding.namespaces) {
             findings.extend(risks(&rights, reach, &holder.to_string(), &place));
