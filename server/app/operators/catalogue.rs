@@ -88,10 +88,6 @@ pub async fn upload(app: &App, caller: &Caller, upload: Upload) -> Result<Editio
     let Prepared { about, analysis, template } =
         computing(move || catalogue::prepare(&named, manifest.expose_secret(), options)).await??;
     let template = serde_json::to_vec(&template).map_err(anyhow::Error::from)?;
-    // Postgres cannot store the NUL that a YAML escape can spell.
-    if serde_json::json!([about, analysis]).to_string().contains("\\u0000") {
-        return Err(Error::invalid("manifest", "Remove the NUL character."));
-    }
 
     let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;

@@ -54,6 +54,11 @@ pub(crate) async fn template(app: &App, name: &OperatorName, version: i32) -> Re
 /// A manifest can take a second and many times its size, so they take turns, away from the threads that answer calls.
 pub(crate) async fn computing<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-    let _turn = TURN.lock().await;
-    Ok(tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?)
+    let turn = TURN.lock().await;
+    // The work goes on when its caller hangs up, so it holds the turn itself.
+    let in_turn = move || {
+        let _turn = turn;
+        work()
+    };
+    Ok(tokio::task::spawn_blocking(in_turn).await.map_err(anyhow::Error::from)?)
 }

@@ -46,6 +46,7 @@ pub fn prepare(name: &OperatorName, text: &str, mut options: Options) -> Result<
     let home = options.operator_namespace.take().or(implied.filter(|name| name.reserved().is_none()));
     let home = home.unwrap_or_else(|| name.parse().expect("both are DNS labels"));
     manifest.place(&home);
+    manifest.drop_idle_namespaces();
     let original = Policy::read(&manifest).map_err(refused)?;
 
     (options.operator_namespace, options.namespaces) = (Some(home), [GRANTED.parse().expect("a name")].into());
@@ -73,7 +74,19 @@ pub fn prepare(name: &OperatorName, text: &str, mut options: Options) -> Result<
         after,
     };
     let about = about(&manifest, report, kinds, offer);
+    if holds_nul(&json!([about, analysis])) {
+        return Err(refused("Remove the NUL character."));
+    }
     Ok(Prepared { about, analysis, template: Template(manifest.objects.into_iter().map(Object::into_value).collect()) })
+}
+
+/// Postgres cannot store the NUL that a YAML escape can spell.
+fn holds_nul(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains('\0'),
+        Value::Object(map) => map.iter().any(|(key, value)| key.contains('\0') || holds_nul(value)),
+        other => items(other).iter().any(holds_nul),
+    }
 }
 
 fn about(manifest: &Manifest, report: Report, kinds: Vec<CustomKind>, offer: Offer) -> About {
@@ -142,14 +155,19 @@ fn take_offer(manifest: &mut Manifest, kinds: &[CustomKind]) -> Result<Offer> {
 
 /// Returns a note where this changes what the object means.
 fn make_ready(object: &mut Object) -> Result<Option<String>> {
-    let name = object.name();
+    let name = text(&object.value()["metadata"]["name"]);
+    if name.is_empty() {
+        return Err(refused(format!("{object} has only a generateName, so it cannot be applied. Give it a name.")));
+    }
     let taken =
         ["cluster-admin", "admin", "edit", "view", account::NAME].contains(&name) || name.starts_with("leasehold:");
     if taken && object.group() == RBAC_GROUP && object.namespace().is_none() {
         return Err(refused(format!("{object} would replace one of Kubernetes' or Leasehold's own. Take it out.")));
     }
     if let Some(pod) = object.pod_spec_mut() {
-        pod["containers"].as_array_mut().into_iter().flatten().for_each(name_protocols);
+        for list in ["initContainers", "containers"] {
+            pod.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().for_each(name_protocols);
+        }
     } else if object.is("", "Service") {
         object.fields_mut().get_mut("spec").into_iter().for_each(name_protocols);
     }

@@ -33,6 +33,10 @@ fn prepared(text: &str) -> crate::error::Result<Prepared> {
     prepare(&"greeter".parse().unwrap(), text, Options::default())
 }
 
+fn refusal(text: String) -> String {
+    prepared(&text).err().unwrap().to_string()
+}
+
 #[test]
 fn an_upload_is_made_safe_to_install_and_to_show() {
     let Prepared { about, analysis, template } = prepared(MANIFEST).unwrap();
@@ -60,11 +64,50 @@ fn the_watch_list_follows_the_grants_and_is_never_empty() {
 
 #[test]
 fn an_upload_cannot_replace_a_built_in_role_or_live_in_a_system_namespace() {
-    let refusal = |text: String| prepared(&text).err().unwrap().to_string();
     let view = "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: view}}";
     assert!(refusal(format!("{MANIFEST}{view}")).contains("would replace one of Kubernetes'"));
     assert!(
         refusal(MANIFEST.replace("{name: op}}", "{name: op, namespace: kube-system}}"))
             .contains("a namespace of its own")
     );
+}
+
+#[test]
+fn a_namespace_on_a_cluster_scoped_object_changes_nothing() {
+    let stored = |metadata: &str| {
+        let class = format!("---\n{{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {metadata}}}");
+        prepared(&format!("{MANIFEST}{class}")).unwrap().template.0
+    };
+    assert_eq!(stored("{name: high, namespace: greeter}"), stored("{name: high}"));
+    let view = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: view, namespace: a}}";
+    assert!(refusal(format!("{MANIFEST}---\n{view}")).contains("would replace one of Kubernetes'"));
+}
+
+#[test]
+fn an_object_without_a_name_is_refused_at_upload() {
+    let job = "---\n{apiVersion: batch/v1, kind: Job, metadata: {generateName: migrate-}}";
+    assert!(refusal(format!("{MANIFEST}{job}")).contains("Job greeter/migrate- has only a generateName"));
+}
+
+#[test]
+fn every_port_of_a_pod_gets_its_protocol() {
+    let stored_spec = |spec: &str| {
+        let pod = format!("---\n{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {spec}}}");
+        let objects = prepared(&format!("{MANIFEST}{pod}")).unwrap().template.0;
+        objects.into_iter().find(|object| object["kind"] == "Pod").unwrap()["spec"].take()
+    };
+    let spec =
+        stored_spec("{initContainers: [{ports: [{containerPort: 1}]}], containers: [{ports: [{protocol: UDP}]}]}");
+    assert_eq!(["initContainers", "containers"].map(|list| &spec[list][0]["ports"][0]["protocol"]), ["TCP", "UDP"]);
+    assert_eq!(stored_spec("text"), "text", "a malformed pod is left for the API server to refuse");
+}
+
+#[test]
+fn a_nul_is_refused_and_text_that_spells_one_is_not() {
+    let with = |value: &str| {
+        format!("{MANIFEST}---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: {value}}}}}")
+    };
+    assert!(refusal(with(r#""\u0000""#)).contains("Remove the NUL character."));
+    let outline = prepared(&with(r"'\u0000'")).unwrap().analysis.outline;
+    assert!(outline.iter().any(|object| object["data"]["a"] == r"\u0000"));
 }

@@ -78,6 +78,16 @@ impl Manifest {
         placement
     }
 
+    /// Charts often give a namespace to cluster-scoped objects, which the API server ignores.
+    pub fn drop_idle_namespaces(&mut self) {
+        let catalog = Catalog::of(self);
+        for object in self.objects.iter_mut().filter(|object| catalog.scope_of(object) == Some(KindScope::Cluster)) {
+            if let Some(metadata) = object.fields_mut()["metadata"].as_object_mut() {
+                metadata.retain(|key, _| key != "namespace");
+            }
+        }
+    }
+
     fn loose_accounts(&self) -> BTreeSet<&str> {
         self.of_kind("", "ServiceAccount").filter(|account| account.namespace().is_none()).map(Object::name).collect()
     }

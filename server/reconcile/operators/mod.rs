@@ -59,9 +59,10 @@ async fn install(site: &Site, record: &Installation) -> Result<Result<Vec<Answer
         probes =
             store::operators::analysis(&mut *site.app.db().await?, &record.operator, installed.version).await?.probes;
         let granted = record.to_watch.clone();
-        wanted = operators::computing(move || template.for_cluster(&installed, &granted))
-            .await?
-            .map_err(anyhow::Error::from)?;
+        wanted = match operators::computing(move || template.for_cluster(&installed, &granted)).await? {
+            Ok(objects) => objects,
+            Err(error) => return Ok(Err(Fault::refusal(error.to_string()))),
+        };
     }
     let ids: Vec<_> = wanted.iter().map(|(object, _)| ObjectId::of(object)).collect();
     let left: Vec<_> = record.objects.iter().filter(|old| ids.iter().all(|id| !id.is(old))).cloned().collect();
