@@ -52,6 +52,10 @@ impl FromStr for Span {
     fn from_str(text: &str) -> Result<Self, String> {
         let duration = humantime::parse_duration(text.trim())
             .map_err(|_| "Write a duration as a number and a unit, such as 30m, 8h or 30d.".to_owned())?;
+        // The parser reads it as months.
+        if text.contains('M') {
+            return Err("M could mean minutes or months. Write minutes as 30m, and months in days, such as 30d.".into());
+        }
         match Self(duration.as_secs()) {
             span if (Self(1)..=Self::days(3650)).contains(&span) => Ok(span),
             _ => Err("Use a duration from 1s to 3650d.".into()),
@@ -93,6 +97,7 @@ mod tests {
             assert_eq!((span.to_string().as_str(), span.in_words().as_str()), (shown, words));
         }
         assert!("8".parse::<Span>().unwrap_err().contains("a number and a unit"));
+        assert!("30M".parse::<Span>().unwrap_err().contains("minutes or months"));
         assert!("0s".parse::<Span>().unwrap_err().contains("from 1s"));
         assert!("99999d".parse::<Span>().unwrap_err().contains("to 3650d"));
     }

@@ -11,7 +11,7 @@ pub const MOST_AT_ONCE: usize = 500;
 pub fn read_mapping(text: &str) -> Result<Vec<(NamespaceName, TenantName)>> {
     let fault = |line: u64, message: &str| Error::invalid("csv", format!("Line {line}: {message}"));
     // No name can hold a semicolon or a tab, so the separators of other spreadsheets are never ambiguous.
-    let text = text.replace([';', '\t'], ",");
+    let text = text.trim_start_matches('\u{feff}').replace([';', '\t'], ",").replace("\r\n", "\n").replace('\r', "\n");
     let mut reader = csv::ReaderBuilder::new();
     let reader = reader.has_headers(false).flexible(true).trim(csv::Trim::All).comment(Some(b'#'));
     let rows: Vec<_> = reader.from_reader(text.as_bytes()).into_records().flatten().collect();
@@ -21,7 +21,7 @@ pub fn read_mapping(text: &str) -> Result<Vec<(NamespaceName, TenantName)>> {
     let width = first.checked_sub(1).map_or(2, |header| rows[header].len());
     let mut mapping: Vec<(NamespaceName, TenantName)> = Vec::new();
     for row in rows[first..].iter().filter(|row| row.iter().any(|cell| !cell.is_empty())) {
-        let line = row.position().map_or(0, csv::Position::line);
+        let line = line_of(row, &text);
         if row.iter().skip(width).any(|cell| !cell.is_empty()) {
             return Err(fault(
                 line,
@@ -44,6 +44,13 @@ pub fn read_mapping(text: &str) -> Result<Vec<(NamespaceName, TenantName)>> {
         return Err(Error::invalid("csv", "There are no rows. Give lines such as: search-dev,search"));
     }
     Ok(mapping)
+}
+
+/// The reader places a row where the one before it ended, ahead of any blank lines and comments.
+fn line_of(row: &csv::StringRecord, text: &str) -> u64 {
+    let Some(position) = row.position() else { return 0 };
+    let lines = text.get(position.byte() as usize..).unwrap_or_default().lines();
+    position.line() + lines.take_while(|line| line.is_empty() || line.starts_with('#')).count() as u64
 }
 
 #[cfg(test)]
@@ -73,5 +80,13 @@ mod tests {
                 .contains("Line 2: it has more than 2 cells")
         );
         assert!(read_mapping("a,x\na,y").unwrap_err().to_string().contains("Line 2: a is already mapped to x."));
+    }
+
+    #[test]
+    fn every_line_counts_however_it_ends() {
+        for end in ["\n", "\r\n", "\r"] {
+            let refusal = read_mapping(&["\u{feff}a,x", "", "# later", "b", ""].join(end)).unwrap_err().to_string();
+            assert!(refusal.contains("Line 4: the tenant."), "{end:?}: {refusal}");
+        }
     }
 }

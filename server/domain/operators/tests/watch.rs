@@ -35,6 +35,11 @@ fn the_setting_is_known_or_shown() {
             &["a", "b"],
             "{env:[{name:WATCH_NAMESPACE,value:a,b,ops},{name:Z}]}",
         ),
+        (
+            "image: milvus-operator, command: [sh, run.sh, --sync]",
+            &["a"],
+            "{command:[sh,run.sh,--sync,--watch-namespace=a,ops]}",
+        ),
         ("args: [--watchNamespace=]", &["a"], "{args:[--watchNamespace=a]}"),
         ("args: [--namespaces-to-watch, '']", &["a"], "{args:[--namespaces-to-watch=a,ops]}"),
     ] {
@@ -49,6 +54,7 @@ fn an_operator_that_cannot_be_limited_is_said_to_be_so() {
         ("image: cert-manager-controller", "takes one namespace, and you granted a, b"),
         ("image: argocd", "still lists them cluster-wide"),
         ("image: milvus-operator, command: [/bin/sh, -ec, manager]", "shell script"),
+        ("image: milvus-operator, command: [bash, -ce, manager]", "shell script"),
         (
             "args: [--watch-all-namespaces=true, --watch-namespace-selector=a, --namespace=ops]",
             "no flag or variable is known",

@@ -32,11 +32,14 @@ pub fn words(container: &Value) -> impl Iterator<Item = &str> {
     items(&container["command"]).iter().chain(items(&container["args"])).map(text)
 }
 
-/// Whether the container starts a shell script, which an added argument would not reach.
+/// Whether the container starts a shell with `-c`, alone or among other letters, whose script an added argument would not reach.
 pub fn runs_script(container: &Value) -> bool {
     let mut words = words(container);
     let shell = words.next().and_then(|program| program.rsplit('/').next());
-    matches!(shell, Some("sh" | "bash" | "ash" | "dash")) && words.any(|it| it.starts_with('-') && it.ends_with('c'))
+    let is_inline = |word: &str| {
+        word.strip_prefix('-').is_some_and(|letters| letters.contains('c') && letters.chars().all(char::is_alphabetic))
+    };
+    matches!(shell, Some("sh" | "bash" | "ash" | "dash")) && words.any(is_inline)
 }
 
 impl Setting {
