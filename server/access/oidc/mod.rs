@@ -163,3 +163,22 @@ fn failed<E: StdError>(what: &'static str) -> impl FnOnce(E) -> Error {
         Error::Unavailable(format!("The identity provider {what}. Try again; the cause is in Leasehold's log."))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Needs the crate's features `accept-string-booleans` and `accept-rfc3339-timestamps`.
+    #[test]
+    fn standard_claims_that_come_as_strings_get_their_types() {
+        for verified in [true, false] {
+            let sent =
+                json!({"sub": "a", "email_verified": verified.to_string(), "updated_at": "1970-01-01T00:01:00Z"});
+            let claims = UserInfoClaims::<OtherClaims, CoreGenderClaim>::from_json::<std::io::Error>(
+                sent.to_string().as_bytes(),
+                None,
+            );
+            assert_eq!(json!(claims.unwrap()), json!({"sub": "a", "email_verified": verified, "updated_at": 60}));
+        }
+    }
+}
