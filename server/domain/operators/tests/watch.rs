@@ -36,9 +36,9 @@ fn the_setting_is_known_or_shown() {
             "{env:[{name:WATCH_NAMESPACE,value:a,b,ops},{name:Z}]}",
         ),
         (
-            "image: milvus-operator, command: [sh, run.sh, --sync]",
+            "image: milvus-operator, command: [sh, run.sh, -sync]",
             &["a"],
-            "{command:[sh,run.sh,--sync,--watch-namespace=a,ops]}",
+            "{command:[sh,run.sh,-sync,--watch-namespace=a,ops]}",
         ),
         ("args: [--watchNamespace=]", &["a"], "{args:[--watchNamespace=a]}"),
         ("args: [--namespaces-to-watch, '']", &["a"], "{args:[--namespaces-to-watch=a,ops]}"),

@@ -37,7 +37,8 @@ pub fn runs_script(container: &Value) -> bool {
     let mut words = words(container);
     let shell = words.next().and_then(|program| program.rsplit('/').next());
     let is_inline = |word: &str| {
-        word.strip_prefix('-').is_some_and(|letters| letters.contains('c') && letters.chars().all(char::is_alphabetic))
+        word.strip_prefix('-')
+            .is_some_and(|letters| letters.contains('c') && letters.chars().all(|it| "ceilouvx".contains(it)))
     };
     matches!(shell, Some("sh" | "bash" | "ash" | "dash")) && words.any(is_inline)
 }
