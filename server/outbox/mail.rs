@@ -90,6 +90,8 @@ impl Mailer {
     }
 
     fn compose(&self, id: Uuid, to: &Email, message: &Message, link: &str) -> anyhow::Result<lettre::Message> {
+        // Before 0.11.24, lettre sends such mail to another mailbox (RUSTSEC-2026-0563).
+        ensure!(!to.starts_with('"'), "its address has a name in quotes");
         // Keeps absence replies from coming back.
         let automatic = HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());
         Ok(lettre::Message::builder()
@@ -132,6 +134,20 @@ fn failure(error: &smtp::Error) -> Failure {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::domain::{DateTime, notice::Topic};
+
+    #[tokio::test]
+    async fn an_address_in_quotes_gets_no_mail() {
+        let (host, from) = ("127.0.0.1".into(), "leasehold@example.com".parse().unwrap());
+        let mailer =
+            Mailer::new(MailServer { host, port: None, encryption: Encryption::None, login: None, from }).unwrap();
+        let (at, data, [title, text, path]) =
+            (DateTime::UNIX_EPOCH, Default::default(), ["a", "b", "c"].map(String::from));
+        let message = Message { at, topic: Topic::Test, tenant: None, title, text, path, data };
+        let compose = |to: &str| mailer.compose(Uuid::nil(), &to.parse().unwrap(), &message, "link");
+        assert_eq!(compose("kim@example.com").unwrap().envelope().to()[0].to_string(), "kim@example.com");
+        assert!(compose("\"kim\"@example.com").unwrap_err().to_string().contains("a name in quotes"));
+    }
 
     #[test]
     fn a_subject_is_one_line_with_no_encoded_word() {
