@@ -218,9 +218,12 @@ fn additions(
     }
     let writes = [&READS[..], &["create", "update", "patch", "delete", "deletecollection"]].concat();
     for (level, verbs) in [("view", &READS[..]), ("edit", &writes)].into_iter().filter(|_| offer.has_kinds) {
-        let rule = |kind: &CustomKind| json!({"apiGroups": [kind.group], "resources": [kind.plural, format!("{}/scale", kind.plural)], "verbs": verbs});
-        let rules: Vec<_> = kinds.iter().map(rule).collect();
-        added.push(json!({"apiVersion": api, "kind": "ClusterRole", "metadata": {"name": tenant_role(name, level)}, "rules": rules}));
+        let rule = |CustomKind { group, plural, .. }: &CustomKind| {
+            let resources = [plural.clone(), format!("{plural}/scale")];
+            json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
+        };
+        let (metadata, rules) = (json!({"name": tenant_role(name, level)}), Vec::from_iter(kinds.iter().map(rule)));
+        added.push(json!({"apiVersion": api, "kind": "ClusterRole", "metadata": metadata, "rules": rules}));
     }
     if offer.has_kinds {
         added.push(installer(

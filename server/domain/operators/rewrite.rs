@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Mark, Options, Report, edits::Edits, objects, roles::Roles, site::Site, split::Bound, watch};
 use crate::domain::{
     listed,
-    manifest::{KindScope, Manifest, ManifestError, RBAC_GROUP},
+    manifest::{Manifest, ManifestError, RBAC_GROUP},
     rbac::{self, Binding, Code, Policy, Right, Rights, RoleId, Scope, Source},
     severity::Severity,
 };

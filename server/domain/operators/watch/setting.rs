@@ -32,7 +32,7 @@ pub fn words(container: &Value) -> impl Iterator<Item = &str> {
     items(&container["command"]).iter().chain(items(&container["args"])).map(text)
 }
 
-/// Whether the container starts a shell with `-c`, alone or among other letters, whose script an added argument would not reach.
+/// Whether the container gives a shell its script with `-c` or the like of `-ec`, which an added argument would not reach.
 pub fn runs_script(container: &Value) -> bool {
     let mut words = words(container);
     let shell = words.next().and_then(|program| program.rsplit('/').next());
