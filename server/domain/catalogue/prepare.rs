@@ -46,6 +46,7 @@ pub fn prepare(name: &OperatorName, text: &str, mut options: Options) -> Result<
     let home = options.operator_namespace.take().or(implied.filter(|name| name.reserved().is_none()));
     let home = home.unwrap_or_else(|| name.parse().expect("both are DNS labels"));
     manifest.place(&home);
+    manifest.drop_idle_namespaces();
     let original = Policy::read(&manifest).map_err(refused)?;
 
     (options.operator_namespace, options.namespaces) = (Some(home), [GRANTED.parse().expect("a name")].into());
@@ -73,7 +74,19 @@ pub fn prepare(name: &OperatorName, text: &str, mut options: Options) -> Result<
         after,
     };
     let about = about(&manifest, report, kinds, offer);
+    if holds_nul(&json!([about, analysis])) {
+        return Err(refused("Remove the NUL character."));
+    }
     Ok(Prepared { about, analysis, template: Template(manifest.objects.into_iter().map(Object::into_value).collect()) })
+}
+
+/// Postgres cannot store the NUL that a YAML escape can spell.
+fn holds_nul(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains('\0'),
+        Value::Object(map) => map.iter().any(|(key, value)| key.contains('\0') || holds_nul(value)),
+        other => items(other).iter().any(holds_nul),
+    }
 }
 
 fn about(manifest: &Manifest, report: Report, kinds: Vec<CustomKind>, offer: Offer) -> About {
@@ -123,9 +136,7 @@ fn take_offer(manifest: &mut Manifest, kinds: &[CustomKind]) -> Result<Offer> {
             });
         }
     }
-    let running =
-        manifest.objects.iter().filter(|object| object.is("", "ServiceAccount") || object.pod_spec().is_some());
-    let mut namespaces: BTreeSet<_> = running.filter_map(|object| object.namespace()?.parse().ok()).collect();
+    let mut namespaces: BTreeSet<_> = manifest.homes().filter_map(|home| home.parse().ok()).collect();
     namespaces.extend(bindings.iter().map(|binding| binding.namespace.clone()));
     if let Some(why) = namespaces.iter().find_map(|name| adoption::off_limits(name, &Default::default())) {
         return Err(refused(format!("An operator runs in a namespace of its own, so render it for another. {why}")));
@@ -144,14 +155,19 @@ fn take_offer(manifest: &mut Manifest, kinds: &[CustomKind]) -> Result<Offer> {
 
 /// Returns a note where this changes what the object means.
 fn make_ready(object: &mut Object) -> Result<Option<String>> {
-    let name = object.name();
+    let name = text(&object.value()["metadata"]["name"]);
+    if name.is_empty() {
+        return Err(refused(format!("{object} has only a generateName, so it cannot be applied. Give it a name.")));
+    }
     let taken =
         ["cluster-admin", "admin", "edit", "view", account::NAME].contains(&name) || name.starts_with("leasehold:");
     if taken && object.group() == RBAC_GROUP && object.namespace().is_none() {
         return Err(refused(format!("{object} would replace one of Kubernetes' or Leasehold's own. Take it out.")));
     }
     if let Some(pod) = object.pod_spec_mut() {
-        pod["containers"].as_array_mut().into_iter().flatten().for_each(name_protocols);
+        for list in ["initContainers", "containers"] {
+            pod.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().for_each(name_protocols);
+        }
     } else if object.is("", "Service") {
         object.fields_mut().get_mut("spec").into_iter().for_each(name_protocols);
     }
@@ -202,9 +218,12 @@ fn additions(
     }
     let writes = [&READS[..], &["create", "update", "patch", "delete", "deletecollection"]].concat();
     for (level, verbs) in [("view", &READS[..]), ("edit", &writes)].into_iter().filter(|_| offer.has_kinds) {
-        let rule = |kind: &CustomKind| json!({"apiGroups": [kind.group], "resources": [kind.plural, format!("{}/scale", kind.plural)], "verbs": verbs});
-        let rules: Vec<_> = kinds.iter().map(rule).collect();
-        added.push(json!({"apiVersion": api, "kind": "ClusterRole", "metadata": {"name": tenant_role(name, level)}, "rules": rules}));
+        let rule = |CustomKind { group, plural, .. }: &CustomKind| {
+            let resources = [plural.clone(), format!("{plural}/scale")];
+            json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
+        };
+        let (metadata, rules) = (json!({"name": tenant_role(name, level)}), Vec::from_iter(kinds.iter().map(rule)));
+        added.push(json!({"apiVersion": api, "kind": "ClusterRole", "metadata": metadata, "rules": rules}));
     }
     if offer.has_kinds {
         added.push(installer(
