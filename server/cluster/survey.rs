@@ -8,9 +8,11 @@ use crate::domain::{
     adoption::{self, RunningPod, Survey},
     bundles::name_of,
     labels,
+    manifest::{items, text},
     profile::{PodSecurity, ProfileSpec},
     quantity::Quantity,
     resources::{self, Resources},
+    usage,
 };
 
 const HELD: [Kind; 9] = [
@@ -25,24 +27,12 @@ const HELD: [Kind; 9] = [
     kinds::QUOTA,
 ];
 
-fn running(pod: &Value) -> Option<RunningPod> {
-    let amounts = |container: &Value, side| resources::reported(&container["resources"][side], str::to_owned);
-    let containers = pod["spec"]["containers"].as_array()?.iter();
-    let containers =
-        containers.map(|container| (amounts(container, "requests"), amounts(container, "limits"))).collect();
-    let finished = matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
-    (!finished).then(|| RunningPod { name: name_of(pod).into(), containers })
-}
-
-fn claimed(claim: &Value) -> Resources {
-    let size = resources::reported(&claim["spec"]["resources"]["requests"], |key| format!("requests.{key}"));
-    let all = size.into_iter().chain([("persistentvolumeclaims".to_owned(), Quantity::units(1))]);
-    let class = claim["spec"]["storageClassName"].as_str();
-    let both = |(key, amount): (String, Quantity)| {
-        let by_class = class.map(|class| (format!("{class}.storageclass.storage.k8s.io/{key}"), amount));
-        by_class.into_iter().chain([(key, amount)])
-    };
-    all.flat_map(both).collect()
+/// A LimitRange holds init containers to its bounds too.
+fn running(pod: &Value) -> RunningPod {
+    let amounts = |container: &Value, side| usage::amounts(&container["resources"][side]);
+    let containers = ["initContainers", "containers"].into_iter().flat_map(|list| items(&pod["spec"][list]));
+    let containers = containers.map(|container| (amounts(container, "requests"), amounts(container, "limits")));
+    RunningPod { name: name_of(pod).into(), containers: containers.collect() }
 }
 
 impl Client {
@@ -53,14 +43,17 @@ impl Client {
         against: Option<(&ProfileSpec, &Resources)>,
     ) -> Result<Survey, Fault> {
         let name = name_of(namespace);
-        let mut survey =
-            Survey { uid: namespace["metadata"]["uid"].as_str().unwrap_or_default().into(), ..Survey::default() };
+        let used = [("pods".into(), Quantity::ZERO)].into();
+        let mut survey = Survey { uid: text(&namespace["metadata"]["uid"]).into(), used, ..Survey::default() };
         let mut pods = Vec::new();
         for kind in HELD {
             let objects = self.list(kind, name).await?;
             match kind {
-                kinds::POD => pods = objects.iter().filter_map(running).collect(),
-                kinds::CLAIM => objects.iter().for_each(|claim| resources::add(&mut survey.used, &claimed(claim))),
+                kinds::POD => {
+                    objects.iter().for_each(|pod| resources::add(&mut survey.used, &usage::pod(pod)));
+                    pods = objects.iter().filter(|pod| !usage::has_finished(pod)).map(running).collect();
+                }
+                kinds::CLAIM => objects.iter().for_each(|claim| resources::add(&mut survey.used, &usage::claim(claim))),
                 _ => {}
             }
             if !objects.is_empty() {
@@ -69,7 +62,6 @@ impl Client {
                     .insert(kind.name.into(), objects.iter().take(500).map(|object| name_of(object).into()).collect());
             }
         }
-        resources::add(&mut survey.used, &adoption::usage(&pods));
         if let Some((profile, quota)) = against {
             survey.refused = self.pod_security_warnings(name, profile.pod_security).await?;
             survey.refused.extend(adoption::refusals(&pods, &survey.used, profile, quota));
@@ -85,7 +77,7 @@ impl Client {
         let reply = Self::in_time(self.0.send(request.map(Into::into))).await?;
         let pods = super::admission::warnings(reply.headers())
             .into_iter()
-            .filter(|text| !text.starts_with("existing pods in namespace"));
-        Ok(pods.map(|text| format!("{text} (Pod Security {level})")).collect())
+            .filter(|warning| !warning.starts_with("existing pods in namespace"));
+        Ok(pods.map(|warning| format!("{warning} (Pod Security {level})")).collect())
     }
 }

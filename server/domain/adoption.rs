@@ -10,7 +10,7 @@ use super::{
     names::{NamespaceName, TenantName},
     profile::ProfileSpec,
     quantity::Quantity,
-    resources::{self, Resources, amount},
+    resources::{Resources, amount},
 };
 use crate::error::{Error, Result};
 
@@ -34,20 +34,6 @@ pub struct RunningPod {
     pub name: String,
     /// Each container's requests and limits.
     pub containers: Vec<(Resources, Resources)>,
-}
-
-/// What `pods` take, in the keys of a quota.
-pub fn usage(pods: &[RunningPod]) -> Resources {
-    let mut total = Resources::from([("pods".to_owned(), Quantity::units(pods.len() as i64))]);
-    for (requests, limits) in pods.iter().flat_map(|pod| &pod.containers) {
-        for (side, amounts) in [("requests", requests), ("limits", limits)] {
-            resources::add(
-                &mut total,
-                &amounts.iter().map(|(key, amount)| (format!("{side}.{key}"), *amount)).collect(),
-            );
-        }
-    }
-    total
 }
 
 /// What the profile's limit range and `quota` would refuse if these pods were made again.

@@ -30,6 +30,7 @@ pub mod span;
 pub mod spreadsheet;
 pub mod subject;
 pub mod tenant;
+pub mod usage;
 pub mod user;
 pub mod yaml;
 

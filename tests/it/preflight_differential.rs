@@ -1,19 +1,21 @@
-//! Preflight gives the verdicts that real API servers give, on seeded random objects.
+//! Preflight gives the verdicts that real API servers give, on seeded random objects, and counts what they count.
 
 use leasehold::domain::{
     admission::{
         Identity,
         preflight::{self, World},
     },
+    denials::{Cause, need, read},
     manifest::Manifest,
+    resources::Resources,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::{Value, json};
 
 use crate::support::{
-    NEW, OLD, Site, at,
+    Cluster, NEW, OLD, Site, at,
     guardrails::{DryRuns, WORKLOADS, as_kind, service},
-    workloads,
+    unique, workloads,
 };
 
 const OBJECTS: usize = 320;
@@ -140,4 +142,108 @@ async fn on_the_newest_version() {
 #[tokio::test]
 async fn on_the_oldest_version() {
     verdicts_agree(OLD).await;
+}
+
+/// A namespace in which each of `keys` has a quota of `amount`, and the rules that say so.
+async fn with_quota(cluster: &Cluster, keys: &[&str], amount: &str) -> (String, Vec<Value>) {
+    let (name, admin) = (unique("counted"), cluster.admin());
+    let each = |amount: &str| keys.iter().map(|key| (*key, amount)).collect::<Value>();
+    let object = |kind: &str, spec: Value| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "all", "namespace": name}, "spec": spec});
+    let rules = vec![
+        object("ResourceQuota", json!({"hard": each(amount)})),
+        // Overhead would take a pod past this, if it counted here.
+        object("LimitRange", json!({"limits": [{"type": "Pod", "max": {"cpu": "3"}}]})),
+    ];
+    admin.run(&format!("create namespace {name}")).await.ok();
+    for rule in &rules {
+        admin.create(rule.clone()).await;
+    }
+    admin.sees(&format!("-n {name} quota all"), json!({"status": {"used": each("0")}})).await;
+    (name, rules)
+}
+
+fn requested(refusal: &str) -> Resources {
+    match read::first(refusal).map(|found| found.cause) {
+        Some(Cause::Quota { requested, .. }) => need::parsed(&requested),
+        _ => panic!("this is not about a quota: {refusal}"),
+    }
+}
+
+/// All that preflight finds an object and its parts to take, which a quota of nothing makes it say.
+fn foreseen(object: &Value, namespace: &str, rules: &[Value]) -> Resources {
+    let world = World::new(&Manifest::from_values(rules.to_vec()).unwrap(), namespace).unwrap();
+    let report = preflight::run(&Manifest::from_values([object.clone()]).unwrap(), namespace, world).unwrap();
+    report.objects.iter().flat_map(|it| &it.denials).flat_map(|denial| requested(&denial.message)).collect()
+}
+
+fn sized(name: &str, request: &str, limit: &str) -> Value {
+    let resources = json!({"requests": {"cpu": request}, "limits": {"cpu": limit}});
+    json!({"name": name, "image": "example.invalid/app", "resources": resources})
+}
+
+async fn amounts_agree(version: &str) {
+    let keys = [
+        "pods",
+        "count/pods",
+        "requests.cpu",
+        "limits.cpu",
+        "requests.ephemeral-storage",
+        "limits.ephemeral-storage",
+        "requests.example.com/gpu",
+        "requests.storage",
+        "persistentvolumeclaims",
+        "old.storageclass.storage.k8s.io/requests.storage",
+        "new.storageclass.storage.k8s.io/requests.storage",
+    ];
+    let cluster = Cluster::shared(version).await;
+    let ((name, rules), admin) = (with_quota(cluster, &keys, "0").await, cluster.admin());
+    let pod = |spec: Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": name}, "spec": spec});
+    let (mut with_device, mut claim) = (sized("b", "200m", "1"), workloads::claim(&name, "a", "3Gi"));
+    with_device["resources"]["limits"]["example.com/gpu"] = 1.into();
+    claim["spec"]["storageClassName"] = "new".into();
+    let mut annotated = claim.clone();
+    annotated["metadata"]["annotations"] = json!({"volume.beta.kubernetes.io/storage-class": "old"});
+    let (app, setup) = (sized("a", "100m", "2"), sized("setup", "1", "1"));
+    let mut objects = vec![pod(json!({"containers": [app, with_device], "initContainers": [setup]})), claim, annotated];
+    if version == NEW {
+        let (mut sidecar, overhead) = (sized("side", "50m", "1"), json!({"cpu": "250m", "ephemeral-storage": "1Gi"}));
+        sidecar["restartPolicy"] = "Always".into();
+        let class = json!({
+            "apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": name},
+            "handler": "heavy", "overhead": {"podFixed": overhead},
+        });
+        admin.create(class).await;
+        let (bare, own) = (json!({"name": "a", "image": "example.invalid/app"}), json!({"limits": {"cpu": "3"}}));
+        objects.extend([
+            pod(json!({"containers": [app], "initContainers": [sidecar, setup], "runtimeClassName": name, "overhead": overhead})),
+            pod(json!({"containers": [app], "resources": own})),
+            pod(json!({"containers": [bare], "resources": own})),
+        ]);
+    }
+    for object in objects {
+        admin.comes_to(&object, Some("exceeded quota")).await;
+        let real =
+            admin.run_with(&["create", "--dry-run=server", "--validate=false", "-f", "-"], &object.to_string()).await;
+        assert_eq!(foreseen(&object, &name, &rules), requested(&real.stderr), "{object}");
+    }
+}
+
+#[tokio::test]
+async fn pods_and_claims_take_what_a_real_quota_says() {
+    tokio::join!(amounts_agree(NEW), amounts_agree(OLD));
+}
+
+#[tokio::test]
+async fn ephemeral_volumes_take_what_their_real_claims_do() {
+    let cluster = Cluster::shared(NEW).await;
+    let (name, mut rules) = with_quota(cluster, &["requests.storage", "persistentvolumeclaims"], "100Gi").await;
+    let mut deployment = workloads::deployment(&name, "web", 2, sized("app", "1", "1"));
+    let template = json!({"spec": workloads::claim(&name, "a", "3Gi")["spec"]});
+    deployment["spec"]["template"]["spec"]["volumes"] =
+        json!([{"name": "v", "ephemeral": {"volumeClaimTemplate": template}}]);
+    rules[0]["spec"]["hard"] = json!({"requests.storage": "0", "persistentvolumeclaims": "0"});
+    let used = json!({"requests.storage": "6Gi", "persistentvolumeclaims": "2"});
+    assert_eq!(json!(foreseen(&deployment, &name, &rules)), used);
+    cluster.admin().create(deployment).await;
+    cluster.admin().sees(&format!("-n {name} quota all"), json!({"status": {"used": used}})).await;
 }

@@ -72,6 +72,20 @@ async fn an_object_that_exists_is_an_update_whose_surge_must_fit() {
 }
 
 #[tokio::test]
+async fn an_ephemeral_volume_is_a_claim_for_each_pod() {
+    let mut web = deployment("team", "web", 2, json!({}));
+    let template = json!({"spec": claim("team", "a", "2Gi")["spec"]});
+    web["spec"]["template"]["spec"]["volumes"] =
+        json!([{"name": "tmp", "ephemeral": {"volumeClaimTemplate": template}}]);
+    let found = report(&[web.clone(), web.clone(), as_kind(web, "Pod")], 1).await;
+    let each = json!({"kind": "PersistentVolumeClaim", "name": "web-0-tmp", "count": 2, "allowed": true});
+    assert_includes(&json!([found[4], found[6]]), json!([each, each]));
+    assert_has(&found[6]["warnings"], "surge of 1 needs requests.storage=6Gi");
+    assert_includes(&found[7], json!({"name": "web-tmp", "made_by": "Pod/web", "allowed": false}));
+    assert_has(&found[7]["denials"][0]["message"], "requested: requests.storage=2Gi, used: requests.storage=4Gi");
+}
+
+#[tokio::test]
 async fn rules_that_cannot_be_used_stop_the_command() {
     let policy = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: p}, spec: {validation: []}}";
     let ran = offline(&file(&[pod("team", "a", json!({}))]), policy).await;

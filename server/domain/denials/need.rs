@@ -1,14 +1,16 @@
 //! The quota that a stuck workload needs for all of its pods, and whether it has them by now.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Amounts;
 use crate::domain::{
     DateTime,
+    admission::preflight::{give_defaults, with_api_defaults},
     bundles::{kind_of, name_of},
-    quantity::Quantity,
+    manifest::items,
     resources::{self, Resources, amount, largest},
+    usage,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,10 +36,6 @@ pub fn parsed(amounts: &Amounts) -> Resources {
     amounts.iter().filter_map(|(key, amount)| Some((resources::canonical(key), amount.parse().ok()?))).collect()
 }
 
-fn each(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 fn times(amounts: &Resources, count: u64) -> Resources {
     amounts.iter().map(|(key, amount)| (key.clone(), amount.times(count))).collect()
 }
@@ -46,119 +44,68 @@ fn less(first: &Resources, second: &Resources) -> Resources {
     first.iter().map(|(key, whole)| (key.clone(), whole.minus(amount(second, key)))).collect()
 }
 
-fn side(amounts: &Value, side: &str) -> Resources {
-    resources::reported(amounts, |key| format!("{side}.{key}"))
+fn claim(template: &Value) -> Resources {
+    usage::of(template, "", "persistentvolumeclaims")
 }
 
-/// A request defaults to the container's own limit before it does to a LimitRange's.
-fn container(container: &Value, defaults: &Resources) -> Resources {
-    let (requests, limits) = (&container["resources"]["requests"], &container["resources"]["limits"]);
-    let layers = [side(limits, "requests"), side(limits, "limits"), side(requests, "requests")];
-    defaults.clone().into_iter().chain(layers.into_iter().flatten()).collect()
-}
-
-/// What a quota counts of one pod. Init containers run one at a time, beside the sidecars that came before.
-fn pod(spec: &Value, defaults: &Resources) -> Resources {
-    let (mut running, mut peak) = (Resources::new(), Resources::new());
-    for init in each(&spec["initContainers"]) {
-        let mut meanwhile = running.clone();
-        resources::add(&mut meanwhile, &container(init, defaults));
-        peak = largest(&peak, &meanwhile);
-        if init["restartPolicy"] == "Always" {
-            running = meanwhile;
-        }
-    }
-    each(&spec["containers"]).for_each(|one| resources::add(&mut running, &container(one, defaults)));
-    let mut all = largest(&running, &peak);
-    all.extend(["requests", "limits"].into_iter().flat_map(|name| side(&spec["resources"][name], name)));
-    resources::add(&mut all, &side(&spec["overhead"], "requests"));
-    all.extend(["pods", "count/pods"].map(|key| (key.into(), Quantity::units(1))));
-    let ephemeral = each(&spec["volumes"]).map(|volume| &volume["ephemeral"]["volumeClaimTemplate"]);
-    ephemeral.filter(|template| template.is_object()).for_each(|template| resources::add(&mut all, &claim(template)));
+/// With the claims that come and go with it.
+fn pod(pod: &Value) -> Resources {
+    let mut all = usage::of(pod, "", "pods");
+    usage::ephemeral_claims(&pod["spec"]).for_each(|(_, template)| resources::add(&mut all, &claim(template)));
     all
-}
-
-fn claim(claim: &Value) -> Resources {
-    let mut all = side(&claim["spec"]["resources"]["requests"], "requests");
-    all.insert("persistentvolumeclaims".into(), Quantity::units(1));
-    if let Some(class) = claim["spec"]["storageClassName"].as_str() {
-        all.extend(
-            all.clone().into_iter().map(|(key, size)| (format!("{class}.storageclass.storage.k8s.io/{key}"), size)),
-        );
-    }
-    all.insert("count/persistentvolumeclaims".into(), Quantity::units(1));
-    all
-}
-
-/// How many pods it should have at once.
-fn wanted(workload: &Value) -> u64 {
-    let (spec, status) = (&workload["spec"], &workload["status"]);
-    let job = |spec: &Value, done: u64| {
-        let left = spec["completions"].as_u64().map_or(u64::MAX, |all| all.saturating_sub(done));
-        spec["parallelism"].as_u64().unwrap_or(1).min(left)
-    };
-    match kind_of(workload) {
-        "DaemonSet" => status["desiredNumberScheduled"].as_u64().unwrap_or(0),
-        "Job" => job(spec, status["succeeded"].as_u64().unwrap_or(0)),
-        "CronJob" => job(&spec["jobTemplate"]["spec"], 0),
-        _ => spec["replicas"].as_u64().unwrap_or(1),
-    }
-}
-
-fn surge(workload: &Value, wanted: u64) -> u64 {
-    let strategy = if kind_of(workload) == "Deployment" { "strategy" } else { "updateStrategy" };
-    let surge = &workload["spec"][strategy]["rollingUpdate"]["maxSurge"];
-    let percent = || surge.as_str()?.strip_suffix('%')?.parse::<u64>().ok();
-    surge.as_u64().or_else(|| Some(wanted.saturating_mul(percent()?).div_ceil(100))).unwrap_or(0)
 }
 
 impl Stock<'_> {
     /// `requested` is from the refusal, which also counts what webhooks add to a pod.
     pub fn need(&self, requested: &Resources) -> Need {
-        let spec = &self.workload["spec"];
-        let template = spec.pointer("/jobTemplate/spec/template").unwrap_or(&spec["template"]);
-        let ranges = self.limit_ranges.iter().flat_map(|range| each(&range["spec"]["limits"]));
-        let defaults = (ranges.filter(|limit| limit["type"] == "Container")).flat_map(|limit| {
-            side(&limit["default"], "limits").into_iter().chain(side(&limit["defaultRequest"], "requests"))
-        });
-        let mut one = pod(&template["spec"], &defaults.collect());
+        let mut one = pod(&self.next_pod());
         for (key, size) in one.iter_mut().filter(|(key, _)| !key.contains("storage") || key.contains("ephemeral")) {
             *size = amount(requested, key).max(*size);
         }
-        let live =
-            self.pods.iter().filter(|pod| !matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed")));
         let (mut held, mut present) = (Resources::new(), 0);
-        for running in live {
-            resources::add(&mut held, &pod(&running["spec"], &Resources::new()));
+        for running in self.pods.iter().filter(|pod| !usage::has_finished(pod)) {
+            resources::add(&mut held, &pod(running));
             present += 1;
         }
-        let wanted = wanted(self.workload);
-        let (surge, missing) = (surge(self.workload, wanted), wanted.saturating_sub(present));
+        let wanted = usage::wanted(self.workload);
+        let (surge, missing) = (usage::surge(self.workload, wanted), wanted.saturating_sub(present));
         let peak = wanted.saturating_add(surge);
         // Pods of an earlier template give back what they hold only as they are replaced.
         let mut more = largest(&times(&one, peak.saturating_sub(present)), &less(&times(&one, peak), &held));
-        for template in each(&spec["volumeClaimTemplates"]) {
-            let stem = format!("{}-{}-", name_of(template), name_of(self.workload));
-            let ordinal = |claim: &Value| name_of(claim).strip_prefix(&stem)?.parse::<u64>().ok();
-            let made = self.claims.iter().filter_map(ordinal).filter(|ordinal| *ordinal < wanted).count();
-            resources::add(&mut more, &times(&claim(template), wanted.saturating_sub(made as u64)));
+        for template in items(&self.workload["spec"]["volumeClaimTemplates"]) {
+            resources::add(&mut more, &times(&claim(template), self.missing_claims(template, wanted)));
         }
         let used = resources::reported(&self.quota["status"]["used"], resources::canonical);
         let more = largest(&more, requested).into_iter().filter(|(_, more)| !more.is_zero());
-        let totals =
-            more.filter_map(|(key, more)| Some((used.get(&key)?.plus(more), key)).map(|(all, key)| (key, all)));
+        let totals = more.filter_map(|(key, more)| used.get(&key).map(|used| (key, used.plus(more))));
         Need { missing, surge, totals: totals.collect() }
+    }
+
+    /// As the quota would see it.
+    fn next_pod(&self) -> Value {
+        let spec = &usage::pods_spec(self.workload)["template"]["spec"];
+        let mut pod = with_api_defaults(json!({"apiVersion": "v1", "kind": "Pod", "spec": spec}));
+        give_defaults(&mut pod, self.limit_ranges);
+        pod
+    }
+
+    /// A StatefulSet's claims outlive its pods, so only those of the ordinals that it has now are of use.
+    fn missing_claims(&self, template: &Value, wanted: u64) -> u64 {
+        let stem = format!("{}-{}-", name_of(template), name_of(self.workload));
+        let start = self.workload["spec"]["ordinals"]["start"].as_u64().unwrap_or(0);
+        let place = |claim: &Value| name_of(claim).strip_prefix(&stem)?.parse::<u64>().ok()?.checked_sub(start);
+        wanted.saturating_sub(self.claims.iter().filter_map(place).filter(|place| *place < wanted).count() as u64)
     }
 }
 
 /// Whether the object that kept trying has got what it was refused at `refused_at`.
 pub fn is_met(owner: &Value, refused_at: DateTime) -> bool {
     let status = &owner["status"];
-    let has = |field: &str| status[field].as_u64().unwrap_or(0) >= wanted(owner);
+    let has = |field: &str| status[field].as_u64().unwrap_or(0) >= usage::wanted(owner);
     let current = status["observedGeneration"].as_u64() >= owner["metadata"]["generation"].as_u64();
     match kind_of(owner) {
         "Pod" => status["phase"] != "Pending",
-        "Job" => has("active") || each(&status["conditions"]).any(|condition| condition["status"] == "True"),
+        "Job" => has("active") || items(&status["conditions"]).iter().any(|condition| condition["status"] == "True"),
         "CronJob" => {
             let last = status["lastScheduleTime"].as_str().and_then(|time| time.parse::<DateTime>().ok());
             last.is_some_and(|last| last > refused_at)
@@ -166,5 +113,33 @@ pub fn is_met(owner: &Value, refused_at: DateTime) -> bool {
         "DaemonSet" => current && has("currentNumberScheduled"),
         "Deployment" => current && has("updatedReplicas"),
         _ => current && has("replicas"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn need(kind: &str, mut spec: Value, claims: &[Value], limit_ranges: &[Value]) -> (u64, String) {
+        spec["template"] = json!({"spec": {"containers": [{"name": "app"}]}});
+        let workload = &json!({"kind": kind, "metadata": {"name": "db"}, "spec": spec});
+        let quota = &json!({"status": {"used": {"pods": "0", "cpu": "0", "requests.storage": "0"}}});
+        let need = Stock { workload, pods: &[], claims, limit_ranges, quota }.need(&Resources::new());
+        (need.surge, resources::in_words(&need.totals))
+    }
+
+    #[test]
+    fn a_surge_at_most_doubles_the_pods_and_the_first_limit_range_gives_the_defaults() {
+        let range = |cpu| json!({"spec": {"limits": [{"type": "Container", "defaultRequest": {"cpu": cpu}}]}});
+        let spec = json!({"replicas": 2, "strategy": {"rollingUpdate": {"maxSurge": 10}}});
+        assert_eq!(need("Deployment", spec, &[], &[range("1"), range("5")]), (2, "pods 4, requests.cpu 4".into()));
+    }
+
+    #[test]
+    fn claims_are_counted_from_the_first_ordinal() {
+        let claim = |name| json!({"metadata": {"name": name}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}});
+        let spec = json!({"replicas": 3, "ordinals": {"start": 5}, "volumeClaimTemplates": [claim("data")]});
+        let made = ["data-db-0", "data-db-5", "data-db-6"].map(claim);
+        assert_eq!(need("StatefulSet", spec, &made, &[]), (0, "pods 3, requests.storage 1Gi".into()));
     }
 }

@@ -7,6 +7,7 @@ use super::edit::{each, fill};
 use crate::domain::{
     manifest::{Catalog, RBAC_GROUP, text},
     quantity::Quantity,
+    usage,
 };
 
 /// Fields that are not pointers in the API's types, so that their zero value is the same as their absence.
@@ -125,6 +126,9 @@ fn pod_spec(spec: &mut Value, is_pod: bool) {
     for list in ["/initContainers", "/containers", "/ephemeralContainers"] {
         each(spec, list).for_each(|found| container(found, is_pod, on_host));
     }
+    if is_pod {
+        own_requests(spec);
+    }
     for volume in each(spec, "/volumes") {
         if volume.as_object().is_some_and(|fields| fields.len() == 1) {
             volume["emptyDir"] = json!({});
@@ -133,6 +137,17 @@ fn pod_spec(spec: &mut Value, is_pod: bool) {
         for source in VOLUME_SOURCES_WITH_MODES {
             volume.get_mut(source).into_iter().for_each(|source| fill(source, json!({"defaultMode": 420})));
         }
+    }
+}
+
+/// A pod with limits of its own requests the CPU and memory that its containers do, and failing that its limits.
+fn own_requests(spec: &mut Value) {
+    let mut requests = usage::amounts(&spec["resources"]["limits"]);
+    if !requests.is_empty() {
+        let together = usage::stated(spec, "requests").into_iter();
+        requests.extend(together.filter(|(resource, _)| ["cpu", "memory"].contains(&resource.as_str())));
+        let requests: Value = requests.into_iter().map(|(resource, amount)| (resource, amount.canonical())).collect();
+        fill(spec, json!({"resources": {"requests": requests}}));
     }
 }
 

@@ -4,8 +4,6 @@ use serde_json::Value;
 
 use crate::domain::manifest::items;
 
-pub const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
-
 /// Sets what `target` lacks of `defaults`, at any depth.
 pub fn fill(target: &mut Value, defaults: Value) {
     match (target, defaults) {
@@ -33,7 +31,7 @@ pub fn push(parent: &mut Value, field: &str, item: Value) {
 }
 
 pub fn containers(pod_spec: &Value) -> impl Iterator<Item = &Value> {
-    CONTAINER_LISTS.into_iter().flat_map(|list| items(&pod_spec[list]))
+    ["initContainers", "containers"].into_iter().flat_map(|list| items(&pod_spec[list]))
 }
 
 /// `new` over `old`, as `kubectl apply` would leave it: what the last apply set and this one does not is removed.

@@ -1,9 +1,12 @@
-//! The pods and claims that a workload's controller would make.
+//! The pods and claims that controllers would make for a workload.
 
 use serde_json::{Value, json};
 
 use super::with_api_defaults;
-use crate::domain::manifest::{items, text};
+use crate::domain::{
+    manifest::{items, text},
+    usage,
+};
 
 /// How many of one object a controller makes.
 #[derive(Clone, Debug)]
@@ -22,34 +25,26 @@ pub struct Batch {
     pub caveat: Option<&'static str>,
 }
 
-pub struct Part {
+pub struct Part<'a> {
     pub object: Value,
     pub batch: Batch,
+    /// What [`super::Identity::controller`] knows its maker by.
+    pub controller: &'a str,
 }
+
+const CLAIM: &str = "PersistentVolumeClaim";
 
 /// The map that holds the template, and how many pods run at once.
 fn pods(workload: &Value) -> Option<(&Value, u64)> {
-    let spec = &workload["spec"];
-    let at_once =
-        |job: &Value| job["parallelism"].as_u64().unwrap_or(1).min(job["completions"].as_u64().unwrap_or(u64::MAX));
-    match (text(&workload["apiVersion"]).split('/').next()?, text(&workload["kind"])) {
+    let count = match (text(&workload["apiVersion"]).split('/').next()?, text(&workload["kind"])) {
         ("apps", "Deployment" | "StatefulSet" | "ReplicaSet") | ("v1", "ReplicationController") => {
-            Some((spec, spec["replicas"].as_u64()?))
+            workload["spec"]["replicas"].as_u64()?
         }
-        ("apps", "DaemonSet") => {
-            Some((spec, workload["status"]["desiredNumberScheduled"].as_u64().unwrap_or(1).max(1)))
-        }
-        ("batch", "Job") => Some((spec, at_once(spec))),
-        ("batch", "CronJob") => Some((&spec["jobTemplate"]["spec"], at_once(&spec["jobTemplate"]["spec"]))),
-        _ => None,
-    }
-}
-
-/// A percentage rounds up.
-fn surge(spec: &Value, replicas: u64) -> u64 {
-    let most = &spec.get("strategy").unwrap_or(&spec["updateStrategy"])["rollingUpdate"]["maxSurge"];
-    let percent = text(most).strip_suffix('%').and_then(|number| number.parse::<u64>().ok());
-    percent.map(|percent| replicas.saturating_mul(percent).div_ceil(100)).or(most.as_u64()).unwrap_or(0).min(replicas)
+        ("apps", "DaemonSet") => usage::wanted(workload).max(1),
+        ("batch", "Job" | "CronJob") => usage::wanted(workload),
+        _ => return None,
+    };
+    Some((usage::pods_spec(workload), count))
 }
 
 fn made(kind: &str, name: String, template: &Value, workload: &Value) -> Value {
@@ -68,38 +63,53 @@ fn made(kind: &str, name: String, template: &Value, workload: &Value) -> Value {
     json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": template["spec"]})
 }
 
+/// The claims of a pod's ephemeral volumes. There is one of each for every pod of `pods`.
+fn ephemeral_claims(pod: &Value, name: &str, pods: &Batch) -> Vec<Part<'static>> {
+    let part = |(volume, template)| {
+        let replaces = pods.replaces.as_ref().and_then(|(old, count)| {
+            let (_, template) = usage::ephemeral_claims(&old["spec"]).find(|(known, _)| *known == volume)?;
+            Some((template.clone(), *count))
+        });
+        let batch = Batch { replaces, caveat: None, ..pods.clone() };
+        Part { object: made(CLAIM, format!("{name}-{volume}"), template, pod), batch, controller: "ephemeral-volume" }
+    };
+    usage::ephemeral_claims(&pod["spec"]).map(part).collect()
+}
+
 /// `old` is the workload as it exists, or null.
-pub fn parts(workload: &Value, old: &Value) -> Vec<Part> {
+pub fn parts<'a>(workload: &'a Value, old: &Value) -> Vec<Part<'a>> {
+    let metadata = &workload["metadata"];
+    let (kind, name) = (text(&workload["kind"]), text(metadata.get("name").unwrap_or(&metadata["generateName"])));
+    let made_by = format!("{kind}/{name}");
+    let single = Batch { made_by, count: 1, surge: 0, replaces: None, rolls: false, stored: true, caveat: None };
+    if kind == "Pod" && workload["apiVersion"] == "v1" && old.is_null() {
+        return ephemeral_claims(workload, name, &single);
+    }
     let Some((spec, count)) = pods(workload).filter(|(spec, _)| spec["template"].is_object()) else {
         return Vec::new();
     };
-    let metadata = &workload["metadata"];
-    let (kind, name) = (text(&workload["kind"]), text(metadata.get("name").unwrap_or(&metadata["generateName"])));
-    let pod = |spec: &Value| made("Pod", format!("{name}-0"), &spec["template"], workload);
-    let before = pods(old);
+    let (first, before) = (format!("{name}-0"), pods(old));
+    let pod = |spec: &Value| made("Pod", first.clone(), &spec["template"], workload);
     let batch = Batch {
-        made_by: format!("{kind}/{name}"),
         count,
-        surge: surge(spec, count),
+        surge: usage::surge(workload, count),
         replaces: before.map(|(spec, count)| {
             // What the quota refused earlier takes none of it.
             let running = old["status"].get("observedGeneration").filter(|_| kind != "DaemonSet");
             (with_api_defaults(pod(spec)), running.map_or(count, |_| old["status"]["replicas"].as_u64().unwrap_or(0)))
         }),
         rolls: before.is_some_and(|(old, _)| old["template"] != spec["template"]),
-        stored: true,
         caveat: (kind == "DaemonSet")
             .then_some("A DaemonSet has a pod on each node, and each counts against the quota."),
+        ..single.clone()
     };
     let more = count.saturating_sub(before.map_or(0, |(_, count)| count));
-    let claims = items(&spec["volumeClaimTemplates"]).iter().filter(|_| more > 0).map(|template| Part {
-        object: made(
-            "PersistentVolumeClaim",
-            format!("{}-{name}-0", text(&template["metadata"]["name"])),
-            template,
-            workload,
-        ),
-        batch: Batch { count: more, surge: 0, replaces: None, ..batch.clone() },
+    let lasting = items(&spec["volumeClaimTemplates"]).iter().filter(|_| more > 0).map(|template| Part {
+        object: made(CLAIM, format!("{}-{first}", text(&template["metadata"]["name"])), template, workload),
+        batch: Batch { count: more, ..single.clone() },
+        controller: kind,
     });
-    [Part { object: pod(spec), batch: batch.clone() }].into_iter().chain(claims).collect()
+    let object = pod(spec);
+    let ephemeral = ephemeral_claims(&object, &first, &batch);
+    [Part { object, batch, controller: kind }].into_iter().chain(lasting).chain(ephemeral).collect()
 }

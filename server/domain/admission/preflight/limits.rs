@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use super::{
     Checked,
     edit::{containers, each, fill},
-    usage::{amounts, pod_total},
 };
 use crate::domain::{
     manifest::{items, text},
     quantity::Quantity,
     resources::Resources,
+    usage::{amounts, stated},
 };
 
 fn of_type<'a>(ranges: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {
@@ -66,7 +66,7 @@ pub fn check_pod(pod: &Value, ranges: &[Value], checked: &mut Checked) {
         }
     }
     for range in of_type(ranges, "Pod") {
-        check(range, "the pod", &pod_total(&pod["spec"], "requests"), &pod_total(&pod["spec"], "limits"), checked);
+        check(range, "the pod", &stated(&pod["spec"], "requests"), &stated(&pod["spec"], "limits"), checked);
     }
 }
 

@@ -7,10 +7,10 @@ mod expand;
 mod limits;
 mod quota;
 mod report;
-mod usage;
 mod world;
 
 pub use api_defaults::with_api_defaults;
+pub use limits::give_defaults;
 pub use report::{Checked, Denial, Report, Step, StepOutcome, Traced};
 use serde_json::Value;
 pub use world::World;
@@ -56,7 +56,7 @@ pub fn run(manifest: &Manifest, namespace: &str, mut world: World) -> Result<Rep
         );
         let (checked, attempt) = chain::admit(attempt, None, &mut world);
         for part in expand::parts(&attempt.object, &attempt.old) {
-            let by = Identity::controller(attempt.kind());
+            let by = Identity::controller(part.controller);
             let attempt = Attempt::write(with_api_defaults(part.object), Value::Null, &by, &world.catalog);
             let batch = expand::Batch { stored: checked.allowed, ..part.batch };
             made.push(chain::admit(attempt, Some(batch), &mut world).0);

@@ -2,16 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Checked, World,
-    edit::containers,
-    expand::Batch,
-    usage::{amounts, usage},
-};
+use super::{Checked, World, edit::containers, expand::Batch};
 use crate::domain::{
     admission::Attempt,
+    listed,
     manifest::{items, text},
     resources::{self, Resources, amount},
+    usage::{self, amounts},
 };
 
 /// A quota with scopes counts only the pods that are in all of them.
@@ -38,9 +35,18 @@ fn counts(quota: &Value, attempt: &Attempt) -> bool {
     items(&quota["spec"]["scopes"]).iter().chain(items(&quota["spec"]["scopeSelector"]["matchExpressions"])).all(within)
 }
 
+/// A quota that names both `cpu` and `requests.cpu` enforces each, and so the lower.
+fn by_canonical_key(map: &Value) -> Resources {
+    let mut all = Resources::new();
+    for (key, amount) in amounts(map) {
+        all.entry(resources::canonical(&key)).and_modify(|other| *other = amount.min(*other)).or_insert(amount);
+    }
+    all
+}
+
 /// Charges the world's quotas if the write is admitted.
 pub fn check(attempt: &Attempt, batch: Option<&Batch>, world: &mut World, checked: &mut Checked) {
-    let usage = |object| usage(object, attempt.group(), attempt.resource());
+    let usage = |object| usage::of(object, attempt.group(), attempt.resource());
     let (before, replaced) = match batch.and_then(|batch| batch.replaces.as_ref()) {
         Some((pod, count)) => (usage(pod), *count),
         None => (usage(&attempt.old), 1),
@@ -48,9 +54,7 @@ pub fn check(attempt: &Attempt, batch: Option<&Batch>, world: &mut World, checke
     let (each, mut charged) = (usage(&attempt.object), Vec::new());
     for mut quota in world.all(attempt.namespace(), "ResourceQuota").into_iter().filter(|quota| counts(quota, attempt))
     {
-        let [hard, mut used] = [&quota["spec"]["hard"], &quota["status"]["used"]].map(|side| {
-            amounts(side).into_iter().map(|(key, amount)| (resources::canonical(&key), amount)).collect::<Resources>()
-        });
+        let [hard, mut used] = [&quota["spec"]["hard"], &quota["status"]["used"]].map(by_canonical_key);
         let name = text(&quota["metadata"]["name"]);
         if attempt.is("pods") && attempt.creates() {
             require_amounts(&attempt.object["spec"], name, &hard, checked);
@@ -95,7 +99,7 @@ fn require_amounts(spec: &Value, quota: &str, hard: &Resources, checked: &mut Ch
     {
         let silent =
             containers(spec).filter(|it| it["resources"][side][resource].is_null() && spec["resources"].is_null());
-        let names = crate::domain::listed(silent.map(|container| text(&container["name"])));
+        let names = listed(silent.map(|container| text(&container["name"])));
         if !names.is_empty() {
             let message = format!("failed quota: {quota}: must specify {side}.{resource} for: {names}");
             checked.refuse(message, format!("Set resources.{side}.{resource} on each container."));
