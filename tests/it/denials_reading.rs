@@ -60,6 +60,18 @@ fn only_the_refusal_is_kept_of_a_log() {
 }
 
 #[test]
+fn a_breach_of_pod_security_names_the_guardrail_that_holds_its_check() {
+    for (level, checks, guardrail) in [
+        ("baseline", "host namespaces (hostPID=true)", "pod-security-baseline"),
+        ("restricted", "host namespaces (hostPID=true), hostPort (80)", "pod-security-baseline"),
+        ("restricted", "host namespaces (hostPID=true), runAsUser=0 (pod)", "pod-security-restricted"),
+    ] {
+        let found = explain(&format!(r#"violates PodSecurity "{level}:latest": {checks}"#)).denials;
+        assert_eq!(found[0].cause.guardrail(), Some(guardrail), "{level}: {checks}");
+    }
+}
+
+#[test]
 fn causes_past_the_limit_are_counted() {
     let log: String = (0..MOST_CAUSES + 2).map(|number| format!("exceeded quota: q{number}\n")).collect();
     let explained = explain(&log);

@@ -5,12 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::DenialKind;
-use crate::domain::{
-    admission::{BASELINE, RESTRICTED, naming},
-    clipped, listed,
-    rbac::Right,
-};
+use super::{DenialKind, pod_security};
+use crate::domain::{admission::naming, clipped, listed, rbac::Right};
 
 /// Quantities by resource, both spelled as in the message.
 pub type Amounts = BTreeMap<String, String>;
@@ -133,9 +129,7 @@ impl Cause {
     pub fn guardrail(&self) -> Option<&str> {
         match self {
             Self::Policy { guardrail, .. } | Self::Webhook { guardrail, .. } => guardrail.as_deref(),
-            Self::PodSecurity { level: Some(level), .. } => {
-                Some(if level == "restricted" { RESTRICTED } else { BASELINE })
-            }
+            Self::PodSecurity { level: Some(level), checks } => Some(pod_security::guardrail(level, checks)),
             _ => None,
         }
     }

@@ -1,5 +1,7 @@
 //! The checks of Pod Security, and the change to a manifest that passes each.
 
+use crate::domain::admission::{BASELINE, RESTRICTED};
+
 const CHECKS: &[(&str, &str)] = &[
     ("allowPrivilegeEscalation != false", "set securityContext.allowPrivilegeEscalation: false in every container"),
     ("forbidden AppArmor profile", "use the AppArmor profile RuntimeDefault or Localhost"),
@@ -20,6 +22,28 @@ const CHECKS: &[(&str, &str)] = &[
     ("seccompProfile", "set securityContext.seccompProfile.type: RuntimeDefault"),
     ("unrestricted capabilities", "set securityContext.capabilities.drop: [ALL] in every container"),
 ];
+
+/// The checks that the restricted level takes over from the baseline as they are.
+const OF_THE_BASELINE: [&str; 12] = [
+    "forbidden AppArmor profile",
+    "forbidden AppArmor profiles",
+    "forbidden sysctls",
+    "host namespaces",
+    "hostPath volumes",
+    "hostPort",
+    "hostProcess",
+    "non-default capabilities",
+    "privileged",
+    "probe or lifecycle host",
+    "procMount",
+    "seLinuxOptions",
+];
+
+/// The guardrail that holds these checks. Lifting the restricted one leaves those of the baseline in force.
+pub fn guardrail(level: &str, checks: &[String]) -> &'static str {
+    let only_baseline = !checks.is_empty() && checks.iter().all(|check| OF_THE_BASELINE.contains(&check.as_str()));
+    if level == "restricted" && !only_baseline { RESTRICTED } else { BASELINE }
+}
 
 /// A check's name as Kubernetes spells it, wherever a line break fell in it.
 pub fn spelled(name: &str) -> String {
