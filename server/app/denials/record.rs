@@ -44,8 +44,7 @@ fn is_routine(report: &Report) -> bool {
 
 /// A guardrail that refuses a workload's pods may also refuse the annotation that wakes it.
 fn is_own_retry(report: &Report) -> bool {
-    let caller = report.actor.as_ref().and_then(|actor| actor.strip_prefix("system:serviceaccount:")?.split_once(':'));
-    caller == Some((OWN_NAMESPACE, account::NAME)) && report.cause.guardrail().is_some()
+    report.service_account() == Some((OWN_NAMESPACE, account::NAME)) && report.cause.guardrail().is_some()
 }
 
 fn place(home: Option<&Home>) -> Option<(uuid::Uuid, &str)> {

@@ -11,7 +11,7 @@ use crate::{
     domain::{
         admission::{Enforcement, naming},
         clipped,
-        denials::{Cause, Origin, Outcome, Report, Sighting, Source},
+        denials::{Cause, LONGEST_REASON, Origin, Outcome, Report, Sighting, Source},
         names::{ClusterName, SYSTEM},
     },
     error::Result,
@@ -61,7 +61,11 @@ fn report(Refusal { namespace, user, kind, name, guardrail, message, enforcement
         Enforcement::Audit | Enforcement::Off => Outcome::Audited,
     };
     let (text, origin) = (naming::refusal(&guardrail, &message), Origin::of_call(&user, &kind, &name));
-    let cause = Cause::Webhook { webhook: SYSTEM.into(), reason: clipped(&message, 800), guardrail: Some(guardrail) };
+    let cause = Cause::Webhook {
+        webhook: SYSTEM.into(),
+        reason: clipped(&message, LONGEST_REASON),
+        guardrail: Some(guardrail),
+    };
     let report = Report { actor: Some(user), ..Report::new(outcome, cause, &text, Some(namespace), origin) };
     if kind == "Secret" { report.about_a_secret() } else { report }
 }

@@ -90,7 +90,7 @@ pub(super) async fn of(app: &App, spec: &GuardrailSpec, profile: Option<ProfileN
         let judge = move || {
             let (namespaces, objects) = found.unwrap_or_default();
             objects.into_iter().for_each(|object| {
-                impact.judge(&cluster, &policy, &params, &namespaces[namespace_of(&object)].clone(), object)
+                impact.judge(&cluster, &policy, &params, &namespaces[namespace_of(&object)], object)
             });
             Ok::<_, Error>(impact)
         };
@@ -131,12 +131,7 @@ async fn live(
 impl LiveImpact {
     fn judge(&mut self, cluster: &ClusterName, policy: &Policy, params: &Value, namespace: &Value, object: Value) {
         let attempt = Attempt::write(object, Value::Null, &Identity::tenant(), &Catalog::default());
-        let Some(findings) =
-            policy.covers(&attempt, namespace).then(|| policy.judge(&attempt, namespace, params)).flatten()
-        else {
-            return;
-        };
-        let messages: Vec<_> = findings.failures.into_iter().map(|failure| failure.message).collect();
+        let Some(messages) = policy.objections(&attempt, namespace, params) else { return };
         (self.checked, self.failing) = (self.checked + 1, self.failing + usize::from(!messages.is_empty()));
         if !messages.is_empty() && self.items.len() < MOST_SHOWN {
             let [namespace, kind, name] = [attempt.namespace(), attempt.kind(), attempt.name()].map(String::from);

@@ -1,6 +1,6 @@
 //! How each guardrail is enforced on a cluster, and which are not.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -49,8 +49,8 @@ pub struct Standings {
 pub async fn standings(app: &App, _: &Caller, name: &ClusterName) -> Result<Standings> {
     let db = &mut *app.db().await?;
     let cluster = clusters::find(db, name).await?;
-    let Need { cluster, status, uses, guardrails, .. } = Need::of(db, cluster).await?;
-    let (route, mut uses): (_, BTreeMap<_, _>) = (Route::of(&cluster.capabilities), uses);
+    let Need { cluster, status, mut uses, guardrails, .. } = Need::of(db, cluster).await?;
+    let route = Route::of(&cluster.capabilities);
     let items = guardrails.into_iter().map(|guardrail| {
         let name = guardrail.name.as_str();
         let waiting =

@@ -68,14 +68,9 @@ fn try_on(policy: &Policy, params: &Value, pasted: Option<&str>) -> Result<Trial
     let attempts: Vec<_> = preflight::placed(&manifest, "team").into_iter().map(attempt).collect();
     let tried = |attempt: &Attempt| {
         let namespace = json!({"metadata": {"name": attempt.namespace(), "labels": {}}});
-        let findings = policy.covers(attempt, &namespace).then(|| policy.judge(attempt, &namespace, params)).flatten();
-        let (kind, name, matched) = (attempt.kind().into(), attempt.name().into(), findings.is_some());
-        Tried {
-            kind,
-            name,
-            matched,
-            failures: findings.into_iter().flat_map(|it| it.failures).map(|it| it.message).collect(),
-        }
+        let failures = policy.objections(attempt, &namespace, params);
+        let (kind, name, matched) = (attempt.kind().into(), attempt.name().into(), failures.is_some());
+        Tried { kind, name, matched, failures: failures.unwrap_or_default() }
     };
     Ok(Trial {
         advice: admission::advice(policy, params, &attempts),

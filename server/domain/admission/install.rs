@@ -14,8 +14,8 @@ use crate::domain::{
     manifest::{items, text},
 };
 
-pub const VALIDATING: &str = "ValidatingWebhookConfiguration";
-pub const MUTATING: &str = "MutatingWebhookConfiguration";
+const VALIDATING: &str = "ValidatingWebhookConfiguration";
+const MUTATING: &str = "MutatingWebhookConfiguration";
 /// How the refusal of a probe starts. The rest is the probe's own to say.
 pub const PROBE_ANSWER: &str = "leasehold probe: ";
 

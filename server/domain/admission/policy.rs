@@ -204,6 +204,12 @@ impl Policy {
         pairs.filter(|(_, resource)| !resource.contains('/')).collect()
     }
 
+    /// Each failure in words. None where the policy does not apply to the write.
+    pub fn objections(&self, attempt: &Attempt, namespace: &Value, params: &Value) -> Option<Vec<String>> {
+        let findings = self.covers(attempt, namespace).then(|| self.judge(attempt, namespace, params))??;
+        Some(findings.failures.into_iter().map(|failure| failure.message).collect())
+    }
+
     /// None where a match condition rules the write out.
     pub fn judge(&self, attempt: &Attempt, namespace: &Value, params: &Value) -> Option<Findings> {
         let names = names(attempt, namespace, params);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{DenialKind, pod_security};
+use super::{DenialKind, pod_security, workload};
 use crate::domain::{admission::naming, clipped, listed, rbac::Right};
 
 /// Quantities by resource, both spelled as in the message.
@@ -116,7 +116,7 @@ impl Attempt {
 
     /// The namespace and the name of the ServiceAccount that called, if one did.
     pub fn service_account(&self) -> Option<(&str, &str)> {
-        self.user.strip_prefix("system:serviceaccount:")?.split_once(':')
+        workload::service_account(&self.user)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Cause, LONGEST_MESSAGE, LONGEST_NAME, Origin, Outcome, Report, Workload, read, workload};
+use super::{Cause, LONGEST_MESSAGE, LONGEST_NAME, LONGEST_REASON, Origin, Outcome, Report, Workload, read, workload};
 use crate::domain::{DateTime, bundles::namespace_of, clipped};
 
 /// The kinds whose own controllers make pods, or what makes pods.
@@ -29,7 +29,7 @@ pub fn read(event: &Value, now: DateTime) -> Option<Told> {
             (found.outcome, found.cause)
         }
         None if matches!(&*reason, "FailedCreate" | "ReplicaSetCreateError") && !message.contains("already exists") => {
-            (Outcome::Refused, Cause::Unknown { text: clipped(message, 800) })
+            (Outcome::Refused, Cause::Unknown { text: clipped(message, LONGEST_REASON) })
         }
         None => (Outcome::NotRunning, not_running(about.kind(), &reason, message)?),
     };

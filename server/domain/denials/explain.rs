@@ -3,7 +3,7 @@
 use super::{Attempt, Cause, pod_security};
 use crate::domain::{
     listed,
-    manifest::{Catalog, KindScope, Manifest},
+    manifest::{Catalog, KindScope},
 };
 
 fn because(reason: &str) -> String {
@@ -153,7 +153,7 @@ impl Attempt {
 
     /// Whether it lists, in every namespace at once, what it could list in each of its own.
     pub fn lists_everywhere(&self) -> bool {
-        let scope = self.right().map(|right| Catalog::of(&Manifest::default()).scope(&right.group, right.parent()));
+        let scope = self.right().map(|right| Catalog::default().scope(&right.group, right.parent()));
         self.namespace.is_none()
             && matches!(self.verb.as_str(), "list" | "watch")
             && scope.is_some_and(|scope| scope != Some(KindScope::Cluster))

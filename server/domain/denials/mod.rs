@@ -18,6 +18,7 @@ pub use kind::{DenialKind, DenialState, Outcome, Source};
 pub use record::{Record, Report, Sighting};
 pub use workload::{Origin, Workload};
 
-/// The most characters that are kept of a message, and of a name in it.
-pub const LONGEST_MESSAGE: usize = 4000;
+/// The most characters that are kept of a message, of the reason that it gives, and of a name in it.
+const LONGEST_MESSAGE: usize = 4000;
+pub const LONGEST_REASON: usize = 800;
 const LONGEST_NAME: usize = 320;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use super::{Cause, DenialState, LONGEST_MESSAGE, Origin, Outcome, Source, Workload, need::Need};
+use super::{Cause, DenialState, LONGEST_MESSAGE, Origin, Outcome, Source, Workload, need::Need, workload};
 use crate::domain::{DateTime, clipped};
 
 /// How long what may pass must last to be shown, and the silence after which it has passed.
@@ -48,8 +48,12 @@ impl Report {
 
     /// Where it belongs, best first: the namespace of the call, then that of the ServiceAccount that made it.
     pub fn homes(&self) -> impl Iterator<Item = &str> {
-        let account = self.actor.as_ref().and_then(|user| user.strip_prefix("system:serviceaccount:")?.split_once(':'));
-        self.namespace.as_deref().into_iter().chain(account.map(|(home, _)| home))
+        self.namespace.as_deref().into_iter().chain(self.service_account().map(|(home, _)| home))
+    }
+
+    /// The namespace and the name of the ServiceAccount that called, if one did.
+    pub fn service_account(&self) -> Option<(&str, &str)> {
+        workload::service_account(self.actor.as_ref()?)
     }
 }
 

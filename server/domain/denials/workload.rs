@@ -156,3 +156,8 @@ pub fn built_in_controller(user: &str) -> Option<&str> {
     let own = user.strip_prefix("system:serviceaccount:kube-system:").and_then(|name| name.strip_suffix("-controller"));
     own.or((user == "system:kube-controller-manager").then_some(""))
 }
+
+/// The namespace and the name of the ServiceAccount that a user is, if it is one.
+pub fn service_account(user: &str) -> Option<(&str, &str)> {
+    user.strip_prefix("system:serviceaccount:")?.split_once(':')
+}

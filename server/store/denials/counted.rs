@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// How many audit events of a cluster are remembered, for at most a day.
-pub const REMEMBERED: i64 = 1 << 20;
+const REMEMBERED: i64 = 1 << 20;
 
 pub async fn event_count(db: &mut Db, cluster: &ClusterName, uid: &str) -> Result<i32> {
     let sql = "update counted_events set seen_at = now() where cluster = $1 and uid = $2 returning count";

@@ -37,7 +37,7 @@ pub enum Step {
     DryRun,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum StepOutcome {
@@ -112,9 +112,7 @@ impl Checked {
 
     fn reach(&mut self, outcome: StepOutcome) -> &mut Traced {
         let current = self.trace.last_mut().expect("a step was entered");
-        if outcome as u8 > current.outcome as u8 {
-            current.outcome = outcome;
-        }
+        current.outcome = current.outcome.max(outcome);
         current
     }
 

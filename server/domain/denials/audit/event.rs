@@ -7,7 +7,7 @@ use serde_json::{Value, value::RawValue};
 
 use crate::domain::{
     clipped,
-    denials::{Attempt, Cause, LONGEST_NAME, Origin, Outcome, Report, read, workload},
+    denials::{Attempt, Cause, LONGEST_NAME, LONGEST_REASON, Origin, Outcome, Report, read, workload},
     manifest::RBAC_GROUP,
 };
 
@@ -164,7 +164,8 @@ impl Event<'_> {
 
     /// The workload whose pod called, if that runs where the denial is filed. It has no controller to wake.
     fn calling(&self, gist: &Gist) -> Origin {
-        let at_home = gist.namespace.is_empty() || gist.user.split(':').nth(2) == Some(gist.namespace);
+        let at_home = gist.namespace.is_empty()
+            || workload::service_account(gist.user).is_some_and(|(home, _)| home == gist.namespace);
         let pod = self.caller().extra.as_ref().and_then(|extra| extra.pod.first()).filter(|_| at_home);
         Origin { workload: pod.and_then(|pod| Origin::of_object("pods", pod).workload), ..Origin::default() }
     }
@@ -224,9 +225,9 @@ impl Gist<'_> {
             None if message.is_empty() && self.target[0] == RBAC_GROUP => {
                 Cause::Escalation { user: Some(attempt.user.clone()), rules: 0 }
             }
-            None => {
-                Cause::Unknown { text: clipped(&told(" by admission, for a reason that the event leaves out"), 800) }
-            }
+            None => Cause::Unknown {
+                text: clipped(&told(" by admission, for a reason that the event leaves out"), LONGEST_REASON),
+            },
         };
         Some((cause, told(" by admission")))
     }
@@ -238,7 +239,7 @@ impl Gist<'_> {
         let failure = |failure: &Value| {
             let text = |key: &str, limit| Some(clipped(failure[key].as_str()?, limit));
             let warned = failure["validationActions"].as_array().is_some_and(|all| all.contains(&"Warn".into()));
-            let (policy, reason) = (text("policy", LONGEST_NAME)?, text("message", 800).unwrap_or_default());
+            let (policy, reason) = (text("policy", LONGEST_NAME)?, text("message", LONGEST_REASON).unwrap_or_default());
             let cause = Cause::policy(policy, text("binding", LONGEST_NAME), reason.clone());
             Some((if warned { Outcome::Warned } else { Outcome::Audited }, cause, reason))
         };

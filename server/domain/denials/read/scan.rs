@@ -11,11 +11,9 @@ use super::{
 };
 use crate::domain::{
     clipped,
-    denials::{Cause, LONGEST_MESSAGE, Outcome, workload},
+    denials::{Cause, LONGEST_MESSAGE, LONGEST_REASON, Outcome, workload},
 };
 
-/// How far past its wording a message may run.
-const LONGEST_TAIL: usize = 800;
 /// How far apart two bounds of one LimitRange message can be.
 const BETWEEN_BOUNDS: usize = 70;
 
@@ -106,7 +104,7 @@ pub fn each(text: &str, mut take: impl FnMut(Found)) {
             if let Cause::Policy { reason, .. } | Cause::Webhook { reason, .. } | Cause::Unknown { text: reason } =
                 &mut cause
             {
-                *reason = on_one_line(text[range.end..end].trim_start_matches([':', ' ', '\n']), LONGEST_TAIL);
+                *reason = on_one_line(text[range.end..end].trim_start_matches([':', ' ', '\n']), LONGEST_REASON);
             }
         }
         let message = on_one_line(&text[start..end], LONGEST_MESSAGE);
@@ -148,7 +146,7 @@ fn runs_on(cause: &Cause) -> bool {
 
 /// How much of `rest` is the message's: its line, or the lines below where that one is empty, as with Kyverno.
 fn tail(rest: &str) -> usize {
-    let rest = &rest[..rest.floor_char_boundary(LONGEST_TAIL)];
+    let rest = &rest[..rest.floor_char_boundary(LONGEST_REASON)];
     let lines = if rest.trim_start_matches([':', ' ']).starts_with('\n') { 8 } else { 1 };
     let own = rest.split_inclusive('\n').take(lines).take_while(|line| !line.starts_with("$ ")).map(str::len).sum();
     FIELD_END.find(rest[..own].trim_end()).map_or(own, |field| field.start())
