@@ -1,9 +1,9 @@
 //! The functions that work on borrowed values: those of optionals, and the commonest of lists and strings.
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::{
-    Fault, Run, Val,
+    Fault, Run, Val, pattern,
     run::{Locals, Outcome},
     tree::Node,
 };
@@ -66,25 +66,6 @@ impl Function {
     pub fn takes_pattern(self) -> bool {
         matches!(self, Self::Matches | Self::Find | Self::FindAll)
     }
-}
-
-/// In Go, `\d`, `\w` and `\s` match ASCII alone.
-pub fn pattern(text: &str) -> Result<Regex, Fault> {
-    let (mut ascii, mut chars) = (String::new(), text.chars());
-    while let Some(c) = chars.next() {
-        match (c == '\\').then(|| chars.next()).flatten() {
-            Some('d') => ascii.push_str("[0-9]"),
-            Some('D') => ascii.push_str("[^0-9]"),
-            Some('w') => ascii.push_str("[[:word:]]"),
-            Some('W') => ascii.push_str("[[:^word:]]"),
-            Some('s') => ascii.push_str(r"[\t\n\f\r ]"),
-            Some('S') => ascii.push_str(r"[^\t\n\f\r ]"),
-            Some(literal @ ('<' | '>')) => ascii.push(literal),
-            escaped => ascii.extend([c].into_iter().chain(escaped)),
-        }
-    }
-    let built = RegexBuilder::new(&ascii).size_limit(1 << 19).build();
-    built.map_err(|_| Fault::Other("a regular expression is not valid, or is too large".into()))
 }
 
 impl<'a> Run<'_, 'a> {
@@ -159,7 +140,7 @@ impl<'a> Run<'_, 'a> {
             (Function::Contains, _) => return Ok(Val::Bool(text.contains(part))),
             (Function::Or | Function::OrValue, _) => return Err(unfit(function, &first)),
             (_, Some(regex)) => regex,
-            (_, None) => &self.charge(PATTERN_COST + part.len() * 8).and_then(|()| pattern(part))?,
+            (_, None) => &self.charge(PATTERN_COST + part.len() * 8).and_then(|()| pattern::compile(part))?,
         };
         self.charge(text.len() / 16 * (part.len() / 16))?;
         Ok(match function {

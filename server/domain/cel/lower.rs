@@ -7,9 +7,10 @@ use kube_cel::cel::{
 use serde_json::Value;
 
 use super::{
-    functions::{self, Function},
+    functions::Function,
     library::Call,
     operators::Operator,
+    pattern,
     tree::{Binding, Fold, Loop, Node, Reads, Selection},
 };
 
@@ -207,7 +208,7 @@ impl Lowering {
                     Some(Node::Constant(Value::String(pattern))) if function.takes_pattern() => Some(pattern),
                     _ => None,
                 };
-                let pattern = pattern.map(|pattern| functions::pattern(pattern)).transpose();
+                let pattern = pattern.map(|text| pattern::compile(text)).transpose();
                 Ok(Node::Function(function, args, pattern.map_err(|fault| format!("This does not compile: {fault}."))?))
             }
             None if Call::exists(name) => Ok(Node::Library(Call::new(name, target.is_some(), args.len()), args)),

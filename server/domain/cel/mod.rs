@@ -9,6 +9,7 @@ mod library;
 mod loops;
 mod lower;
 mod operators;
+mod pattern;
 mod run;
 mod source;
 #[cfg(test)]

@@ -28,6 +28,25 @@ fn expressions_mean_what_they_mean_in_kubernetes() {
 }
 
 #[test]
+fn patterns_mean_what_they_mean_in_go() {
+    for (pattern, matching, other) in [
+        (r"^\${A}$", "${A}", "$A"),
+        ("^a{,2}b{2}c{1,}$", "a{,2}bbc", "aabbc"),
+        (r"^\Qa.[\E.$", "a.[b", "ax[b"),
+        ("^[[][]][^]]$", "[]a", "[]]"),
+        ("^[a&&b][~~][+--.]$", "&~,", "c~,"),
+        (r"^[\w-.]+[\d-x][a-z0-9-_]$", "a-b.5-", "é5-"),
+        (r"a\b", "aé", "ab"),
+        (r"a\B", "ab", "aé"),
+        (r"^[[:alpha:]_]\p{Greek}\x{41}[\x41-\x{43}\]]\<$", "_λAB<", "_λAD<"),
+    ] {
+        let source = format!("'{matching}'.matches({0}) && !'{other}'.matches({0})", json!(pattern));
+        assert_eq!(holds(&source), Ok(true), "{source}");
+    }
+    assert!(holds("'a'.matches('[a')").unwrap_err().contains("regular expression is not valid"));
+}
+
+#[test]
 fn faults_and_limits_are_named() {
     let runaway = "lists.range(900).all(a, lists.range(900).all(b, lists.range(900).all(c, a + b + c >= 0)))";
     for (source, reason) in [
