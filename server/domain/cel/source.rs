@@ -17,12 +17,14 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?s)//[^\n]*|{raw}|{quoted}|(?:\.\??\s*)?[A-Za-z_][A-Za-z0-9_]*|![ ]*!|.")).unwrap()
 });
 
-/// The text to parse. The parser would read `!!x` as `!x`, so each pair becomes spaces.
+/// The text to parse. The parser would read `!!x` as `!x` and `--x` as `-x`, so each pair becomes spaces.
 pub fn prepared(source: &str) -> Result<String, String> {
     if source.len() > LONGEST {
         return Err(format!("An expression has at most {LONGEST} characters."));
     }
     let (mut depth, mut operators, mut text) = (0_usize, 0, String::new());
+    // After an operand, a minus subtracts.
+    let (mut after_operand, mut lone_negation) = (false, None);
     for token in TOKEN.find_iter(source).map(|token| token.as_str()) {
         depth = (depth + usize::from(token.starts_with(['(', '[', '{'])))
             .saturating_sub(usize::from(token.starts_with([')', ']', '}'])));
@@ -32,7 +34,22 @@ pub fn prepared(source: &str) -> Result<String, String> {
         } else if operators > MOST_OPERATORS {
             return Err(format!("An expression has at most {MOST_OPERATORS} operators."));
         }
-        text.push_str(if token.len() > 1 && token.starts_with('!') { "  " } else { token });
+        if token.trim().is_empty() || token.starts_with("//") {
+            text.push_str(token);
+            continue;
+        }
+        match (token, lone_negation.take()) {
+            ("-", Some(at)) => {
+                text.replace_range(at..=at, " ");
+                text.push(' ');
+            }
+            _ if token.len() > 1 && token.starts_with('!') => text.push_str("  "),
+            _ => {
+                lone_negation = (token == "-" && !after_operand).then_some(text.len());
+                text.push_str(token);
+            }
+        }
+        after_operand = token != "in" && token.ends_with(|c: char| c.is_alphanumeric() || "_'\")]}".contains(c));
     }
     Ok(text)
 }

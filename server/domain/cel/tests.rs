@@ -14,6 +14,7 @@ fn holds(source: &str) -> Result<bool, String> {
 fn expressions_mean_what_they_mean_in_kubernetes() {
     for source in [
         "object.n + 1 == 4 && object.n < 3.5 && object.n == 3u && -object.n == -3 && !!true && '!!' == '!' + '!'",
+        "--object.n == 3 && ---object.n == -3 && 1--1 == 2 && 1 - --1 == 0 && 3 in [--3]",
         "'a.io/b' in object.labels && object.?missing.deeper[?'k'].orValue(7) == 7 && !has(object.none.x)",
         "!object.list.all(i, i.x == 1) && object.list.exists(i, i.x == 3) && (object.missing || true)",
         "object.list.filter(i, has(i.x)).map(i, i.x * 2) == [2, 6] && [1, 2].exists_one(i, i > 1)",
