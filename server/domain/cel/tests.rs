@@ -14,6 +14,7 @@ fn holds(source: &str) -> Result<bool, String> {
 fn expressions_mean_what_they_mean_in_kubernetes() {
     for source in [
         "object.n + 1 == 4 && object.n < 3.5 && object.n == 3u && -object.n == -3 && !!true && '!!' == '!' + '!'",
+        "--object.n == 3 && ---object.n == -3 && 1--1 == 2 && 1 - --1 == 0 && 3 in [--3]",
         "'a.io/b' in object.labels && object.?missing.deeper[?'k'].orValue(7) == 7 && !has(object.none.x)",
         "!object.list.all(i, i.x == 1) && object.list.exists(i, i.x == 3) && (object.missing || true)",
         "object.list.filter(i, has(i.x)).map(i, i.x * 2) == [2, 6] && [1, 2].exists_one(i, i > 1)",
@@ -25,6 +26,25 @@ fn expressions_mean_what_they_mean_in_kubernetes() {
     ] {
         assert_eq!(holds(source), Ok(true), "{source}");
     }
+}
+
+#[test]
+fn patterns_mean_what_they_mean_in_go() {
+    for (pattern, matching, other) in [
+        (r"^\${A}$", "${A}", "$A"),
+        ("^a{,2}b{2}c{1,}$", "a{,2}bbc", "aabbc"),
+        (r"^\Qa.[\E.$", "a.[b", "ax[b"),
+        ("^[[][]][^]]$", "[]a", "[]]"),
+        ("^[a&&b][~~][+--.]$", "&~,", "c~,"),
+        (r"^[\w-.]+[\d-x][a-z0-9-_]$", "a-b.5-", "é5-"),
+        (r"a\b", "aé", "ab"),
+        (r"a\B", "ab", "aé"),
+        (r"^[[:alpha:]_]\p{Greek}\x{41}[\x41-\x{43}\]]\<$", "_λAB<", "_λAD<"),
+    ] {
+        let source = format!("'{matching}'.matches({0}) && !'{other}'.matches({0})", json!(pattern));
+        assert_eq!(holds(&source), Ok(true), "{source}");
+    }
+    assert!(holds("'a'.matches('[a')").unwrap_err().contains("regular expression is not valid"));
 }
 
 #[test]
