@@ -10,7 +10,7 @@ pub struct Webhook {
     /// Where the admission webhooks listen, over TLS. Clusters before 1.30, and pod defaults, need them
     #[arg(long, env = "LEASEHOLD_WEBHOOK_LISTEN", value_name = "ADDR")]
     pub webhook_listen: Option<SocketAddr>,
-    /// The address at which API servers reach them [default: https://ADDR]
+    /// The address at which API servers reach them. The host NAME.NAMESPACE.svc means that Service [default: https://ADDR]
     #[arg(long, env = "LEASEHOLD_WEBHOOK_URL", value_name = "URL", requires = "webhook_listen")]
     pub webhook_url: Option<Url>,
 }

@@ -188,6 +188,14 @@ pub fn mutating(site: &str, at: &Address, settings: &WebhookSettings) -> Value {
     )
 }
 
+/// The Service that a host like `NAME.NAMESPACE.svc` means. API servers seldom use their cluster's DNS, so they need a
+/// reference to it. They then expect a certificate for that same host.
+fn service(url: &str) -> Option<Value> {
+    let url = url::Url::parse(url).ok()?;
+    let [name, namespace, "svc"] = url.domain()?.split('.').collect::<Vec<_>>()[..] else { return None };
+    Some(json!({"name": name, "namespace": namespace, "port": url.port_or_known_default(), "path": url.path()}))
+}
+
 fn configuration(
     site: &str,
     hook: Hook,
@@ -200,8 +208,9 @@ fn configuration(
         Hook::Validate => (VALIDATING, settings.validation_failure),
         Hook::Mutate => (MUTATING, settings.mutation_failure),
     };
-    let client =
-        json!({"url": format!("{}/{hook}/{site}", at.url), "caBundle": BASE64_STANDARD.encode(&at.authorities)});
+    let url = format!("{}/{hook}/{site}", at.url);
+    let mut client = service(&url).map_or_else(|| json!({"url": url}), |service| json!({"service": service}));
+    client["caBundle"] = BASE64_STANDARD.encode(&at.authorities).into();
     let webhook = |name: String, selector: Value, rules: Value| {
         json!({
             "name": format!("{name}.{site}.leasehold.dev"), "clientConfig": client, "rules": rules,
