@@ -41,3 +41,12 @@ document.addEventListener("click", async ({ target }) => {
     target.textContent = navigator.clipboard ? "Copied" : "Selected";
   }
 });
+
+// A slash goes to the search, unless something is being typed.
+document.addEventListener("keydown", (event) => {
+  const typing = event.target instanceof Element && event.target.closest("input, select, textarea");
+  if (event.key === "/" && !typing && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    document.getElementById("search")?.focus();
+  }
+});

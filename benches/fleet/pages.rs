@@ -13,7 +13,7 @@ use crate::{
     stage::settle,
 };
 
-const VISITS: usize = 1000;
+const VISITS: usize = 800;
 /// `@` is the installation's name, and `#` a request that is pending.
 const PAGES: [(&str, &str); 14] = [
     ("admin", "/"),

@@ -1,7 +1,7 @@
 //! Passwords: hashing with argon2, and throttled checking.
 
 use argon2::{
-    Argon2,
+    Argon2, Params,
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
 };
 use chrono::Utc;
@@ -20,8 +20,13 @@ const LENGTH: std::ops::RangeInclusive<usize> = 8..=1024;
 const WINDOW: Span = Span::minutes(15);
 const WRONG: &str = "The name or the password is wrong.";
 
-/// Each hash takes 19 MiB, so they take turns. Within a turn, failures are also counted exactly.
+/// Each hash takes 12 MiB, so they take turns. Within a turn, failures are also counted exactly.
 static TURN: Semaphore = Semaphore::const_new(1);
+
+/// Argon2id with 12 MiB and three passes, which OWASP rates equal to its 19 MiB and two. A stored hash names its own.
+fn argon2() -> Argon2<'static> {
+    Params::new(12 << 10, 3, 1, None).expect("they are in range").into()
+}
 
 pub async fn hash(password: &SecretString) -> Result<String> {
     if !LENGTH.contains(&password.expose_secret().chars().count()) {
@@ -29,7 +34,7 @@ pub async fn hash(password: &SecretString) -> Result<String> {
     }
     let _turn = TURN.acquire().await;
     let password = password.clone();
-    let hashed = blocking(move || Argon2::default().hash_password(password.expose_secret().as_bytes())).await?;
+    let hashed = blocking(move || argon2().hash_password(password.expose_secret().as_bytes())).await?;
     Ok(hashed.map_err(|error| anyhow::anyhow!("cannot hash a password: {error}"))?.to_string())
 }
 
@@ -71,9 +76,9 @@ async fn refuse_if_throttled(pool: &PgPool, limits: &[(String, i32)]) -> Result<
 /// Takes as long for an unknown name as for a known one.
 fn matches(password: &[u8], stored: Option<&str>) -> bool {
     match stored.and_then(|stored| PasswordHash::new(stored).ok()) {
-        Some(hash) => Argon2::default().verify_password(password, &hash).is_ok(),
+        Some(hash) => argon2().verify_password(password, &hash).is_ok(),
         None => {
-            let _ = std::hint::black_box(Argon2::default().hash_password(password));
+            let _ = std::hint::black_box(argon2().hash_password(password));
             false
         }
     }

@@ -8,6 +8,7 @@ pub mod automation;
 pub mod channels;
 pub mod clock;
 pub mod clusters;
+pub mod declared;
 pub mod deliveries;
 pub mod denials;
 pub mod fleet;
@@ -19,7 +20,9 @@ pub mod operators;
 pub mod preflight;
 pub mod profiles;
 pub mod requests;
+pub mod search;
 pub mod settings;
+pub mod setup;
 pub mod single_sign_on;
 pub mod sync;
 pub mod tenants;
@@ -159,6 +162,11 @@ impl App {
     fn unseal(&self, name: &ClusterName, sealed: &[u8]) -> anyhow::Result<Credential> {
         Ok(serde_json::from_slice(&self.key.open(&format!("cluster {name}"), sealed)?)?)
     }
+}
+
+/// For work that takes a while, and must not hold up the calls that share a thread.
+async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?)
 }
 
 /// For `deserialize_with` in a patch: tells a field that is set to null from one that is left out.

@@ -96,7 +96,7 @@ pub async fn roll_out(app: &App, caller: &Caller, name: &ProfileName, rollout: R
         cluster: Some(impact.cluster),
         namespace: Some(impact.namespace),
         reason: rollout.reason.clone(),
-        ask: Ask::Rollout(RolloutAsk { profile: None, controls: Default::default(), quota: Default::default() }),
+        ask: Ask::Rollout(RolloutAsk::default()),
     };
     requests::submit_all(app, caller, impact(app, caller, name, None).await?.into_iter().map(draft).collect()).await
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use super::{App, Page, Paging, namespaces, requests};
+pub use crate::store::tenants::TenantFilter;
 use crate::{
     access::{Caller, Scope},
     domain::{
@@ -70,9 +71,9 @@ pub async fn get(app: &App, caller: &Caller, name: &TenantName) -> Result<Tenant
     view(db, tenant).await
 }
 
-pub async fn list(app: &App, caller: &Caller, paging: &Paging) -> Result<Page<TenantView>> {
+pub async fn list(app: &App, caller: &Caller, filter: &TenantFilter, paging: &Paging) -> Result<Page<TenantView>> {
     let db = &mut *app.db().await?;
-    let page = store::tenants::list(db, caller.scope(), paging).await?;
+    let page = store::tenants::list(db, caller.scope(), filter, paging).await?;
     let names: Vec<_> = page.items.iter().map(|tenant| &tenant.name).collect();
     let mut charges = store::charges::of_tenants(db, &names).await?;
     Ok(page.map(|tenant| {
@@ -112,7 +113,7 @@ pub(super) async fn founded(db: &mut Db, new: NewTenant, name_field: &str) -> Re
 }
 
 /// A name without an account would pass to whoever signs in with it first.
-async fn check_newcomers(db: &mut Db, before: Option<&Tenant>, after: &Tenant) -> Result<()> {
+pub(super) async fn check_newcomers(db: &mut Db, before: Option<&Tenant>, after: &Tenant) -> Result<()> {
     let is_new = |subject: &Subject| before.is_none_or(|before| before.people().all(|known| known != *subject));
     let newcomers = after.people().filter(|subject| subject.kind == SubjectKind::User && is_new(subject));
     let newcomers: Vec<_> = newcomers.map(|subject| subject.name).collect();

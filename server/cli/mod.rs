@@ -1,6 +1,7 @@
 //! The command line, a file for each subcommand.
 
 mod bootstrap;
+mod client;
 mod cluster;
 mod crd;
 #[cfg(feature = "sandbox")]
@@ -15,16 +16,19 @@ mod review;
 mod serve;
 
 use std::{
-    io::{IsTerminal, Write},
+    io::{BufRead, IsTerminal, Read, Write},
     process::ExitCode,
 };
 
-use anyhow::Result;
-use clap::{Parser, Subcommand};
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+use secrecy::SecretString;
 use tracing_subscriber::EnvFilter;
 
 /// The exit status of a command that could not run.
 const COULD_NOT_RUN: u8 = 2;
+/// The work mostly waits on Postgres and clusters, and each thread keeps memory of its own.
+const MOST_THREADS: usize = 4;
 
 #[derive(Parser)]
 #[command(name = "leasehold", version, about)]
@@ -38,6 +42,8 @@ enum Command {
     /// Try Leasehold on a Postgres and a control plane of its own, with sample tenants
     #[cfg(feature = "sandbox")]
     Demo(demo::Options),
+    #[command(flatten)]
+    Client(client::Command),
     /// Migrate the database, and serve the dashboard and REST
     Serve(Box<crate::config::Config>),
     /// Migrate the database and create an admin, with the password from standard input
@@ -60,6 +66,8 @@ enum Command {
     Crd(crd::Command),
     /// Run admission on a manifest, offline, and show every refusal
     Preflight(preflight::Options),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn run() -> ExitCode {
@@ -74,6 +82,8 @@ pub fn run() -> ExitCode {
         Command::Export(options) => with_runtime("off", export::run(options)),
         Command::Reseal(options) => with_runtime("off", reseal::run(options)),
         Command::Cluster(command) => with_runtime("off", cluster::run(command)),
+        Command::Client(command) => client::run(command),
+        Command::Completions { shell } => completions(shell),
         Command::Review(options) => review::run(options),
         Command::Explain(options) => explain::run(options),
         Command::Narrow(options) => narrow::run(options),
@@ -86,7 +96,29 @@ pub fn run() -> ExitCode {
     })
 }
 
-/// Left alone, glibc keeps a password hash's 19 MiB for each thread that has ever computed one.
+/// Every command and flag, for completions and for checking the manual.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "leasehold", &mut script);
+    print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
+}
+
+/// Asks on a terminal without showing it, or else takes the first line of standard input.
+fn secret(what: &str) -> Result<SecretString> {
+    /// Above the longest password, which is then refused with its own message.
+    const MOST_BYTES: u64 = 8192;
+    let line = match std::io::stdin().is_terminal() {
+        true => rpassword::prompt_password(format!("{what}: ")).map(Some),
+        false => std::io::stdin().lock().take(MOST_BYTES).lines().next().transpose(),
+    };
+    Ok(line.context("cannot read standard input")?.unwrap_or_default().trim_start_matches('\u{feff}').into())
+}
+
+/// Left alone, glibc keeps a password hash's 12 MiB for each thread that has ever computed one.
 fn return_large_blocks() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it only sets a parameter of the allocator, and no other thread runs yet.
@@ -105,7 +137,9 @@ fn with_runtime(log: &str, command: impl Future<Output = Result<()>>) -> Result<
         "json" => logger.json().flatten_event(true).with_span_list(false).init(),
         _ => anyhow::bail!("LEASEHOLD_LOG_FORMAT is text or json"),
     }
-    tokio::runtime::Runtime::new()?.block_on(command).map(|()| ExitCode::SUCCESS)
+    let threads = std::thread::available_parallelism()?.get().min(MOST_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    runtime.block_on(command).map(|()| ExitCode::SUCCESS)
 }
 
 /// Unlike `print!`, a closed pipe is an error and no panic.

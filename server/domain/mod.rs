@@ -9,6 +9,7 @@ pub mod cel;
 pub mod channel;
 pub mod clusters;
 pub mod crds;
+pub mod declared;
 pub mod delivery;
 pub mod denials;
 pub mod identity;

@@ -73,6 +73,11 @@ pub async fn open(url: &str) -> anyhow::Result<PgPool> {
     Ok(pool.connect_lazy_with(options))
 }
 
+/// The words of a search. All must be found, in any case.
+fn words(search: &Option<String>) -> Vec<&str> {
+    search.iter().flat_map(|text| text.split_whitespace()).take(12).collect()
+}
+
 pub async fn ping(db: &mut Db) -> sqlx::Result<()> {
     db.ping().await
 }

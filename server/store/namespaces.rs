@@ -110,6 +110,8 @@ pub struct NamespaceFilter {
     pub tenant: Option<TenantName>,
     pub cluster: Option<ClusterName>,
     pub profile: Option<ProfileName>,
+    /// Words that must all be in its name, its tenant's or its cluster's.
+    pub q: Option<String>,
 }
 
 pub async fn list(db: &mut Db, scope: &Scope, filter: &NamespaceFilter, paging: &Paging) -> Result<Page<Namespace>> {
@@ -117,6 +119,7 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &NamespaceFilter, paging: 
         "n.*",
         "and ($1 or n.tenant = any($2)) and ($3::text is null or n.tenant = $3) and ($4::text is null or n.cluster = $4)
         and ($5::text is null or n.profile = $5) and ($9::text is null or n.operators @> array[$9])
+        and not exists (select from unnest($10::text[]) word where strpos(n.cluster || '/' || n.name || ' ' || n.tenant, lower(word)) = 0)
         and (n.cluster, n.name) > ($6, $7) order by n.cluster, n.name limit $8"
     );
     let (cluster, name) = paging.after_name().split_once('/').unwrap_or_default();
@@ -128,6 +131,7 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &NamespaceFilter, paging: 
         .bind(name)
         .bind(paging.rows())
         .bind(&filter.operator)
+        .bind(super::words(&filter.q))
         .fetch_all(db)
         .await?;
     Ok(paging.page(found, Namespace::label))

@@ -5,6 +5,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::error::{Error, Result};
 
+const USUAL: i64 = 50;
 const MOST: i64 = 500;
 
 #[derive(Clone, Debug, IntoParams)]
@@ -24,9 +25,15 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
+impl Default for Paging {
+    fn default() -> Self {
+        Self::first(USUAL)
+    }
+}
+
 impl Paging {
     pub fn new(limit: Option<&str>, cursor: Option<&str>) -> Result<Self> {
-        let limit = limit.map_or(Some(50), |text| text.parse().ok()).filter(|limit| *limit > 0);
+        let limit = limit.map_or(Some(USUAL), |text| text.parse().ok()).filter(|limit| *limit > 0);
         let limit: i64 = limit.ok_or_else(|| Error::invalid("limit", format!("Use a number from 1 to {MOST}.")))?;
         Ok(Self { limit: limit.min(MOST), cursor: cursor.map(String::from) })
     }
@@ -62,6 +69,12 @@ impl Paging {
         let more = items.len() as i64 > self.limit;
         items.truncate(self.limit as usize);
         Page { next: items.last().filter(|_| more).map(cursor), items }
+    }
+
+    /// One page of a list that is short, or that had to be worked out whole.
+    pub fn slice<T>(&self, all: Vec<T>) -> Result<Page<T>> {
+        let offset = self.number()?.unwrap_or(0);
+        Ok(self.page_at(all.into_iter().skip(offset as usize).collect(), offset))
     }
 
     /// For a list whose order is not fixed, where the cursor counts rows.

@@ -114,7 +114,7 @@ pub enum WaitingFor {
     Me,
 }
 
-#[derive(Debug, Default, Deserialize, IntoParams)]
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct RequestFilter {
     pub state: Option<State>,
@@ -123,6 +123,8 @@ pub struct RequestFilter {
     pub cluster: Option<ClusterName>,
     pub namespace: Option<NamespaceName>,
     pub author: Option<UserName>,
+    /// Its number, or words that must all be in its summary, its reason or its names.
+    pub q: Option<String>,
     /// `me`: the caller's inbox.
     #[param(inline)]
     pub waiting: Option<WaitingFor>,
@@ -130,8 +132,17 @@ pub struct RequestFilter {
 
 /// Newest first.
 pub async fn list(db: &mut Db, scope: &Scope, filter: &RequestFilter, paging: &Paging) -> Result<Page<Request>> {
-    let mut sql = visible("*", scope);
-    sql.push(" and id < ").push_bind(paging.number()?.unwrap_or(i64::MAX));
+    let mut sql = QueryBuilder::new("select distinct on (id) found.* from ");
+    let number = if scope.everything() {
+        sql.push("(select * from requests where true");
+        "id"
+    } else {
+        sql.push("(select unnest(").push_bind(scope.hats()).push(") union select 'tenant:' || unnest(");
+        sql.push_bind(scope.tenants()).push(")) own (hat), lateral (select requests.* from request_readers reader");
+        sql.push(" join requests on id = reader.request where reader.hat = own.hat");
+        "reader.request"
+    };
+    sql.push(format_args!(" and {number} < ")).push_bind(paging.number()?.unwrap_or(i64::MAX));
     // Spelled out, so that the planner can use the indexes that hold only pending requests.
     if let Some(state) = filter.state {
         sql.push(format_args!(" and state = '{state}'"));
@@ -147,11 +158,21 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &RequestFilter, paging: &P
     for (column, value) in columns.into_iter().filter_map(|(column, value)| Some((column, value?))) {
         sql.push(format_args!(" and {column} = ")).push_bind(value);
     }
+    match filter.q.as_ref().and_then(|text| text.trim().trim_start_matches('#').parse::<i64>().ok()) {
+        Some(number) => drop(sql.push(" and id = ").push_bind(number)),
+        None => {
+            for word in super::words(&filter.q) {
+                sql.push(" and strpos(words, lower(").push_bind(word).push(")) > 0");
+            }
+        }
+    }
     if filter.waiting.is_some() {
         sql.push(" and state = 'pending' and waiting && ").push_bind(scope.hats());
         sql.push(" and not barred && ").push_bind(scope.hats());
     }
-    let found = sql.push(" order by id desc limit ").push_bind(paging.rows()).build_query_as().fetch_all(db).await?;
+    sql.push(format_args!(" order by {number} desc limit ")).push_bind(paging.rows());
+    let found =
+        sql.push(") found order by id desc limit ").push_bind(paging.rows()).build_query_as().fetch_all(db).await?;
     Ok(paging.page(found, |request: &Request| request.id.to_string()))
 }
 

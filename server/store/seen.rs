@@ -14,13 +14,18 @@ pub struct Place {
     pub name: String,
 }
 
+/// A join that also names them uses the index, even under a plan that was made while the table was empty.
+fn namespaces<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<&'a str> {
+    places.map(|place| place.namespace.as_str()).collect()
+}
+
 /// Each with its state, or none where it is gone.
 pub async fn quotas(db: &mut Db, cluster: &ClusterName, quotas: &[(&Place, Option<SeenQuota>)]) -> Result<()> {
     let sql = "with given as (
             select * from jsonb_to_recordset($2) as given (namespace text, name text, quota jsonb, peak jsonb)
         ), gone as (
             delete from seen_quotas q using given g
-            where q.cluster = $1 and q.namespace = g.namespace and q.name = g.name and g.quota is null
+            where q.cluster = $1 and q.namespace = any($3) and q.namespace = g.namespace and q.name = g.name and g.quota is null
         ) insert into seen_quotas as q select $1, namespace, name, quota, peak from given where quota is not null
         on conflict (cluster, namespace, name) do update set quota = excluded.quota, peak = excluded.peak
         where q.quota <> excluded.quota";
@@ -28,7 +33,8 @@ pub async fn quotas(db: &mut Db, cluster: &ClusterName, quotas: &[(&Place, Optio
         let peak = quota.as_ref().map(|quota| resources::largest(&quota.hard, &quota.used));
         json!({"namespace": place.namespace, "name": place.name, "quota": quota, "peak": peak})
     };
-    query(sql).bind(cluster).bind(quotas.iter().map(row).collect::<Value>()).execute(db).await.map(drop)
+    let gone = namespaces(quotas.iter().filter(|(_, quota)| quota.is_none()).map(|(place, _)| *place));
+    query(sql).bind(cluster).bind(quotas.iter().map(row).collect::<Value>()).bind(gone).execute(db).await.map(drop)
 }
 
 /// Forgets the quotas that are not among `seen`, given as `namespace/name`.
@@ -50,15 +56,14 @@ pub struct Binding<'a> {
 pub async fn bindings(db: &mut Db, cluster: &ClusterName, bindings: &[Binding<'_>]) -> Result<()> {
     let end = "update seen_bindings b set until = now()
         from jsonb_to_recordset($2) as g (namespace text, name text, role text, subjects jsonb)
-        where b.cluster = $1 and b.namespace = g.namespace and b.name = g.name and b.until is null
+        where b.cluster = $1 and b.namespace = any($3) and b.namespace = g.namespace and b.name = g.name and b.until is null
         and (b.role, b.subjects) is distinct from (g.role, g.subjects)";
     let start = "insert into seen_bindings select $1, namespace, name, role, subjects, now()
         from jsonb_to_recordset($2) as g (namespace text, name text, role text, subjects jsonb)
         where role is not null on conflict do nothing";
-    for sql in [end, start] {
-        query(sql).bind(cluster).bind(Json(bindings)).execute(&mut *db).await?;
-    }
-    Ok(())
+    let within = namespaces(bindings.iter().map(|binding| binding.place));
+    query(end).bind(cluster).bind(Json(bindings)).bind(within).execute(&mut *db).await?;
+    query(start).bind(cluster).bind(Json(bindings)).execute(db).await.map(drop)
 }
 
 pub async fn keep_bindings(db: &mut Db, cluster: &ClusterName, cluster_wide: bool, seen: &[String]) -> Result<()> {

@@ -80,7 +80,7 @@ pub async fn wanted(db: &mut Db, cluster: &ClusterName, kind: &str, places: &[&P
     let sql = "select p.position, n.id, (n.life->'ended' = 'true' or n.life->>'deletes_at' is not null) as frozen,
             (select bundle->($2 || '/' || p.name) from revisions where namespace_id = n.id and number = n.revision) as object
         from unnest($3::text[], $4::text[]) with ordinality p (namespace, name, position)
-        join namespaces n on n.cluster = $1 and n.name = p.namespace and n.phase <> 'gone'";
+        join namespaces n on n.cluster = $1 and n.name = any($3) and n.name = p.namespace and n.phase <> 'gone'";
     let (namespaces, names): (Vec<_>, Vec<_>) =
         places.iter().map(|at| (at.namespace.as_str(), at.name.as_str())).unzip();
     query_as(sql).bind(cluster).bind(kind).bind(namespaces).bind(names).fetch_all(db).await

@@ -1,6 +1,8 @@
 //! Tenants.
 
+use serde::Deserialize;
 use sqlx::{Result, query, query_as, query_scalar, types::Json};
+use utoipa::IntoParams;
 
 use super::{Db, Page, Paging};
 use crate::{
@@ -27,10 +29,26 @@ pub async fn get(db: &mut Db, scope: &Scope, name: &TenantName) -> Result<Option
         .await
 }
 
-pub async fn list(db: &mut Db, scope: &Scope, paging: &Paging) -> Result<Page<Tenant>> {
-    let select = query_as(select_tenant!("and t.name > $3 order by t.name limit $4"));
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TenantFilter {
+    /// Words that must all be in its name or its owners'.
+    pub q: Option<String>,
+}
+
+pub async fn list(db: &mut Db, scope: &Scope, filter: &TenantFilter, paging: &Paging) -> Result<Page<Tenant>> {
+    let select = query_as(select_tenant!(
+        "and t.name > $3 and not exists (select from unnest($5::text[]) word
+            where strpos(lower(t.name || ' ' || array_to_string(t.owners, ' ')), lower(word)) = 0)
+        order by t.name limit $4"
+    ));
     let select = select.bind(scope.everything()).bind(scope.tenants()).bind(paging.after_name()).bind(paging.rows());
-    Ok(paging.page(select.fetch_all(db).await?, |tenant: &Tenant| tenant.name.to_string()))
+    Ok(paging
+        .page(select.bind(super::words(&filter.q)).fetch_all(db).await?, |tenant: &Tenant| tenant.name.to_string()))
+}
+
+pub async fn any(db: &mut Db) -> Result<bool> {
+    query_scalar("select exists (select from tenants)").fetch_one(db).await
 }
 
 pub async fn names(db: &mut Db, scope: &Scope) -> Result<Vec<TenantName>> {

@@ -72,6 +72,8 @@ impl World {
         let id = self.ids.iter().find(|(part, _)| route.contains(part)).unwrap().1.to_string();
         let names = [
             ("{draft}", draft),
+            ("{declared}", "{apiVersion: leasehold.dev/v1, kind: Profile, metadata: {name: more}, spec: {}}"),
+            ("{subject}", "requests"),
             ("{cluster}", "main"),
             ("{namespace}", &self.namespace),
             ("{tenant}", "search"),

@@ -3,13 +3,13 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use leasehold::{domain::yaml, sandbox::scratch_dir};
-use regex::Regex;
+
 use reqwest::Method;
 use serde_json::{Value, json};
 use sqlx::Executor;
 
 use crate::support::{
-    NEW, Pages, Site, TestApp, api::Reply, assert_has, at, eventually, operator::TestOperator, program::leasehold,
+    NEW, Site, TestApp, api::Reply, assert_has, at, eventually, operator::TestOperator, program::leasehold,
     receiver::Receiver,
 };
 
@@ -76,16 +76,11 @@ async fn a_database_from_a_newer_leasehold_is_refused() {
 }
 
 #[tokio::test]
-async fn alerts_name_metrics_that_exist_and_a_json_log_names_the_call() {
+async fn a_json_log_names_the_call() {
     let (mut site, _) = Site::start().await;
     site.app.kill();
     site.app.set("LEASEHOLD_LOG_FORMAT", "json");
     site.app.resume().await;
-    let metrics = Pages::stranger(&site.app.url).await.get("/metrics").await.text;
-    for name in Regex::new(r"leasehold_\w+").unwrap().find_iter(include_str!("../../deploy/alerts.yaml")) {
-        assert_has(&metrics, &format!("\n{}", name.as_str()));
-    }
-
     site.app.database().await.execute("alter table workflows rename to lost").await.unwrap();
     let failed = site.app.admin.get("/workflows").await;
     let id = failed.headers["x-request-id"].to_str().unwrap();

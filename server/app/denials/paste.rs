@@ -26,7 +26,7 @@ pub struct Paste {
 }
 
 pub async fn explain(_: &Caller, Paste { text }: Paste) -> Result<Explained> {
-    Ok(tokio::task::spawn_blocking(move || read::explain(&text)).await.map_err(anyhow::Error::from)?)
+    crate::app::aside(move || read::explain(&text)).await
 }
 
 /// A denial that names another of the caller's namespaces is filed there.

@@ -84,11 +84,13 @@ async fn renew(app: &App, gate: &Gate) -> Result<()> {
 /// The clusters of these names, or else all.
 async fn load_those(app: &App, gate: &Gate, names: Option<BTreeSet<String>>) -> Result<()> {
     let mut clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
+    gate.known.send_modify(|sites| sites.retain(|id, _| clusters.iter().any(|cluster| cluster.id == *id)));
     clusters.retain(|cluster| names.as_ref().is_none_or(|names| names.contains(cluster.name.as_str())));
+    let mut outcome = Ok(());
     for cluster in clusters {
-        load(app, gate, cluster, |_| false).await?;
+        outcome = outcome.and(load(app, gate, cluster, |_| false).await);
     }
-    Ok(())
+    outcome
 }
 
 /// Reads a cluster again, unless what is known is `enough` by the time that it is this caller's turn.

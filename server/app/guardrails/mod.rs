@@ -45,7 +45,7 @@ pub(super) async fn ship(db: &mut Db) -> Result<()> {
 
 /// Compiling and evaluating can take a while, and must not hold up the calls that share a thread.
 pub(super) async fn aside<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?
+    super::aside(work).await?
 }
 
 async fn compiled(spec: &GuardrailSpec) -> Result<Policy> {
@@ -72,11 +72,7 @@ pub async fn put_text(app: &App, caller: &Caller, name: &GuardrailName, body: &s
 /// Stores a new revision, unless nothing differs. It takes effect wherever a profile has turned the guardrail on.
 pub async fn put(app: &App, caller: &Caller, name: &GuardrailName, spec: GuardrailSpec) -> Result<Guardrail> {
     caller.must_be_admin()?;
-    let mut guardrail = Guardrail { name: name.clone(), revision: 1, spec: spec.normal()? };
-    let policy = compiled(&guardrail.spec).await?;
-    let clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
-    let objections = join_all(clusters.iter().map(|cluster| objection(app, cluster, &guardrail, &policy))).await;
-    Error::unless_empty(objections.into_iter().flatten().map(|why| FieldError::new("policy", why)).collect())?;
+    let (mut guardrail, clusters) = checked(app, name, spec).await?;
     let mut tx = app.begin().await?;
     let before = store::guardrails::latest(&mut tx, name).await?;
     if let Some(same) = before.as_ref().filter(|before| before.spec == guardrail.spec) {
@@ -92,6 +88,16 @@ pub async fn put(app: &App, caller: &Caller, name: &GuardrailName, spec: Guardra
     }
     tx.commit().await?;
     Ok(guardrail)
+}
+
+/// Compiles it, and asks every cluster about it. Returns it as a first revision, and the clusters.
+pub(super) async fn checked(app: &App, name: &GuardrailName, spec: GuardrailSpec) -> Result<(Guardrail, Vec<Cluster>)> {
+    let guardrail = Guardrail { name: name.clone(), revision: 1, spec: spec.normal()? };
+    let policy = compiled(&guardrail.spec).await?;
+    let clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
+    let objections = join_all(clusters.iter().map(|cluster| objection(app, cluster, &guardrail, &policy))).await;
+    Error::unless_empty(objections.into_iter().flatten().map(|why| FieldError::new("policy", why)).collect())?;
+    Ok((guardrail, clusters))
 }
 
 /// Why a cluster could not evaluate it. One that is down is asked when it returns, and its page says what it answered.

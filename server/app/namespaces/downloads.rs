@@ -112,7 +112,9 @@ pub async fn account_token(app: &App, caller: &Caller, at: &Address, new: NewAcc
     let expires_at = serde_json::from_value(status["expirationTimestamp"].clone()).map_err(anyhow::Error::from)?;
     let record = audit::record(caller.name(), "token.service_account", namespace.label()).tenant(&namespace.tenant);
     record.after(&json!({"service_account": account, "expires_at": expires_at})).write(&mut *app.db().await?).await?;
+    let server = cluster.address_for_tokens().to_owned();
     let mut kubeconfig = Credential::with_token(cluster.endpoint, &token).to_kubeconfig();
+    kubeconfig["clusters"][0]["cluster"]["server"] = server.into();
     kubeconfig["contexts"][0]["context"]["namespace"] = at.namespace.as_str().into();
     Ok(AccountToken { token, expires_at, kubeconfig: yaml::write(&kubeconfig) })
 }

@@ -60,5 +60,5 @@ pub(crate) async fn computing<T: Send + 'static>(work: impl FnOnce() -> T + Send
         let _turn = turn;
         work()
     };
-    Ok(tokio::task::spawn_blocking(in_turn).await.map_err(anyhow::Error::from)?)
+    super::aside(in_turn).await
 }

@@ -89,6 +89,14 @@ impl SignIn {
     }
 }
 
+impl Cluster {
+    /// Where a ServiceAccount's token is sent from outside. Rancher's own address takes none.
+    pub fn address_for_tokens(&self) -> &str {
+        let SignIn { method, server, .. } = &self.settings.sign_in;
+        server.as_deref().filter(|_| *method != SignInMethod::Rancher).unwrap_or(&self.endpoint.server)
+    }
+}
+
 fn cluster_entry(cluster: &Cluster) -> Value {
     let SignIn { method, server, cluster_id, .. } = &cluster.settings.sign_in;
     match (method, server, cluster_id) {

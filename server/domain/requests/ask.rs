@@ -26,7 +26,7 @@ use crate::{
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident($fields:ident { $($body:tt)* }))*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type)]
-        #[derive(strum::Display, strum::VariantArray)]
+        #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]
         #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -162,6 +162,7 @@ kinds! {
         pub keep: bool,
     })
     /// Renders a namespace again from today's profile, budget and cluster settings.
+    #[derive(Default)]
     Rollout(RolloutAsk {
         /// Moves to another profile.
         pub profile: Option<ProfileName>,
@@ -171,6 +172,11 @@ kinds! {
         #[serde(default, deserialize_with = "resources::quota")]
         #[schema(value_type = HashMap<String, Quantity>)]
         pub quota: Resources,
+        /// In place of those that the namespace was given.
+        #[schema(value_type = Option<HashMap<String, String>>)]
+        pub labels: Option<Labels>,
+        #[schema(value_type = Option<HashMap<String, String>>)]
+        pub annotations: Option<Labels>,
     })
 }
 

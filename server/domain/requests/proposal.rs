@@ -293,6 +293,14 @@ impl Situation<'_> {
     fn roll_out(&self, ask: &RolloutAsk, spec: &mut Spec) -> Result<String> {
         spec.profile = self.profile.clone();
         spec.controls.extend(&ask.controls);
+        let [labels, annotations] = [&ask.labels, &ask.annotations].map(|given| given.clone().unwrap_or_default());
+        self.profile.spec.admit(&labels, &annotations)?;
+        if ask.labels.is_some() {
+            spec.labels = labels;
+        }
+        if ask.annotations.is_some() {
+            spec.annotations = annotations;
+        }
         if !ask.quota.is_empty() {
             set_quota(spec, &ask.quota)?;
         }

@@ -60,7 +60,7 @@ impl DenialFilter {
         let idle =
             matches!(self.kind, Some(DenialKind::Unschedulable | DenialKind::UnboundClaim | DenialKind::ImagePull));
         let outcome = self.outcome.unwrap_or(if idle { Outcome::NotRunning } else { Outcome::Refused });
-        let words: Vec<_> = self.q.iter().flat_map(|text| text.split_whitespace()).take(12).collect();
+        let words = crate::store::words(&self.q);
         let select = select.bind(scope.everything()).bind(scope.tenants()).bind(&self.tenant).bind(&self.cluster);
         select.bind(&self.namespace).bind(self.kind).bind(self.state).bind(outcome).bind(words)
     }

@@ -12,7 +12,7 @@ use crate::{
     web::extract,
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(get_me).service(change_password).service(get_my_kubeconfig);
     config.service(create_token).service(list_tokens).service(revoke_token);
 }
@@ -53,10 +53,10 @@ async fn create_token(app: App, caller: Caller, Json(new): Json<NewToken>) -> Re
 }
 
 /// List your tokens
-#[utoipa::path(responses((status = OK, body = Page<Token>)))]
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<Token>)))]
 #[get("/tokens")]
-async fn list_tokens(app: App, caller: Caller) -> Result<Json<Page<Token>>> {
-    account::tokens(&app, &caller).await.map(Page::from).map(Json)
+async fn list_tokens(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<Token>>> {
+    paging.slice(account::tokens(&app, &caller).await?).map(Json)
 }
 
 /// Revoke one of your tokens

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::app::audit::{self, AccessFilter, AuditEntry, AuditFilter, Holding};
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_audit).service(export_audit).service(list_access);
     config.service(export_access);
 }

@@ -9,16 +9,21 @@ use crate::{
     domain::names::{TenantName, UserName},
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_automation).service(create_automation).service(create_automation_token);
     config.service(revoke_automation_token);
 }
 
 /// List a tenant's automation accounts
-#[utoipa::path(responses((status = OK, body = Page<Automation>)))]
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<Automation>)))]
 #[get("/tenants/{tenant}/automation")]
-async fn list_automation(app: App, caller: Caller, At(tenant): At<TenantName>) -> Result<Json<Page<Automation>>> {
-    automation::list(&app, &caller, &tenant).await.map(Page::from).map(Json)
+async fn list_automation(
+    app: App,
+    caller: Caller,
+    At(tenant): At<TenantName>,
+    paging: Paging,
+) -> Result<Json<Page<Automation>>> {
+    paging.slice(automation::list(&app, &caller, &tenant).await?).map(Json)
 }
 
 /// Create an automation account

@@ -9,16 +9,16 @@ use crate::{
     domain::names::ChannelName,
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_channels).service(create_channel).service(get_channel);
     config.service(update_channel).service(delete_channel).service(test_channel);
 }
 
 /// List the channels, without their URLs and secrets
-#[utoipa::path(responses((status = OK, body = Page<ChannelView>)))]
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<ChannelView>)))]
 #[get("/channels")]
-async fn list_channels(app: App, caller: Caller) -> Result<Json<Page<ChannelView>>> {
-    channels::list(&app, &caller).await.map(Page::from).map(Json)
+async fn list_channels(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<ChannelView>>> {
+    paging.slice(channels::list(&app, &caller).await?).map(Json)
 }
 
 /// Add a channel

@@ -10,7 +10,7 @@ use crate::{
     domain::{clusters::Cluster, names::ClusterName},
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_clusters).service(register_cluster).service(get_cluster);
     config.service(update_cluster).service(adopt_namespaces);
 }

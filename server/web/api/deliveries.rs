@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::prelude::*;
 use crate::app::deliveries::{self, Delivery, DeliveryFilter, MailStatus, Retried};
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_deliveries).service(retry_deliveries).service(get_delivery);
     config.service(retry_delivery).service(get_mail).service(test_mail);
 }

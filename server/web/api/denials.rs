@@ -10,7 +10,7 @@ use crate::{
     domain::denials::read::Explained,
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_denials).service(denial_trends).service(explain_text).service(paste_log);
     config.service(get_denial).service(change_denial).service(request_remedy);
 }

@@ -9,7 +9,7 @@ use crate::{
     domain::names::ClusterName,
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(get_fleet).service(resume_cluster).service(remove_cluster);
     config.service(list_drift).service(pause_namespace);
 }

@@ -17,7 +17,7 @@ use crate::{
     web::extract::Within,
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_guardrails).service(try_guardrail).service(get_guardrail).service(put_guardrail);
     config.service(get_guardrail_impact).service(list_standings).service(end_exception);
     config.service(run_preflight).service(get_rules);

@@ -11,7 +11,7 @@ use crate::{
     web::{extract, middleware::bearer},
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(get_audit_feed).service(send_audit_events).service(issue_ingest_token).service(revoke_ingest_token);
 }
 

@@ -5,6 +5,7 @@ mod audit;
 mod automation;
 mod channels;
 mod clusters;
+mod declared;
 mod deliveries;
 mod denials;
 mod fleet;
@@ -16,11 +17,14 @@ mod openapi;
 mod operators;
 mod profiles;
 mod requests;
+mod routes;
+mod search;
 mod settings;
 mod tenants;
 mod users;
 mod workflows;
 
+use self::routes::Routes;
 use actix_web::{
     HttpRequest, HttpResponse,
     http::{Method, StatusCode, header},
@@ -28,7 +32,6 @@ use actix_web::{
     web,
 };
 pub use openapi::document;
-use utoipa_actix_web::service_config::ServiceConfig;
 
 use super::{extract, middleware::bearer, problem};
 use crate::error::{Error, Result};
@@ -38,9 +41,11 @@ const ROOT: &str = "/api/v1";
 /// What each file of handlers works with.
 mod prelude {
     pub use actix_web::{HttpResponse, delete, get, patch, post, put};
-    pub use utoipa_actix_web::service_config::ServiceConfig;
 
-    pub use super::json::{Created, Json, no_content};
+    pub use super::{
+        json::{Created, Json, no_content},
+        routes::Routes,
+    };
     pub(super) use crate::{
         access::Caller,
         app::{App, Page, Paging},
@@ -52,13 +57,14 @@ mod prelude {
     };
 }
 
-fn routes(config: &mut ServiceConfig) {
+fn routes(config: &mut Routes) {
     for routes in [
         account::routes,
         audit::routes,
         automation::routes,
         channels::routes,
         clusters::routes,
+        declared::routes,
         deliveries::routes,
         denials::routes,
         fleet::routes,
@@ -69,6 +75,7 @@ fn routes(config: &mut ServiceConfig) {
         operators::routes,
         profiles::routes,
         requests::routes,
+        search::routes,
         settings::routes,
         tenants::routes,
         users::routes,
@@ -79,7 +86,7 @@ fn routes(config: &mut ServiceConfig) {
 }
 
 pub(super) fn mount(config: &mut web::ServiceConfig) {
-    let scope = web::scope(ROOT).configure(|config| routes(&mut ServiceConfig::new(config)));
+    let scope = web::scope(ROOT).configure(|config| routes(&mut Routes::Served(config)));
     config.service(scope.default_service(web::to(unrouted)).wrap(from_fn(bearer::authenticate)));
 }
 
@@ -99,13 +106,17 @@ pub(super) fn guard(method: &Method, route: &str) -> Guard {
         (_, "/openapi.json") => Guard::Open,
         ("POST", "/tokens") => Guard::Password,
         ("POST", "/clusters/{cluster}/audit") => Guard::Ingest,
-        ("POST", "/denials/explain") => Guard::Token { writes: false },
-        ("POST", "/requests/preview" | "/workflows/trial" | "/profiles/{profile}/impact") => {
-            Guard::Token { writes: false }
-        }
-        ("POST", "/guardrail-trials" | "/clusters/{cluster}/namespaces/{namespace}/preflight") => {
-            Guard::Token { writes: false }
-        }
+        // These only work something out. `/apply` refuses a read-only token anything but a dry run.
+        (
+            "POST",
+            "/apply"
+            | "/denials/explain"
+            | "/requests/preview"
+            | "/workflows/trial"
+            | "/profiles/{profile}/impact"
+            | "/guardrail-trials"
+            | "/clusters/{cluster}/namespaces/{namespace}/preflight",
+        ) => Guard::Token { writes: false },
         _ => Guard::Token { writes: !method.is_safe() },
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     web::extract::Within,
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_namespaces).service(get_namespace).service(get_bundle);
     config.service(list_revisions).service(get_revision).service(get_revision_bundle);
     config.service(get_kubeconfig).service(survey_namespace).service(create_account_token);

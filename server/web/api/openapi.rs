@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use actix_web::http::Method;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
-use utoipa_actix_web::AppExt;
 
 use super::{Guard, ROOT, prelude::*};
 use crate::{
@@ -18,8 +17,9 @@ use crate::{
 struct Base;
 
 static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
-    let app = actix_web::App::new().into_utoipa_app().openapi(Base::openapi()).configure(super::routes);
-    let mut document = json!(app.split_for_parts().1);
+    let mut described = Base::openapi();
+    super::routes(&mut Routes::Described(&mut described));
+    let mut document = json!(described);
     document["servers"] = json!([{"url": ROOT}]);
     document["components"]["securitySchemes"] =
         json!({"token": {"type": "http", "scheme": "bearer"}, "password": {"type": "http", "scheme": "basic"}});
@@ -68,7 +68,7 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
     operation["responses"]["default"] = json!({"description": "What went wrong", "content": content});
 }
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(get_openapi);
 }
 

@@ -15,7 +15,7 @@ use crate::{
 
 type OnCluster = At<(ClusterName, OperatorName)>;
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_operators).service(upload_operator).service(get_operator).service(delete_operator);
     config.service(check_operator_crds).service(list_installations).service(get_installation);
     config.service(get_standing).service(recheck_installation).service(revoke_operator).service(scan_cluster);
@@ -69,10 +69,10 @@ async fn check_operator_crds(
 }
 
 /// List where each operator is installed
-#[utoipa::path(responses((status = OK, body = Page<InstallationView>)))]
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<InstallationView>)))]
 #[get("/installations")]
-async fn list_installations(app: App, caller: Caller) -> Result<Json<Page<InstallationView>>> {
-    operators::installations(&app, &caller).await.map(Page::from).map(Json)
+async fn list_installations(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<InstallationView>>> {
+    paging.slice(operators::installations(&app, &caller).await?).map(Json)
 }
 
 /// Read an installation, with its watch list and the API server's answers on its rights

@@ -12,7 +12,7 @@ use crate::{
     },
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_profiles).service(get_profile).service(put_profile);
     config.service(get_impact).service(try_impact).service(roll_out_profile);
 }
@@ -46,10 +46,10 @@ async fn put_profile(
 }
 
 /// What a roll-out of the latest revision would change
-#[utoipa::path(responses((status = OK, body = Page<Impact>)))]
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<Impact>)))]
 #[get("/profiles/{profile}/impact")]
-async fn get_impact(app: App, caller: Caller, At(name): At<ProfileName>) -> Result<Json<Page<Impact>>> {
-    profiles::impact(&app, &caller, &name, None).await.map(Page::from).map(Json)
+async fn get_impact(app: App, caller: Caller, At(name): At<ProfileName>, paging: Paging) -> Result<Json<Page<Impact>>> {
+    paging.slice(profiles::impact(&app, &caller, &name, None).await?).map(Json)
 }
 
 /// What a roll-out of an edit would change, without storing it

@@ -10,7 +10,7 @@ use crate::{
     domain::requests::{Draft, RequestId},
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_requests).service(create_request).service(preview_request);
     config.service(decide_requests).service(get_request).service(edit_request);
     config.service(approve_request).service(reject_request).service(request_changes);

@@ -1,10 +1,16 @@
-//! The site's settings.
+//! The site's settings, and how far it is set up.
 
 use super::prelude::*;
-use crate::{app::settings, domain::settings::Settings};
+use crate::{
+    app::{
+        settings,
+        setup::{self, Step},
+    },
+    domain::settings::Settings,
+};
 
-pub fn routes(config: &mut ServiceConfig) {
-    config.service(get_settings).service(put_settings);
+pub fn routes(config: &mut Routes) {
+    config.service(get_settings).service(put_settings).service(get_setup);
 }
 
 /// Read the settings
@@ -21,4 +27,11 @@ async fn get_settings(app: App, caller: Caller) -> Result<Json<Settings>> {
 #[put("/settings")]
 async fn put_settings(app: App, caller: Caller, Json(new): Json<Settings>) -> Result<Json<Settings>> {
     settings::put(&app, &caller, new).await.map(Json)
+}
+
+/// The first-run checklist
+#[utoipa::path(responses((status = OK, body = Page<Step>)))]
+#[get("/setup")]
+async fn get_setup(app: App, caller: Caller) -> Result<Json<Page<Step>>> {
+    setup::checklist(&app, &caller).await.map(Page::from).map(Json)
 }

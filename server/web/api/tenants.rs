@@ -2,20 +2,25 @@
 
 use super::prelude::*;
 use crate::{
-    app::tenants::{self, TenantPatch, TenantView},
+    app::tenants::{self, TenantFilter, TenantPatch, TenantView},
     domain::{names::TenantName, tenant::NewTenant},
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_tenants).service(create_tenant).service(get_tenant);
     config.service(update_tenant);
 }
 
 /// List tenants
-#[utoipa::path(params(Paging), responses((status = OK, body = Page<TenantView>)))]
+#[utoipa::path(params(TenantFilter, Paging), responses((status = OK, body = Page<TenantView>)))]
 #[get("/tenants")]
-async fn list_tenants(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<TenantView>>> {
-    tenants::list(&app, &caller, &paging).await.map(Json)
+async fn list_tenants(
+    app: App,
+    caller: Caller,
+    Query(filter): Query<TenantFilter>,
+    paging: Paging,
+) -> Result<Json<Page<TenantView>>> {
+    tenants::list(&app, &caller, &filter, &paging).await.map(Json)
 }
 
 /// Create a tenant

@@ -9,7 +9,7 @@ use crate::{
     domain::{names::UserName, user::User},
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_users).service(create_user).service(get_user);
     config.service(update_user).service(preview_offboarding).service(offboard_user);
 }

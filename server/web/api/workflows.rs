@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-pub fn routes(config: &mut ServiceConfig) {
+pub fn routes(config: &mut Routes) {
     config.service(list_workflows).service(try_workflows).service(get_workflow);
     config.service(put_workflow).service(delete_workflow);
 }

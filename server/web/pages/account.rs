@@ -21,8 +21,9 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn view(visit: Visit, form: Form) -> Reply {
-    render!(visit, form, "account/view.html", tokens: Vec<Token> = account::tokens(&visit.app, &visit.caller).await?)
+async fn view(visit: Visit, form: Form, paging: Paging) -> Reply {
+    let tokens = paging.slice(account::tokens(&visit.app, &visit.caller).await?)?;
+    render!(visit, form, "account/view.html", tokens: Page<Token> = tokens)
 }
 
 pub fn new_token(form: &Form) -> Result<NewToken> {
@@ -41,14 +42,14 @@ async fn create_token(visit: Visit, mut form: Form) -> Reply {
         .await?
     {
         Some(issued) => show_token(&visit, &form, issued, "/account"),
-        None => view(visit, form).await,
+        None => view(visit, form, Paging::default()).await,
     }
 }
 
 async fn revoke_token(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
     match form.attempt(Ok(id), async |id| account::revoke_token(&visit.app, &visit.caller, id).await).await? {
         Some(()) => visit.done("/account", "The token is revoked."),
-        None => view(visit, form).await,
+        None => view(visit, form, Paging::default()).await,
     }
 }
 
@@ -61,7 +62,7 @@ async fn change_password(visit: Visit, mut form: Form, request: HttpRequest) -> 
         async |change| account::change_password(&visit.app, &visit.caller, change, &extract::address(&request)).await;
     match form.attempt(input, change).await? {
         Some(()) => visit.done("/account", "Your password is changed, and your other sessions have ended."),
-        None => view(visit, form).await,
+        None => view(visit, form, Paging::default()).await,
     }
 }
 

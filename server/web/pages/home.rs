@@ -7,6 +7,7 @@ use crate::{
         denials::{self, DenialFilter, DenialView},
         namespaces::{self, Address, GrantView, NamespaceSummary},
         requests::{self, RequestFilter, RequestView, WaitingFor},
+        setup::{self, Progress, Step},
         tenants::{self, TenantView},
     },
     domain::{clusters::Cluster, requests::State},
@@ -16,7 +17,11 @@ const SHOWN: i64 = 6;
 const MOST_GRANTS: i64 = 20;
 
 pub fn routes() -> Vec<Route> {
-    vec![get("/", home)]
+    vec![get("/", home), get("/setup", checklist)]
+}
+
+async fn checklist(visit: Visit, form: Form) -> Reply {
+    render!(visit, form, "setup.html", steps: Vec<Step> = setup::checklist(&visit.app, &visit.caller).await?)
 }
 
 async fn home(visit: Visit, form: Form) -> Reply {
@@ -29,16 +34,18 @@ async fn home(visit: Visit, form: Form) -> Reply {
     open.extend(requests(in_state(State::Approved)).await?.items);
     open.extend(requests(own).await?.items);
 
+    let steps = if caller.is_admin() { setup::checklist(app, caller).await? } else { Vec::new() };
     render!(
         visit,
         form,
         "home.html",
+        steps: Option<Vec<Step>> = Some(steps).filter(|steps| steps.iter().any(|step| step.state == Progress::Todo)),
         inbox: Page<RequestView> = requests(inbox).await?,
         open: Vec<RequestView> = open,
         grants: Vec<(Address, GrantView)> = namespaces::granted(app, caller, MOST_GRANTS).await?,
         denials: Page<DenialView> = denials::list(app, caller, &DenialFilter::open(), &Paging::first(3)).await?,
         namespaces: Page<NamespaceSummary> = namespaces::list(app, caller, &Default::default(), few).await?,
-        tenants: Page<TenantView> = tenants::list(app, caller, few).await?,
+        tenants: Page<TenantView> = tenants::list(app, caller, &Default::default(), few).await?,
         clusters: Vec<Cluster> = clusters::list(app, caller, &Paging::all()).await?.items,
     )
 }

@@ -2,6 +2,7 @@
 
 mod account;
 mod adoption;
+mod api_docs;
 mod assets;
 mod audit;
 mod automation;
@@ -9,6 +10,7 @@ mod channels;
 mod chart;
 mod clusters;
 pub(super) mod cookies;
+mod declared;
 mod denials;
 pub(super) mod failure;
 mod form;
@@ -22,6 +24,7 @@ mod preflight;
 mod profiles;
 mod requests;
 mod route;
+mod search;
 mod settings;
 mod show;
 mod sign_in;
@@ -60,10 +63,12 @@ pub fn routes() -> Vec<Route> {
     let subjects = [
         account::routes,
         adoption::routes,
+        api_docs::routes,
         audit::routes,
         automation::routes,
         channels::routes,
         clusters::routes,
+        declared::routes,
         denials::routes,
         guardrails::routes,
         home::routes,
@@ -74,6 +79,7 @@ pub fn routes() -> Vec<Route> {
         preflight::routes,
         profiles::routes,
         requests::routes,
+        search::routes,
         settings::routes,
         sign_in::routes,
         single_sign_on::routes,

@@ -31,6 +31,7 @@ pub fn routes() -> Vec<Route> {
         get("/clusters/{cluster}/namespaces/{namespace}", view),
         get("/clusters/{cluster}/namespaces/{namespace}/kubeconfig", kubeconfig),
         get("/clusters/{cluster}/namespaces/{namespace}/survey", survey),
+        get("/clusters/{cluster}/namespaces/{namespace}/drift", drift),
         get("/clusters/{cluster}/namespaces/{namespace}/revisions", history),
         get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}", revision),
         get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}/bundle", bundle),
@@ -83,6 +84,11 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
 async fn history(visit: Visit, form: Form, At(at): At<Address>, paging: Paging) -> Reply {
     let found = namespaces::history(&visit.app, &visit.caller, &at, &paging).await?;
     render!(visit, form, "namespaces/history.html", path: String = path(&at), at: Address = at, history: Page<RevisionSummary> = found)
+}
+
+async fn drift(visit: Visit, form: Form, At(at): At<Address>, paging: Paging) -> Reply {
+    let found = namespaces::repairs(&visit.app, &visit.caller, &at, &paging).await?;
+    render!(visit, form, "namespaces/drift.html", path: String = path(&at), at: Address = at, repairs: Page<Repair> = found)
 }
 
 async fn revision(visit: Visit, form: Form, Within(at, number): Within<i32>) -> Reply {

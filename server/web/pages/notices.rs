@@ -43,7 +43,7 @@ async fn view(visit: Visit, mut form: Form, paging: Paging) -> Reply {
 pub async fn back(visit: Visit, form: Form, done: Option<impl AsRef<str>>) -> Reply {
     match done {
         Some(what) => visit.done(PATH, what),
-        None => view(Visit { path: PATH.into(), ..visit }, form, Paging::new(None, None)?).await,
+        None => view(Visit { path: PATH.into(), ..visit }, form, Paging::default()).await,
     }
 }
 

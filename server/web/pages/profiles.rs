@@ -31,7 +31,7 @@ async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
     render!(visit, form, "profiles/list.html", profiles: Page<Profile> = profiles::list(&visit.app, &visit.caller, &paging).await?)
 }
 
-async fn view(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply {
+async fn view(visit: Visit, mut form: Form, At(name): At<ProfileName>, paging: Paging) -> Reply {
     let (app, caller, input) = (&visit.app, &visit.caller, read(json!({"reason": form.value("reason")})));
     let outcomes = form.attempt(input, async |rollout| profiles::roll_out(app, caller, &name, rollout).await).await?;
     render!(
@@ -39,7 +39,7 @@ async fn view(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply 
         form,
         "profiles/view.html",
         profile: Profile = profiles::get(app, caller, &name).await?,
-        impacts: Vec<Impact> = profiles::impact(app, caller, &name, None).await?,
+        impacts: Page<Impact> = paging.slice(profiles::impact(app, caller, &name, None).await?)?,
         outcomes: Option<Vec<Submission>> = outcomes,
     )
 }

@@ -74,6 +74,10 @@ pub fn origin(origin: &Origin) -> &'static str {
     }
 }
 
+pub fn has_entries(map: Value) -> bool {
+    map.as_object().is_some_and(|entries| !entries.is_empty())
+}
+
 pub fn yes(answer: bool) -> &'static str {
     if answer { "Yes" } else { "No" }
 }

@@ -21,8 +21,9 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
-    render!(visit, form, "tenants/list.html", tenants: Page<TenantView> = tenants::list(&visit.app, &visit.caller, &paging).await?)
+async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
+    let found = form.listing(async |filter| tenants::list(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    render!(visit, form, "tenants/list.html", tenants: Page<TenantView> = found)
 }
 
 pub async fn view(visit: Visit, form: Form, At(name): At<TenantName>) -> Reply {

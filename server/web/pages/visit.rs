@@ -51,14 +51,24 @@ impl Visit {
         format!("{}?{}", self.path, query.extend_pairs(kept).append_pair("cursor", cursor).finish())
     }
 
+    pub fn is_paged(&self) -> bool {
+        url::form_urlencoded::parse(self.query.as_bytes()).any(|(name, value)| name == "cursor" && !value.is_empty())
+    }
+
     /// The entry of the navigation that this page is under.
     pub fn section(&self) -> &str {
         match self.path.split('/').skip(1).collect::<Vec<_>>()[..] {
             ["clusters", _, "namespaces", ..] => "namespaces",
-            ["new", "guardrail"] => "guardrails",
-            ["new", "channel"] => "notices",
             ["clusters", _, "operators", ..] => "operators",
-            ["workflow-trial"] => "workflows",
+            ["new", "channel"] => "notices",
+            ["new", "cluster"] => "clusters",
+            ["new", "guardrail"] => "guardrails",
+            ["new", "operator"] => "operators",
+            ["new", "profile"] => "profiles",
+            ["new", "tenant"] => "tenants",
+            ["new", "user"] => "users",
+            ["new", "workflow"] | ["workflow-trial"] => "workflows",
+            ["api", "docs", ..] => "api/docs",
             [first, ..] => first,
             [] => "",
         }

@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const NO_TOOLBAR: &str = ":root { min-width: 0 !important } #navigator-toolbox { display: none !important }";
 
 pub struct Browser {
-    client: Client,
+    pub(super) client: Client,
     /// Firefox is in the driver's process group, and so ends with it.
     _driver: Process,
 }
@@ -144,7 +144,7 @@ impl Browser {
     pub async fn screenshot(&self, path: impl AsRef<Path>) {
         let path = path.as_ref();
         let save = async {
-            let image = self.client.issue_cmd(WholePageScreenshot).await?;
+            let image = self.client.issue_cmd(Firefox("moz/screenshot/full", None)).await?;
             fs::create_dir_all(path.parent().context("that is not a file's path")?)?;
             anyhow::Ok(fs::write(path, BASE64_STANDARD.decode(image.as_str().context("no image came back")?)?)?)
         };
@@ -169,7 +169,8 @@ impl Browser {
 
         let port = free_port()?;
         let mut command = Command::new(programs.bin("geckodriver"));
-        command.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
+        // The browser's own console can be read only with system access.
+        command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--allow-system-access"]);
         command.args(["--marionette-port", &free_port()?.to_string(), "--websocket-port", &free_port()?.to_string()]);
         command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", &home).env("TMPDIR", &home);
         command.env("LD_LIBRARY_PATH", programs.path().join("lib"));
@@ -262,16 +263,19 @@ fn preferences() -> Value {
     })
 }
 
-/// WebDriver's own screenshot shows only the viewport.
+/// A command that only Firefox has, with its body if it has one.
 #[derive(Debug)]
-struct WholePageScreenshot;
+pub(super) struct Firefox(pub &'static str, pub Option<Value>);
 
-impl WebDriverCompatibleCommand for WholePageScreenshot {
+impl WebDriverCompatibleCommand for Firefox {
     fn endpoint(&self, driver: &Url, id: Option<&str>) -> Result<Url, url::ParseError> {
-        driver.join(&format!("session/{}/moz/screenshot/full", id.unwrap_or_default()))
+        driver.join(&format!("session/{}/{}", id.unwrap_or_default(), self.0))
     }
 
     fn method_and_body(&self, _: &Url) -> (reqwest::Method, Option<String>) {
-        (reqwest::Method::GET, None)
+        (
+            if self.1.is_some() { reqwest::Method::POST } else { reqwest::Method::GET },
+            self.1.as_ref().map(Value::to_string),
+        )
     }
 }

@@ -222,7 +222,11 @@ fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
         Kind::Rollback => json!({"revision": form.number("revision")?}),
         Kind::Release => json!({"keep": form.flag("keep")}),
         Kind::Rollout => {
-            json!({"profile": form.value("new_profile"), "controls": form.words("controls"), "quota": form.map("quota")?})
+            let given = |name| form.map(name).map(|pairs| Some(pairs).filter(|pairs| *pairs != json!({})));
+            json!({
+                "profile": form.value("new_profile"), "controls": form.words("controls"), "quota": form.map("quota")?,
+                "labels": given("labels")?, "annotations": given("annotations")?,
+            })
         }
     })
 }

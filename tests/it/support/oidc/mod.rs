@@ -1,18 +1,13 @@
 //! npm's `oidc-provider`, as the identity provider. It takes any password, and a person's login is their subject.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{fs, path::PathBuf, process::Command};
 
-use leasehold::sandbox::{Prefix, Process, free_port, install, scratch_dir};
+use leasehold::sandbox::{Process, free_port, scratch_dir};
 use serde_json::{Value, json};
-use tokio::{net::TcpStream, sync::OnceCell};
+use tokio::net::TcpStream;
 
-use super::{Browser, TestApp, program::run};
+use super::{Browser, TestApp, npm};
 
-const PACKAGE: &str = include_str!("package.json");
 const CLIENT_SECRET: &str = "the client's secret: 100% & more";
 
 pub struct IdentityProvider {
@@ -44,9 +39,9 @@ impl IdentityProvider {
             "features": {"userinfo": {"enabled": !claims_in_token}},
         });
         fs::write(self.home.join("settings.json"), settings.to_string()).unwrap();
-        let (node, script) = installed().await;
+        let (node, packages) = npm::installed().await;
         let mut command = Command::new(node.bin("node"));
-        command.env_clear().current_dir(&self.home).arg(script);
+        command.env_clear().current_dir(&self.home).arg(packages.join("provider.js"));
         command.args([&self.port.to_string(), "settings.json", "people.json"]);
         let mut process = Process::spawn("oidc-provider", command, &self.home.join("log")).unwrap();
         process.wait_until(|| async { TcpStream::connect(("127.0.0.1", self.port)).await.is_ok() }).await.unwrap();
@@ -96,24 +91,4 @@ impl IdentityProvider {
         browser.press("Sign-in").await;
         browser.press("Continue").await;
     }
-}
-
-/// Node.js, and the script beside its packages. They are kept in the build directory, so later runs need no network.
-async fn installed() -> &'static (Prefix, PathBuf) {
-    static INSTALLED: OnceCell<(Prefix, PathBuf)> = OnceCell::const_new();
-    let fetch = async || {
-        let node = install(&["nodejs=24"]).await.unwrap();
-        let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("oidc-provider");
-        if fs::read_to_string(dir.join("installed")).ok().as_deref() != Some(PACKAGE) {
-            fs::create_dir_all(&dir).unwrap();
-            fs::write(dir.join("package.json"), PACKAGE).unwrap();
-            let mut npm = tokio::process::Command::new(node.bin("npm"));
-            npm.current_dir(&dir).env("PATH", format!("{}:/usr/bin:/bin", node.path().join("bin").display()));
-            run(npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund"]), "").await.ok();
-            fs::write(dir.join("installed"), PACKAGE).unwrap();
-        }
-        fs::write(dir.join("provider.js"), include_str!("provider.js")).unwrap();
-        (node, dir.join("provider.js"))
-    };
-    INSTALLED.get_or_init(fetch).await
 }

@@ -1,1 +1,0 @@
-helm/alerts.yaml

@@ -1,0 +1,129 @@
+//! Makes Leasehold as files declare it, through the same use cases, rights and approvals as any other change.
+
+mod asking;
+mod platform;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{App, aside};
+use crate::{
+    access::Caller,
+    domain::{
+        declared::{Declared, Kind},
+        manifest::Manifest,
+        names::Line,
+        requests::RequestId,
+    },
+    error::{Error, Result},
+};
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Application {
+    /// YAML or JSON: objects of `leasehold.dev/v1`.
+    pub manifest: String,
+    /// Says what would happen, and changes nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+    /// For the approvers of the requests that it opens, such as a commit's subject.
+    pub reason: Option<Line>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[schema(as = DeclaredOutcome)]
+pub enum Outcome {
+    Unchanged,
+    Created,
+    Changed,
+    /// A request was opened for it.
+    Requested,
+    /// For a request that was already open.
+    Waiting,
+    Refused,
+}
+
+/// How one object fared, or would fare.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = DeclaredObject)]
+pub struct Fared {
+    pub kind: Kind,
+    /// A namespace's is `cluster/name`.
+    pub name: String,
+    pub outcome: Outcome,
+    pub request: Option<RequestId>,
+    /// What differs, or why it is refused.
+    pub detail: String,
+}
+
+struct Step {
+    outcome: Outcome,
+    request: Option<RequestId>,
+    detail: String,
+}
+
+impl Outcome {
+    fn because(self, detail: impl Into<String>) -> Step {
+        Step { outcome: self, request: None, detail: detail.into() }
+    }
+}
+
+struct Run<'a> {
+    app: &'a App,
+    caller: &'a Caller,
+    dry: bool,
+    reason: Option<Line>,
+    /// What is declared, but not stored yet: it waits for approval, or this is a dry run.
+    coming: BTreeSet<(Kind, String)>,
+}
+
+impl Run<'_> {
+    fn awaits(&self, kind: Kind, name: &str) -> bool {
+        self.coming.contains(&(kind, name.into()))
+    }
+}
+
+/// A file that cannot be read changes nothing. Otherwise each object stands or falls alone.
+pub async fn apply(
+    app: &App,
+    caller: &Caller,
+    Application { manifest, dry_run, reason }: Application,
+) -> Result<Vec<Fared>> {
+    if caller.read_only && !dry_run {
+        return Err(Error::forbidden("This token is read-only, so it can only do a dry run."));
+    }
+    let all = aside(move || Declared::all(&Manifest::read(manifest.as_bytes())?)).await?;
+    let all = all.map_err(|error| Error::invalid("manifest", error.to_string()))?;
+    let (mut run, mut fared) = (Run { app, caller, dry: dry_run, reason, coming: BTreeSet::new() }, Vec::new());
+    for declared in all {
+        let (kind, name) = (declared.kind(), declared.name());
+        let step = match declared {
+            Declared::Guardrail(name, fields) => run.guardrail(&name, &fields).await,
+            Declared::Profile(name, spec) => run.profile(&name, *spec).await,
+            Declared::Tenant(tenant) => run.tenant(tenant).await,
+            Declared::Workflow(name, spec) => run.workflow(&name, spec).await,
+            Declared::Namespace(namespace) => run.namespace(&namespace).await,
+        };
+        let Step { outcome, request, detail } = match step {
+            Err(error @ Error::Internal(_)) => return Err(error),
+            other => other.unwrap_or_else(|error| Outcome::Refused.because(error.to_string())),
+        };
+        let stored = matches!(outcome, Outcome::Created | Outcome::Changed) && !dry_run;
+        if !stored && !matches!(outcome, Outcome::Unchanged | Outcome::Refused) {
+            run.coming.insert((kind, name.clone()));
+        }
+        fared.push(Fared { kind, name, outcome, request, detail });
+    }
+    Ok(fared)
+}
+
+fn if_any<T>(found: Result<T>) -> Result<Option<T>> {
+    match found {
+        Err(Error::NotFound(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
