@@ -13,7 +13,7 @@ document.addEventListener("htmx:before:request", (event) => {
  * @returns {HTMLTextAreaElement | null}
  */
 function textArea(id) {
-  const found = document.getElementById(id ?? "");
+  const found = id ? document.getElementById(id) : null;
   return found instanceof HTMLTextAreaElement ? found : null;
 }
 

@@ -20,12 +20,12 @@ const LENGTH: std::ops::RangeInclusive<usize> = 8..=1024;
 const WINDOW: Span = Span::minutes(15);
 const WRONG: &str = "The name or the password is wrong.";
 
-/// Each hash takes 12 MiB, so they take turns. Within a turn, failures are also counted exactly.
+/// Each hash takes 7 MiB, so they take turns. Within a turn, failures are also counted exactly.
 static TURN: Semaphore = Semaphore::const_new(1);
 
-/// Argon2id with 12 MiB and three passes, which OWASP rates equal to its 19 MiB and two. A stored hash names its own.
+/// Argon2id with 7 MiB and five passes, which OWASP rates equal to its 19 MiB and two. A stored hash names its own.
 fn argon2() -> Argon2<'static> {
-    Params::new(12 << 10, 3, 1, None).expect("they are in range").into()
+    Params::new(7 << 10, 5, 1, None).expect("they are in range").into()
 }
 
 pub async fn hash(password: &SecretString) -> Result<String> {

@@ -1,6 +1,7 @@
 //! Opens `adopt` requests for many namespaces at once.
 
 use serde::Deserialize;
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{
@@ -38,7 +39,12 @@ pub async fn adopt(app: &App, caller: &Caller, cluster: &ClusterName, adoption: 
     caller.must_be_admin()?;
     let client = app.client(cluster).await?;
     let (mapping, mut unmapped) = match (&adoption.label, &adoption.csv) {
-        (Some(label), None) => by_label(&client.list(kinds::NAMESPACE, "").await?, label)?,
+        (Some(label), None) => {
+            let labelled = |live: Value| {
+                Some((name_of(&live).parse().ok()?, live["metadata"]["labels"][label.as_str()].as_str()?.into()))
+            };
+            by_label(client.gather(kinds::NAMESPACE, labelled).await?, label)?
+        }
         (None, Some(csv)) => (adoption::read_mapping(csv)?, Vec::new()),
         _ => return Err(Error::invalid("label", "Give either a label or a CSV file.")),
     };
@@ -60,12 +66,9 @@ pub async fn adopt(app: &App, caller: &Caller, cluster: &ClusterName, adoption: 
 
 type Mapping = Vec<(NamespaceName, TenantName)>;
 
-fn by_label(namespaces: &[serde_json::Value], label: &str) -> Result<(Mapping, Vec<Submission>)> {
+fn by_label(labelled: Vec<(NamespaceName, String)>, label: &str) -> Result<(Mapping, Vec<Submission>)> {
     let (mut mapping, mut unmapped) = (Vec::new(), Vec::new());
-    for live in namespaces {
-        let (Some(value), Ok(name)) = (live["metadata"]["labels"][label].as_str(), name_of(live).parse()) else {
-            continue;
-        };
+    for (name, value) in labelled {
         match value.parse() {
             Ok(tenant) => mapping.push((name, tenant)),
             Err(why) => unmapped

@@ -6,7 +6,12 @@ use utoipa::ToSchema;
 use super::{App, Paging, guardrails, single_sign_on};
 use crate::{
     access::Caller,
-    domain::{admission::Route, clusters::Cluster, listed, requests::Workflow},
+    domain::{
+        admission::Route,
+        clusters::Cluster,
+        listed,
+        requests::{Kind, Workflow},
+    },
     error::Result,
     store::{self, Db},
 };
@@ -86,7 +91,8 @@ pub async fn checklist(app: &App, caller: &Caller) -> Result<Vec<Step>> {
 
 fn spares_a_second_admin(Workflow { spec, .. }: &Workflow) -> bool {
     let mut named = spec.stages.iter().map(|stage| &stage.approvers);
-    spec.allow_self_approval || named.any(|approvers| approvers.users.len() + approvers.groups.len() > 0)
+    let others = spec.allow_self_approval || named.any(|approvers| approvers.users.len() + approvers.groups.len() > 0);
+    others && (spec.matches.kinds.is_empty() || spec.matches.kinds.contains(&Kind::Namespace))
 }
 
 async fn webhook(app: &App, db: &mut Db, clusters: &[Cluster]) -> Result<Step> {

@@ -3,15 +3,14 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use secrecy::ExposeSecret;
 
 use crate::{
     app::upkeep::{self, Exported},
     config::Database,
+    domain::names::escaped,
 };
-
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,7 +26,7 @@ pub async fn run(Options { dir, database }: Options) -> Result<()> {
     ensure!(fs::read_dir(&dir)?.next().is_none(), "{shown} is not empty: files that are left there would look current");
     let write = |Exported { cluster, namespace, kind, name, yaml }: Exported| {
         let folder = dir.join(cluster).join(namespace);
-        let file = folder.join(format!("{}.{}.yaml", kind.to_lowercase(), utf8_percent_encode(name, ESCAPED)));
+        let file = folder.join(format!("{}.{}.yaml", kind.to_lowercase(), escaped(name)));
         let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, yaml));
         written.with_context(|| format!("cannot write {}", file.display()))
     };

@@ -118,7 +118,7 @@ fn secret(what: &str) -> Result<SecretString> {
     Ok(line.context("cannot read standard input")?.unwrap_or_default().trim_start_matches('\u{feff}').into())
 }
 
-/// Left alone, glibc keeps a password hash's 12 MiB for each thread that has ever computed one.
+/// Left alone, glibc keeps a password hash's 7 MiB for each thread that has ever computed one.
 fn return_large_blocks() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it only sets a parameter of the allocator, and no other thread runs yet.

@@ -4,17 +4,16 @@ use std::time::Duration;
 
 use http::{Method, header};
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use serde_json::Value;
 
+pub(super) use crate::domain::names::escaped;
 use crate::{
     domain::{bundles, clipped, clusters::Credential},
     error::Error,
 };
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
-/// The names of RBAC objects may hold almost anything.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
@@ -83,10 +82,6 @@ impl Kind {
         let name = bundles::kind_of(object);
         Self::named(name).ok_or_else(|| Fault::refusal(format!("This Leasehold cannot apply a {name}.")))
     }
-}
-
-pub(super) fn escaped(text: &str) -> String {
-    utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 /// Why a call failed, in the API server's own words where it answered.

@@ -97,6 +97,13 @@ impl Client {
         self.call(Method::PATCH, &path, Some((MERGE_PATCH, &patch))).await
     }
 
+    /// Sets one annotation on this very object, whatever else has changed in it since it was read.
+    pub async fn annotate(&self, live: &Value, key: &str, value: &str) -> Result<(), Fault> {
+        let patch = json!({"metadata": {"uid": live["metadata"]["uid"], "annotations": {key: value}}});
+        let path = format!("{}?fieldManager={MANAGER}", path_of(live)?);
+        self.call(Method::PATCH, &path, Some((MERGE_PATCH, &patch))).await.map(drop)
+    }
+
     /// Sets the whole `spec`, whoever wrote its fields. Fails if the object has changed since `live` was read.
     pub async fn replace_spec(&self, live: &Value, spec: &Value) -> Result<Value, Fault> {
         let patch = json!([

@@ -75,6 +75,9 @@ impl Client {
         let path = format!("{}?dryRun=All", kinds::NAMESPACE.path("", namespace));
         let request = Self::request(Method::PATCH, &path, Some((MERGE_PATCH, &patch)))?;
         let reply = Self::in_time(self.0.send(request.map(Into::into))).await?;
+        if !reply.status().is_success() {
+            return Ok(vec![format!("Pod Security {level} could not be tried: the dry run got {}", reply.status())]);
+        }
         let pods = super::admission::warnings(reply.headers())
             .into_iter()
             .filter(|warning| !warning.starts_with("existing pods in namespace"));

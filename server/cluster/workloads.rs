@@ -1,6 +1,6 @@
 //! Follows an object to the workload that made it, measures what that lacks, and wakes its controller.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Client, Fault, Kind, kinds};
 use crate::domain::{
@@ -107,6 +107,6 @@ impl Client {
 
     /// Ends a controller's back-off, and leaves its template, and so its pods, as they are.
     pub async fn wake(&self, object: &Value, now: DateTime) -> Result<(), Fault> {
-        self.merge(object, json!({"metadata": {"annotations": {labels::RETRY: now}}})).await.map(drop)
+        self.annotate(object, labels::RETRY, &now.to_rfc3339()).await
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -131,6 +132,17 @@ impl NamespaceName {
         };
         Some(format!("The name {self} is reserved for {owner}. Choose another."))
     }
+}
+
+/// The path of a namespace's page.
+pub fn page_of(cluster: &ClusterName, namespace: &NamespaceName) -> String {
+    format!("/clusters/{cluster}/namespaces/{namespace}")
+}
+
+/// A name as one part of a URL's or a file's path. Those of RBAC objects may hold almost anything.
+pub fn escaped(name: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+    utf8_percent_encode(name, ESCAPED).to_string()
 }
 
 fn at_most(text: &str, limit: usize) -> Result<(), String> {

@@ -29,6 +29,7 @@ pub mod sending;
 pub mod settings;
 pub mod sync;
 pub mod tenants;
+pub mod timeline;
 pub mod users;
 pub mod workflows;
 

@@ -14,7 +14,7 @@ use crate::{
         DateTime,
         budget::{self, SeenQuota},
         bundles::{Grant, Life, Origin, Revision},
-        names::{ClusterName, NamespaceName, OperatorName, ProfileName, TenantName, UserName},
+        names::{ClusterName, NamespaceName, OperatorName, ProfileName, TenantName, UserName, page_of},
         resources::{self, Resources},
         subject::Hat,
     },
@@ -69,7 +69,7 @@ impl Namespace {
     }
 
     pub fn path(&self) -> String {
-        format!("/clusters/{}/namespaces/{}", self.cluster, self.name)
+        page_of(&self.cluster, &self.name)
     }
 
     pub fn label(&self) -> String {

@@ -1,19 +1,18 @@
-//! Requests and their timelines.
+//! Requests.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sqlx::{Postgres, QueryBuilder, query, query_as, query_scalar, types::Json};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{Db, Page, Paging, audit, installations::Installation, notices};
+use super::{Db, Page, Paging, installations::Installation};
 use crate::{
     access::Scope,
     domain::{
         DateTime,
         adoption::Survey,
         names::{ClusterName, NamespaceName, TenantName, UserName},
-        notice::Notice,
-        requests::{Act, Draft, Kind, RequestId, Review, State, Terms},
+        requests::{Draft, Kind, RequestId, Review, State, Terms},
         subject::Hat,
     },
     error::Result,
@@ -37,14 +36,6 @@ pub struct Request {
     pub revision: Option<i32>,
     pub created_at: DateTime,
     pub expires_at: DateTime,
-}
-
-#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
-pub struct TimelineEntry {
-    pub at: DateTime,
-    pub actor: UserName,
-    pub act: Act,
-    pub comment: Option<String>,
 }
 
 pub async fn next_id(db: &mut Db) -> Result<RequestId> {
@@ -217,31 +208,4 @@ pub async fn settle_installs(
         select * from moved where state <> was order by id";
     let update = query_as(sql).bind(&of.cluster).bind(&of.operator).bind(of.revision);
     Ok(update.bind(state).bind(problem).fetch_all(db).await?)
-}
-
-/// An act on a request: its entries in the timeline and in the audit trail, and the notice that it causes.
-pub struct Happening<'a> {
-    pub actor: &'a UserName,
-    pub act: Act,
-    pub comment: Option<&'a str>,
-    pub record: audit::Record<'a>,
-    pub notice: Option<Notice>,
-}
-
-/// In one statement, since the tenant's lock is held meanwhile.
-pub async fn log(db: &mut Db, id: RequestId, happening: Happening<'_>) -> Result<()> {
-    let Happening { actor, act, comment, record, notice } = happening;
-    let mut sql = QueryBuilder::new("with audited as (");
-    record.push_insert(&mut sql);
-    if let Some(notice) = &notice {
-        notices::push_insert(sql.push("), told as ("), notice);
-    }
-    let mut row = sql.push(") insert into request_events (request, actor, act, comment) values (").separated(", ");
-    row.push_bind(id).push_bind(actor).push_bind(act).push_bind(comment).push_unseparated(")");
-    sql.build().execute(db).await?;
-    Ok(())
-}
-
-pub async fn timeline(db: &mut Db, request: &Request) -> Result<Vec<TimelineEntry>> {
-    Ok(query_as("select * from request_events where request = $1 order by id").bind(request.id).fetch_all(db).await?)
 }

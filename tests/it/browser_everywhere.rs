@@ -26,10 +26,10 @@ async fn browser(dark: bool, width: u32) -> Browser {
 #[test]
 fn the_tour_leaves_out_no_page() {
     let no_page = Regex::new(r"(kubeconfig|bundle|rules|\.csv|oidc|callback)$").unwrap();
+    let parameter = Regex::new(r"\{\w+\}").unwrap();
     let toured: Vec<_> = EMPTY.iter().chain(FULL).filter_map(|stop| stop.2.split('?').next()).collect();
     for route in pages::routes().iter().filter(|route| route.methods[0] == "GET" && !no_page.is_match(route.path)) {
-        let pattern =
-            Regex::new(&format!("^{}$", Regex::new(r"\{\w+\}").unwrap().replace_all(route.path, "[^/]+"))).unwrap();
+        let pattern = Regex::new(&format!("^{}$", parameter.replace_all(route.path, "[^/]+"))).unwrap();
         assert!(toured.iter().any(|path| pattern.is_match(path)), "{} is not on the tour", route.path);
     }
 }

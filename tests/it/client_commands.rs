@@ -21,7 +21,7 @@ async fn a_namespace_is_requested_awaited_approved_and_its_denial_mended() {
     let approve = async {
         let id = site.app.admin.finds("/requests", json!({"state": "pending"})).await["id"].take();
         assert_has(admin.run("list inbox").await.ok(), &format!("alice    Create {name}"));
-        alice.run(&format!("approve {id} --yes")).await.refused("waits for");
+        alice.run(&format!("approve {id} --yes")).await.refused("Nobody approves their own request");
         let unasked = admin.run(&format!("approve {id}")).await;
         assert_has(&unasked.stderr, "alice can manage workloads");
         unasked.refused("pass that digest with --digest");
@@ -86,7 +86,7 @@ async fn a_wait_outlasts_a_restart_and_ends_badly_unless_it_is_applied() {
         assert_eq!(ran.status, Some(2), "{line}");
         ran.refused(reason);
     }
-    admin.run("request namespace a -m r").await.refused("choose with --tenant: payments, search");
+    admin.run("request namespace a -m r").await.refused("choose with --tenant, such as: payments, search");
     for (what, heading) in
         [("tenants", "OWNERS"), ("clusters", "v1.34"), ("profiles", "pods=20"), ("guardrails", "no-node-ports")]
     {

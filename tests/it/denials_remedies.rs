@@ -20,6 +20,8 @@ async fn a_stuck_deployment_gets_all_its_pods(version: &str) {
     // The message names only the CPU. Eight pods and two of surge also pass the memory, by its default limit too.
     let size = json!({"resources": {"requests": {"cpu": "400m", "memory": "256Mi"}}});
     alice.create(deployment(&name, "web", 8, size)).await;
+    // Its controller tries again after 5, 10 and 20 seconds. Between the last two, only Leasehold can wake it.
+    let backed_off = tokio::time::sleep(std::time::Duration::from_secs(12));
     let short = json!({"kind": "quota", "remedy": {"kind": "budget", "budget": {"requests.cpu": "4"}}});
     let denial = site.alice.finds("/denials", short).await;
     let budget = request(&site.carol, &denial).await;
@@ -29,6 +31,7 @@ async fn a_stuck_deployment_gets_all_its_pods(version: &str) {
     let quota = request(&site.carol, &denial).await;
     assert_eq!(quota["quota"], json!({"requests.cpu": "4", "requests.memory": "2.5Gi", "limits.memory": "5Gi"}));
     assert_eq!(quota["warnings"], json!([]));
+    backed_off.await;
     site.app.grant(&quota).await;
     let deployed = alice.sees(&format!("-n {name} deployment web"), json!({"status": {"replicas": 8}})).await;
     assert_eq!(deployed["metadata"]["generation"], 1);

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod api_fuzzing;
 mod audit_answers;
 mod browser_everywhere;
 mod browser_governance;

@@ -21,7 +21,7 @@ pub use crate::store::{drift::Repair, namespaces::NamespaceFilter, revisions::Re
 use crate::{
     access::Scope,
     domain::{
-        names::{ClusterName, NamespaceName},
+        names::{ClusterName, NamespaceName, page_of},
         notice::{Notice, Topic},
         subject::Hat,
     },
@@ -34,6 +34,18 @@ use crate::{
 pub struct Address {
     pub cluster: ClusterName,
     pub namespace: NamespaceName,
+}
+
+impl Address {
+    /// From `cluster/name`, as a form offers it.
+    pub fn read(label: &str) -> Option<Self> {
+        let (cluster, namespace) = label.split_once('/')?;
+        Some(Self { cluster: cluster.parse().ok()?, namespace: namespace.parse().ok()? })
+    }
+
+    pub fn path(&self) -> String {
+        page_of(&self.cluster, &self.namespace)
+    }
 }
 
 pub(super) async fn find(db: &mut Db, scope: &Scope, at: &Address) -> Result<Namespace> {

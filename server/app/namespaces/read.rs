@@ -17,7 +17,7 @@ use crate::{
         budget::{self, Meter},
         bundles::{self, ChangeSet, Control, Extra, Grant, Life, OperatorGrant, Origin},
         labels::Labels,
-        names::{ClusterName, NamespaceName, OperatorName, ProfileName, RoleName, TenantName, UserName},
+        names::{ClusterName, NamespaceName, OperatorName, ProfileName, RoleName, TenantName, UserName, page_of},
         quantity::Quantity,
         requests::RequestId,
         resources::Resources,
@@ -69,7 +69,7 @@ pub struct NamespaceSummary {
 
 impl NamespaceSummary {
     pub fn path(&self) -> String {
-        format!("/clusters/{}/namespaces/{}", self.cluster, self.name)
+        page_of(&self.cluster, &self.name)
     }
 }
 

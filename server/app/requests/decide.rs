@@ -182,7 +182,7 @@ pub async fn comment(app: &App, caller: &Caller, id: RequestId, Comment { commen
     if !may_comment(caller, &request) {
         return Err(Error::forbidden("Only the tenant, admins and the request's approvers can comment."));
     }
-    if store::requests::timeline(&mut tx, &request).await?.len() >= MOST_ENTRIES {
+    if store::timeline::of(&mut tx, &request).await?.len() >= MOST_ENTRIES {
         return Err(Error::conflict(format!(
             "A request takes no comments once its timeline has {MOST_ENTRIES} entries."
         )));

@@ -10,10 +10,7 @@ use crate::{
         subject::Hat,
     },
     error::Result,
-    store::{
-        self, Db, audit,
-        requests::{Happening, Request},
-    },
+    store::{self, Db, audit, requests::Request, timeline::Happening},
 };
 
 pub async fn save(db: &mut Db, request: &Request, actor: &UserName, act: Act, comment: Option<&str>) -> Result<()> {
@@ -35,7 +32,7 @@ pub async fn log(db: &mut Db, request: &Request, actor: &UserName, act: Act, com
     let action = format!("request.{act}");
     let record = audit::record(actor, &action, format!("request {id}")).tenant(tenant).after(&entry);
     let notice = notice(request, actor, act, comment);
-    store::requests::log(db, *id, Happening { actor, act, comment, record, notice }).await
+    store::timeline::log(db, *id, Happening { actor, act, comment, record, notice }).await
 }
 
 fn notice(request: &Request, actor: &UserName, act: Act, comment: Option<&str>) -> Option<Notice> {

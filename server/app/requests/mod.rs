@@ -18,7 +18,10 @@ pub use submit::{Submission, edit, submit};
 use tokio::sync::MutexGuard;
 pub(super) use upkeep::{about, expire, forget, installs, refresh, void, void_for, void_for_leavers};
 
-pub use crate::store::requests::{RequestFilter, TimelineEntry, WaitingFor};
+pub use crate::store::{
+    requests::{RequestFilter, WaitingFor},
+    timeline::TimelineEntry,
+};
 use crate::{
     access::Scope,
     app::App,

@@ -162,12 +162,7 @@ pub async fn get(app: &App, caller: &Caller, id: RequestId) -> Result<RequestDet
         edit: pending && request.author == *caller.name(),
         comment: decide::may_comment(caller, &request),
     };
-    Ok(RequestDetail {
-        timeline: store::requests::timeline(db, &request).await?,
-        request: view(request),
-        budget_after,
-        may,
-    })
+    Ok(RequestDetail { timeline: store::timeline::of(db, &request).await?, request: view(request), budget_after, may })
 }
 
 /// What submitting this draft would show, with nothing stored.

@@ -11,8 +11,8 @@ use walkdir::WalkDir;
 
 use super::{
     output::{self, Columns},
-    request::{Patience, ended},
     server::Server,
+    wait::{Patience, ended},
 };
 use crate::{
     cli::offline::{self, Format},

@@ -5,7 +5,7 @@ use std::{io::IsTerminal, process::ExitCode};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{output, request::Patience, server::Server};
+use super::{output, server::Server, wait::Patience};
 use crate::cli::offline::{self, Format};
 
 #[derive(clap::Args)]

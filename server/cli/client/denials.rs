@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::{
     output::{self, Columns},
-    request::Patience,
     server::Server,
+    wait::Patience,
 };
 use crate::{
     cli::offline::{self, Format},

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 use reqwest::Method;
 
-use super::{request::locate, server::Server};
+use super::{lookup::locate, server::Server};
 use crate::{
     cli::{
         offline::{self, Format},

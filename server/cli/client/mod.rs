@@ -6,9 +6,11 @@ mod denials;
 mod kubeconfig;
 mod list;
 mod login;
+mod lookup;
 mod output;
 mod request;
 mod server;
+mod wait;
 
 use std::process::ExitCode;
 

@@ -1,30 +1,26 @@
-//! `leasehold request`, and waiting for a request's end.
+//! `leasehold request`.
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Map, Value, json};
 use strum::VariantArray;
-use tokio::time::{Instant, sleep};
 
 use super::{
+    lookup::{locate, only},
     output,
-    server::{Outage, Server},
+    server::Server,
+    wait::Patience,
 };
 use crate::{
     cli::offline::{self, Format},
     domain::{
-        listed,
         manifest::{items, text},
         requests::Kind,
-        span::Span,
         yaml,
     },
 };
-
-const POLL: Duration = Duration::from_millis(200);
-const LONGEST_POLL: Duration = Duration::from_secs(3);
 
 type Pair = (String, String);
 
@@ -88,71 +84,6 @@ pub struct Options {
     dry_run: bool,
     #[command(flatten)]
     patience: Patience,
-}
-
-#[derive(Clone, Copy, clap::Args)]
-pub struct Patience {
-    /// Wait until it is applied. The exit status is 1 if it ends otherwise, or takes too long
-    #[arg(long)]
-    pub wait: bool,
-    /// How long to wait
-    #[arg(long, default_value = "1h", value_name = "DURATION", requires = "wait")]
-    timeout: Span,
-}
-
-impl Patience {
-    pub fn deadline(self) -> Instant {
-        Instant::now() + Duration::from_secs(self.timeout.seconds())
-    }
-
-    /// Prints a request, at once or as it ended.
-    pub async fn finish(self, server: &Server, request: Value, format: Format) -> Result<ExitCode> {
-        let request = if self.wait { ended(server, &request["id"], self.deadline()).await? } else { request };
-        output::request(&request, format).map(|()| offline::status(!self.wait || request["state"] == "applied"))
-    }
-}
-
-/// The request once it no longer waits for anyone, or as it is at the deadline. A restart of the server is sat out.
-pub async fn ended(server: &Server, id: &Value, deadline: Instant) -> Result<Value> {
-    let (mut pause, mut told) = (POLL, false);
-    loop {
-        let late = Instant::now() >= deadline;
-        match server.get(&format!("/requests/{id}")).await {
-            Ok(request) if late || !matches!(text(&request["state"]), "pending" | "approved") => return Ok(request),
-            Ok(request) if request["changes_requested_by"].is_string() => return Ok(request),
-            Ok(request) if request["state"] == "pending" && !std::mem::replace(&mut told, true) => {
-                offline::print_aside(&format!("Waiting for approval at {}requests/{id}\n", server.url))?;
-            }
-            Err(error) if late || !error.is::<Outage>() => {
-                return Err(error.context(format!("cannot follow request {id}")));
-            }
-            _ => {}
-        }
-        sleep(pause.min(deadline - Instant::now())).await;
-        pause = (pause * 3 / 2).min(LONGEST_POLL);
-    }
-}
-
-/// The one name in a list, which then need not be typed.
-async fn only(server: &Server, path: &str, flag: &str) -> Result<String> {
-    match items(&server.list(path, &[], 6).await?["items"]) {
-        [one] => Ok(text(&one["name"]).into()),
-        [] => bail!("you can see no {flag}: ask an admin"),
-        several => bail!("choose with --{flag}: {}, …", listed(several.iter().map(|it| text(&it["name"])))),
-    }
-}
-
-/// The managed namespace of this name, which must be the only one.
-pub async fn locate(server: &Server, name: &str, cluster: Option<String>) -> Result<Value> {
-    let found =
-        server.list("/namespaces", &[("q", Some(format!("/{name}"))), ("cluster", cluster)], usize::MAX).await?;
-    match &items(&found["items"]).iter().filter(|it| it["name"] == name).collect::<Vec<_>>()[..] {
-        [one] => Ok((*one).clone()),
-        [] => bail!("there is no namespace {name}, or it is not yours to see"),
-        several => {
-            bail!("choose with --cluster: {name} is on {}", listed(several.iter().map(|it| text(&it["cluster"]))))
-        }
-    }
 }
 
 impl Options {

@@ -6,14 +6,16 @@ mod condition;
 mod permission;
 mod proposal;
 mod review;
+mod situation;
 mod workflow;
 
 pub use act::Act;
 pub use ask::*;
 pub use condition::Condition;
-pub use proposal::{Effect, Proposal, Situation, Terms};
+pub use proposal::{Effect, Proposal, Terms};
 pub use review::{Approval, Review, State};
 use serde::{Deserialize, Serialize};
+pub use situation::Situation;
 use utoipa::ToSchema;
 pub use workflow::{Approvers, Match, Stage, Workflow, WorkflowSpec, choose, facts};
 

@@ -142,7 +142,7 @@ impl WorkflowSpec {
         })?;
         let Stage { name, required, approvers } = &self.stages[unfilled];
         Some(format!(
-            "Nobody could satisfy the stage “{name}”: it needs {required} of {}, and too few of them can count.",
+            "Nobody could satisfy the stage “{name}”: it needs {required} from {}, and too few of them can count.",
             approvers.in_words()
         ))
     }

@@ -54,7 +54,7 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
         })
     });
     operation["parameters"] = in_path.chain(in_query.cloned()).chain(key).collect();
-    operation["tags"] = json!([route.split('/').nth(1)]);
+    operation["tags"] = json!([route.split(['/', '.']).nth(1)]);
     operation["security"] = match super::guard(method, route) {
         Guard::Open => json!([]),
         Guard::Password => json!([{"password": []}]),

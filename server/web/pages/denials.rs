@@ -62,17 +62,11 @@ async fn view(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
     render!(visit, form, "denials/view.html", detail: DenialDetail = denials::get(app, caller, id).await?)
 }
 
-fn address(form: &Form) -> Result<Address> {
-    let (cluster, namespace) = form.value("place").unwrap_or_default().split_once('/').unwrap_or_default();
-    let address = cluster.parse().ok().zip(namespace.parse().ok());
-    let address = address.map(|(cluster, namespace)| Address { cluster, namespace });
-    address.ok_or_else(|| Error::invalid("place", "This is required."))
-}
-
 async fn paste(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let typed = |form: &Form| read::<Paste>(json!({"text": form.value("text")}));
-    let input = typed(&form).and_then(|paste| Ok((address(&form)?, paste)));
+    let place = form.value("place").and_then(Address::read).ok_or_else(|| Error::invalid("place", "This is required."));
+    let input = typed(&form).and_then(|paste| Ok((place?, paste)));
     if let Some(filed) = form.attempt(input, async |(at, paste)| denials::paste(app, caller, &at, paste).await).await? {
         let path = if let [only] = &filed[..] { format!("/denials/{}", only.id) } else { "/denials".into() };
         return visit.done(path, format!("Filed {}.", show::counted(filed.len(), "denial")));

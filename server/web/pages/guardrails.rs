@@ -1,7 +1,5 @@
 //! Guardrails and their editor.
 
-use serde::Deserialize;
-
 use super::prelude::*;
 use crate::{
     app::{
@@ -56,19 +54,14 @@ fn typed(form: &Form) -> Result<GuardrailSpec> {
     )
 }
 
-#[derive(Deserialize)]
-struct Named {
-    name: GuardrailName,
-}
-
 async fn create(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
     form.start_with(&json!({"policy": STARTER}));
-    let input = input::both(read(json!({"name": form.value("name")})), typed(&form));
-    let create = async |(Named { name }, spec)| match guardrails::get(app, caller, &name).await {
-        Ok(_) => Err(Error::taken("name", format!("The name {name} is taken."))),
-        Err(_) => guardrails::put(app, caller, &name, spec).await,
+    let input = input::both(form.name::<GuardrailName>(), typed(&form));
+    let create = async |(name, spec)| {
+        must_be_free(&name, guardrails::get(app, caller, &name).await)?;
+        guardrails::put(app, caller, &name, spec).await
     };
     match form.attempt(input, create).await? {
         Some(saved) => {

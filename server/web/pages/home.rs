@@ -34,7 +34,8 @@ async fn home(visit: Visit, form: Form) -> Reply {
     open.extend(requests(in_state(State::Approved)).await?.items);
     open.extend(requests(own).await?.items);
 
-    let steps = if caller.is_admin() { setup::checklist(app, caller).await? } else { Vec::new() };
+    let mut steps = if caller.is_admin() { setup::checklist(app, caller).await? } else { Vec::new() };
+    steps.retain(|step| step.state != Progress::Done);
     render!(
         visit,
         form,

@@ -47,7 +47,7 @@ mod prelude {
 
     pub(super) use super::{
         chart,
-        form::{Form, read},
+        form::{Form, must_be_free, read},
         route::{Route, form_at, get, post},
         show,
         visit::{Reply, Visit, render},

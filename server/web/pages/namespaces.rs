@@ -44,10 +44,6 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-fn path(at: &Address) -> String {
-    format!("/clusters/{}/namespaces/{}", at.cluster, at.namespace)
-}
-
 async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
     let found =
         form.listing(async |filter| namespaces::list(&visit.app, &visit.caller, &filter, &paging).await).await?;
@@ -68,7 +64,7 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
         visit,
         form,
         "namespaces/view.html",
-        path: String = path(&at),
+        path: String = at.path(),
         bundle: String = namespaces::revision(app, caller, &at, view.summary.revision).await?.yaml,
         view: NamespaceView = view,
         cluster: Cluster = clusters::get(app, caller, &at.cluster).await?,
@@ -83,12 +79,12 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
 
 async fn history(visit: Visit, form: Form, At(at): At<Address>, paging: Paging) -> Reply {
     let found = namespaces::history(&visit.app, &visit.caller, &at, &paging).await?;
-    render!(visit, form, "namespaces/history.html", path: String = path(&at), at: Address = at, history: Page<RevisionSummary> = found)
+    render!(visit, form, "namespaces/history.html", path: String = at.path(), at: Address = at, history: Page<RevisionSummary> = found)
 }
 
 async fn drift(visit: Visit, form: Form, At(at): At<Address>, paging: Paging) -> Reply {
     let found = namespaces::repairs(&visit.app, &visit.caller, &at, &paging).await?;
-    render!(visit, form, "namespaces/drift.html", path: String = path(&at), at: Address = at, repairs: Page<Repair> = found)
+    render!(visit, form, "namespaces/drift.html", path: String = at.path(), at: Address = at, repairs: Page<Repair> = found)
 }
 
 async fn revision(visit: Visit, form: Form, Within(at, number): Within<i32>) -> Reply {
@@ -99,7 +95,7 @@ async fn revision(visit: Visit, form: Form, Within(at, number): Within<i32>) -> 
 
 async fn survey(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
     let found = namespaces::survey(&visit.app, &visit.caller, &at).await?;
-    render!(visit, form, "namespaces/survey.html", path: String = path(&at), at: Address = at, survey: Survey = found)
+    render!(visit, form, "namespaces/survey.html", path: String = at.path(), at: Address = at, survey: Survey = found)
 }
 
 async fn bundle(visit: Visit, Within(at, number): Within<i32>) -> Reply {
@@ -120,7 +116,7 @@ async fn act(
     act: impl AsyncFnOnce(&Visit, &Address) -> Result<()>,
 ) -> Reply {
     match form.attempt(Ok(()), async |()| act(&visit, &at).await).await? {
-        Some(()) => visit.done(path(&at), done),
+        Some(()) => visit.done(at.path(), done),
         None => view(visit, form, At(at)).await,
     }
 }
@@ -167,7 +163,7 @@ async fn account_token(visit: Visit, mut form: Form, At(at): At<Address>) -> Rep
     let input = read(json!({"service_account": form.value("service_account"), "expires_in": form.value("expires_in")}));
     match form.attempt(input, async |new| namespaces::account_token(&visit.app, &visit.caller, &at, new).await).await? {
         Some(issued) => {
-            render!(visit, form, "namespaces/token.html", path: String = path(&at), issued: AccountToken = issued)
+            render!(visit, form, "namespaces/token.html", path: String = at.path(), issued: AccountToken = issued)
         }
         None => view(visit, form, At(at)).await,
     }

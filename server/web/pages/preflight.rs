@@ -35,8 +35,5 @@ async fn rules(visit: Visit, At(at): At<Address>) -> Reply {
 
 async fn end_exception(visit: Visit, Within(at, name): Within<GuardrailName>) -> Reply {
     namespaces::end_exception(&visit.app, &visit.caller, &at, &name).await?;
-    visit.done(
-        format!("/clusters/{}/namespaces/{}", at.cluster, at.namespace),
-        format!("The guardrail {name} is in force again."),
-    )
+    visit.done(at.path(), format!("The guardrail {name} is in force again."))
 }

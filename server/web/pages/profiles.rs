@@ -1,6 +1,5 @@
 //! Profiles: editing them with their impact in view, and rolling them out.
 
-use serde::Deserialize;
 use strum::VariantArray;
 
 use super::prelude::*;
@@ -66,19 +65,14 @@ fn typed(form: &Form) -> Result<ProfileSpec> {
     spec.check().map(|()| spec)
 }
 
-#[derive(Deserialize)]
-struct Named {
-    name: ProfileName,
-}
-
 async fn create(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
     form.start_with(&ProfileSpec::default());
-    let input = input::both(read(json!({"name": form.value("name")})), typed(&form));
-    let create = async |(Named { name }, spec)| match profiles::get(app, caller, &name).await {
-        Ok(_) => Err(Error::taken("name", format!("The name {name} is taken."))),
-        Err(_) => profiles::put(app, caller, &name, spec).await,
+    let input = input::both(form.name::<ProfileName>(), typed(&form));
+    let create = async |(name, spec)| {
+        must_be_free(&name, profiles::get(app, caller, &name).await)?;
+        profiles::put(app, caller, &name, spec).await
     };
     match form.attempt(input, create).await? {
         Some(profile) => visit.done(format!("/profiles/{}", profile.name), "The profile is created."),

@@ -1,6 +1,5 @@
 //! Workflows and their editor.
 
-use serde::Deserialize;
 use serde_json::Value;
 use strum::VariantArray;
 
@@ -81,19 +80,14 @@ fn at_rows(mut error: Error, rows: &[usize]) -> Error {
     error
 }
 
-#[derive(Deserialize)]
-struct Named {
-    name: WorkflowName,
-}
-
 async fn create(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
     form.start_with(&WorkflowSpec::fallback());
-    let input = input::both(read(json!({"name": form.value("name")})), typed(&form));
-    let create = async |(Named { name }, spec)| match workflows::get(app, caller, &name).await {
-        Ok(_) => Err(Error::taken("name", format!("The name {name} is taken."))),
-        Err(_) => workflows::put(app, caller, &name, spec).await,
+    let input = input::both(form.name::<WorkflowName>(), typed(&form));
+    let create = async |(name, spec)| {
+        must_be_free(&name, workflows::get(app, caller, &name).await)?;
+        workflows::put(app, caller, &name, spec).await
     };
     match form.attempt(input, create).await? {
         Some(view) => visit.done(format!("/workflows/{}", view.workflow.name), "The workflow is created."),

@@ -125,6 +125,15 @@ impl Form {
     }
 }
 
+/// A form for something new must not replace what is `found` under its name.
+pub fn must_be_free<T>(name: &impl std::fmt::Display, found: Result<T>) -> Result<()> {
+    match found {
+        Ok(_) => Err(Error::taken("name", format!("The name {name} is taken."))),
+        Err(Error::NotFound(_)) => Ok(()),
+        Err(other) => Err(other),
+    }
+}
+
 fn faults(error: &Error) -> Vec<FieldError> {
     match error.fields() {
         [] => vec![FieldError::new("", error.to_string())],

@@ -53,6 +53,11 @@ impl Form {
         self.all(name).find(|value| !value.is_empty())
     }
 
+    /// The input `name`, for something that is named apart from its other fields.
+    pub fn name<T: std::str::FromStr<Err = String>>(&self) -> Result<T> {
+        self.value("name").unwrap_or_default().parse().map_err(|why| Error::invalid("name", why))
+    }
+
     pub fn flag(&self, name: &str) -> bool {
         self.value(name).is_some()
     }

@@ -1,6 +1,6 @@
 //! Making and editing a request beside its live preview, and trying one against the workflows.
 
-use super::composer::{self, Composer};
+use super::{composer::Composer, fields};
 use crate::{
     app::requests::{self, Preview, Routing},
     domain::{
@@ -29,7 +29,7 @@ pub async fn edit(visit: Visit, mut form: Form, At(id): At<RequestId>) -> Reply 
     if !stored.may.edit {
         return Err(Error::forbidden("Only its author can edit a request, and only while it is pending."));
     }
-    form.start_with(&composer::inputs(&stored.request.draft));
+    form.start_with(&fields::inputs(&stored.request.draft));
     let mut composer = Composer::load(&visit, &mut form).await?;
     composer.kinds = vec![stored.request.draft.kind()];
     let draft = composer.draft(&form, form.value("reason"));

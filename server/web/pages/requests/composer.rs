@@ -1,8 +1,8 @@
 //! The fields of a request of any kind: what there is to choose from, and the draft that the choices make.
 
-use serde_json::Value;
 use strum::VariantArray;
 
+use super::fields::own_fields;
 use crate::{
     app::{
         clusters,
@@ -15,11 +15,10 @@ use crate::{
         listed,
         names::{ClusterName, OperatorName, ProfileName, RoleName, TenantName},
         profile::Profile,
-        requests::{Ask, Draft, Kind},
+        requests::{Draft, Kind},
         resources::Resources,
-        yaml,
     },
-    web::pages::{prelude::*, tenants::team},
+    web::pages::prelude::*,
 };
 
 pub struct Composer {
@@ -47,9 +46,10 @@ impl Composer {
     pub async fn load(visit: &Visit, form: &mut Form) -> Result<Self> {
         let (app, caller, all) = (&visit.app, &visit.caller, &Paging::all());
         let tenants = tenants::names(app, caller).await?;
+        let operators = operators::list(app, caller, all).await?.map(|edition| edition.name).items;
         let offered = |kind: &Kind| match kind {
             Kind::Tenant => true,
-            Kind::Install | Kind::Uninstall => caller.oversees(),
+            Kind::Install | Kind::Uninstall => caller.oversees() && !operators.is_empty(),
             Kind::Adopt => caller.oversees() && !tenants.is_empty(),
             _ => !tenants.is_empty(),
         };
@@ -64,7 +64,7 @@ impl Composer {
         let profiles = profiles::list(app, caller, all).await?.items;
         let roles = settings::get(app, caller).await?.roles();
         let places = if kind.revises() { namespaces::labels(app, caller).await? } else { Vec::new() };
-        let operators = operators::list(app, caller, all).await?.map(|edition| edition.name).items;
+
         form.suggest("operator", operators.first());
         form.suggest("cluster", clusters.first());
         form.suggest("place", places.first());
@@ -72,7 +72,7 @@ impl Composer {
         form.suggest("role", roles.first());
         form.suggest("subject.kind", Some("User"));
 
-        let namespace = match address(form).filter(|_| kind.revises()) {
+        let namespace = match form.value("place").and_then(Address::read).filter(|_| kind.revises()) {
             Some(at) => form.note(namespaces::get(app, caller, &at).await)?,
             None => None,
         };
@@ -107,6 +107,22 @@ impl Composer {
             budget,
             unchanged,
         })
+    }
+
+    /// What must be there before this kind can be asked for, if it is not.
+    pub fn lack(&self) -> Option<&'static str> {
+        match self.kind {
+            kind if kind.revises() && self.places.is_empty() => {
+                Some("There is no namespace to change yet. Request one first.")
+            }
+            kind if kind.has_cluster() && !kind.revises() && self.clusters.is_empty() => {
+                Some("No cluster is open to this tenant yet. An admin registers one, or opens one to it.")
+            }
+            Kind::Operator if self.operators.is_empty() => {
+                Some("No operator is on offer yet. An admin uploads and installs one.")
+            }
+            _ => None,
+        }
     }
 
     pub fn profile_in_words(&self) -> &str {
@@ -163,70 +179,4 @@ impl Composer {
             form.move_faults("namespace", "place");
         }
     }
-}
-
-/// A stored draft as this form's inputs.
-pub fn inputs(draft: &Draft) -> Value {
-    let mut inputs = draft.to_json();
-    inputs["place"] = json!(draft.place().map(|(cluster, namespace)| format!("{cluster}/{namespace}")));
-    (inputs["new_tenant"], inputs["new_profile"]) = (json!(draft.tenant), inputs["profile"].clone());
-    if let Ask::Permission(ask) = &draft.ask {
-        inputs["rules"] = yaml::write(&json!(ask.rules)).into();
-    }
-    if let Ask::Tenant(ask) = &draft.ask {
-        inputs["members"] = ask.members.iter().map(|member| member.typed()).collect();
-    }
-    inputs
-}
-
-fn address(form: &Form) -> Option<Address> {
-    let (cluster, namespace) = form.value("place")?.split_once('/')?;
-    Some(Address { cluster: cluster.parse().ok()?, namespace: namespace.parse().ok()? })
-}
-
-/// A list of rules, or a whole role that holds one.
-fn rules(form: &Form) -> Result<Value> {
-    let mut documents =
-        yaml::read(form.secret("rules").unwrap_or_default()).map_err(|why| Error::invalid("rules", why))?;
-    match documents.as_mut_slice() {
-        [] => Ok(Value::Null),
-        [role] if role.get("rules").is_some() => Ok(role["rules"].take()),
-        [rule] if rule.is_object() => Ok(json!([rule])),
-        [list] => Ok(list.take()),
-        _ => Err(Error::invalid("rules", "Give one list of rules, or one role.")),
-    }
-}
-
-fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
-    let (profile, expires_in) = (form.value("profile"), form.value("expires_in"));
-    Ok(match kind {
-        Kind::Namespace => {
-            let (quota, labels, annotations) = (form.map("quota")?, form.map("labels")?, form.map("annotations")?);
-            json!({"profile": profile, "quota": quota, "labels": labels, "annotations": annotations, "expires_in": expires_in})
-        }
-        Kind::Quota => json!({"quota": form.map("quota")?}),
-        Kind::Access => json!({"subject": form.map("subject")?, "role": form.value("role"), "expires_in": expires_in}),
-        Kind::Permission => {
-            json!({"subject": form.map("subject")?, "rules": rules(form)?, "cluster_wide": form.flag("cluster_wide"), "expires_in": expires_in})
-        }
-        Kind::Operator | Kind::Uninstall => json!({"operator": form.value("operator")}),
-        Kind::Install => {
-            json!({"operator": form.value("operator"), "version": form.number("version")?, "rbac_only": form.flag("rbac_only")})
-        }
-        Kind::Exception => json!({"guardrail": form.value("guardrail"), "expires_in": expires_in}),
-        Kind::Tenant => team(form)?,
-        Kind::Budget => json!({"budget": form.map("budget")?}),
-        Kind::Adopt => json!({"profile": profile}),
-        Kind::Transfer => json!({"to": form.value("to")}),
-        Kind::Extend => json!({"expires_in": expires_in, "forever": form.flag("forever")}),
-        Kind::Rollback => json!({"revision": form.number("revision")?}),
-        Kind::Release => json!({"keep": form.flag("keep")}),
-        Kind::Rollout => {
-            let given = |name| form.map(name).map(|pairs| Some(pairs).filter(|pairs| *pairs != json!({})));
-            json!({
-                "profile": form.value("new_profile"), "controls": form.words("controls"), "quota": form.map("quota")?,
-                "labels": given("labels")?, "annotations": given("annotations")?,
-            })
-        }
-    })
 }

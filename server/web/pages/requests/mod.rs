@@ -2,6 +2,7 @@
 
 mod compose;
 mod composer;
+mod fields;
 mod review;
 
 use strum::VariantArray;

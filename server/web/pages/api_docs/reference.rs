@@ -1,12 +1,9 @@
-//! The REST API's reference, drawn from its OpenAPI document. Like that, it needs no sign-in.
+//! Reads the OpenAPI document into what the pages show.
 
 use std::collections::BTreeSet;
 
-use actix_web::{HttpRequest, http::StatusCode};
-use askama::Template;
 use serde_json::Value;
 
-use super::{prelude::*, visit::html};
 use crate::{
     domain::{
         listed,
@@ -15,83 +12,67 @@ use crate::{
     web::api::document,
 };
 
-pub fn routes() -> Vec<Route> {
-    vec![get("/api/docs", reference), get("/api/docs/{subject}", reference)]
-}
-
 /// A type in words, and the schema that explains it.
-struct Shape {
-    words: String,
-    schema: Option<&'static str>,
+pub struct Shape {
+    pub words: String,
+    pub schema: Option<&'static str>,
 }
 
-struct Field {
-    name: &'static str,
-    shape: Shape,
-    required: bool,
-    about: &'static str,
+pub struct Field {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub required: bool,
+    pub about: &'static str,
 }
 
-struct Operation {
-    id: &'static str,
-    subject: &'static str,
-    method: String,
-    path: &'static str,
-    summary: &'static str,
-    about: &'static str,
-    needs: &'static str,
-    parameters: Vec<Field>,
-    body: Option<Shape>,
-    replies: Vec<(&'static str, Option<Shape>)>,
+pub struct Operation {
+    pub id: &'static str,
+    pub subject: &'static str,
+    pub method: String,
+    pub path: &'static str,
+    pub summary: &'static str,
+    pub about: &'static str,
+    pub needs: &'static str,
+    pub parameters: Vec<Field>,
+    pub body: Option<Shape>,
+    pub replies: Vec<(&'static str, Option<Shape>)>,
 }
 
-struct Schema {
-    name: &'static str,
-    about: &'static str,
+pub struct Schema {
+    pub name: &'static str,
+    pub about: &'static str,
     /// What it is, or what it has besides its fields.
-    parts: Vec<Shape>,
+    pub parts: Vec<Shape>,
     /// It is one of its parts, and not all of them.
-    choice: bool,
-    fields: Vec<Field>,
+    pub choice: bool,
+    pub fields: Vec<Field>,
 }
 
-struct Reference {
-    subject: Option<String>,
-    operations: Vec<Operation>,
-    schemas: Vec<Schema>,
+pub struct Reference {
+    pub subject: Option<String>,
+    pub operations: Vec<Operation>,
+    pub schemas: Vec<Schema>,
 }
 
 impl Reference {
-    fn subjects(&self) -> Vec<&[Operation]> {
-        self.operations.chunk_by(|first, second| first.subject == second.subject).collect()
-    }
-}
-
-#[derive(Template)]
-#[template(path = "api_docs/guest.html")]
-struct ForGuest {
-    reference: Reference,
-}
-
-async fn reference(visit: Option<Visit>, form: Form, request: HttpRequest) -> Reply {
-    let subject = request.match_info().get("subject").map(String::from);
-    let (mut operations, mut names) = (Vec::new(), BTreeSet::new());
-    for (path, item) in entries(&document()["paths"]) {
-        for (method, spec) in
-            entries(item).filter(|(_, spec)| subject.as_ref().is_none_or(|it| spec["tags"][0] == **it))
-        {
-            operations.push(operation(path, method, spec));
-            subject.iter().for_each(|_| gather(spec, &mut names));
+    /// One subject's routes with every type that they lead to, or else all routes without their types.
+    pub fn of(subject: Option<String>) -> Option<Self> {
+        let (mut operations, mut names) = (Vec::new(), BTreeSet::new());
+        for (path, item) in entries(&document()["paths"]) {
+            for (method, spec) in
+                entries(item).filter(|(_, spec)| subject.as_ref().is_none_or(|it| spec["tags"][0] == **it))
+            {
+                operations.push(operation(path, method, spec));
+                subject.iter().for_each(|_| gather(spec, &mut names));
+            }
         }
+        operations.sort_by_key(|operation| (operation.subject, operation.path));
+        let schemas = names.into_iter().map(schema).collect();
+        (!operations.is_empty()).then_some(Self { subject, operations, schemas })
     }
-    if operations.is_empty() {
-        return Err(Error::NotFound("subject"));
-    }
-    operations.sort_by_key(|operation| (operation.subject, operation.path));
-    let reference = Reference { subject, operations, schemas: names.into_iter().map(schema).collect() };
-    match visit {
-        Some(visit) => render!(visit, form, "api_docs/page.html", reference: Reference = reference),
-        None => html(StatusCode::OK, &ForGuest { reference }),
+
+    pub fn subjects(&self) -> Vec<&[Operation]> {
+        self.operations.chunk_by(|first, second| first.subject == second.subject).collect()
     }
 }
 

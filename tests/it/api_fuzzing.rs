@@ -1,0 +1,62 @@
+//! Schemathesis calls every route with what the OpenAPI document allows, and with what it does not.
+
+use std::path::{Path, PathBuf};
+
+use leasehold::sandbox::{install, scratch_dir};
+use tokio::{process::Command, sync::OnceCell};
+
+use crate::support::{Api, TestApp, app::PASSWORD, assert_has, demo, program::run};
+
+const VERSION: &str = "schemathesis==4.32.5";
+const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,\
+    response_headers_conformance,response_schema_conformance";
+const REAL_NAMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/schemathesis.toml");
+/// These store an address. They are called where nothing happens, so that no notice is sent to a made-up one.
+const STORING_ADDRESSES: [&str; 2] = ["POST /api/v1/channels", "PATCH /api/v1/channels/{channel}"];
+/// These take away what the other calls need, so they are called last.
+const ENDING: [&str; 2] = ["DELETE /api/v1/tokens/{id}", "DELETE /api/v1/clusters/{cluster}"];
+
+async fn schemathesis() -> Command {
+    static INSTALLED: OnceCell<PathBuf> = OnceCell::const_new();
+    let fetch = async || {
+        let (python, dir) =
+            (install(&["python=3.12"]).await.unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("python"));
+        run(Command::new(python.bin("python")).args(["-m", "venv"]).arg(&dir), "").await.ok();
+        run(Command::new(dir.join("bin/pip")).args(["install", "--quiet", VERSION]), "").await.ok();
+        dir.join("bin/schemathesis")
+    };
+    let mut command = Command::new(INSTALLED.get_or_init(fetch).await);
+    command.env_clear().env("LANG", "C.UTF-8").current_dir(scratch_dir("fuzzing").unwrap());
+    command
+}
+
+async fn fuzz(url: &str, credential: [&str; 2], filter: &str, operations: &[&str]) {
+    let mut command = schemathesis().await;
+    command.args(["--config-file", REAL_NAMES, "--no-color", "run", &format!("{url}/api/v1/openapi.json")]);
+    command.args(["--checks", CHECKS, "--phases", "examples,coverage,fuzzing", "--max-examples", "20", "--seed", "1"]);
+    command.args(credential).args(operations.iter().flat_map(|operation| [filter, operation]));
+    assert_has(run(&mut command, "").await.ok(), " passed");
+}
+
+async fn fuzz_as(url: &str, caller: &Api, filter: &str, operations: &[&str]) {
+    fuzz(url, ["--header", &format!("Authorization: Bearer {}", caller.token)], filter, operations).await;
+}
+
+#[tokio::test]
+#[ignore = "takes minutes"]
+async fn no_call_on_a_demo_breaks_the_server_or_its_document() {
+    let (_demo, ready) = demo::start(&scratch_dir("demo").unwrap()).await;
+    let (url, admin) = (ready["url"].as_str().unwrap(), demo::api(&ready, "admin"));
+    fuzz_as(url, &admin, "--exclude-name", &[STORING_ADDRESSES, ENDING].concat()).await;
+    assert_eq!(admin.get("/me").await.ok()["admin"], true, "the calls were made as an admin to the end");
+    fuzz_as(url, &admin, "--include-name", &ENDING).await;
+}
+
+#[tokio::test]
+#[ignore = "takes minutes"]
+async fn nor_does_one_that_makes_a_channel_or_a_token() {
+    let app = TestApp::start().await;
+    fuzz_as(&app.url, &app.admin, "--include-name", &STORING_ADDRESSES).await;
+    assert!(app.admin.items("/deliveries").await.is_empty());
+    fuzz(&app.url, ["--auth", &format!("admin:{PASSWORD}")], "--include-name", &["POST /api/v1/tokens"]).await;
+}
