@@ -12,9 +12,9 @@ const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_co
     response_headers_conformance,response_schema_conformance";
 const REAL_NAMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/schemathesis.toml");
 /// These store an address. They are called where nothing happens, so that no notice is sent to a made-up one.
-const STORING_ADDRESSES: [&str; 2] = ["POST /api/v1/channels", "PATCH /api/v1/channels/{channel}"];
+const STORING_ADDRESSES: [&str; 2] = ["POST /channels", "PATCH /channels/{channel}"];
 /// These take away what the other calls need, so they are called last.
-const ENDING: [&str; 2] = ["DELETE /api/v1/tokens/{id}", "DELETE /api/v1/clusters/{cluster}"];
+const ENDING: [&str; 2] = ["DELETE /tokens/{id}", "DELETE /clusters/{cluster}"];
 
 async fn schemathesis() -> Command {
     static INSTALLED: OnceCell<PathBuf> = OnceCell::const_new();
@@ -31,11 +31,18 @@ async fn schemathesis() -> Command {
 }
 
 async fn fuzz(url: &str, credential: [&str; 2], filter: &str, operations: &[&str]) {
+    let document = Api::new(url, "").get("/openapi.json").await.ok();
+    for (method, path) in operations.iter().map(|operation| operation.split_once(' ').unwrap()) {
+        assert!(document["paths"][path][method.to_lowercase()].is_object(), "a filter would miss {method} {path}");
+    }
     let mut command = schemathesis().await;
     command.args(["--config-file", REAL_NAMES, "--no-color", "run", &format!("{url}/api/v1/openapi.json")]);
     command.args(["--checks", CHECKS, "--phases", "examples,coverage,fuzzing", "--max-examples", "20", "--seed", "1"]);
     command.args(credential).args(operations.iter().flat_map(|operation| [filter, operation]));
-    assert_has(run(&mut command, "").await.ok(), " passed");
+    let ran = run(&mut command, "").await;
+    // A worker that crashes leaves routes out, and does not change the exit status.
+    assert_eq!(ran.stderr, "");
+    assert_has(ran.ok(), " passed");
 }
 
 async fn fuzz_as(url: &str, caller: &Api, filter: &str, operations: &[&str]) {
@@ -58,5 +65,5 @@ async fn nor_does_one_that_makes_a_channel_or_a_token() {
     let app = TestApp::start().await;
     fuzz_as(&app.url, &app.admin, "--include-name", &STORING_ADDRESSES).await;
     assert!(app.admin.items("/deliveries").await.is_empty());
-    fuzz(&app.url, ["--auth", &format!("admin:{PASSWORD}")], "--include-name", &["POST /api/v1/tokens"]).await;
+    fuzz(&app.url, ["--auth", &format!("admin:{PASSWORD}")], "--include-name", &["POST /tokens"]).await;
 }

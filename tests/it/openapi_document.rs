@@ -1,7 +1,7 @@
 //! The OpenAPI document: served to anyone, whole, and changed only on purpose.
 
-use leasehold::web::api::document;
-use serde_json::Value;
+use leasehold::{domain::manifest::items, web::api::document};
+use serde_json::{Value, json};
 
 use crate::support::{
     TestApp,
@@ -29,6 +29,23 @@ fn every_reference_resolves() {
     assert!(found.contains(&"#/components/schemas/Problem"));
     found.retain(|reference| document().pointer(reference.trim_start_matches('#')).is_none());
     assert_eq!(found, Vec::<&str>::new());
+}
+
+/// Whether it forbids fields that it does not name. `joined` says that it is one of several which a value must meet.
+fn forbids_a_neighbour(schema: &Value, joined: bool) -> bool {
+    let within = |keyword, joined| items(&schema[keyword]).iter().any(|part| forbids_a_neighbour(part, joined));
+    match schema["$ref"].as_str() {
+        Some(reference) => joined && forbids_a_neighbour(document().pointer(&reference[1..]).unwrap(), true),
+        None => joined && schema["additionalProperties"] == false || within("allOf", true) || within("oneOf", joined),
+    }
+}
+
+#[test]
+fn no_part_of_a_schema_forbids_the_fields_of_another() {
+    assert!(forbids_a_neighbour(&json!({"allOf": [{"$ref": "#/components/schemas/Decision"}]}), false));
+    for (name, schema) in document()["components"]["schemas"].as_object().unwrap() {
+        assert!(!forbids_a_neighbour(schema, false), "{name}");
+    }
 }
 
 #[test]

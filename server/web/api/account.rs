@@ -39,7 +39,7 @@ async fn change_password(
 }
 
 /// A kubeconfig with a context for each of your namespaces
-#[utoipa::path(responses((status = OK, body = String, content_type = "application/yaml")))]
+#[utoipa::path(responses((status = OK, content_type = "application/yaml")))]
 #[get("/me/kubeconfig")]
 async fn get_my_kubeconfig(app: App, caller: Caller) -> Result<HttpResponse> {
     Ok(download::yaml("kubeconfig.yaml", namespaces::whole_kubeconfig(&app, &caller).await?))

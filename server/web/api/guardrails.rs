@@ -87,14 +87,14 @@ async fn end_exception(app: App, caller: Caller, Within(at, name): Within<Guardr
 }
 
 /// Run admission on a manifest, with a dry run as the caller
-#[utoipa::path(request_body(content = String, content_type = "application/yaml"), responses((status = OK, body = Report)))]
+#[utoipa::path(request_body(content_type = "application/yaml"), responses((status = OK, body = Report)))]
 #[post("/clusters/{cluster}/namespaces/{namespace}/preflight")]
 async fn run_preflight(app: App, caller: Caller, At(at): At<Address>, manifest: Raw) -> Result<Json<Report>> {
     preflight::run(&app, &caller, &at, manifest.0.into()).await.map(Json)
 }
 
 /// Download a namespace's bundle with its guardrails, for `leasehold preflight --rules`
-#[utoipa::path(responses((status = OK, body = String, content_type = "application/yaml")))]
+#[utoipa::path(responses((status = OK, content_type = "application/yaml")))]
 #[get("/clusters/{cluster}/namespaces/{namespace}/rules")]
 async fn get_rules(app: App, caller: Caller, At(at): At<Address>) -> Result<HttpResponse> {
     Ok(download::yaml(&format!("{}-rules.yaml", at.namespace), preflight::rules(&app, &caller, &at).await?))

@@ -37,7 +37,7 @@ async fn get_namespace(app: App, caller: Caller, At(at): At<Address>) -> Result<
 }
 
 /// Download a namespace's current bundle
-#[utoipa::path(responses((status = OK, body = String, content_type = "application/yaml")))]
+#[utoipa::path(responses((status = OK, content_type = "application/yaml")))]
 #[get("/clusters/{cluster}/namespaces/{namespace}/bundle")]
 async fn get_bundle(app: App, caller: Caller, At(at): At<Address>) -> Result<HttpResponse> {
     Ok(download::yaml(&format!("{}.yaml", at.namespace), namespaces::bundle(&app, &caller, &at, None).await?))
@@ -63,7 +63,7 @@ async fn get_revision(app: App, caller: Caller, Within(at, number): Within<i32>)
 }
 
 /// Download a revision's bundle
-#[utoipa::path(responses((status = OK, body = String, content_type = "application/yaml")))]
+#[utoipa::path(responses((status = OK, content_type = "application/yaml")))]
 #[get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}/bundle")]
 async fn get_revision_bundle(app: App, caller: Caller, Within(at, number): Within<i32>) -> Result<HttpResponse> {
     let bundle = namespaces::bundle(&app, &caller, &at, Some(number)).await?;
@@ -71,7 +71,7 @@ async fn get_revision_bundle(app: App, caller: Caller, Within(at, number): Withi
 }
 
 /// Download your kubeconfig for a namespace
-#[utoipa::path(responses((status = OK, body = String, content_type = "application/yaml")))]
+#[utoipa::path(responses((status = OK, content_type = "application/yaml")))]
 #[get("/clusters/{cluster}/namespaces/{namespace}/kubeconfig")]
 async fn get_kubeconfig(app: App, caller: Caller, At(at): At<Address>) -> Result<HttpResponse> {
     Ok(download::yaml("kubeconfig.yaml", namespaces::kubeconfig(&app, &caller, &at).await?))

@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 
 use actix_web::http::Method;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use utoipa::OpenApi;
 
 use super::{Guard, ROOT, prelude::*};
 use crate::{
-    domain::{Instant, listed},
+    domain::{Instant, listed, manifest::items},
     web::problem::{self, Problem},
 };
 
@@ -28,8 +28,20 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
             complete(&method.to_uppercase().parse().expect("a path item holds only methods"), route, operation);
         }
     }
+    for pointer in joined(&document["components"]["schemas"]) {
+        let part = document.pointer_mut(&pointer).and_then(Value::as_object_mut).expect("every reference resolves");
+        part.retain(|keyword, value| keyword != "additionalProperties" || *value != false);
+    }
     document
 });
+
+/// Points to the schemas that are part of an `allOf`. One that forbade other fields would forbid its neighbours'.
+fn joined(schema: &Value) -> Vec<String> {
+    let parts =
+        items(&schema["allOf"]).iter().filter_map(|part| Some(part["$ref"].as_str()?.strip_prefix('#')?.into()));
+    let inner = schema.as_object().into_iter().flat_map(Map::values).chain(items(schema));
+    parts.chain(inner.flat_map(joined)).collect()
+}
 
 pub fn document() -> &'static Value {
     &DOCUMENT
