@@ -35,6 +35,7 @@ async fn story(version: &str) {
     );
     let granted = site.change("operator", &own, json!({"operator": name})).await;
     assert_has(&granted["details"], &format!("alice can edit the custom resources of {name}."));
+    assert_eq!(granted["warnings"], json!([]));
     assert_eq!(operator.watches(&admin).await, format!("{own},{}", operator.home));
     let let_in = admin.get(&format!("networkpolicy leasehold-operator-{name} -n {own}")).await;
     let selector = &let_in["spec"]["ingress"][0]["from"][0]["namespaceSelector"]["matchExpressions"][0];
@@ -139,4 +140,22 @@ async fn every_public_operator_is_installed_from_the_catalogue_and_confirmed() {
         site.alice.delete(&format!("{}/operators/{name}", at(&own))).await.ok();
         site.app.grant(&site.ask_about("uninstall", name, json!({})).await.ok()).await;
     }
+}
+
+#[tokio::test]
+async fn a_grant_to_an_adopted_namespace_says_what_is_still_only_observed() {
+    let ((site, cluster), operator, name) = (Site::start().await, TestOperator::new(), unique("legacy"));
+    site.upload(&operator.name, &operator.manifest()).await;
+    site.app.grant(&site.ask_about("install", &operator.name, json!({})).await.ok()).await;
+    cluster.admin().run(&format!("create namespace {name}")).await.ok();
+    let erin = site.app.user("erin", json!({"admin": true})).await;
+    site.app.grant(&erin.ask("adopt", &name, json!({"profile": "small"})).await.ok()).await;
+
+    let granted = site.change("operator", &name, json!({"operator": operator.name})).await;
+    assert_has(&granted["warnings"][0], &format!("turns on access in {name}, the tenant's people cannot create"));
+    assert_has(&granted["warnings"][1], &format!("turns on network in {name}, its own NetworkPolicies"));
+    let (alice, resource) = (cluster.user("alice", &[]), operator.resource(&name).to_string());
+    alice.apply(&resource).await.refused("Forbidden");
+    site.change("rollout", &name, json!({"controls": ["access"]})).await;
+    alice.apply(&resource).await.ok();
 }

@@ -66,7 +66,7 @@ async fn an_object_that_exists_is_an_update_whose_surge_must_fit() {
     let web = |container| deployment("team", "web", 4, container);
     let same = report(&[web(json!({})), web(json!({}))], 0).await;
     assert_eq!(same[1]["operation"], "UPDATE");
-    assert_has(&same[2]["warnings"], "surge of 1 needs requests.cpu=1.2");
+    assert_has(&same[2]["warnings"], "requests.cpu fits quota cap, but a roll-out's surge of 1 needs requests.cpu=1.2");
     let rolled = report(&[web(json!({})), web(json!({"args": ["new"]}))], 1).await;
     assert_has(&rolled[3]["denials"][0]["message"], "surge of 1");
 }

@@ -238,6 +238,15 @@ impl Situation<'_> {
                     warnings.push(format!("Whoever can create pods in {} gets this role too.", spec.name));
                 }
             }
+            Ask::Operator(_) => {
+                let unmet = [
+                    (Control::Access, "the tenant's people cannot create the operator's resources"),
+                    (Control::Network, "its own NetworkPolicies decide whether the operator reaches its pods"),
+                ];
+                warnings.extend(unmet.iter().filter(|(control, _)| !spec.has(*control)).map(|(control, outcome)| {
+                    format!("Until a roll-out turns on {control} in {}, {outcome}.", spec.name)
+                }));
+            }
             Ask::Permission(ask) => warnings = ask.risks(spec),
             Ask::Transfer(_) => warnings.push("Its Secrets and volumes go to the new tenant with it.".into()),
             _ => {}

@@ -77,7 +77,7 @@ pub fn check(attempt: &Attempt, batch: Option<&Batch>, world: &mut World, checke
                         format!("exceeded quota: {name}, {what}"),
                         format!("Lower maxSurge, or request a quota of {key}={peak}."),
                     )),
-                    false => checked.warn(format!("The replicas fit quota {name}, but {what}.")),
+                    false => checked.warn(format!("The replicas' {key} fits quota {name}, but {what}.")),
                 }
             } else {
                 checked.pass(format!("{key}: {total} of {limit}."));
