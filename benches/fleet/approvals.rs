@@ -15,7 +15,8 @@ use crate::{
 };
 
 const MANY: usize = 500;
-const SINGLES: usize = 61;
+const TURNS: usize = 3;
+const SINGLES: usize = 41;
 const TENANTS: usize = 20;
 /// Lets the controllers finish with one namespace before the next is timed.
 const BETWEEN: Duration = Duration::from_millis(250);
@@ -36,22 +37,25 @@ pub async fn measure(stage: &Stage) -> bool {
     let objects = |name: String| -> Vec<Value> { serde_json::from_str(&model.replace("model-0", &name)).unwrap() };
     let mut met = true;
 
-    site.server.process.kill();
-    let mut direct = Vec::new();
-    for objects in (0..SINGLES).map(|n| objects(format!("single-direct-{n}"))) {
-        tokio::time::sleep(BETWEEN).await;
-        let apply = async {
-            client.create(&objects[0]).await.unwrap();
-            try_join_all(objects[1..].iter().map(|object| client.apply(object, None))).await.unwrap();
-        };
-        direct.push(seconds(apply).await);
-    }
-    site.restart().await;
-    let (requests, mut through) = (site.ask("single", SINGLES, TENANTS).await, Vec::new());
-    settle().await;
-    for request in requests {
-        tokio::time::sleep(BETWEEN).await;
-        through.push(seconds(site.grant(&[request])).await);
+    // In turns, so that whatever else the machine does weighs on both alike.
+    let (mut direct, mut through) = (Vec::new(), Vec::new());
+    for turn in 0..TURNS {
+        site.server.process.kill();
+        for objects in (0..SINGLES).map(|n| objects(format!("single-direct-{turn}-{n}"))) {
+            tokio::time::sleep(BETWEEN).await;
+            let apply = async {
+                client.create(&objects[0]).await.unwrap();
+                try_join_all(objects[1..].iter().map(|object| client.apply(object, None))).await.unwrap();
+            };
+            direct.push(seconds(apply).await);
+        }
+        site.restart().await;
+        let requests = site.ask(&format!("single-{turn}"), SINGLES, TENANTS).await;
+        settle().await;
+        for request in requests {
+            tokio::time::sleep(BETWEEN).await;
+            through.push(seconds(site.grant(&[request])).await);
+        }
     }
     let [direct, through] = [direct, through].map(|mut samples| quantile(&mut samples, 0.5) * 1e3);
     met &= judge(&format!("One approval, {through:.1} ms against {direct:.1} ms"), through / direct, 2.0);

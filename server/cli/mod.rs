@@ -73,7 +73,7 @@ enum Command {
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
     crate::install_crypto();
-    return_large_blocks();
+    hold_less_memory();
     let outcome = match command {
         #[cfg(feature = "sandbox")]
         Command::Demo(options) => with_runtime("error,leasehold=warn", demo::run(options)),
@@ -118,12 +118,13 @@ fn secret(what: &str) -> Result<SecretString> {
     Ok(line.context("cannot read standard input")?.unwrap_or_default().trim_start_matches('\u{feff}').into())
 }
 
-/// Left alone, glibc keeps a password hash's 7 MiB for each thread that has ever computed one.
-fn return_large_blocks() {
+/// Left alone, glibc gives each thread a heap of its own, and keeps a password hash's 7 MiB in each that computed one.
+fn hold_less_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it only sets a parameter of the allocator, and no other thread runs yet.
+    // SAFETY: it only sets parameters of the allocator, and no other thread runs yet.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+        libc::mallopt(libc::M_ARENA_MAX, 2);
     }
 }
 
