@@ -126,18 +126,18 @@ impl Site {
         stream::iter(0..count).map(ask).buffered(AT_ONCE).collect().await
     }
 
+    pub async fn approve(&self, request: &Value) {
+        let call =
+            self.client.post(self.api(&format!("/requests/{}/approve", request["id"]))).bearer_auth(&self.approver);
+        assert_eq!(answer(call.json(&json!({"digest": request["digest"]}))).await["state"], "approved");
+    }
+
     /// Approves the requests, and returns once all are applied.
     pub async fn grant(&self, requests: &[Value]) {
-        let approve = async |request: &Value| {
-            let call =
-                self.client.post(self.api(&format!("/requests/{}/approve", request["id"]))).bearer_auth(&self.approver);
-            assert_eq!(answer(call.json(&json!({"digest": request["digest"]}))).await["state"], "approved");
-        };
-        stream::iter(requests).for_each_concurrent(AT_ONCE, approve).await;
+        stream::iter(requests).for_each_concurrent(AT_ONCE, |request| self.approve(request)).await;
         let left = "select exists (select from requests where state in ('approved', 'failed'))";
-        let pause = Duration::from_millis(if requests.len() == 1 { 1 } else { 20 });
         while sqlx::query_scalar(left).fetch_one(&self.database).await.unwrap() {
-            tokio::time::sleep(pause).await;
+            tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
 }
