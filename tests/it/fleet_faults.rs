@@ -92,6 +92,12 @@ async fn every_acknowledged_approval_is_applied_and_nothing_else_is() {
                 }
             }
         }
+        // A server that slept for long has lost the lead, and lists afresh. One that repairs is watching.
+        root.run("-n team-0 delete limitranges --all").await.ok();
+        root.sees("-n team-0 limitrange leasehold", json!({"kind": "LimitRange"})).await;
+        cluster.plane.stop_api_server();
+        cluster.plane.resume_api_server().await.unwrap();
+        site.app.logs("a watch has expired").await;
         done.set(true);
     };
     let stream = async {
@@ -139,7 +145,6 @@ async fn every_acknowledged_approval_is_applied_and_nothing_else_is() {
     assert_eq!(BTreeSet::from_iter(live.split_whitespace()), latest.iter().map(|(name, ..)| name.as_str()).collect());
     assert!(total <= BUDGET, "{total}");
     admin.sees("/tenants/search", json!({"charged": {"requests.cpu": total.to_string()}})).await;
-    site.app.logs("a watch has expired").await;
     let expired = site.app.log().matches("a watch has expired").count();
     println!(
         "{} approvals were applied, through {} 429s and {expired} expired watches",
