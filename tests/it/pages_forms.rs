@@ -8,7 +8,8 @@ use crate::support::{Pages, Site, assert_includes, subject, unique};
 /// Opens a page and sends its first card's form as a browser would, untouched.
 async fn save_untouched(pages: &Pages, path: &str) {
     let page = Html::parse_document(&pages.get(path).await.text);
-    let controls = "main form[hx-post] :is(input:not([type=checkbox], [type=file]), input[checked], textarea, select)";
+    let controls =
+        "main form[hx-post] :is(input:not([type=checkbox], [type=file], [hidden]), input[checked], textarea, select)";
     let mut fields = url::form_urlencoded::Serializer::new(String::new());
     for control in page.select(&Selector::parse(controls).unwrap()) {
         let options: Vec<_> = control.child_elements().collect();
