@@ -1,7 +1,8 @@
-//! Sends a million audit events to a server, and fails if that misses its budget against only parsing them.
+//! Sends a million audit events to a server, and fails if that misses its budget against only
+//! parsing them.
 //!
-//! It starts a demo, unless its arguments are a `demo.json` and the process id of the server at its `url`.
-//! Peak memory is read from Linux's `/proc`.
+//! It starts a demo, unless its arguments are a `demo.json` and the process id of the server at its
+//! `url`. Peak memory is read from Linux's `/proc`.
 
 use std::{hint::black_box, path::Path, process::ExitCode, time::Instant};
 
@@ -16,7 +17,8 @@ const MOST_MEGABYTES: f64 = 100.0;
 /// One event in this many is a refusal.
 const MIXES: [usize; 2] = [20, 1];
 
-/// An event as 1.34 logs it at level Metadata, with `@` for the part of its id and its pod's name that varies.
+/// An event as 1.34 logs it at level Metadata, with `@` for the part of its id and its pod's name
+/// that varies.
 fn template(cause: usize, refused: bool) -> String {
     let (namespace, by_quota) = (["search-dev", "search-prod"][cause % 2], cause.is_multiple_of(4));
     let user = match by_quota {
@@ -58,7 +60,16 @@ struct Server {
 
 impl Server {
     async fn call(&self, request: reqwest::RequestBuilder) -> Value {
-        request.bearer_auth(&self.token).send().await.unwrap().error_for_status().unwrap().json().await.unwrap()
+        request
+            .bearer_auth(&self.token)
+            .send()
+            .await
+            .unwrap()
+            .error_for_status()
+            .unwrap()
+            .json()
+            .await
+            .unwrap()
     }
 
     /// Milliseconds for the inbox's first page.
@@ -70,35 +81,48 @@ impl Server {
 
     /// Each batch is parsed and then sent, so that other work on the machine weighs on both alike.
     async fn within_budget(&self, one_in: usize, pid: u32) -> bool {
-        let templates: Vec<_> =
-            (0..CAUSES).map(|cause| [false, true].map(|refused| template(cause, refused))).collect();
+        let templates: Vec<_> = (0..CAUSES)
+            .map(|cause| [false, true].map(|refused| template(cause, refused)))
+            .collect();
         let run = u64::from(rand::random::<u32>()) << 20;
         let line = |number: usize| {
-            let template = &templates[number / one_in % CAUSES][usize::from(number.is_multiple_of(one_in))];
+            let template =
+                &templates[number / one_in % CAUSES][usize::from(number.is_multiple_of(one_in))];
             template.replace('@', &format!("{:012x}", (run + number as u64) % (1 << 48)))
         };
         let (mut seconds, mut counted, mut inbox) = ([0.0; 3], 0, Vec::new());
         for first in (0..EVENTS).step_by(IN_A_CALL) {
             let body: String = (first..first + IN_A_CALL).map(line).collect();
             let start = Instant::now();
-            body.lines().for_each(|line| drop(black_box(serde_json::from_str::<Value>(line).unwrap())));
+            body.lines()
+                .for_each(|line| drop(black_box(serde_json::from_str::<Value>(line).unwrap())));
             let parsed = Instant::now();
             black_box(Batch::read(body.as_bytes(), chrono::Utc::now(), &mut Receipt::default()));
             let read = Instant::now();
-            let send = self.call(self.client.post(format!("{}/api/v1/clusters/sandbox/audit", self.url)).body(body));
-            let look = async { if first.is_multiple_of(4 * IN_A_CALL) { Some(self.read_inbox().await) } else { None } };
+            let send = self.call(
+                self.client.post(format!("{}/api/v1/clusters/sandbox/audit", self.url)).body(body),
+            );
+            let look = async {
+                if first.is_multiple_of(4 * IN_A_CALL) {
+                    Some(self.read_inbox().await)
+                } else {
+                    None
+                }
+            };
             let (receipt, looked) = tokio::join!(send, look);
             inbox.extend(looked);
             counted += receipt["counted"].as_u64().unwrap() as usize;
-            for (total, took) in seconds.iter_mut().zip([parsed - start, read - parsed, read.elapsed()]) {
+            for (total, took) in
+                seconds.iter_mut().zip([parsed - start, read - parsed, read.elapsed()])
+            {
                 *total += took.as_secs_f64();
             }
         }
         assert_eq!(counted, EVENTS / one_in);
         let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-        let peak = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
+        let peak = status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok()
+        });
         let ([parse, read, ingest], peak) = (seconds, peak.unwrap() * 1.024e-3);
         inbox.sort_by(f64::total_cmp);
         let fits = parse / ingest >= LEAST_RATIO && peak < MOST_MEGABYTES;
@@ -148,7 +172,9 @@ async fn measure_a_demo() -> ExitCode {
 async fn main() -> ExitCode {
     leasehold::install_crypto();
     match std::env::args().skip(1).collect::<Vec<_>>().as_slice() {
-        [ready, pid, flag] if flag == "--bench" => measure(ready.as_ref(), pid.parse().unwrap()).await,
+        [ready, pid, flag] if flag == "--bench" => {
+            measure(ready.as_ref(), pid.parse().unwrap()).await
+        }
         #[cfg(feature = "sandbox")]
         [flag] if flag == "--bench" => measure_a_demo().await,
         _ => ExitCode::SUCCESS,

@@ -1,7 +1,8 @@
-//! Times the manifest commands on generated files of growing size, and fails if they miss their budget.
+//! Times the manifest commands on generated files of growing size, and fails if they miss their
+//! budget.
 //!
-//! Each run is a process of its own, measured through Linux's `/proc`. The commands use one thread, so its processor
-//! time is what a user waits, whatever else the machine is doing.
+//! Each run is a process of its own, measured through Linux's `/proc`. The commands use one thread,
+//! so its processor time is what a user waits, whatever else the machine is doing.
 
 use std::process::{Command, ExitCode};
 
@@ -94,26 +95,35 @@ const FIELD: &str = "          field@:
 const SHAPES: [(&str, usize); 2] = [("schemas", 800), ("accounts", 4)];
 
 fn generate(megabytes: usize, fields: usize) -> String {
-    let schema: String = (0..fields).map(|number| FIELD.replace('@', &number.to_string())).collect();
+    let schema: String =
+        (0..fields).map(|number| FIELD.replace('@', &number.to_string())).collect();
     let count = (megabytes * 1_000_000).div_ceil(OPERATOR.len() + schema.len());
     (0..count).map(|number| OPERATOR.replace('@', &number.to_string()) + &schema).collect()
 }
 
-/// Does what the command does, from bytes to output, and prints the seconds and the peak in megabytes.
+/// Does what the command does, from bytes to output, and prints the seconds and the peak in
+/// megabytes.
 fn run(command: &str, file: &str) {
     let manifest = Manifest::read(&std::fs::read(file).unwrap()).unwrap();
     let output = match command {
-        "review" => serde_json::to_string_pretty(&rbac::review(&Policy::read(&manifest).unwrap())).unwrap(),
+        "review" => {
+            serde_json::to_string_pretty(&rbac::review(&Policy::read(&manifest).unwrap())).unwrap()
+        }
         "narrow" => {
-            let options = Options { namespaces: ["search".parse().unwrap()].into(), ..Options::default() };
+            let options =
+                Options { namespaces: ["search".parse().unwrap()].into(), ..Options::default() };
             operators::narrow(manifest, &options).unwrap().manifest.to_yaml()
         }
-        _ => crds::fix(manifest, "1.18.8".parse().unwrap(), Descriptions::Keep).unwrap().manifest.to_yaml(),
+        _ => crds::fix(manifest, "1.18.8".parse().unwrap(), Descriptions::Keep)
+            .unwrap()
+            .manifest
+            .to_yaml(),
     };
     std::hint::black_box(output);
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let peak =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
+    let peak = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok()
+    });
     let schedule = std::fs::read_to_string("/proc/self/schedstat").unwrap();
     let nanoseconds: f64 = schedule.split(' ').next().unwrap().parse().unwrap();
     println!("{} {}", nanoseconds / 1e9, peak.unwrap() * 1.024e-3);
@@ -122,11 +132,16 @@ fn run(command: &str, file: &str) {
 /// The fastest of a few runs, since a shared cache only ever adds time.
 fn measure(command: &str, file: &std::path::Path) -> (f64, f64) {
     let once = |_| {
-        let output =
-            Command::new(std::env::current_exe().unwrap()).args(["--run", command]).arg(file).output().unwrap();
+        let output = Command::new(std::env::current_exe().unwrap())
+            .args(["--run", command])
+            .arg(file)
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let figures: Vec<f64> =
-            String::from_utf8_lossy(&output.stdout).split_whitespace().flat_map(str::parse).collect();
+        let figures: Vec<f64> = String::from_utf8_lossy(&output.stdout)
+            .split_whitespace()
+            .flat_map(str::parse)
+            .collect();
         (figures[0], figures[1])
     };
     (0..RUNS).map(once).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
@@ -135,7 +150,9 @@ fn measure(command: &str, file: &std::path::Path) -> (f64, f64) {
 fn main() -> ExitCode {
     match std::env::args().skip(1).collect::<Vec<_>>().as_slice() {
         [flag, command, file] if flag == "--run" => run(command, file),
-        arguments if arguments.iter().any(|it| it == "--bench") && !within_budget() => return ExitCode::FAILURE,
+        arguments if arguments.iter().any(|it| it == "--bench") && !within_budget() => {
+            return ExitCode::FAILURE;
+        }
         _ => {}
     }
     ExitCode::SUCCESS
@@ -144,7 +161,8 @@ fn main() -> ExitCode {
 fn within_budget() -> bool {
     let (folder, mut all_fit) = (tempfile::tempdir().unwrap(), true);
     for (shape, fields) in SHAPES {
-        let files = MEGABYTES.map(|size| (folder.path().join(size.to_string()), generate(size, fields)));
+        let files =
+            MEGABYTES.map(|size| (folder.path().join(size.to_string()), generate(size, fields)));
         files.iter().for_each(|(file, text)| std::fs::write(file, text).unwrap());
         for command in ["review", "narrow", "crd fix"] {
             let figures = files.each_ref().map(|(file, _)| measure(command, file));

@@ -21,7 +21,8 @@ pub struct Database {
 pub struct Config {
     #[command(flatten)]
     pub database: Database,
-    /// 64 hex digits that encrypt stored credentials. During a rotation, several with commas: the first encrypts
+    /// 64 hex digits that encrypt stored credentials. During a rotation, several with commas: the
+    /// first encrypts
     #[arg(long, env = "LEASEHOLD_SECRET_KEY", hide_env_values = true, value_name = "KEY")]
     pub secret_key: SecretString,
     /// Where the dashboard and REST listen
@@ -33,7 +34,8 @@ pub struct Config {
     /// Take each caller's address from the last entry of X-Forwarded-For
     #[arg(long, env = "LEASEHOLD_BEHIND_PROXY")]
     pub behind_proxy: bool,
-    /// A kubeconfig whose contexts admins may register as clusters. It may name files and run plugins
+    /// A kubeconfig whose contexts admins may register as clusters. It may name files and run
+    /// plugins
     #[arg(long, env = "LEASEHOLD_KUBECONFIG", value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
     #[command(flatten)]
@@ -48,7 +50,15 @@ impl Config {
     /// For a server that another command sets up. The remaining settings come from the environment.
     pub fn with_defaults(database_url: &str, secret_key: &str, listen: SocketAddr) -> Self {
         let listen = listen.to_string();
-        clap::Parser::parse_from(["", "--database-url", database_url, "--secret-key", secret_key, "--listen", &listen])
+        clap::Parser::parse_from([
+            "",
+            "--database-url",
+            database_url,
+            "--secret-key",
+            secret_key,
+            "--listen",
+            &listen,
+        ])
     }
 
     /// `bound` is the listener's address, which has a port even where `listen` says 0.

@@ -83,7 +83,9 @@ impl Error {
     pub fn plain(&self) -> String {
         match self.fields() {
             [] => self.to_string(),
-            fields => fields.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join(" "),
+            fields => {
+                fields.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join(" ")
+            }
         }
     }
 

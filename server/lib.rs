@@ -1,6 +1,7 @@
 //! Leasehold shares Kubernetes clusters among teams.
 //!
-//! Imports point one way: `cli, web, webhook → app, reconcile, outbox → access, store, cluster → domain`.
+//! Imports point one way: `cli, web, webhook → app, reconcile, outbox → access, store, cluster →
+//! domain`.
 
 pub mod access;
 pub mod app;

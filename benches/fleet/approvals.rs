@@ -21,7 +21,8 @@ const SINGLES: usize = 41;
 const TENANTS: usize = 20;
 /// Lets the controllers finish with one namespace before the next is timed.
 const BETWEEN: Duration = Duration::from_millis(250);
-/// Tells when a request is applied. Asking every millisecond would take a good part of a core from what is measured.
+/// Tells when a request is applied. Asking every millisecond would take a good part of a core from
+/// what is measured.
 const TELL: &str = "
     create function tell() returns trigger language plpgsql as 'begin perform pg_notify(''applied'', new.id::text); return null; end';
     create trigger tell after update on requests for each row when (new.state = 'applied') execute function tell()";
@@ -39,7 +40,9 @@ pub async fn measure(stage: &Stage) -> bool {
     let model = Value::from(yaml::read(bundle.as_str().unwrap()).unwrap());
     println!("Each namespace is {} objects.", model.as_array().unwrap().len());
     let (model, client) = (model.to_string(), &stage.client);
-    let objects = |name: String| -> Vec<Value> { serde_json::from_str(&model.replace("model-0", &name)).unwrap() };
+    let objects = |name: String| -> Vec<Value> {
+        serde_json::from_str(&model.replace("model-0", &name)).unwrap()
+    };
     let mut met = true;
 
     site.database.execute(TELL).await.unwrap();
@@ -53,7 +56,9 @@ pub async fn measure(stage: &Stage) -> bool {
             tokio::time::sleep(BETWEEN).await;
             let apply = async {
                 client.create(&objects[0]).await.unwrap();
-                try_join_all(objects[1..].iter().map(|object| client.apply(object, None))).await.unwrap();
+                try_join_all(objects[1..].iter().map(|object| client.apply(object, None)))
+                    .await
+                    .unwrap();
             };
             direct.push(seconds(apply).await);
         }
@@ -71,7 +76,11 @@ pub async fn measure(stage: &Stage) -> bool {
     }
     site.database.execute("drop function tell cascade").await.unwrap();
     let [direct, through] = [direct, through].map(|mut samples| quantile(&mut samples, 0.5) * 1e3);
-    met &= judge(&format!("One approval, {through:.1} ms against {direct:.1} ms"), through / direct, 2.0);
+    met &= judge(
+        &format!("One approval, {through:.1} ms against {direct:.1} ms"),
+        through / direct,
+        2.0,
+    );
 
     for tenants in [TENANTS, 1] {
         site.server.process.kill();
@@ -88,7 +97,9 @@ pub async fn measure(stage: &Stage) -> bool {
         let requests = site.ask(&format!("many-{tenants}"), MANY, tenants).await;
         settle().await;
         let through = seconds(site.grant(&requests)).await;
-        let what = format!("{MANY} approvals for {tenants} of the tenants, {through:.2} s against {direct:.2} s");
+        let what = format!(
+            "{MANY} approvals for {tenants} of the tenants, {through:.2} s against {direct:.2} s"
+        );
         met &= judge(&what, through / direct, 1.5);
     }
     met

@@ -1,6 +1,8 @@
-//! Measures `leasehold serve` on a real Postgres and control plane, and fails where it misses a target.
+//! Measures `leasehold serve` on a real Postgres and control plane, and fails where it misses a
+//! target.
 //!
-//! Arguments choose among `approvals`, `recovery` and `scale`. Memory and idleness are read from Linux's `/proc`.
+//! Arguments choose among `approvals`, `recovery` and `scale`. Memory and idleness are read from
+//! Linux's `/proc`.
 
 mod approvals;
 mod pages;
@@ -15,7 +17,10 @@ use stage::Stage;
 
 /// Prints a figure beside its target, and says whether that is met.
 fn judge(what: &str, figure: f64, most: f64) -> bool {
-    println!("{what}: {figure:.2}, of at most {most}{}", if figure <= most { "" } else { "  MISSED" });
+    println!(
+        "{what}: {figure:.2}, of at most {most}{}",
+        if figure <= most { "" } else { "  MISSED" }
+    );
     figure <= most
 }
 
@@ -26,8 +31,11 @@ fn quantile(samples: &mut [f64], share: f64) -> f64 {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
-    let wanted = |name: &str| flags.contains(&"--bench".into()) && (names.is_empty() || names.contains(&name.into()));
+    let (flags, names): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
+    let wanted = |name: &str| {
+        flags.contains(&"--bench".into()) && (names.is_empty() || names.contains(&name.into()))
+    };
     leasehold::install_crypto();
     let mut met = true;
     if wanted("approvals") {

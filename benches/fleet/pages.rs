@@ -32,7 +32,8 @@ const PAGES: [(&str, &str); 14] = [
     ("owner-0", "/audit"),
 ];
 
-/// Copies what the API made, up to 10 requests and 200 audit entries for each namespace. One request in 50 is pending.
+/// Copies what the API made, up to 10 requests and 200 audit entries for each namespace. One
+/// request in 50 is pending.
 const HISTORY: &str = "
     insert into requests (tenant, kind, cluster, namespace, author, draft, terms, review, state, readers, waiting, barred,
         created_at, expires_at)
@@ -46,10 +47,24 @@ const HISTORY: &str = "
 
 async fn signed_in(url: &str, name: &str) -> Client {
     let client = Client::builder().no_proxy().cookie_store(true).build().unwrap();
-    let form = Html::parse_document(&client.get(format!("{url}/sign-in")).send().await.unwrap().text().await.unwrap());
-    let csrf = form.select(&Selector::parse("[name=csrf]").unwrap()).next().unwrap().attr("value").unwrap();
+    let form = Html::parse_document(
+        &client.get(format!("{url}/sign-in")).send().await.unwrap().text().await.unwrap(),
+    );
+    let csrf = form
+        .select(&Selector::parse("[name=csrf]").unwrap())
+        .next()
+        .unwrap()
+        .attr("value")
+        .unwrap();
     let fields = [("csrf", csrf), ("name", name), ("password", PASSWORD)];
-    client.post(format!("{url}/sign-in")).form(&fields).send().await.unwrap().error_for_status().unwrap();
+    client
+        .post(format!("{url}/sign-in"))
+        .form(&fields)
+        .send()
+        .await
+        .unwrap()
+        .error_for_status()
+        .unwrap();
     client
 }
 
@@ -59,7 +74,8 @@ pub async fn measure(sites: [Site; 2]) -> bool {
         site.database.execute(HISTORY).await.unwrap();
         site.database.execute("vacuum analyze").await.unwrap();
         site.database.execute("checkpoint").await.unwrap();
-        let sizes = sqlx::query_as("select (select count(*) from requests), (select count(*) from audit)");
+        let sizes =
+            sqlx::query_as("select (select count(*) from requests), (select count(*) from audit)");
         let (requests, entries): (i64, i64) = sizes.fetch_one(&site.database).await.unwrap();
         println!("The {name} installation has {requests} requests and {entries} audit entries.");
         let more = json!({"kind": "quota", "tenant": "team-0", "cluster": "main", "namespace": format!("{name}-0"), "quota": {"pods": 30}, "reason": "More"});
@@ -70,7 +86,8 @@ pub async fn measure(sites: [Site; 2]) -> bool {
     for (person, page) in PAGES {
         let mut visitors = Vec::new();
         for (site, (name, request)) in sites.iter().zip(&pending) {
-            let url = format!("{}{}", site.server.url, page.replace('@', name).replace('#', request));
+            let url =
+                format!("{}{}", site.server.url, page.replace('@', name).replace('#', request));
             visitors.push((signed_in(&site.server.url, person).await, url, Vec::new()));
         }
         // In turns, so that whatever else the machine does weighs on both alike.

@@ -19,7 +19,8 @@ pub async fn measure(stage: &Stage) -> bool {
     let mut slowest = 0_f64;
     // Each is deleted twice in a row, since a repair that follows another waits longest.
     for name in (0..DRIFTS).map(|n| format!("kept-{}", n / 2)) {
-        let limits = async || stage.client.get(kinds::LIMIT_RANGE, &name, "leasehold").await.unwrap();
+        let limits =
+            async || stage.client.get(kinds::LIMIT_RANGE, &name, "leasehold").await.unwrap();
         stage.client.delete(&limits().await.unwrap()).await.unwrap();
         let start = Instant::now();
         while limits().await.is_none() {
@@ -27,7 +28,8 @@ pub async fn measure(stage: &Stage) -> bool {
         }
         slowest = slowest.max(start.elapsed().as_secs_f64());
     }
-    let mut met = judge(&format!("Seconds until drift is undone, the slowest of {DRIFTS}"), slowest, 2.0);
+    let mut met =
+        judge(&format!("Seconds until drift is undone, the slowest of {DRIFTS}"), slowest, 2.0);
 
     for (signal, fate) in [(Signal::SIGKILL, "is killed"), (Signal::SIGSTOP, "hangs")] {
         let replica = site.replica().await;

@@ -30,7 +30,10 @@ async fn build(stage: &Stage, name: &str, namespaces: usize, most: f64) -> (Site
     settle().await;
     sign_ins(&site).await;
     let second = site.server.peak_megabytes();
-    let fits =
-        judge(&format!("Peak MB at {namespaces} namespaces ({second:.0} after a restart)"), first.max(second), most);
+    let fits = judge(
+        &format!("Peak MB at {namespaces} namespaces ({second:.0} after a restart)"),
+        first.max(second),
+        most,
+    );
     (site, fits)
 }

@@ -42,14 +42,19 @@ impl Server {
         let mut command = Command::new(LEASEHOLD);
         command.args(["serve", "--listen", &listen, "--webhook-listen", &webhook]);
         command.env("DATABASE_URL", database_url).env("LEASEHOLD_SECRET_KEY", "5e".repeat(32));
-        let (mut process, url) = (Process::spawn("leasehold", command, log).unwrap(), format!("http://{listen}"));
+        let (mut process, url) =
+            (Process::spawn("leasehold", command, log).unwrap(), format!("http://{listen}"));
         let client = Client::builder().no_proxy().build().unwrap();
-        process.wait_until(|| async { client.get(format!("{url}/readyz")).send().await.is_ok() }).await.unwrap();
+        process
+            .wait_until(|| async { client.get(format!("{url}/readyz")).send().await.is_ok() })
+            .await
+            .unwrap();
         Self { url, process }
     }
 
     pub fn peak_megabytes(&self) -> f64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
         peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1.024e-3
     }
@@ -58,14 +63,24 @@ impl Server {
 impl Site {
     /// The tenant `team-N` is owned by `owner-N`, and has a group as its member.
     pub async fn start(stage: &Stage, name: &str, tenants: usize) -> Self {
-        let (database_url, log) = (stage.postgres.database(name).await.unwrap(), stage.dir.join(format!("{name}.log")));
+        let (database_url, log) =
+            (stage.postgres.database(name).await.unwrap(), stage.dir.join(format!("{name}.log")));
         for admin in ["admin", "asker"] {
-            run(Command::new(LEASEHOLD).args(["bootstrap", admin]).env("DATABASE_URL", &database_url), PASSWORD);
+            run(
+                Command::new(LEASEHOLD)
+                    .args(["bootstrap", admin])
+                    .env("DATABASE_URL", &database_url),
+                PASSWORD,
+            );
         }
         let mut site = Self {
             server: Server::start(&database_url, &log).await,
             database: PgPool::connect(&database_url).await.unwrap(),
-            client: Client::builder().no_proxy().pool_idle_timeout(Duration::from_secs(2)).build().unwrap(),
+            client: Client::builder()
+                .no_proxy()
+                .pool_idle_timeout(Duration::from_secs(2))
+                .build()
+                .unwrap(),
             asker: String::new(),
             approver: String::new(),
             database_url,
@@ -81,9 +96,15 @@ impl Site {
             select 'owner-' || n, password_hash, name from users, generate_series(0, $1 - 1) n where name = 'admin'";
         sqlx::query(owners).bind(tenants as i32).execute(&site.database).await.unwrap();
         for n in 0..tenants {
-            let budget = json!({"requests.cpu": "10000", "requests.memory": "20Ti", "namespaces": "10000"});
-            let (name, owner, group) = (format!("team-{n}"), format!("owner-{n}"), format!("group:team-{n}"));
-            site.post("/tenants", json!({"name": name, "owners": [owner], "members": [group], "budget": budget})).await;
+            let budget =
+                json!({"requests.cpu": "10000", "requests.memory": "20Ti", "namespaces": "10000"});
+            let (name, owner, group) =
+                (format!("team-{n}"), format!("owner-{n}"), format!("group:team-{n}"));
+            site.post(
+                "/tenants",
+                json!({"name": name, "owners": [owner], "members": [group], "budget": budget}),
+            )
+            .await;
         }
         site
     }
@@ -102,8 +123,11 @@ impl Site {
     }
 
     pub async fn sign_in(&self, name: &str) -> String {
-        let call =
-            self.client.post(self.api("/tokens")).basic_auth(name, Some(PASSWORD)).json(&json!({"name": "bench"}));
+        let call = self
+            .client
+            .post(self.api("/tokens"))
+            .basic_auth(name, Some(PASSWORD))
+            .json(&json!({"name": "bench"}));
         answer(call).await["token"].as_str().unwrap().into()
     }
 
@@ -127,9 +151,14 @@ impl Site {
     }
 
     pub async fn approve(&self, request: &Value) {
-        let call =
-            self.client.post(self.api(&format!("/requests/{}/approve", request["id"]))).bearer_auth(&self.approver);
-        assert_eq!(answer(call.json(&json!({"digest": request["digest"]}))).await["state"], "approved");
+        let call = self
+            .client
+            .post(self.api(&format!("/requests/{}/approve", request["id"])))
+            .bearer_auth(&self.approver);
+        assert_eq!(
+            answer(call.json(&json!({"digest": request["digest"]}))).await["state"],
+            "approved"
+        );
     }
 
     /// Approves the requests, and returns once all are applied.

@@ -36,15 +36,27 @@ impl Stage {
     pub async fn start() -> Self {
         let dir = scratch_dir("bench").unwrap();
         let postgres = Postgres::start(&dir.join("postgres"), Durability::Throwaway).await.unwrap();
-        let plane = ControlPlane::start(&dir.join("plane"), DEFAULT_KUBERNETES, Durability::Throwaway).await.unwrap();
-        let (own, manifest) =
-            (plane.admin_kubeconfig(), run(Command::new(LEASEHOLD).args(["cluster", "manifest"]), ""));
+        let plane =
+            ControlPlane::start(&dir.join("plane"), DEFAULT_KUBERNETES, Durability::Throwaway)
+                .await
+                .unwrap();
+        let (own, manifest) = (
+            plane.admin_kubeconfig(),
+            run(Command::new(LEASEHOLD).args(["cluster", "manifest"]), ""),
+        );
         run(
-            Command::new(plane.kubectl()).env("HOME", &dir).env("KUBECONFIG", &own).args(["apply", "-f", "-"]),
+            Command::new(plane.kubectl())
+                .env("HOME", &dir)
+                .env("KUBECONFIG", &own)
+                .args(["apply", "-f", "-"]),
             &manifest,
         );
-        let account = run(Command::new(LEASEHOLD).args(["cluster", "kubeconfig", "--kubeconfig"]).arg(&own), "");
-        let client = Client::connect(&Credential::from_kubeconfig(&account).unwrap()).await.unwrap();
+        let account = run(
+            Command::new(LEASEHOLD).args(["cluster", "kubeconfig", "--kubeconfig"]).arg(&own),
+            "",
+        );
+        let client =
+            Client::connect(&Credential::from_kubeconfig(&account).unwrap()).await.unwrap();
         Self { postgres, dir, account, client, _plane: plane }
     }
 }

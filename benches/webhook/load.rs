@@ -1,4 +1,5 @@
-//! A client that costs little, since it shares the machine with the server: kept connections, one review at a time each.
+//! A client that costs little, since it shares the machine with the server: kept connections, one
+//! review at a time each.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -19,13 +20,21 @@ impl Connection {
     fn to(server: &Server) -> Self {
         let socket = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
         socket.set_nodelay(true).unwrap();
-        let Some(authority) = &server.authority else { return Self(BufReader::new(Box::new(socket)), server.path) };
+        let Some(authority) = &server.authority else {
+            return Self(BufReader::new(Box::new(socket)), server.path);
+        };
         let mut roots = rustls::RootCertStore::empty();
         roots.add(authority.clone().into()).unwrap();
-        let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-        let config =
-            config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
-        let tls = rustls::ClientConnection::new(config.into(), "127.0.0.1".try_into().unwrap()).unwrap();
+        let config = rustls::ClientConfig::builder_with_provider(
+            rustls::crypto::aws_lc_rs::default_provider().into(),
+        );
+        let config = config
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        let tls =
+            rustls::ClientConnection::new(config.into(), "127.0.0.1".try_into().unwrap()).unwrap();
         Self(BufReader::new(Box::new(rustls::StreamOwned::new(tls, socket))), server.path)
     }
 
@@ -41,7 +50,10 @@ impl Connection {
             assert_ne!(self.0.read_line(&mut head).unwrap(), 0, "the connection was closed");
         }
         assert!(head.starts_with("HTTP/1.1 200"), "{head}");
-        let length = head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let length = head
+            .to_lowercase()
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         let mut body = vec![0; length.unwrap()];
         self.0.read_exact(&mut body).unwrap();
         body
@@ -50,8 +62,9 @@ impl Connection {
 
 pub fn verdicts(server: &Server, reviews: &[Vec<u8>]) -> Vec<bool> {
     let mut connection = Connection::to(server);
-    let answers =
-        reviews.iter().map(|review| serde_json::from_slice::<serde_json::Value>(&connection.ask(review)).unwrap());
+    let answers = reviews.iter().map(|review| {
+        serde_json::from_slice::<serde_json::Value>(&connection.ask(review)).unwrap()
+    });
     answers.map(|answer| answer["response"]["allowed"].as_bool().unwrap()).collect()
 }
 
@@ -69,12 +82,22 @@ pub fn round(server: &Server, reviews: &[Vec<u8>], length: Duration) -> Round {
             connection.ask(review);
             sent.elapsed()
         };
-        reviews.iter().cycle().skip(index * 25).take_while(|_| start.elapsed() < length).map(timed).collect::<Vec<_>>()
+        reviews
+            .iter()
+            .cycle()
+            .skip(index * 25)
+            .take_while(|_| start.elapsed() < length)
+            .map(timed)
+            .collect::<Vec<_>>()
     };
     let mut times: Vec<_> = std::thread::scope(|scope| {
-        let clients: Vec<_> = (0..CONNECTIONS).map(|index| scope.spawn(move || client(index))).collect();
+        let clients: Vec<_> =
+            (0..CONNECTIONS).map(|index| scope.spawn(move || client(index))).collect();
         clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
     });
     times.sort();
-    Round { per_second: times.len() as f64 / start.elapsed().as_secs_f64(), p99: times[times.len() * 99 / 100] }
+    Round {
+        per_second: times.len() as f64 / start.elapsed().as_secs_f64(),
+        p99: times[times.len() * 99 / 100],
+    }
 }

@@ -31,8 +31,9 @@ fn main() {
     println!("{} reviews of {bytes} bytes on average, {refused} refused by both", reviews.len());
 
     // The two take turns, so that whatever else the machine does falls on both.
-    let rounds: Vec<_> =
-        (0..ROUNDS).map(|_| servers.each_ref().map(|server| load::round(server, &reviews, ROUND))).collect();
+    let rounds: Vec<_> = (0..ROUNDS)
+        .map(|_| servers.each_ref().map(|server| load::round(server, &reviews, ROUND)))
+        .collect();
     for (at, server) in servers.iter().enumerate() {
         let rate = median(rounds.iter().map(|round| round[at].per_second).collect());
         let p99 = median(rounds.iter().map(|round| round[at].p99.as_secs_f64() * 1000.0).collect());
@@ -42,6 +43,7 @@ fn main() {
             server.peak_megabytes()
         );
     }
-    let ratio = median(rounds.iter().map(|[ours, theirs]| ours.per_second / theirs.per_second).collect());
+    let ratio =
+        median(rounds.iter().map(|[ours, theirs]| ours.per_second / theirs.per_second).collect());
     println!("Throughput: {ratio:.1} times OPA's");
 }

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 pub const NAMESPACE: &str = "team-0";
 
 fn container(index: usize) -> Value {
-    let env: Vec<_> =
-        (0..6).map(|at| json!({"name": format!("SETTING_{at}"), "value": "a value of the usual length"})).collect();
+    let env: Vec<_> = (0..6)
+        .map(|at| json!({"name": format!("SETTING_{at}"), "value": "a value of the usual length"}))
+        .collect();
     json!({
         "name": format!("app-{index}"), "image": "registry.example.com/team/app:1.4.2", "env": env, "ports": [{"containerPort": 8080}],
         "resources": {"limits": {"cpu": "500m", "memory": "512Mi"}}, "readinessProbe": {"httpGet": {"port": 8080}},
@@ -19,10 +20,8 @@ fn container(index: usize) -> Value {
 }
 
 fn object(index: usize) -> Value {
-    let metadata =
-        json!({"name": format!("app-{index}"), "namespace": NAMESPACE, "labels": {"app": "app", "team": "search"}});
-    let mut spec =
-        json!({"containers": (0..=index % 3).map(container).collect::<Vec<_>>(), "volumes": [{"name": "scratch"}]});
+    let metadata = json!({"name": format!("app-{index}"), "namespace": NAMESPACE, "labels": {"app": "app", "team": "search"}});
+    let mut spec = json!({"containers": (0..=index % 3).map(container).collect::<Vec<_>>(), "volumes": [{"name": "scratch"}]});
     let (at, fault) = match index % 17 {
         0 => ("/containers/0", json!({"securityContext": {"privileged": true}})),
         1 => ("/containers/0", json!({"image": "nginx"})),
@@ -38,9 +37,11 @@ fn object(index: usize) -> Value {
             "Service",
             json!({"type": if index.is_multiple_of(30) { "NodePort" } else { "ClusterIP" }, "ports": [{"port": 80}]}),
         ),
-        1..=3 => {
-            ("apps/v1", "Deployment", json!({"template": {"metadata": {"labels": metadata["labels"]}, "spec": spec}}))
-        }
+        1..=3 => (
+            "apps/v1",
+            "Deployment",
+            json!({"template": {"metadata": {"labels": metadata["labels"]}, "spec": spec}}),
+        ),
         _ => ("v1", "Pod", spec),
     };
     json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec})
@@ -48,8 +49,12 @@ fn object(index: usize) -> Value {
 
 pub fn all() -> Vec<Vec<u8>> {
     let review = |index: usize| {
-        let Attempt { mut request, object, .. } =
-            Attempt::write(with_api_defaults(object(index)), Value::Null, &Identity::tenant(), &Catalog::default());
+        let Attempt { mut request, object, .. } = Attempt::write(
+            with_api_defaults(object(index)),
+            Value::Null,
+            &Identity::tenant(),
+            &Catalog::default(),
+        );
         (request["uid"], request["object"]) = (index.to_string().into(), object);
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
             .to_string()

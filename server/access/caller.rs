@@ -11,7 +11,8 @@ use crate::{
     store::{self, Db},
 };
 
-/// What may be read. The store asks for one wherever it reads tenants' data, and only this module makes one.
+/// What may be read. The store asks for one wherever it reads tenants' data, and only this module
+/// makes one.
 #[derive(Clone, Debug)]
 pub struct Scope {
     everything: bool,
@@ -61,13 +62,19 @@ impl Caller {
             Some(tenant) => vec![tenant.clone()],
             None => store::tenants::joined_by(db, &hats).await?,
         };
-        let scope = Scope { everything: user.admin || user.auditor, tenants, owned: user.owns.clone(), hats };
+        let scope = Scope {
+            everything: user.admin || user.auditor,
+            tenants,
+            owned: user.owns.clone(),
+            hats,
+        };
         Ok(Self { user, read_only: false, session: None, scope })
     }
 
     pub async fn by_token(db: &mut Db, token: &str) -> Result<Self> {
         let bearer = store::credentials::token_bearer(db, &secrets::hash(token)).await?;
-        let bearer = bearer.ok_or(Error::Unauthorized("This token is unknown, expired or revoked."))?;
+        let bearer =
+            bearer.ok_or(Error::Unauthorized("This token is unknown, expired or revoked."))?;
         Ok(Self { read_only: bearer.read_only, ..Self::of(db, bearer.user).await? })
     }
 

@@ -1,11 +1,13 @@
-//! The certificate by which API servers know the webhooks. Each replica signs its own, with a shared authority.
+//! The certificate by which API servers know the webhooks. Each replica signs its own, with a
+//! shared authority.
 
 use std::sync::{Arc, RwLock};
 
 use anyhow::{Context, Result};
 use chrono::{Datelike, TimeDelta};
 use rcgen::{
-    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose,
 };
 use rustls::{
     pki_types::PrivateKeyDer,
@@ -17,13 +19,15 @@ use super::SecretKey;
 use crate::{domain::DateTime, store::authorities::Authority};
 
 const AUTHORITY_LIFE: TimeDelta = TimeDelta::days(5 * 365);
-/// A successor is made this long before an authority ends, and signs from half way. By then every cluster trusts it.
+/// A successor is made this long before an authority ends, and signs from half way. By then every
+/// cluster trusts it.
 const OVERLAP: TimeDelta = TimeDelta::days(365);
 const CERTIFICATE_LIFE: TimeDelta = TimeDelta::days(90);
 
 /// Valid from the day before, for clocks that run behind.
 fn params(name: &str, now: DateTime, end: DateTime) -> CertificateParams {
-    let day = |time: DateTime| rcgen::date_time_ymd(time.year(), time.month() as u8, time.day() as u8);
+    let day =
+        |time: DateTime| rcgen::date_time_ymd(time.year(), time.month() as u8, time.day() as u8);
     let mut params = CertificateParams::default();
     params.distinguished_name.push(DnType::CommonName, name);
     (params.not_before, params.not_after) = (day(now - TimeDelta::days(1)), day(end));
@@ -38,14 +42,26 @@ fn authority_params(name: &str, now: DateTime, end: DateTime) -> CertificatePara
 }
 
 /// A new authority, if none of `known` has long to live.
-pub fn successor(known: &[Authority], secret: &SecretKey, now: DateTime) -> Result<Option<Authority>> {
+pub fn successor(
+    known: &[Authority],
+    secret: &SecretKey,
+    now: DateTime,
+) -> Result<Option<Authority>> {
     if known.iter().any(|authority| authority.expires_at > now + OVERLAP) {
         return Ok(None);
     }
-    let (name, key, expires_at) =
-        (format!("Leasehold webhooks {}", now.date_naive()), KeyPair::generate()?, now + AUTHORITY_LIFE);
+    let (name, key, expires_at) = (
+        format!("Leasehold webhooks {}", now.date_naive()),
+        KeyPair::generate()?,
+        now + AUTHORITY_LIFE,
+    );
     let certificate = authority_params(&name, now, expires_at).self_signed(&key)?.pem();
-    Ok(Some(Authority { key: secret.seal(&name, key.serialize_pem().as_bytes()), name, certificate, expires_at }))
+    Ok(Some(Authority {
+        key: secret.seal(&name, key.serialize_pem().as_bytes()),
+        name,
+        certificate,
+        expires_at,
+    }))
 }
 
 /// The certificate that the listener presents, which can be replaced while it runs.
@@ -54,20 +70,33 @@ pub struct Presented(RwLock<Option<Arc<CertifiedKey>>>);
 
 impl Presented {
     /// `known` is oldest first.
-    pub fn renew(&self, known: &[Authority], secret: &SecretKey, host: &str, now: DateTime) -> Result<()> {
+    pub fn renew(
+        &self,
+        known: &[Authority],
+        secret: &SecretKey,
+        host: &str,
+        now: DateTime,
+    ) -> Result<()> {
         let signer = known.iter().find(|authority| authority.expires_at > now + OVERLAP / 2);
         let signer = signer.context("there is no authority to sign with")?;
-        let signing_key = KeyPair::from_pem(&String::from_utf8_lossy(&secret.open(&signer.name, &signer.key)?));
+        let signing_key =
+            KeyPair::from_pem(&String::from_utf8_lossy(&secret.open(&signer.name, &signer.key)?));
         let signing_key = signing_key.ok().context("the authority's key is damaged")?;
-        let issuer = Issuer::new(authority_params(&signer.name, now, signer.expires_at), signing_key);
-        let (mut params, key) = (params("Leasehold webhook", now, now + CERTIFICATE_LIFE), KeyPair::generate()?);
+        let issuer =
+            Issuer::new(authority_params(&signer.name, now, signer.expires_at), signing_key);
+        let (mut params, key) =
+            (params("Leasehold webhook", now, now + CERTIFICATE_LIFE), KeyPair::generate()?);
         params.subject_alt_names =
             CertificateParams::new([host.trim_matches(['[', ']']).to_owned()])?.subject_alt_names;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
         let chain = vec![params.signed_by(&key, &issuer)?.der().clone()];
         let provider = rustls::crypto::aws_lc_rs::default_provider();
-        let certified = CertifiedKey::from_der(chain, PrivateKeyDer::Pkcs8(key.serialize_der().into()), &provider)?;
+        let certified = CertifiedKey::from_der(
+            chain,
+            PrivateKeyDer::Pkcs8(key.serialize_der().into()),
+            &provider,
+        )?;
         *self.0.write().expect("no holder panics") = Some(certified.into());
         Ok(())
     }
@@ -85,11 +114,13 @@ mod tests {
 
     #[test]
     fn an_authority_gets_its_successor_a_year_before_it_ends() {
-        let (key, start) = ("1".repeat(64).parse().unwrap(), DateTime::UNIX_EPOCH + TimeDelta::days(20_000));
+        let (key, start) =
+            ("1".repeat(64).parse().unwrap(), DateTime::UNIX_EPOCH + TimeDelta::days(20_000));
         let mut known = Vec::from_iter(successor(&[], &key, start).unwrap());
         let (end, day) = (known[0].expires_at, TimeDelta::days(1));
         assert!(successor(&known, &key, end - OVERLAP - day).unwrap().is_none());
-        let refusal = Presented::default().renew(&known, &key, "example.com", end - day).unwrap_err();
+        let refusal =
+            Presented::default().renew(&known, &key, "example.com", end - day).unwrap_err();
         assert!(refusal.to_string().contains("no authority"));
         known.extend(successor(&known, &key, end - OVERLAP).unwrap());
         Presented::default().renew(&known, &key, "example.com", end - day).unwrap();

@@ -23,33 +23,48 @@ const WRONG: &str = "The name or the password is wrong.";
 /// Each hash takes 7 MiB, so they take turns. Within a turn, failures are also counted exactly.
 static TURN: Semaphore = Semaphore::const_new(1);
 
-/// Argon2id with 7 MiB and five passes, which OWASP rates equal to its 19 MiB and two. A stored hash names its own.
+/// Argon2id with 7 MiB and five passes, which OWASP rates equal to its 19 MiB and two. A stored
+/// hash names its own.
 fn argon2() -> Argon2<'static> {
     Params::new(7 << 10, 5, 1, None).expect("they are in range").into()
 }
 
 pub async fn hash(password: &SecretString) -> Result<String> {
     if !LENGTH.contains(&password.expose_secret().chars().count()) {
-        return Err(Error::invalid("password", format!("Use from {} to {} characters.", LENGTH.start(), LENGTH.end())));
+        return Err(Error::invalid(
+            "password",
+            format!("Use from {} to {} characters.", LENGTH.start(), LENGTH.end()),
+        ));
     }
     let _turn = TURN.acquire().await;
     let password = password.clone();
-    let hashed = blocking(move || argon2().hash_password(password.expose_secret().as_bytes())).await?;
+    let hashed =
+        blocking(move || argon2().hash_password(password.expose_secret().as_bytes())).await?;
     Ok(hashed.map_err(|error| anyhow::anyhow!("cannot hash a password: {error}"))?.to_string())
 }
 
 /// Checks a local account's password. `address` is where the attempt comes from.
-pub async fn authenticate(pool: &PgPool, name: &str, password: &SecretString, address: &str) -> Result<Caller> {
+pub async fn authenticate(
+    pool: &PgPool,
+    name: &str,
+    password: &SecretString,
+    address: &str,
+) -> Result<Caller> {
     let name = clipped(name.trim(), 128);
-    // The tightest limit is for one name from one address, so that a stranger cannot lock its owner out.
-    let limits =
-        [(format!("both {address} {name}"), 10), (format!("name {name}"), 100), (format!("address {address}"), 300)];
+    // The tightest limit is for one name from one address, so that a stranger cannot lock its owner
+    // out.
+    let limits = [
+        (format!("both {address} {name}"), 10),
+        (format!("name {name}"), 100),
+        (format!("address {address}"), 300),
+    ];
     refuse_if_throttled(pool, &limits).await?;
     let _turn = TURN.acquire().await;
     refuse_if_throttled(pool, &limits).await?;
     let stored = store::users::password_hash(&mut *pool.acquire().await?, &name).await?;
     let (known, password) = (stored.is_some(), password.clone());
-    let right = blocking(move || matches(password.expose_secret().as_bytes(), stored.as_deref())).await?;
+    let right =
+        blocking(move || matches(password.expose_secret().as_bytes(), stored.as_deref())).await?;
     let db = &mut *pool.acquire().await?;
     if let Some(user) = store::users::get(db, &name).await?.filter(|_| right) {
         credentials::forget_failures(db, &limits[0].0).await?;
@@ -59,7 +74,9 @@ pub async fn authenticate(pool: &PgPool, name: &str, password: &SecretString, ad
         credentials::count_failure(db, key, WINDOW.after(Utc::now())).await?;
     }
     // An unknown name may be a password typed into the wrong field.
-    audit::record(if known { &name } else { "(unknown)" }, "sign_in.failed", address).write(db).await?;
+    audit::record(if known { &name } else { "(unknown)" }, "sign_in.failed", address)
+        .write(db)
+        .await?;
     Err(Error::Unauthorized(WRONG))
 }
 

@@ -19,7 +19,12 @@ const TOKEN_LIFETIME: Span = Span::days(90);
 const LONGEST_TOKEN: Span = Span::days(366);
 const MOST_TOKENS: usize = 200;
 
-pub async fn by_password(app: &App, name: &str, password: &SecretString, address: &str) -> Result<Caller> {
+pub async fn by_password(
+    app: &App,
+    name: &str,
+    password: &SecretString,
+    address: &str,
+) -> Result<Caller> {
     passwords::authenticate(&app.pool, name, password, address).await
 }
 
@@ -35,15 +40,24 @@ pub async fn by_session(app: &App, cookie: &str) -> Result<Caller> {
 pub async fn start_session(app: &App, caller: &Caller, address: &str) -> Result<String> {
     let cookie = secrets::generate();
     let mut tx = app.begin().await?;
-    credentials::start_session(&mut tx, &secrets::hash(&cookie), caller.name(), SESSION_LIFETIME.after(Utc::now()))
-        .await?;
+    credentials::start_session(
+        &mut tx,
+        &secrets::hash(&cookie),
+        caller.name(),
+        SESSION_LIFETIME.after(Utc::now()),
+    )
+    .await?;
     audit::record(caller.name(), "sign_in.succeeded", address).write(&mut tx).await?;
     tx.commit().await?;
     Ok(cookie)
 }
 
 pub async fn sign_out(app: &App, caller: &Caller) -> Result<()> {
-    Ok(credentials::end_session(&mut *app.db().await?, caller.session.as_deref().unwrap_or_default()).await?)
+    Ok(credentials::end_session(
+        &mut *app.db().await?,
+        caller.session.as_deref().unwrap_or_default(),
+    )
+    .await?)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -56,9 +70,16 @@ pub struct PasswordChange {
 }
 
 /// Ends the person's other sessions.
-pub async fn change_password(app: &App, caller: &Caller, change: PasswordChange, address: &str) -> Result<()> {
+pub async fn change_password(
+    app: &App,
+    caller: &Caller,
+    change: PasswordChange,
+    address: &str,
+) -> Result<()> {
     match by_password(app, caller.name(), &change.current_password, address).await {
-        Err(Error::Unauthorized(_)) => return Err(Error::invalid("current_password", "This is not your password.")),
+        Err(Error::Unauthorized(_)) => {
+            return Err(Error::invalid("current_password", "This is not your password."));
+        }
         other => other?,
     };
     let hash = passwords::hash(&change.password).await?;
@@ -87,7 +108,8 @@ pub struct IssuedToken {
     pub about: Token,
 }
 
-/// For a caller who came with a password or a session. A token that could make tokens would never expire.
+/// For a caller who came with a password or a session. A token that could make tokens would never
+/// expire.
 pub async fn create_token(app: &App, caller: &Caller, new: NewToken) -> Result<IssuedToken> {
     let mut tx = app.begin().await?;
     let issued = issue(&mut tx, caller, &caller.user, new).await?;
@@ -95,18 +117,31 @@ pub async fn create_token(app: &App, caller: &Caller, new: NewToken) -> Result<I
     Ok(issued)
 }
 
-pub(super) async fn issue(db: &mut Db, caller: &Caller, holder: &User, new: NewToken) -> Result<IssuedToken> {
+pub(super) async fn issue(
+    db: &mut Db,
+    caller: &Caller,
+    holder: &User,
+    new: NewToken,
+) -> Result<IssuedToken> {
     let lifetime = new.expires_in.unwrap_or(TOKEN_LIFETIME);
     if lifetime > LONGEST_TOKEN {
-        return Err(Error::invalid("expires_in", format!("A token lasts at most {LONGEST_TOKEN}.")));
+        return Err(Error::invalid(
+            "expires_in",
+            format!("A token lasts at most {LONGEST_TOKEN}."),
+        ));
     }
     if credentials::tokens_of(db, &holder.name).await?.len() >= MOST_TOKENS {
-        return Err(Error::conflict(format!("An account has at most {MOST_TOKENS} tokens. Revoke one first.")));
+        return Err(Error::conflict(format!(
+            "An account has at most {MOST_TOKENS} tokens. Revoke one first."
+        )));
     }
     let token = format!("{}{}", secrets::TOKEN_PREFIX, secrets::generate());
     let (hash, expires_at) = (secrets::hash(&token), lifetime.after(Utc::now()));
-    let about = credentials::insert_token(db, &hash, &holder.name, &new.name, new.read_only, expires_at).await?;
-    let record = audit::record(caller.name(), "token.created", &holder.name).tenant(&holder.automation_for);
+    let about =
+        credentials::insert_token(db, &hash, &holder.name, &new.name, new.read_only, expires_at)
+            .await?;
+    let record =
+        audit::record(caller.name(), "token.created", &holder.name).tenant(&holder.automation_for);
     record.after(&about).write(db).await?;
     Ok(IssuedToken { token, about })
 }
@@ -122,7 +157,8 @@ pub async fn revoke_token(app: &App, caller: &Caller, id: i64) -> Result<()> {
 }
 
 pub(super) async fn revoke(db: &mut Db, caller: &Caller, holder: &User, id: i64) -> Result<()> {
-    let token = credentials::delete_token(db, &holder.name, id).await?.ok_or(Error::NotFound("token"))?;
+    let token =
+        credentials::delete_token(db, &holder.name, id).await?.ok_or(Error::NotFound("token"))?;
     audit::record(caller.name(), "token.revoked", &holder.name)
         .tenant(&holder.automation_for)
         .before(&token)

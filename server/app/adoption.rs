@@ -35,13 +35,21 @@ pub struct Adoption {
     pub dry_run: bool,
 }
 
-pub async fn adopt(app: &App, caller: &Caller, cluster: &ClusterName, adoption: Adoption) -> Result<Vec<Submission>> {
+pub async fn adopt(
+    app: &App,
+    caller: &Caller,
+    cluster: &ClusterName,
+    adoption: Adoption,
+) -> Result<Vec<Submission>> {
     caller.must_be_admin()?;
     let client = app.client(cluster).await?;
     let (mapping, mut unmapped) = match (&adoption.label, &adoption.csv) {
         (Some(label), None) => {
             let labelled = |live: Value| {
-                Some((name_of(&live).parse().ok()?, live["metadata"]["labels"][label.as_str()].as_str()?.into()))
+                Some((
+                    name_of(&live).parse().ok()?,
+                    live["metadata"]["labels"][label.as_str()].as_str()?.into(),
+                ))
             };
             by_label(client.gather(kinds::NAMESPACE, labelled).await?, label)?
         }
@@ -66,21 +74,32 @@ pub async fn adopt(app: &App, caller: &Caller, cluster: &ClusterName, adoption: 
 
 type Mapping = Vec<(NamespaceName, TenantName)>;
 
-fn by_label(labelled: Vec<(NamespaceName, String)>, label: &str) -> Result<(Mapping, Vec<Submission>)> {
+fn by_label(
+    labelled: Vec<(NamespaceName, String)>,
+    label: &str,
+) -> Result<(Mapping, Vec<Submission>)> {
     let (mut mapping, mut unmapped) = (Vec::new(), Vec::new());
     for (name, value) in labelled {
         match value.parse() {
             Ok(tenant) => mapping.push((name, tenant)),
-            Err(why) => unmapped
-                .push(Submission::refused(name, format!("Its label says {value}, which is no tenant's name. {why}"))),
+            Err(why) => unmapped.push(Submission::refused(
+                name,
+                format!("Its label says {value}, which is no tenant's name. {why}"),
+            )),
         }
     }
     match mapping.len() + unmapped.len() {
-        0 => Err(Error::invalid("label", format!("No namespace on this cluster has the label {label}."))),
+        0 => Err(Error::invalid(
+            "label",
+            format!("No namespace on this cluster has the label {label}."),
+        )),
         1..=adoption::MOST_AT_ONCE => Ok((mapping, unmapped)),
         found => Err(Error::invalid(
             "label",
-            format!("{found} namespaces have it. Adopt {} at a time, by CSV.", adoption::MOST_AT_ONCE),
+            format!(
+                "{found} namespaces have it. Adopt {} at a time, by CSV.",
+                adoption::MOST_AT_ONCE
+            ),
         )),
     }
 }

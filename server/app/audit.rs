@@ -17,7 +17,8 @@ use crate::{
 };
 
 const BATCH: i64 = 2000;
-const TRAIL_COLUMNS: &[&str] = &["id", "at", "actor", "action", "tenant", "target", "before", "after"];
+const TRAIL_COLUMNS: &[&str] =
+    &["id", "at", "actor", "action", "tenant", "target", "before", "after"];
 const REVIEW_COLUMNS: &[&str] = &[
     "cluster",
     "namespace",
@@ -41,13 +42,24 @@ fn must_read_trail(caller: &Caller) -> Result<()> {
     Err(Error::forbidden("Only admins, auditors and tenants' owners read the audit trail."))
 }
 
-pub async fn trail(app: &App, caller: &Caller, filter: &AuditFilter, paging: &Paging) -> Result<Page<AuditEntry>> {
+pub async fn trail(
+    app: &App,
+    caller: &Caller,
+    filter: &AuditFilter,
+    paging: &Paging,
+) -> Result<Page<AuditEntry>> {
     must_read_trail(caller)?;
     audit::list(&mut *app.db().await?, caller.scope(), filter, paging).await
 }
 
-pub async fn review(app: &App, caller: &Caller, filter: &AccessFilter, paging: &Paging) -> Result<Page<Holding>> {
-    store::access_review::list(&mut *app.db().await?, caller.scope(), filter, Utc::now(), paging).await
+pub async fn review(
+    app: &App,
+    caller: &Caller,
+    filter: &AccessFilter,
+    paging: &Paging,
+) -> Result<Page<Holding>> {
+    store::access_review::list(&mut *app.db().await?, caller.scope(), filter, Utc::now(), paging)
+        .await
 }
 
 pub async fn export_trail(
@@ -56,7 +68,10 @@ pub async fn export_trail(
     filter: AuditFilter,
 ) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
     must_read_trail(&caller)?;
-    audit::record(caller.name(), "download.audit", "audit.csv").after(&filter).write(&mut *app.db().await?).await?;
+    audit::record(caller.name(), "download.audit", "audit.csv")
+        .after(&filter)
+        .write(&mut *app.db().await?)
+        .await?;
     Ok(csv(TRAIL_COLUMNS, async move |paging| trail(&app, &caller, &filter, &paging).await))
 }
 
@@ -67,7 +82,10 @@ pub async fn export_review(
 ) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
     // One moment for all batches, so that no row is missed or doubled between them.
     filter.at = Some(Instant::Moment(filter.at.map_or(Utc::now(), |at| at.end().min(Utc::now()))));
-    audit::record(caller.name(), "download.access", "access.csv").after(&filter).write(&mut *app.db().await?).await?;
+    audit::record(caller.name(), "download.access", "access.csv")
+        .after(&filter)
+        .write(&mut *app.db().await?)
+        .await?;
     Ok(csv(REVIEW_COLUMNS, async move |paging| review(&app, &caller, &filter, &paging).await))
 }
 

@@ -37,7 +37,12 @@ pub struct Automation {
 
 async fn view(db: &mut Db, account: User) -> Result<Automation> {
     let tokens = store::credentials::tokens_of(db, &account.name).await?;
-    Ok(Automation { name: account.name, created_by: account.created_by, disabled: account.disabled, tokens })
+    Ok(Automation {
+        name: account.name,
+        created_by: account.created_by,
+        disabled: account.disabled,
+        tokens,
+    })
 }
 
 async fn accounts(db: &mut Db, caller: &Caller, tenant: &TenantName) -> Result<Vec<User>> {
@@ -45,8 +50,14 @@ async fn accounts(db: &mut Db, caller: &Caller, tenant: &TenantName) -> Result<V
     Ok(store::users::automation_of(db, tenant).await?)
 }
 
-async fn governed(db: &mut Db, caller: &Caller, tenant: &TenantName, name: &UserName) -> Result<User> {
-    let account = accounts(db, caller, tenant).await?.into_iter().find(|account| account.name == *name);
+async fn governed(
+    db: &mut Db,
+    caller: &Caller,
+    tenant: &TenantName,
+    name: &UserName,
+) -> Result<User> {
+    let account =
+        accounts(db, caller, tenant).await?.into_iter().find(|account| account.name == *name);
     let account = account.ok_or(Error::NotFound("automation account"))?;
     caller.must_govern(tenant).map(|()| account)
 }
@@ -59,7 +70,12 @@ pub async fn list(app: &App, caller: &Caller, tenant: &TenantName) -> Result<Vec
     Ok(views)
 }
 
-pub async fn create(app: &App, caller: &Caller, tenant: &TenantName, new: NewAutomation) -> Result<Automation> {
+pub async fn create(
+    app: &App,
+    caller: &Caller,
+    tenant: &TenantName,
+    new: NewAutomation,
+) -> Result<Automation> {
     let mut tx = app.begin().await?;
     let existing = accounts(&mut tx, caller, tenant).await?.len();
     caller.must_govern(tenant)?;
@@ -67,15 +83,18 @@ pub async fn create(app: &App, caller: &Caller, tenant: &TenantName, new: NewAut
         return Err(Error::conflict(format!("A tenant has at most {MOST} automation accounts.")));
     }
     // The suffix keeps owners from taking a name that a person will need.
-    let name = format!("{}+{tenant}", new.name).parse().map_err(|why| Error::invalid("name", why))?;
-    let account = User { automation_for: Some(tenant.clone()), ..users::blank(name, caller.name()) };
+    let name =
+        format!("{}+{tenant}", new.name).parse().map_err(|why| Error::invalid("name", why))?;
+    let account =
+        User { automation_for: Some(tenant.clone()), ..users::blank(name, caller.name()) };
     users::insert(&mut tx, &account, None).await?;
     let view = view(&mut tx, account).await?;
     tx.commit().await?;
     Ok(view)
 }
 
-/// Only its maker gets its tokens, because they are the one person who does not count on its requests.
+/// Only its maker gets its tokens, because they are the one person who does not count on its
+/// requests.
 pub async fn create_token(
     app: &App,
     caller: &Caller,
@@ -96,7 +115,13 @@ pub async fn create_token(
     Ok(issued)
 }
 
-pub async fn revoke_token(app: &App, caller: &Caller, tenant: &TenantName, name: &UserName, id: i64) -> Result<()> {
+pub async fn revoke_token(
+    app: &App,
+    caller: &Caller,
+    tenant: &TenantName,
+    name: &UserName,
+    id: i64,
+) -> Result<()> {
     let mut tx = app.begin().await?;
     let account = governed(&mut tx, caller, tenant, name).await?;
     account::revoke(&mut tx, caller, &account, id).await?;

@@ -91,31 +91,49 @@ pub async fn create(app: &App, caller: &Caller, new: NewChannel) -> Result<Chann
     let channel = checked(&mut tx, Channel { name, kind, topics, tenants }).await?;
     let (url, secret) = (seal_url(app, &channel, &url), seal_secret(app, &channel, secret)?);
     if store::channels::all(&mut tx).await?.len() >= MOST {
-        return Err(Error::conflict(format!("There can be at most {MOST} channels. Delete one first.")));
+        return Err(Error::conflict(format!(
+            "There can be at most {MOST} channels. Delete one first."
+        )));
     }
     if !store::channels::insert(&mut tx, &channel, &url, secret.as_deref()).await? {
         return Err(Error::taken("name", format!("The name {} is taken.", channel.name)));
     }
-    audit::record(caller.name(), "channel.created", &channel.name).after(&channel).write(&mut tx).await?;
+    audit::record(caller.name(), "channel.created", &channel.name)
+        .after(&channel)
+        .write(&mut tx)
+        .await?;
     tx.commit().await?;
     Ok(ChannelView { channel, backlog: Backlog::default() })
 }
 
-pub async fn update(app: &App, caller: &Caller, name: &ChannelName, patch: ChannelPatch) -> Result<ChannelView> {
+pub async fn update(
+    app: &App,
+    caller: &Caller,
+    name: &ChannelName,
+    patch: ChannelPatch,
+) -> Result<ChannelView> {
     caller.must_be_admin()?;
     let mut tx = app.begin().await?;
     let before = find(&mut tx, name).await?;
-    let (topics, tenants) =
-        (patch.topics.unwrap_or(before.topics.clone()), patch.tenants.unwrap_or(before.tenants.clone()));
+    let (topics, tenants) = (
+        patch.topics.unwrap_or(before.topics.clone()),
+        patch.tenants.unwrap_or(before.tenants.clone()),
+    );
     let after = checked(&mut tx, Channel { topics, tenants, ..before.clone() }).await?;
-    let (url, secret) = (patch.url.map(|url| seal_url(app, &after, &url)), seal_secret(app, &after, patch.secret)?);
+    let (url, secret) =
+        (patch.url.map(|url| seal_url(app, &after, &url)), seal_secret(app, &after, patch.secret)?);
     store::channels::update(&mut tx, &after, url.as_deref(), secret.as_deref()).await?;
     if url.is_some() || secret.is_some() {
         store::deliveries::hasten(&mut tx, name).await?;
     }
     let mut entry = json!(after);
-    (entry["url_replaced"], entry["secret_replaced"]) = (url.is_some().into(), secret.is_some().into());
-    audit::record(caller.name(), "channel.changed", name).before(&before).after(&entry).write(&mut tx).await?;
+    (entry["url_replaced"], entry["secret_replaced"]) =
+        (url.is_some().into(), secret.is_some().into());
+    audit::record(caller.name(), "channel.changed", name)
+        .before(&before)
+        .after(&entry)
+        .write(&mut tx)
+        .await?;
     let view = view(&mut tx, after).await?;
     tx.commit().await?;
     Ok(view)
@@ -131,13 +149,19 @@ pub async fn delete(app: &App, caller: &Caller, name: &ChannelName) -> Result<()
 
 async fn checked(db: &mut Db, mut channel: Channel) -> Result<Channel> {
     if channel.topics.contains(&Topic::Test) {
-        return Err(Error::invalid("topics", "A test reaches a channel whatever its topics. Leave it out."));
+        return Err(Error::invalid(
+            "topics",
+            "A test reaches a channel whatever its topics. Leave it out.",
+        ));
     }
     channel.topics = Topic::offered().filter(|topic| channel.topics.contains(topic)).collect();
     channel.tenants.sort();
     channel.tenants.dedup();
     if channel.tenants.len() > MOST_TENANTS {
-        return Err(Error::invalid("tenants", format!("Name at most {MOST_TENANTS} tenants, or none for all.")));
+        return Err(Error::invalid(
+            "tenants",
+            format!("Name at most {MOST_TENANTS} tenants, or none for all."),
+        ));
     }
     for tenant in &channel.tenants {
         if store::tenants::get(db, Scope::SYSTEM, tenant).await?.is_none() {
@@ -151,9 +175,16 @@ fn seal_url(app: &App, channel: &Channel, url: &ChannelUrl) -> Vec<u8> {
     app.key.seal(&ChannelUrl::purpose(&channel.name), url.expose())
 }
 
-fn seal_secret(app: &App, channel: &Channel, secret: Option<SigningSecret>) -> Result<Option<Vec<u8>>> {
+fn seal_secret(
+    app: &App,
+    channel: &Channel,
+    secret: Option<SigningSecret>,
+) -> Result<Option<Vec<u8>>> {
     if secret.is_some() && channel.kind == ChannelKind::Slack {
-        return Err(Error::invalid("secret", "Slack-style messages are not signed. Leave the secret out."));
+        return Err(Error::invalid(
+            "secret",
+            "Slack-style messages are not signed. Leave the secret out.",
+        ));
     }
     Ok(secret.map(|secret| app.key.seal(&SigningSecret::purpose(&channel.name), secret.expose())))
 }

@@ -27,7 +27,8 @@ use crate::{
 pub struct ClusterInput {
     /// Required to register, and never changed.
     pub name: Option<ClusterName>,
-    /// This or `context` is required to register. Its current context is checked live and stored encrypted.
+    /// This or `context` is required to register. Its current context is checked live and stored
+    /// encrypted.
     #[schema(value_type = Option<String>)]
     pub kubeconfig: Option<SecretString>,
     /// A context of the kubeconfig in the server's own settings.
@@ -53,7 +54,8 @@ impl ClusterInput {
     fn over(self, mut base: ClusterSettings) -> Result<ClusterSettings> {
         base.labels = self.labels.unwrap_or(base.labels);
         base.user_prefix = self.user_prefix.map_or(base.user_prefix, |prefix| prefix.trim().into());
-        base.group_prefix = self.group_prefix.map_or(base.group_prefix, |prefix| prefix.trim().into());
+        base.group_prefix =
+            self.group_prefix.map_or(base.group_prefix, |prefix| prefix.trim().into());
         base.platform_namespaces = self.platform_namespaces.unwrap_or(base.platform_namespaces);
         base.platform_namespaces.sort();
         base.platform_namespaces.dedup();
@@ -85,7 +87,8 @@ pub async fn register(app: &App, caller: &Caller, mut input: ClusterInput) -> Re
     let name = input.name.take().ok_or_else(|| required("name"))?;
     let given = (input.kubeconfig.take(), input.context.take());
     let settings = input.over(ClusterSettings::default())?;
-    let (credential, capabilities) = checked(app, given).await?.ok_or_else(|| required("kubeconfig"))?;
+    let (credential, capabilities) =
+        checked(app, given).await?.ok_or_else(|| required("kubeconfig"))?;
     let endpoint = credential.endpoint.clone();
     let id = hex::encode(rand::random::<[u8; 6]>());
     let cluster = Cluster {
@@ -102,14 +105,22 @@ pub async fn register(app: &App, caller: &Caller, mut input: ClusterInput) -> Re
     if !store::clusters::insert(&mut tx, &cluster, &app.seal(&cluster.name, &credential)).await? {
         return Err(Error::taken("name", format!("The name {} is taken.", cluster.name)));
     }
-    audit::record(caller.name(), "cluster.registered", &cluster.name).after(&cluster.settings).write(&mut tx).await?;
+    audit::record(caller.name(), "cluster.registered", &cluster.name)
+        .after(&cluster.settings)
+        .write(&mut tx)
+        .await?;
     store::sync::wake(&mut tx, &cluster.name).await?;
     tx.commit().await?;
     Ok(cluster)
 }
 
 /// New settings reach a namespace that already exists with its next roll-out.
-pub async fn update(app: &App, caller: &Caller, name: &ClusterName, mut input: ClusterInput) -> Result<Cluster> {
+pub async fn update(
+    app: &App,
+    caller: &Caller,
+    name: &ClusterName,
+    mut input: ClusterInput,
+) -> Result<Cluster> {
     caller.must_be_admin()?;
     let mut cluster = get(app, caller, name).await?;
     if input.name.take().is_some_and(|given| given != *name) {
@@ -126,8 +137,10 @@ pub async fn update(app: &App, caller: &Caller, name: &ClusterName, mut input: C
     let mut tx = app.begin().await?;
     for platform in &cluster.settings.platform_namespaces {
         if let Some(held) = store::namespaces::get(&mut tx, Scope::SYSTEM, name, platform).await? {
-            let message =
-                format!("{platform} belongs to tenant {}, whose pods would then reach every tenant.", held.tenant);
+            let message = format!(
+                "{platform} belongs to tenant {}, whose pods would then reach every tenant.",
+                held.tenant
+            );
             return Err(Error::invalid("platform_namespaces", message));
         }
     }
@@ -141,12 +154,17 @@ pub async fn update(app: &App, caller: &Caller, name: &ClusterName, mut input: C
         audit::record(caller.name(), "cluster.credential_replaced", name).write(&mut tx).await?;
     }
     tx.commit().await?;
-    requests::refresh(app, RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() }).await;
+    requests::refresh(
+        app,
+        RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() },
+    )
+    .await;
     Ok(cluster)
 }
 
 fn credential(kubeconfig: &SecretString) -> Result<Credential> {
-    Credential::from_kubeconfig(kubeconfig.expose_secret()).map_err(|why| Error::invalid("kubeconfig", why))
+    Credential::from_kubeconfig(kubeconfig.expose_secret())
+        .map_err(|why| Error::invalid("kubeconfig", why))
 }
 
 /// Takes a pasted kubeconfig or the name of a context, if either is given.
@@ -162,7 +180,9 @@ async fn checked(
     };
     let (client, credential) = match given {
         (None, None) => return Ok(None),
-        (Some(_), Some(_)) => return Err(refused("Give a kubeconfig or a context, and not both.".into())),
+        (Some(_), Some(_)) => {
+            return Err(refused("Give a kubeconfig or a context, and not both.".into()));
+        }
         (None, Some(context)) => app.own_context(context).await.map_err(refused)?,
         (Some(kubeconfig), None) => {
             let credential = credential(&kubeconfig)?;
@@ -171,16 +191,22 @@ async fn checked(
     };
     let missing = client.missing_rights().await.map_err(failed)?;
     if !missing.is_empty() {
-        let more = if missing.len() > 6 { format!(" and {} more", missing.len() - 6) } else { String::new() };
+        let more = if missing.len() > 6 {
+            format!(" and {} more", missing.len() - 6)
+        } else {
+            String::new()
+        };
         let lacks = listed(missing.iter().take(6));
         return Err(refused(format!(
-            "This account cannot {lacks}{more}. `leasehold cluster manifest` prints the role it needs."
+            "This account cannot {lacks}{more}. `leasehold cluster manifest` prints the role it \
+             needs."
         )));
     }
     Ok(Some((credential, client.capabilities().await.map_err(failed)?)))
 }
 
-/// A kubeconfig for Leasehold's ServiceAccount in `home`. `file` and `context` are the admin's own, and are trusted.
+/// A kubeconfig for Leasehold's ServiceAccount in `home`. `file` and `context` are the admin's own,
+/// and are trusted.
 pub async fn account_kubeconfig(
     file: Option<&std::path::Path>,
     context: Option<String>,

@@ -26,7 +26,12 @@ pub struct Retried {
     pub count: u64,
 }
 
-pub async fn list(app: &App, caller: &Caller, filter: &DeliveryFilter, paging: &Paging) -> Result<Page<Delivery>> {
+pub async fn list(
+    app: &App,
+    caller: &Caller,
+    filter: &DeliveryFilter,
+    paging: &Paging,
+) -> Result<Page<Delivery>> {
     caller.must_oversee()?;
     store::deliveries::list(&mut *app.db().await?, caller.scope(), filter, paging).await
 }
@@ -82,10 +87,14 @@ pub async fn test_channel(app: &App, caller: &Caller, name: &ChannelName) -> Res
 pub async fn test_mail(app: &App, caller: &Caller) -> Result<Delivery> {
     caller.must_be_admin()?;
     if app.services.mail_from.is_none() {
-        return Err(Error::conflict("No mail server is set. Start Leasehold with LEASEHOLD_SMTP_HOST."));
+        return Err(Error::conflict(
+            "No mail server is set. Start Leasehold with LEASEHOLD_SMTP_HOST.",
+        ));
     }
     if caller.user.email.is_none() {
-        return Err(Error::conflict("A test goes to your own address, and your account has none. Add one first."));
+        return Err(Error::conflict(
+            "A test goes to your own address, and your account has none. Add one first.",
+        ));
     }
     let mut tx = app.begin().await?;
     let delivery = queue_test(&mut tx, caller, Receiver::Account(caller.name())).await?;
@@ -96,7 +105,8 @@ pub async fn test_mail(app: &App, caller: &Caller) -> Result<Delivery> {
 
 async fn queue_test(db: &mut Db, caller: &Caller, receiver: Receiver<'_>) -> Result<Delivery> {
     let text = format!("{} sent this to check that notices arrive here.", caller.name());
-    let notice = store::notices::insert_test(db, "A test from Leasehold", &text, "/notices").await?;
+    let notice =
+        store::notices::insert_test(db, "A test from Leasehold", &text, "/notices").await?;
     let made = store::deliveries::insert(db, notice, &[receiver]).await?;
     find(db, caller, made[0]).await
 }

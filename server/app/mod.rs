@@ -1,5 +1,5 @@
-//! Use cases, a file for each subject: authorise, open the transaction, call the domain and the store.
-//! Pages and REST both call these.
+//! Use cases, a file for each subject: authorise, open the transaction, call the domain and the
+//! store. Pages and REST both call these.
 
 pub mod account;
 pub mod adoption;
@@ -89,7 +89,12 @@ impl std::ops::Deref for App {
 
 impl App {
     /// Migrates the database, and refuses a key that does not open what it holds.
-    pub async fn open(database_url: &str, key: SecretKey, public_url: Url, services: Services) -> anyhow::Result<Self> {
+    pub async fn open(
+        database_url: &str,
+        key: SecretKey,
+        public_url: Url,
+        services: Services,
+    ) -> anyhow::Result<Self> {
         let pool = store::open(database_url).await?;
         let app = Self(Arc::new(Shared {
             pool,
@@ -137,7 +142,9 @@ impl App {
             return Ok(client.clone());
         }
         let client = match self.unseal(name, &sealed)? {
-            Credential { context: Some(context), .. } => self.own_context(context).await.map_err(Error::Unavailable)?.0,
+            Credential { context: Some(context), .. } => {
+                self.own_context(context).await.map_err(Error::Unavailable)?.0
+            }
             credential => Client::connect(&credential).await?,
         };
         clients().insert(name.clone(), (sealed, client.clone()));
@@ -149,14 +156,22 @@ impl App {
     }
 
     async fn own_context(&self, context: String) -> Result<(Client, Credential), String> {
-        let file = self.services.kubeconfig.as_deref().ok_or("The server was started without LEASEHOLD_KUBECONFIG.")?;
+        let file = self
+            .services
+            .kubeconfig
+            .as_deref()
+            .ok_or("The server was started without LEASEHOLD_KUBECONFIG.")?;
         let connected = Client::trusted(Some(file), Some(context.clone())).await;
-        let (client, endpoint) = connected.map_err(|error| format!("LEASEHOLD_KUBECONFIG: {error}"))?;
+        let (client, endpoint) =
+            connected.map_err(|error| format!("LEASEHOLD_KUBECONFIG: {error}"))?;
         Ok((client, Credential::of_context(endpoint, context)))
     }
 
     fn seal(&self, name: &ClusterName, credential: &Credential) -> Vec<u8> {
-        self.key.seal(&format!("cluster {name}"), &serde_json::to_vec(credential).expect("it has only string keys"))
+        self.key.seal(
+            &format!("cluster {name}"),
+            &serde_json::to_vec(credential).expect("it has only string keys"),
+        )
     }
 
     fn unseal(&self, name: &ClusterName, sealed: &[u8]) -> anyhow::Result<Credential> {
@@ -170,6 +185,8 @@ async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> 
 }
 
 /// For `deserialize_with` in a patch: tells a field that is set to null from one that is left out.
-fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<T>>, D::Error> {
+fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Option<T>>, D::Error> {
     Option::deserialize(deserializer).map(Some)
 }

@@ -51,7 +51,12 @@ pub async fn preview(app: &App, caller: &Caller, name: &UserName) -> Result<Offb
     report(db, &user).await
 }
 
-pub async fn offboard(app: &App, caller: &Caller, name: &UserName, handover: Handover) -> Result<Offboarding> {
+pub async fn offboard(
+    app: &App,
+    caller: &Caller,
+    name: &UserName,
+    handover: Handover,
+) -> Result<Offboarding> {
     let mut tx = app.begin().await?;
     users::find(&mut tx, caller, name).await?;
     caller.must_be_admin()?;
@@ -60,7 +65,10 @@ pub async fn offboard(app: &App, caller: &Caller, name: &UserName, handover: Han
     if let Some(successor) = &handover.successor {
         let known = store::users::get(&mut tx, successor).await?;
         if successor == name || !known.is_some_and(|known| known.can_approve()) {
-            return Err(Error::invalid("successor", "Name another person whose account is active."));
+            return Err(Error::invalid(
+                "successor",
+                "Name another person whose account is active.",
+            ));
         }
     }
     let report = report(&mut tx, &user).await?;
@@ -72,7 +80,9 @@ pub async fn offboard(app: &App, caller: &Caller, name: &UserName, handover: Han
         if after.owners.extract_if(.., |owner| owner == name).count() > 0 {
             after.owners.extend(handover.successor.clone());
         }
-        if before.owners.contains(name) && after.owners.iter().all(|owner| before.disabled.contains(owner)) {
+        if before.owners.contains(name)
+            && after.owners.iter().all(|owner| before.disabled.contains(owner))
+        {
             return Err(Error::invalid(
                 "successor",
                 format!("{name} is the only owner of {tenant}. Name who takes it over."),
@@ -94,12 +104,18 @@ pub(super) async fn follow_account(db: &mut Db, caller: &Caller, user: &User) ->
     if user.disabled {
         store::credentials::end_sessions_and_tokens(db, name).await?;
         requests::forget(db, name).await?;
-        tenants.extend(store::namespaces::granted_to(db, &hats).await?.into_iter().map(|namespace| namespace.tenant));
+        tenants.extend(
+            store::namespaces::granted_to(db, &hats)
+                .await?
+                .into_iter()
+                .map(|namespace| namespace.tenant),
+        );
     }
     tenants.sort();
     tenants.dedup();
     let leavers = Vec::from_iter(user.disabled.then(|| Subject::user(name)));
-    let cause = format!("The account {name} was {}", if user.disabled { "disabled" } else { "enabled" });
+    let cause =
+        format!("The account {name} was {}", if user.disabled { "disabled" } else { "enabled" });
     for tenant in tenants {
         namespaces::follow_team(db, &tenant, &leavers, caller.name(), &cause).await?;
     }
@@ -125,7 +141,8 @@ async fn report(db: &mut Db, user: &User) -> Result<Offboarding> {
             }
             (_, Some(binding)) if holding.origin == Origin::Foreign => {
                 format!(
-                    "The binding {binding}, which Leasehold did not make, gives {name} {}. Delete it.",
+                    "The binding {binding}, which Leasehold did not make, gives {name} {}. Delete \
+                     it.",
                     place(&holding)
                 )
             }
@@ -134,17 +151,25 @@ async fn report(db: &mut Db, user: &User) -> Result<Offboarding> {
         survives.push(Survivor { text, holding: Some(holding) });
     }
     let written = access_review::once_written_by(db, name).await?;
-    for holding in access_review::list(db, Scope::SYSTEM, &AccessFilter::default(), now, &all).await?.items {
+    for holding in
+        access_review::list(db, Scope::SYSTEM, &AccessFilter::default(), now, &all).await?.items
+    {
         let Some(home) = holding.subject_namespace.clone() else { continue };
         if written.contains(&(holding.cluster.clone(), home.clone())) {
-            let account = format!("The ServiceAccount {home}/{} has {}", holding.subject, place(&holding));
-            let text = format!("{account}, and {name} could have taken its token. Delete it and make it again.");
+            let account =
+                format!("The ServiceAccount {home}/{} has {}", holding.subject, place(&holding));
+            let text = format!(
+                "{account}, and {name} could have taken its token. Delete it and make it again."
+            );
             survives.push(Survivor { text, holding: Some(holding) });
         }
     }
     for account in store::users::list(db, &all).await?.items {
         if account.automation_for.is_some() && account.created_by == *name && !account.disabled {
-            let text = format!("{name} has held the tokens of the automation account {}. Disable it.", account.name);
+            let text = format!(
+                "{name} has held the tokens of the automation account {}. Disable it.",
+                account.name
+            );
             survives.push(Survivor { text, holding: None });
         }
     }

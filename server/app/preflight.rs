@@ -39,7 +39,11 @@ const FORESEEN: [&str; 7] = [
     "being terminated",
 ];
 
-async fn stored(app: &App, caller: &Caller, at: &Address) -> Result<(Namespace, Revision, Cluster)> {
+async fn stored(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+) -> Result<(Namespace, Revision, Cluster)> {
     let db = &mut *app.db().await?;
     let namespace = namespaces::find(db, caller.scope(), at).await?;
     let (revision, cluster) =
@@ -48,19 +52,28 @@ async fn stored(app: &App, caller: &Caller, at: &Address) -> Result<(Namespace, 
 }
 
 /// The policies and bindings that select `namespace`.
-async fn policies(db: &mut Db, cluster: &Cluster, namespace: &Value, exempt: &install::Exempt) -> Result<Vec<Value>> {
+async fn policies(
+    db: &mut Db,
+    cluster: &Cluster,
+    namespace: &Value,
+    exempt: &install::Exempt,
+) -> Result<Vec<Value>> {
     let chosen: std::collections::BTreeMap<_, _> = admission::chosen(namespace).collect();
-    let guardrails = store::guardrails::named(db, &chosen.keys().copied().collect::<Vec<_>>()).await?;
+    let guardrails =
+        store::guardrails::named(db, &chosen.keys().copied().collect::<Vec<_>>()).await?;
     Ok(guardrails
         .iter()
         .flat_map(|it| install::policy(&cluster.id, it, &[chosen[it.name.as_str()]].into(), exempt))
         .collect())
 }
 
-/// The bundle with its guardrails, for `leasehold preflight --rules`. It does not name the cluster's admins.
+/// The bundle with its guardrails, for `leasehold preflight --rules`. It does not name the
+/// cluster's admins.
 pub async fn rules(app: &App, caller: &Caller, at: &Address) -> Result<String> {
     let (_, revision, cluster) = stored(app, caller, at).await?;
-    let policies = policies(&mut *app.db().await?, &cluster, revision.bundle.namespace(), &Default::default()).await?;
+    let policies =
+        policies(&mut *app.db().await?, &cluster, revision.bundle.namespace(), &Default::default())
+            .await?;
     Ok(yaml::write_all(revision.stamped().iter().chain(&policies)))
 }
 
@@ -68,7 +81,8 @@ fn unfit(why: ManifestError) -> Error {
     Error::invalid("manifest", why.to_string())
 }
 
-/// The caller as the cluster knows them. No group of Leasehold's can stand for one of Kubernetes' own.
+/// The caller as the cluster knows them. No group of Leasehold's can stand for one of Kubernetes'
+/// own.
 fn identity(caller: &Caller, cluster: &Cluster) -> Identity {
     let group = |name: &str| Subject { kind: SubjectKind::Group, ..Subject::user(name) };
     let groups = caller.user.groups.iter().map(|name| cluster.settings.name_of(&group(name)));
@@ -84,21 +98,27 @@ pub async fn run(app: &App, caller: &Caller, at: &Address, manifest: Vec<u8>) ->
     if manifest.objects.len() > MOST_OBJECTS {
         return Err(unfit(ManifestError::TooMany { limit: MOST_OBJECTS, what: "objects" }));
     }
-    let (client, user, name) = (app.client(&at.cluster).await?, identity(caller, &cluster), at.namespace.clone());
+    let (client, user, name) =
+        (app.client(&at.cluster).await?, identity(caller, &cluster), at.namespace.clone());
     let live = if record.applied_revision > 0 { surroundings(&client, &name).await? } else { None };
     let mut tried = Vec::new();
     if live.is_some() {
-        let trials =
-            preflight::placed(&manifest, &name).into_iter().map(|object| try_one(&client, &user, &name, object));
+        let trials = preflight::placed(&manifest, &name)
+            .into_iter()
+            .map(|object| try_one(&client, &user, &name, object));
         tried = stream::iter(trials).buffered(AT_ONCE).try_collect().await?;
     }
     let mut notes = Vec::from_iter(
-        live.is_none().then(|| "The namespace is not on the cluster yet, so there was no dry run.".into()),
+        live.is_none()
+            .then(|| "The namespace is not on the cluster yet, so there was no dry run.".into()),
     );
     let mut objects = live.unwrap_or_else(|| revision.stamped());
     {
         let db = &mut *app.db().await?;
-        let exempt = install::Exempt::with(None, &store::guardrails::cluster_admins(db, &cluster.name).await?);
+        let exempt = install::Exempt::with(
+            None,
+            &store::guardrails::cluster_admins(db, &cluster.name).await?,
+        );
         objects.extend(policies(db, &cluster, &objects[0], &exempt).await?);
         notes.extend(
             guardrails::unguarded(db, &cluster)
@@ -109,7 +129,8 @@ pub async fn run(app: &App, caller: &Caller, at: &Address, manifest: Vec<u8>) ->
     objects.extend(tried.iter_mut().flatten().filter_map(|dry_run| dry_run.existing.take()));
     let chain = move || {
         let mut world = World::new(&Manifest::from_values(objects)?, &name)?;
-        (world.user, world.pod_security, world.complete) = (user, cluster.capabilities.pod_security, true);
+        (world.user, world.pod_security, world.complete) =
+            (user, cluster.capabilities.pod_security, true);
         world.notes.extend(notes);
         preflight::run(&manifest, &name, world)
     };
@@ -125,35 +146,57 @@ pub async fn run(app: &App, caller: &Caller, at: &Address, manifest: Vec<u8>) ->
 /// The live Namespace, then what admission reads in it.
 async fn surroundings(client: &Client, name: &str) -> Result<Option<Vec<Value>>, Fault> {
     let Some(namespace) = client.get(kinds::NAMESPACE, "", name).await? else { return Ok(None) };
-    let lists = [kinds::QUOTA, kinds::LIMIT_RANGE, kinds::SERVICE_ACCOUNT].map(|kind| client.list(kind, name));
-    Ok(Some([namespace].into_iter().chain(futures::future::try_join_all(lists).await?.into_iter().flatten()).collect()))
+    let lists = [kinds::QUOTA, kinds::LIMIT_RANGE, kinds::SERVICE_ACCOUNT]
+        .map(|kind| client.list(kind, name));
+    Ok(Some(
+        [namespace]
+            .into_iter()
+            .chain(futures::future::try_join_all(lists).await?.into_iter().flatten())
+            .collect(),
+    ))
 }
 
 /// An object for another namespace is not sent anywhere.
-async fn try_one(client: &Client, user: &Identity, namespace: &str, object: Object) -> Result<Option<DryRun>, Fault> {
+async fn try_one(
+    client: &Client,
+    user: &Identity,
+    namespace: &str,
+    object: Object,
+) -> Result<Option<DryRun>, Fault> {
     match object.namespace().is_none_or(|named| named == namespace) {
         true => client.dry_run_as(user, &object, namespace).await.map(Some),
         false => Ok(None),
     }
 }
 
-/// Someone who only oversees the tenant has no rights in its namespace, which says nothing about the manifest.
+/// Someone who only oversees the tenant has no rights in its namespace, which says nothing about
+/// the manifest.
 fn add_dry_run(checked: &mut Checked, DryRun { refusal, warnings, .. }: DryRun, belongs: bool) {
-    let foreseen = |words: &str| naming::guardrail_in(words).is_some() || FORESEEN.iter().any(|it| words.contains(it));
-    let new = warnings.into_iter().filter(|words| !foreseen(words) && !words.contains("violate PodSecurity"));
+    let foreseen = |words: &str| {
+        naming::guardrail_in(words).is_some() || FORESEEN.iter().any(|it| words.contains(it))
+    };
+    let new = warnings
+        .into_iter()
+        .filter(|words| !foreseen(words) && !words.contains("violate PodSecurity"));
     new.for_each(|warning| checked.warn(warning));
     match refusal {
         None => checked.pass("The API server admits it."),
         Some(words) if words.contains("\" cannot ") && !belongs => {
             checked.warn(format!("There was no dry run: {words}"))
         }
-        Some(words) if words.contains("\" cannot ") => drop(checked.refuse(words, "Request a role that allows it.")),
-        Some(words) if foreseen(&words) && !checked.allowed => checked.pass("The API server refuses it too."),
+        Some(words) if words.contains("\" cannot ") => {
+            drop(checked.refuse(words, "Request a role that allows it."))
+        }
+        Some(words) if foreseen(&words) && !checked.allowed => {
+            checked.pass("The API server refuses it too.")
+        }
         // The file makes the account first, which a dry run does not.
-        Some(words) if words.contains("serviceaccount \"") => checked.pass("It waits for its ServiceAccount."),
-        Some(words) => drop(
-            checked
-                .refuse(words, "These are the cluster's own words. If they name a webhook or a policy, ask its owner."),
-        ),
+        Some(words) if words.contains("serviceaccount \"") => {
+            checked.pass("It waits for its ServiceAccount.")
+        }
+        Some(words) => drop(checked.refuse(
+            words,
+            "These are the cluster's own words. If they name a webhook or a policy, ask its owner.",
+        )),
     }
 }

@@ -46,7 +46,12 @@ pub async fn get(app: &App, _: &Caller, name: &ProfileName) -> Result<Profile> {
 }
 
 /// Stores a new revision, unless nothing differs. No namespace changes.
-pub async fn put(app: &App, caller: &Caller, name: &ProfileName, spec: ProfileSpec) -> Result<Profile> {
+pub async fn put(
+    app: &App,
+    caller: &Caller,
+    name: &ProfileName,
+    spec: ProfileSpec,
+) -> Result<Profile> {
     caller.must_be_admin()?;
     spec.check()?;
     let mut tx = app.begin().await?;
@@ -56,17 +61,30 @@ pub async fn put(app: &App, caller: &Caller, name: &ProfileName, spec: ProfileSp
     if let Some(same) = before.as_ref().filter(|before| before.spec == spec) {
         return Ok(same.clone());
     }
-    let profile =
-        Profile { name: name.clone(), revision: before.as_ref().map_or(1, |before| before.revision + 1), spec };
+    let profile = Profile {
+        name: name.clone(),
+        revision: before.as_ref().map_or(1, |before| before.revision + 1),
+        spec,
+    };
     store::profiles::insert(&mut tx, &profile).await?;
-    audit::record(caller.name(), "profile.changed", name).before(&before).after(&profile).write(&mut tx).await?;
+    audit::record(caller.name(), "profile.changed", name)
+        .before(&before)
+        .after(&profile)
+        .write(&mut tx)
+        .await?;
     tx.commit().await?;
     requests::refresh(app, Default::default()).await;
     Ok(profile)
 }
 
-/// The caller's namespaces on this profile that a roll-out would change. `edit` tries a spec that is not saved yet.
-pub async fn impact(app: &App, caller: &Caller, name: &ProfileName, edit: Option<ProfileSpec>) -> Result<Vec<Impact>> {
+/// The caller's namespaces on this profile that a roll-out would change. `edit` tries a spec that
+/// is not saved yet.
+pub async fn impact(
+    app: &App,
+    caller: &Caller,
+    name: &ProfileName,
+    edit: Option<ProfileSpec>,
+) -> Result<Vec<Impact>> {
     let mut profile = get(app, caller, name).await?;
     if let Some(spec) = edit {
         spec.check()?;
@@ -74,22 +92,36 @@ pub async fn impact(app: &App, caller: &Caller, name: &ProfileName, edit: Option
     }
     let (db, mut impacts) = (&mut *app.db().await?, Vec::new());
     let filter = NamespaceFilter { profile: Some(name.clone()), ..NamespaceFilter::default() };
-    for namespace in store::namespaces::list(db, caller.scope(), &filter, &Paging::all()).await?.items {
+    for namespace in
+        store::namespaces::list(db, caller.scope(), &filter, &Paging::all()).await?.items
+    {
         let current = store::revisions::current(db, &namespace).await?;
         let mut spec = bundles::Spec { profile: profile.clone(), ..current.spec };
         let tenant = tenants::find(db, caller.scope(), &namespace.tenant).await?;
         spec.settle(&tenant, &clusters::find(db, &namespace.cluster).await?.settings);
-        let details = bundles::describe(&ChangeSet::between(&current.bundle, &bundles::render(&spec)));
+        let details =
+            bundles::describe(&ChangeSet::between(&current.bundle, &bundles::render(&spec)));
         if !details.is_empty() || namespace.profile_revision != profile.revision {
             let (cluster, pinned) = (namespace.cluster, namespace.profile_revision);
-            impacts.push(Impact { tenant: namespace.tenant, cluster, namespace: namespace.name, pinned, details });
+            impacts.push(Impact {
+                tenant: namespace.tenant,
+                cluster,
+                namespace: namespace.name,
+                pinned,
+                details,
+            });
         }
     }
     Ok(impacts)
 }
 
 /// Opens a `rollout` request for each namespace that is behind.
-pub async fn roll_out(app: &App, caller: &Caller, name: &ProfileName, rollout: Rollout) -> Result<Vec<Submission>> {
+pub async fn roll_out(
+    app: &App,
+    caller: &Caller,
+    name: &ProfileName,
+    rollout: Rollout,
+) -> Result<Vec<Submission>> {
     caller.must_be_admin()?;
     let draft = |impact: Impact| Draft {
         tenant: impact.tenant,
@@ -98,5 +130,10 @@ pub async fn roll_out(app: &App, caller: &Caller, name: &ProfileName, rollout: R
         reason: rollout.reason.clone(),
         ask: Ask::Rollout(RolloutAsk::default()),
     };
-    requests::submit_all(app, caller, impact(app, caller, name, None).await?.into_iter().map(draft).collect()).await
+    requests::submit_all(
+        app,
+        caller,
+        impact(app, caller, name, None).await?.into_iter().map(draft).collect(),
+    )
+    .await
 }

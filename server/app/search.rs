@@ -34,7 +34,9 @@ pub struct Found {
 
 impl Found {
     pub fn is_empty(&self) -> bool {
-        self.tenants.items.is_empty() && self.namespaces.items.is_empty() && self.requests.items.is_empty()
+        self.tenants.items.is_empty()
+            && self.namespaces.items.is_empty()
+            && self.requests.items.is_empty()
     }
 }
 
@@ -42,7 +44,14 @@ pub async fn search(app: &App, caller: &Caller, Search { q }: Search) -> Result<
     let few = &Paging::first(if q.is_some() { SHOWN } else { 0 });
     Ok(Found {
         tenants: tenants::list(app, caller, &TenantFilter { q: q.clone() }, few).await?,
-        namespaces: namespaces::list(app, caller, &NamespaceFilter { q: q.clone(), ..Default::default() }, few).await?,
-        requests: requests::list(app, caller, &RequestFilter { q, ..Default::default() }, few).await?,
+        namespaces: namespaces::list(
+            app,
+            caller,
+            &NamespaceFilter { q: q.clone(), ..Default::default() },
+            few,
+        )
+        .await?,
+        requests: requests::list(app, caller, &RequestFilter { q, ..Default::default() }, few)
+            .await?,
     })
 }

@@ -18,7 +18,8 @@ pub async fn put(app: &App, caller: &Caller, settings: Settings) -> Result<Setti
         return Err(Error::invalid("offered_roles", "Offer at most 100 roles."));
     }
     if settings.offered_roles.iter().any(|role| role.as_str() == "cluster-admin") {
-        let why = "Even within one namespace, cluster-admin can change its quota and relabel it out of Pod Security.";
+        let why = "Even within one namespace, cluster-admin can change its quota and relabel it \
+                   out of Pod Security.";
         return Err(Error::invalid("offered_roles", why));
     }
     if !(1..=100_000).contains(&settings.denials_per_tenant) {

@@ -40,7 +40,11 @@ pub struct Step {
 }
 
 impl Step {
-    fn new(name: &'static str, title: &'static str, (state, detail): (Progress, impl Into<String>)) -> Self {
+    fn new(
+        name: &'static str,
+        title: &'static str,
+        (state, detail): (Progress, impl Into<String>),
+    ) -> Self {
         Self { name, title, state, detail: detail.into(), path: None }
     }
 
@@ -54,18 +58,26 @@ pub async fn checklist(app: &App, caller: &Caller) -> Result<Vec<Step>> {
     let db = &mut *app.db().await?;
     let clusters = store::clusters::list(db, &Paging::all()).await?.items;
     let cluster = match &clusters[..] {
-        [] => (Progress::Todo, "Give Leasehold an account on a cluster, and paste its kubeconfig.".into()),
-        all => (Progress::Done, format!("Registered: {}.", listed(all.iter().take(10).map(|it| &it.name)))),
+        [] => (
+            Progress::Todo,
+            "Give Leasehold an account on a cluster, and paste its kubeconfig.".into(),
+        ),
+        all => (
+            Progress::Done,
+            format!("Registered: {}.", listed(all.iter().take(10).map(|it| &it.name))),
+        ),
     };
     let sign_on = match single_sign_on::label(app) {
         Some(provider) => (Progress::Done, format!("People sign in with {provider}.")),
         None => {
-            let variables = "LEASEHOLD_OIDC_ISSUER, LEASEHOLD_OIDC_CLIENT_ID and LEASEHOLD_OIDC_CLIENT_SECRET";
+            let variables =
+                "LEASEHOLD_OIDC_ISSUER, LEASEHOLD_OIDC_CLIENT_ID and LEASEHOLD_OIDC_CLIENT_SECRET";
             let callback = app.link("/sign-in/oidc/callback");
             (
                 Progress::Optional,
                 format!(
-                    "Register {callback} with your OpenID Connect provider, and restart with {variables}. Until then, people need local accounts."
+                    "Register {callback} with your OpenID Connect provider, and restart with \
+                     {variables}. Until then, people need local accounts."
                 ),
             )
         }
@@ -73,8 +85,14 @@ pub async fn checklist(app: &App, caller: &Caller) -> Result<Vec<Step>> {
     let workflows = store::workflows::list(db, &Paging::all()).await?.items;
     let approver = match store::users::admins(db).await? {
         2.. => (Progress::Done, "Another admin can approve an admin's requests."),
-        _ if workflows.iter().any(spares_a_second_admin) => (Progress::Done, "A workflow names who else approves."),
-        _ => (Progress::Todo, "Nobody approves their own request. Add another admin, or a workflow that names others."),
+        _ if workflows.iter().any(spares_a_second_admin) => {
+            (Progress::Done, "A workflow names who else approves.")
+        }
+        _ => (
+            Progress::Todo,
+            "Nobody approves their own request. Add another admin, or a workflow that names \
+             others.",
+        ),
     };
     let tenant = match store::tenants::any(db).await? {
         true => (Progress::Done, "Its people can request namespaces."),
@@ -91,18 +109,19 @@ pub async fn checklist(app: &App, caller: &Caller) -> Result<Vec<Step>> {
 
 fn spares_a_second_admin(Workflow { spec, .. }: &Workflow) -> bool {
     let mut named = spec.stages.iter().map(|stage| &stage.approvers);
-    let others = spec.allow_self_approval || named.any(|approvers| approvers.users.len() + approvers.groups.len() > 0);
+    let others = spec.allow_self_approval
+        || named.any(|approvers| approvers.users.len() + approvers.groups.len() > 0);
     others && (spec.matches.kinds.is_empty() || spec.matches.kinds.contains(&Kind::Namespace))
 }
 
 async fn webhook(app: &App, db: &mut Db, clusters: &[Cluster]) -> Result<Step> {
-    let step = |standing: (_, String)| Step::new("webhook", "Let clusters reach the webhook", standing);
+    let step =
+        |standing: (_, String)| Step::new("webhook", "Let clusters reach the webhook", standing);
     for cluster in clusters {
         let defaults = store::guardrails::status(db, &cluster.name).await?.mutation_problem;
         if let Some(why) = guardrails::unguarded(db, cluster).await?.or(defaults) {
-            return Ok(
-                step((Progress::Todo, format!("{}: {why}", cluster.name))).at(format!("/clusters/{}", cluster.name))
-            );
+            return Ok(step((Progress::Todo, format!("{}: {why}", cluster.name)))
+                .at(format!("/clusters/{}", cluster.name)));
         }
     }
     let old = clusters.iter().filter(|cluster| Route::of(&cluster.capabilities) == Route::Webhook);
@@ -110,15 +129,22 @@ async fn webhook(app: &App, db: &mut Db, clusters: &[Cluster]) -> Result<Step> {
     Ok(step(match app.gate() {
         _ if clusters.is_empty() => (
             Progress::Todo,
-            "Clusters before Kubernetes 1.30 need it for guardrails. It is tried as soon as one is registered.".into(),
+            "Clusters before Kubernetes 1.30 need it for guardrails. It is tried as soon as one \
+             is registered."
+                .into(),
         ),
-        Some(gate) if !old.is_empty() => (Progress::Done, format!("It is reached at {} from {old}.", gate.url)),
-        Some(_) => {
-            (Progress::Done, "Every cluster enforces guardrails by itself. The webhook is on, for pod defaults.".into())
+        Some(gate) if !old.is_empty() => {
+            (Progress::Done, format!("It is reached at {} from {old}.", gate.url))
         }
+        Some(_) => (
+            Progress::Done,
+            "Every cluster enforces guardrails by itself. The webhook is on, for pod defaults."
+                .into(),
+        ),
         None => (
             Progress::Done,
-            "Every cluster enforces guardrails by itself. Only pod defaults would need LEASEHOLD_WEBHOOK_LISTEN."
+            "Every cluster enforces guardrails by itself. Only pod defaults would need \
+             LEASEHOLD_WEBHOOK_LISTEN."
                 .into(),
         ),
     }))

@@ -1,4 +1,5 @@
-//! Signs people in through the identity provider, and takes back what it vouched for when they stay away.
+//! Signs people in through the identity provider, and takes back what it vouched for when they stay
+//! away.
 
 use chrono::Utc;
 use serde_json::json;
@@ -53,7 +54,12 @@ pub async fn begin(app: &App, next: &str) -> Result<Departure> {
 }
 
 /// `cookie` is that of the browser's [`Departure`], and `address` is where the browser calls from.
-pub async fn finish(app: &App, cookie: Option<&str>, answer: Answer, address: &str) -> Result<Arrival> {
+pub async fn finish(
+    app: &App,
+    cookie: Option<&str>,
+    answer: Answer,
+    address: &str,
+) -> Result<Arrival> {
     let provider = provider(app)?;
     let vouched = provider.finish(&app.key, &app.link(CALLBACK), cookie, answer).await?;
     let admitted = admit(app, provider, &vouched, address).await;
@@ -72,7 +78,8 @@ async fn admit(app: &App, provider: &Provider, vouched: &Vouched, address: &str)
     let person = provider.settings.claims.read(claims).map_err(Error::Forbidden)?;
     let now = Utc::now();
     let mut tx = app.begin().await?;
-    // The lock under which accounts change, so that a sign-in cannot write over an account being disabled.
+    // The lock under which accounts change, so that a sign-in cannot write over an account being
+    // disabled.
     store::locks::all_tenants(&mut tx).await?;
     let mut identity = match store::identities::get(&mut tx, issuer, subject).await? {
         Some(identity) => identity,
@@ -83,7 +90,10 @@ async fn admit(app: &App, provider: &Provider, vouched: &Vouched, address: &str)
     }
     let before = account_of(&mut tx, &identity).await?;
     if before.disabled {
-        return Err(Error::forbidden(format!("The account {} is disabled. An admin can enable it.", before.name)));
+        return Err(Error::forbidden(format!(
+            "The account {} is disabled. An admin can enable it.",
+            before.name
+        )));
     }
     let (after, given) = person.renew(&before, identity.given);
     let standing = |user: &User| (user.groups.clone(), user.admin, user.auditor);
@@ -97,26 +107,38 @@ async fn admit(app: &App, provider: &Provider, vouched: &Vouched, address: &str)
             .await?;
     }
     let lapses_at = provider.settings.lifetime.after(now);
-    store::identities::save(&mut tx, &Identity { given, lapses_at: Some(lapses_at), ..identity }).await?;
-    let cookie = secrets::generate();
-    credentials::start_session(&mut tx, &secrets::hash(&cookie), &after.name, account::SESSION_LIFETIME.after(now))
+    store::identities::save(&mut tx, &Identity { given, lapses_at: Some(lapses_at), ..identity })
         .await?;
+    let cookie = secrets::generate();
+    credentials::start_session(
+        &mut tx,
+        &secrets::hash(&cookie),
+        &after.name,
+        account::SESSION_LIFETIME.after(now),
+    )
+    .await?;
     let entry = json!({"issuer": issuer, "subject": subject, "lapses_at": lapses_at});
     audit::record(&after.name, "sign_in.succeeded", address).after(&entry).write(&mut tx).await?;
     tx.commit().await?;
     if moved {
-        requests::refresh(app, RequestFilter { author: Some(after.name), ..RequestFilter::default() }).await;
+        requests::refresh(
+            app,
+            RequestFilter { author: Some(after.name), ..RequestFilter::default() },
+        )
+        .await;
     }
     Ok(cookie)
 }
 
-/// Makes the account of a subject who is new here. A name proves nothing, so one that is taken is refused.
+/// Makes the account of a subject who is new here. A name proves nothing, so one that is taken is
+/// refused.
 async fn enrol(db: &mut Db, vouched: &Vouched, person: &Person) -> Result<Identity> {
-    let (user, given) = person.renew(&users::blank(person.name.clone(), &UserName::system()), Roles::default());
+    let (user, given) =
+        person.renew(&users::blank(person.name.clone(), &UserName::system()), Roles::default());
     match users::insert(db, &user, None).await {
         Err(Error::Taken(_) | Error::Invalid(_)) => Err(Error::forbidden(format!(
             "The name {} belongs to another account here, and accounts are never merged by name. \
-            If it is yours, sign in to it as before. If not, ask an admin.",
+             If it is yours, sign in to it as before. If not, ask an admin.",
             user.name
         ))),
         inserted => inserted.map(|()| Identity {
@@ -142,7 +164,11 @@ pub(super) async fn lapse_overdue(app: &App) -> Result<()> {
     }
     tx.commit().await?;
     for identity in overdue {
-        requests::refresh(app, RequestFilter { author: Some(identity.user_name), ..RequestFilter::default() }).await;
+        requests::refresh(
+            app,
+            RequestFilter { author: Some(identity.user_name), ..RequestFilter::default() },
+        )
+        .await;
     }
     Ok(())
 }
@@ -154,7 +180,11 @@ async fn lapse(db: &mut Db, identity: &mut Identity) -> Result<()> {
     store::identities::save(db, identity).await?;
     store::users::update(db, &after).await?;
     credentials::end_sessions_and_tokens(db, &after.name).await?;
-    audit::record(&UserName::system(), "user.lapsed", &after.name).before(&before).after(&after).write(db).await
+    audit::record(&UserName::system(), "user.lapsed", &after.name)
+        .before(&before)
+        .after(&after)
+        .write(db)
+        .await
 }
 
 async fn account_of(db: &mut Db, identity: &Identity) -> Result<User> {

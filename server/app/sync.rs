@@ -1,4 +1,5 @@
-//! Records how the reconciler fared with a namespace or an operator, in its record and in its requests together.
+//! Records how the reconciler fared with a namespace or an operator, in its record and in its
+//! requests together.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -20,14 +21,19 @@ use crate::{
     },
 };
 
-pub async fn applied(app: &App, namespace: &Namespace, uids: &BTreeMap<String, String>) -> Result<()> {
+pub async fn applied(
+    app: &App,
+    namespace: &Namespace,
+    uids: &BTreeMap<String, String>,
+) -> Result<()> {
     let mut tx = app.begin().await?;
     store::sync::succeeded(&mut tx, namespace, uids).await?;
     settle(&mut tx, namespace, namespace.revision, Some(State::Applied), None).await?;
     Ok(tx.commit().await?)
 }
 
-/// A refusal fails the requests, though they are still retried. A cluster that is merely down leaves them approved.
+/// A refusal fails the requests, though they are still retried. A cluster that is merely down
+/// leaves them approved.
 pub async fn set_back(app: &App, namespace: &Namespace, setback: Setback<'_>) -> Result<()> {
     let (state, problem) = (setback.refused.then_some(State::Failed), setback.error);
     let mut tx = app.begin().await?;
@@ -36,32 +42,47 @@ pub async fn set_back(app: &App, namespace: &Namespace, setback: Setback<'_>) ->
     Ok(tx.commit().await?)
 }
 
-/// Tells the admins and the owners that someone keeps access because the cluster cannot reach the webhook.
+/// Tells the admins and the owners that someone keeps access because the cluster cannot reach the
+/// webhook.
 pub async fn revocation_blocked(app: &App, namespace: &Namespace, why: &str) -> Result<()> {
     let mut tx = app.begin().await?;
-    let title =
-        format!("Access to {} cannot be revoked: the cluster does not reach Leasehold's webhook", namespace.label());
+    let title = format!(
+        "Access to {} cannot be revoked: the cluster does not reach Leasehold's webhook",
+        namespace.label()
+    );
     tracing::error!(namespace = namespace.label(), why, "the webhook blocks a revocation");
     let admins = vec![crate::domain::subject::Hat::admin()];
     namespaces::tell(&mut tx, namespace, Topic::RevocationBlocked, title, why, admins).await?;
-    audit::record(SYSTEM, "revocation.blocked", namespace.label()).tenant(&namespace.tenant).write(&mut tx).await?;
+    audit::record(SYSTEM, "revocation.blocked", namespace.label())
+        .tenant(&namespace.tenant)
+        .write(&mut tx)
+        .await?;
     Ok(tx.commit().await?)
 }
 
 /// The namespace has been deleted or let go.
 pub async fn gone(app: &App, namespace: &Namespace) -> Result<()> {
     let mut tx = app.begin().await?;
-    let action = if namespace.phase == Phase::Deleting { "namespace.deleted" } else { "namespace.let_go" };
+    let action =
+        if namespace.phase == Phase::Deleting { "namespace.deleted" } else { "namespace.let_go" };
     close(&mut tx, namespace, action, State::Applied, None).await?;
     if namespace.phase == Phase::Deleting {
         let title = format!("{} has been deleted", namespace.label());
-        namespaces::tell(&mut tx, namespace, Topic::NamespaceDeleted, title, "Its budget is free again.", Vec::new())
-            .await?;
+        namespaces::tell(
+            &mut tx,
+            namespace,
+            Topic::NamespaceDeleted,
+            title,
+            "Its budget is free again.",
+            Vec::new(),
+        )
+        .await?;
     }
     Ok(tx.commit().await?)
 }
 
-/// The namespace never became Leasehold's, or was deleted while only observed. Its name and its budget are given back.
+/// The namespace never became Leasehold's, or was deleted while only observed. Its name and its
+/// budget are given back.
 pub async fn abandoned(app: &App, namespace: &Namespace, reason: &str) -> Result<()> {
     let mut tx = app.begin().await?;
     close(&mut tx, namespace, "namespace.abandoned", State::Failed, Some(reason)).await?;
@@ -104,7 +125,8 @@ async fn log(db: &mut Db, moved: Vec<Request>, problem: Option<&str>) -> Result<
 pub async fn installed(app: &App, record: &Installation, answers: &[Answer]) -> Result<()> {
     let mut tx = app.begin().await?;
     store::installations::succeeded(&mut tx, record, answers).await?;
-    let moved = store::requests::settle_installs(&mut tx, record, Some(State::Applied), None).await?;
+    let moved =
+        store::requests::settle_installs(&mut tx, record, Some(State::Applied), None).await?;
     log(&mut tx, moved, None).await?;
     Ok(tx.commit().await?)
 }
@@ -118,8 +140,13 @@ pub async fn not_installed(
 ) -> Result<()> {
     let mut tx = app.begin().await?;
     store::installations::failed(&mut tx, record, error, retry_in).await?;
-    let moved =
-        store::requests::settle_installs(&mut tx, record, refused.then_some(State::Failed), Some(error)).await?;
+    let moved = store::requests::settle_installs(
+        &mut tx,
+        record,
+        refused.then_some(State::Failed),
+        Some(error),
+    )
+    .await?;
     log(&mut tx, moved, Some(error)).await?;
     Ok(tx.commit().await?)
 }

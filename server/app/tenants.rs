@@ -71,7 +71,12 @@ pub async fn get(app: &App, caller: &Caller, name: &TenantName) -> Result<Tenant
     view(db, tenant).await
 }
 
-pub async fn list(app: &App, caller: &Caller, filter: &TenantFilter, paging: &Paging) -> Result<Page<TenantView>> {
+pub async fn list(
+    app: &App,
+    caller: &Caller,
+    filter: &TenantFilter,
+    paging: &Paging,
+) -> Result<Page<TenantView>> {
     let db = &mut *app.db().await?;
     let page = store::tenants::list(db, caller.scope(), filter, paging).await?;
     let names: Vec<_> = page.items.iter().map(|tenant| &tenant.name).collect();
@@ -105,7 +110,9 @@ pub async fn create(app: &App, caller: &Caller, new: NewTenant) -> Result<Tenant
 
 /// A tenant that could be stored now. `name_field` is where a taken name is reported.
 pub(super) async fn founded(db: &mut Db, new: NewTenant, name_field: &str) -> Result<Tenant> {
-    if new.name == TenantName::platform() || store::tenants::get(db, Scope::SYSTEM, &new.name).await?.is_some() {
+    if new.name == TenantName::platform()
+        || store::tenants::get(db, Scope::SYSTEM, &new.name).await?.is_some()
+    {
         return Err(Error::taken(name_field, format!("The name {} is taken.", new.name)));
     }
     let tenant = Tenant::new(new)?;
@@ -113,14 +120,23 @@ pub(super) async fn founded(db: &mut Db, new: NewTenant, name_field: &str) -> Re
 }
 
 /// A name without an account would pass to whoever signs in with it first.
-pub(super) async fn check_newcomers(db: &mut Db, before: Option<&Tenant>, after: &Tenant) -> Result<()> {
-    let is_new = |subject: &Subject| before.is_none_or(|before| before.people().all(|known| known != *subject));
-    let newcomers = after.people().filter(|subject| subject.kind == SubjectKind::User && is_new(subject));
+pub(super) async fn check_newcomers(
+    db: &mut Db,
+    before: Option<&Tenant>,
+    after: &Tenant,
+) -> Result<()> {
+    let is_new = |subject: &Subject| {
+        before.is_none_or(|before| before.people().all(|known| known != *subject))
+    };
+    let newcomers =
+        after.people().filter(|subject| subject.kind == SubjectKind::User && is_new(subject));
     let newcomers: Vec<_> = newcomers.map(|subject| subject.name).collect();
     let accounts = store::users::named(db, &newcomers).await?;
     let fault = |name: &String| {
         let message = match accounts.iter().find(|account| account.name.as_str() == name) {
-            None => format!("There is no account named {name}. An admin creates it, or they sign in once."),
+            None => format!(
+                "There is no account named {name}. An admin creates it, or they sign in once."
+            ),
             Some(account) if account.disabled => format!("The account {name} is disabled."),
             Some(account) if account.automation_for.is_some() => {
                 format!("{name} is an automation account, not a person.")
@@ -128,14 +144,23 @@ pub(super) async fn check_newcomers(db: &mut Db, before: Option<&Tenant>, after:
             Some(_) => return None,
         };
         Some(FieldError::new(
-            if after.owners.iter().any(|owner| owner.as_str() == name) { "owners" } else { "members" },
+            if after.owners.iter().any(|owner| owner.as_str() == name) {
+                "owners"
+            } else {
+                "members"
+            },
             message,
         ))
     };
     Error::unless_empty(newcomers.iter().filter_map(fault).collect())
 }
 
-pub async fn update(app: &App, caller: &Caller, name: &TenantName, patch: TenantPatch) -> Result<TenantView> {
+pub async fn update(
+    app: &App,
+    caller: &Caller,
+    name: &TenantName,
+    patch: TenantPatch,
+) -> Result<TenantView> {
     let mut tx = app.begin().await?;
     store::locks::tenants(&mut tx, &[name]).await?;
     let before = find(&mut tx, caller.scope(), name).await?;
@@ -146,8 +171,10 @@ pub async fn update(app: &App, caller: &Caller, name: &TenantName, patch: Tenant
         ));
     }
     let now = NewTenant::from(before.clone());
-    let (owners, members) = (patch.owners.unwrap_or(now.owners), patch.members.unwrap_or(now.members));
-    let wanted = NewTenant { name: now.name, owners, members, budget: patch.budget.unwrap_or(now.budget) };
+    let (owners, members) =
+        (patch.owners.unwrap_or(now.owners), patch.members.unwrap_or(now.members));
+    let wanted =
+        NewTenant { name: now.name, owners, members, budget: patch.budget.unwrap_or(now.budget) };
     let after = change(&mut tx, caller, &before, wanted).await?;
     let view = view(&mut tx, after).await?;
     tx.commit().await?;
@@ -155,25 +182,42 @@ pub async fn update(app: &App, caller: &Caller, name: &TenantName, patch: Tenant
     Ok(view)
 }
 
-/// Stores a changed tenant, and brings its namespaces' bindings in line. To be called under its lock.
-pub(super) async fn change(db: &mut Db, caller: &Caller, before: &Tenant, wanted: NewTenant) -> Result<Tenant> {
+/// Stores a changed tenant, and brings its namespaces' bindings in line. To be called under its
+/// lock.
+pub(super) async fn change(
+    db: &mut Db,
+    caller: &Caller,
+    before: &Tenant,
+    wanted: NewTenant,
+) -> Result<Tenant> {
     let (name, after) = (&before.name, Tenant::new(wanted)?);
     check_newcomers(db, Some(before), &after).await?;
     store::tenants::save(db, &after).await?;
-    let leavers: Vec<_> = before.people().filter(|person| after.people().all(|stayer| stayer != *person)).collect();
-    namespaces::follow_team(db, name, &leavers, caller.name(), "The tenant's people changed").await?;
+    let leavers: Vec<_> =
+        before.people().filter(|person| after.people().all(|stayer| stayer != *person)).collect();
+    namespaces::follow_team(db, name, &leavers, caller.name(), "The tenant's people changed")
+        .await?;
     requests::void_for_leavers(db, name, &leavers).await?;
-    let people: Vec<_> =
-        leavers.into_iter().filter(|leaver| leaver.kind == SubjectKind::User).map(|leaver| leaver.name).collect();
+    let people: Vec<_> = leavers
+        .into_iter()
+        .filter(|leaver| leaver.kind == SubjectKind::User)
+        .map(|leaver| leaver.name)
+        .collect();
     for user in store::users::named(db, &people).await? {
         // An owner must not be able to sign anyone at all out, by adding and removing them.
-        let has_other_roles =
-            user.admin || user.auditor || !store::tenants::joined_by(db, &user.hats()).await?.is_empty();
+        let has_other_roles = user.admin
+            || user.auditor
+            || !store::tenants::joined_by(db, &user.hats()).await?.is_empty();
         if user.name != *caller.name() && (caller.is_admin() || !has_other_roles) {
             store::credentials::end_sessions_and_tokens(db, &user.name).await?;
         }
     }
     let after = find(db, Scope::SYSTEM, name).await?;
-    audit::record(caller.name(), "tenant.changed", name).tenant(name).before(before).after(&after).write(db).await?;
+    audit::record(caller.name(), "tenant.changed", name)
+        .tenant(name)
+        .before(before)
+        .after(&after)
+        .write(db)
+        .await?;
     Ok(after)
 }

@@ -20,7 +20,9 @@ pub async fn reseal(database_url: &str, key: &SecretKey) -> Result<usize> {
     for column in &store::sealed::COLUMNS {
         for purpose in column.purposes(db).await? {
             for old in column.values(db, &purpose).await? {
-                column.replace(db, &purpose, &old, &key.seal(&purpose, &key.open(&purpose, &old)?)).await?;
+                column
+                    .replace(db, &purpose, &old, &key.seal(&purpose, &key.open(&purpose, &old)?))
+                    .await?;
                 count += 1;
             }
         }
@@ -39,13 +41,29 @@ pub struct Exported<'a> {
 }
 
 /// Every managed namespace as of one moment. Returns how many there were.
-pub async fn export(database_url: &str, mut write: impl FnMut(Exported) -> Result<()>) -> Result<usize> {
+pub async fn export(
+    database_url: &str,
+    mut write: impl FnMut(Exported) -> Result<()>,
+) -> Result<usize> {
     let mut tx = store::open(database_url).await?.begin().await?;
-    let all = store::namespaces::list(&mut tx, Scope::SYSTEM, &NamespaceFilter::default(), &Paging::all()).await?.items;
+    let all = store::namespaces::list(
+        &mut tx,
+        Scope::SYSTEM,
+        &NamespaceFilter::default(),
+        &Paging::all(),
+    )
+    .await?
+    .items;
     for record in &all {
         for object in store::revisions::current(&mut tx, record).await?.stamped() {
             let (kind, name, yaml) = (kind_of(&object), name_of(&object), yaml::write(&object));
-            write(Exported { cluster: &record.cluster, namespace: &record.name, kind, name, yaml })?;
+            write(Exported {
+                cluster: &record.cluster,
+                namespace: &record.name,
+                kind,
+                name,
+                yaml,
+            })?;
         }
     }
     Ok(all.len())

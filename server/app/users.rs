@@ -69,15 +69,18 @@ pub async fn create(app: &App, caller: &Caller, new: NewUser) -> Result<User> {
     create_local(&app.pool, caller.name(), new).await
 }
 
-/// Migrates the database and creates an admin. Whoever can reach the database needs no further proof.
+/// Migrates the database and creates an admin. Whoever can reach the database needs no further
+/// proof.
 pub async fn bootstrap(database_url: &str, name: UserName, password: SecretString) -> Result<User> {
-    let new = NewUser { name, password, email: None, groups: Vec::new(), admin: true, auditor: false };
+    let new =
+        NewUser { name, password, email: None, groups: Vec::new(), admin: true, auditor: false };
     create_local(&store::open(database_url).await?, &UserName::system(), new).await
 }
 
 async fn create_local(pool: &sqlx::PgPool, creator: &UserName, new: NewUser) -> Result<User> {
     let NewUser { name, password, email, groups, admin, auditor } = new;
-    let user = User { email, groups: tidy(groups)?, admin, auditor, local: true, ..blank(name, creator) };
+    let user =
+        User { email, groups: tidy(groups)?, admin, auditor, local: true, ..blank(name, creator) };
     let hash = passwords::hash(&password).await?;
     let mut tx = pool.begin().await?;
     insert(&mut tx, &user, Some(&hash)).await?;
@@ -92,7 +95,11 @@ pub(super) async fn insert(db: &mut Db, user: &User, password_hash: Option<&str>
     if !store::users::insert(db, user, password_hash).await? {
         return Err(Error::taken("name", format!("The name {} is taken.", user.name)));
     }
-    audit::record(&user.created_by, "user.created", &user.name).tenant(&user.automation_for).after(user).write(db).await
+    audit::record(&user.created_by, "user.created", &user.name)
+        .tenant(&user.automation_for)
+        .after(user)
+        .write(db)
+        .await
 }
 
 fn tidy(mut groups: Vec<GroupName>) -> Result<Vec<GroupName>> {
@@ -114,7 +121,8 @@ pub async fn get(app: &App, caller: &Caller, name: &UserName) -> Result<User> {
 }
 
 pub(super) async fn find(db: &mut Db, caller: &Caller, name: &UserName) -> Result<User> {
-    let user = store::users::get(db, name).await?.filter(|_| caller.oversees() || caller.name() == name);
+    let user =
+        store::users::get(db, name).await?.filter(|_| caller.oversees() || caller.name() == name);
     user.ok_or(Error::NotFound("user"))
 }
 
@@ -152,7 +160,8 @@ pub async fn update(app: &App, caller: &Caller, name: &UserName, patch: UserPatc
 
 /// To be called under the lock of all tenants.
 pub(super) async fn save(db: &mut Db, caller: &Caller, before: &User, after: &User) -> Result<()> {
-    if after.automation_for.is_some() && (after.admin || after.auditor || !after.groups.is_empty()) {
+    if after.automation_for.is_some() && (after.admin || after.auditor || !after.groups.is_empty())
+    {
         return Err(Error::conflict(
             "An automation account is limited to its tenant: it has no groups and no wider role.",
         ));
@@ -170,6 +179,7 @@ pub(super) async fn save(db: &mut Db, caller: &Caller, before: &User, after: &Us
     if before.disabled != after.disabled {
         offboarding::follow_account(db, caller, after).await?;
     }
-    let record = audit::record(caller.name(), "user.changed", &after.name).tenant(&after.automation_for);
+    let record =
+        audit::record(caller.name(), "user.changed", &after.name).tenant(&after.automation_for);
     record.before(before).after(after).write(db).await
 }

@@ -45,7 +45,12 @@ pub async fn get(app: &App, caller: &Caller, name: &WorkflowName) -> Result<Work
     Ok(view(workflow, &people(db).await?))
 }
 
-pub async fn put(app: &App, caller: &Caller, name: &WorkflowName, spec: WorkflowSpec) -> Result<WorkflowView> {
+pub async fn put(
+    app: &App,
+    caller: &Caller,
+    name: &WorkflowName,
+    spec: WorkflowSpec,
+) -> Result<WorkflowView> {
     caller.must_be_admin()?;
     spec.check()?;
     let workflow = Workflow { name: name.clone(), spec };
@@ -53,7 +58,11 @@ pub async fn put(app: &App, caller: &Caller, name: &WorkflowName, spec: Workflow
     let before = store::workflows::get(&mut tx, name).await?;
     if before.as_ref() != Some(&workflow) {
         store::workflows::save(&mut tx, &workflow).await?;
-        audit::record(caller.name(), "workflow.changed", name).before(&before).after(&workflow).write(&mut tx).await?;
+        audit::record(caller.name(), "workflow.changed", name)
+            .before(&before)
+            .after(&workflow)
+            .write(&mut tx)
+            .await?;
     }
     let view = view(workflow, &people(&mut tx).await?);
     tx.commit().await?;
@@ -63,7 +72,8 @@ pub async fn put(app: &App, caller: &Caller, name: &WorkflowName, spec: Workflow
 pub async fn delete(app: &App, caller: &Caller, name: &WorkflowName) -> Result<()> {
     caller.must_be_admin()?;
     let mut tx = app.begin().await?;
-    let before = store::workflows::delete(&mut tx, name).await?.ok_or(Error::NotFound("workflow"))?;
+    let before =
+        store::workflows::delete(&mut tx, name).await?.ok_or(Error::NotFound("workflow"))?;
     audit::record(caller.name(), "workflow.deleted", name).before(&before).write(&mut tx).await?;
     Ok(tx.commit().await?)
 }

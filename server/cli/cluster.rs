@@ -44,7 +44,8 @@ pub async fn run(command: Command) -> Result<()> {
     super::print(&match command {
         Command::Manifest(home) => yaml::write_all(&account::manifest(&home.namespace)),
         Command::Kubeconfig { home, kubeconfig, context, server } => {
-            clusters::account_kubeconfig(kubeconfig.as_deref(), context, &home.namespace, server).await?
+            clusters::account_kubeconfig(kubeconfig.as_deref(), context, &home.namespace, server)
+                .await?
         }
     })
 }

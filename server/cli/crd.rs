@@ -34,7 +34,9 @@ pub struct Target {
 pub fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Check(target) => check(target),
-        Command::Fix { target, drop_descriptions: true } => fix(target, Descriptions::DropIfTooLarge),
+        Command::Fix { target, drop_descriptions: true } => {
+            fix(target, Descriptions::DropIfTooLarge)
+        }
         Command::Fix { target, .. } => fix(target, Descriptions::Keep),
     }
 }
@@ -52,12 +54,17 @@ fn check(Target { input, kubernetes }: Target) -> Result<ExitCode> {
 
 fn fix(Target { input, kubernetes }: Target, descriptions: Descriptions) -> Result<ExitCode> {
     let fixed = crds::fix(offline::read_manifest(&input.file)?, kubernetes, descriptions);
-    let Fixed { manifest, repaired, remaining } = fixed.with_context(|| offline::name(&input.file))?;
+    let Fixed { manifest, repaired, remaining } =
+        fixed.with_context(|| offline::name(&input.file))?;
     let count = crds::count(&manifest);
     offline::print_manifest(manifest, input.output)?;
     offline::print_aside(&match input.output {
-        Format::Json => offline::json(&json!({"findings": remaining, "repaired": repaired, "crds": count}))?,
-        Format::Text => in_words(&[("Repaired", &repaired), ("Not repaired", &remaining)], count, kubernetes),
+        Format::Json => {
+            offline::json(&json!({"findings": remaining, "repaired": repaired, "crds": count}))?
+        }
+        Format::Text => {
+            in_words(&[("Repaired", &repaired), ("Not repaired", &remaining)], count, kubernetes)
+        }
     })?;
     Ok(offline::status(remaining.is_empty()))
 }
@@ -76,7 +83,10 @@ fn in_words(sections: &[(&str, &[Fault])], count: usize, version: Version) -> St
         let mut alike: BTreeMap<_, Vec<&Fault>> = BTreeMap::new();
         for fault in *faults {
             let action = fault.repair.map(|repair| repair.action);
-            alike.entry((fault.severity, &fault.crd, &fault.message, action)).or_default().push(fault);
+            alike
+                .entry((fault.severity, &fault.crd, &fault.message, action))
+                .or_default()
+                .push(fault);
         }
         alike.values().for_each(|faults| describe(&mut text, faults));
     }

@@ -26,7 +26,8 @@ pub fn run(Options { file, output }: Options) -> Result<ExitCode> {
     // A log may hold a few bytes that are not text, and they hide no denial.
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let explained = read::explain(&text);
-    let unreadable = text.chars().filter(|c| matches!(*c, '\0' | char::REPLACEMENT_CHARACTER)).count();
+    let unreadable =
+        text.chars().filter(|c| matches!(*c, '\0' | char::REPLACEMENT_CHARACTER)).count();
     ensure!(
         !explained.denials.is_empty() || unreadable * 10 <= bytes.len(),
         "{name} is not text: unpack it, or save it as UTF-8"
@@ -47,14 +48,20 @@ fn in_words(Explained { denials, warnings, left_out }: &Explained) -> String {
             text.line(2, advice);
         }
     };
-    text.heading(if denials.is_empty() { "No denials.".into() } else { format!("Denials ({})", denials.len()) });
+    text.heading(if denials.is_empty() {
+        "No denials.".into()
+    } else {
+        format!("Denials ({})", denials.len())
+    });
     list(&mut text, denials);
     if !warnings.is_empty() {
         text.heading(format!("Admitted with a warning ({})", warnings.len()));
         list(&mut text, warnings);
     }
     if *left_out > 0 {
-        text.heading(format!("{left_out} more are left out, of causes past the first {MOST_CAUSES}."));
+        text.heading(format!(
+            "{left_out} more are left out, of causes past the first {MOST_CAUSES}."
+        ));
     }
     text.0
 }

@@ -23,7 +23,10 @@ pub struct Options {
 pub async fn run(Options { dir, database }: Options) -> Result<()> {
     let shown = dir.display();
     fs::create_dir_all(&dir).with_context(|| format!("cannot make {shown}"))?;
-    ensure!(fs::read_dir(&dir)?.next().is_none(), "{shown} is not empty: files that are left there would look current");
+    ensure!(
+        fs::read_dir(&dir)?.next().is_none(),
+        "{shown} is not empty: files that are left there would look current"
+    );
     let write = |Exported { cluster, namespace, kind, name, yaml }: Exported| {
         let folder = dir.join(cluster).join(namespace);
         let file = folder.join(format!("{}.{}.yaml", kind.to_lowercase(), escaped(name)));

@@ -115,10 +115,15 @@ fn secret(what: &str) -> Result<SecretString> {
         true => rpassword::prompt_password(format!("{what}: ")).map(Some),
         false => std::io::stdin().lock().take(MOST_BYTES).lines().next().transpose(),
     };
-    Ok(line.context("cannot read standard input")?.unwrap_or_default().trim_start_matches('\u{feff}').into())
+    Ok(line
+        .context("cannot read standard input")?
+        .unwrap_or_default()
+        .trim_start_matches('\u{feff}')
+        .into())
 }
 
-/// Left alone, glibc gives each thread a heap of its own, and keeps a password hash's 7 MiB in each that computed one.
+/// Left alone, glibc gives each thread a heap of its own, and keeps a password hash's 7 MiB in each
+/// that computed one.
 fn hold_less_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it only sets parameters of the allocator, and no other thread runs yet.
@@ -131,7 +136,8 @@ fn hold_less_memory() {
 /// `log` is the filter that holds unless `LEASEHOLD_LOG` gives another.
 fn with_runtime(log: &str, command: impl Future<Output = Result<()>>) -> Result<ExitCode> {
     // kube logs each failed call, which the reconciler already reports once.
-    let filter = EnvFilter::try_from_env("LEASEHOLD_LOG").unwrap_or_else(|_| format!("{log},kube=off").into());
+    let filter = EnvFilter::try_from_env("LEASEHOLD_LOG")
+        .unwrap_or_else(|_| format!("{log},kube=off").into());
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     match std::env::var("LEASEHOLD_LOG_FORMAT").as_deref().unwrap_or("text") {
         "text" => logger.with_ansi(std::io::stderr().is_terminal()).init(),
@@ -139,7 +145,8 @@ fn with_runtime(log: &str, command: impl Future<Output = Result<()>>) -> Result<
         _ => anyhow::bail!("LEASEHOLD_LOG_FORMAT is text or json"),
     }
     let threads = std::thread::available_parallelism()?.get().min(MOST_THREADS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     runtime.block_on(command).map(|()| ExitCode::SUCCESS)
 }
 

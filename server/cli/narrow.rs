@@ -17,13 +17,15 @@ pub struct Options {
     /// The namespaces that the operator may work in
     #[arg(long, short, value_name = "NS", required = true, num_args = 1.., value_delimiter = ',')]
     namespace: Vec<NamespaceName>,
-    /// Where objects that name no namespace go, as with kubectl -n [default: as the manifest shows]
+    /// Where objects that name no namespace go, as with kubectl -n [default: as the manifest
+    /// shows]
     #[arg(long, value_name = "NS")]
     operator_namespace: Option<NamespaceName>,
     /// Let the operator go on reading what it watches in every namespace
     #[arg(long)]
     allow_cluster_read: bool,
-    /// Drop the rights to these: podmonitors, jobs.batch, pods/exec, an API group, or a part such as pulsar
+    /// Drop the rights to these: podmonitors, jobs.batch, pods/exec, an API group, or a part such
+    /// as pulsar
     #[arg(long, value_name = "RESOURCE", num_args = 1.., value_delimiter = ',')]
     without: Vec<String>,
     /// The operator's flag or variable for the namespaces to watch, such as --watch=--namespaces
@@ -45,7 +47,11 @@ pub fn run(options: Options) -> Result<ExitCode> {
         operator_namespace: options.operator_namespace,
         allow_cluster_read: options.allow_cluster_read,
         without: options.without,
-        watch: options.watch.map(|setting| WatchOption { setting, takes, container: options.watch_container }),
+        watch: options.watch.map(|setting| WatchOption {
+            setting,
+            takes,
+            container: options.watch_container,
+        }),
     };
     let narrowed = operators::narrow(offline::read_manifest(&file)?, &wanted);
     let Narrowed { manifest, report } = narrowed.with_context(|| offline::name(&file))?;
@@ -72,7 +78,10 @@ fn in_words(report: &Report) -> String {
     for watch in &report.watches {
         text.line(
             1,
-            format!("{} now has {}={} in container {}.", watch.workload, watch.setting, watch.value, watch.container),
+            format!(
+                "{} now has {}={} in container {}.",
+                watch.workload, watch.setting, watch.value, watch.container
+            ),
         );
     }
     report.notes.iter().for_each(|note| text.line(1, note));

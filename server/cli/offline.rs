@@ -1,4 +1,5 @@
-//! What the commands that need no server share: reading a manifest, the output format, and the exit status.
+//! What the commands that need no server share: reading a manifest, the output format, and the exit
+//! status.
 
 use std::{
     fs::File,
@@ -47,7 +48,10 @@ pub fn read_manifest(path: &Path) -> Result<Manifest> {
 /// Stops one byte past `limit`, which is enough to refuse the file.
 pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let source: Box<dyn Read> = if is_stdin(path) {
-        ensure!(!std::io::stdin().is_terminal(), "standard input is a terminal: pipe the input in, or name a file");
+        ensure!(
+            !std::io::stdin().is_terminal(),
+            "standard input is a terminal: pipe the input in, or name a file"
+        );
         Box::new(std::io::stdin().lock())
     } else {
         ensure!(
@@ -58,7 +62,10 @@ pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
         Box::new(File::open(path).with_context(|| format!("cannot read {}", name(path)))?)
     };
     let mut bytes = Vec::new();
-    source.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {}", name(path)))?;
+    source
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {}", name(path)))?;
     Ok(bytes)
 }
 
@@ -90,7 +97,11 @@ impl Text {
     /// Names from a manifest may hold control characters, which a terminal would act on.
     pub fn line(&mut self, indent: usize, line: impl AsRef<str>) {
         self.0.extend(std::iter::repeat_n("  ", indent));
-        self.0.extend(line.as_ref().chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }));
+        self.0.extend(
+            line.as_ref()
+                .chars()
+                .map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }),
+        );
         self.0.push('\n');
     }
 

@@ -20,7 +20,8 @@ pub struct Options {
     /// A bundle, policies, bindings and params. Its other objects are taken to exist
     #[arg(long, value_name = "FILE")]
     rules: PathBuf,
-    /// Where objects that name no namespace go [default: the one that the rules are about, or else `default`]
+    /// Where objects that name no namespace go [default: the one that the rules are about, or else
+    /// `default`]
     #[arg(long, short, value_name = "NS")]
     namespace: Option<NamespaceName>,
     /// The user who applies the manifest
@@ -31,14 +32,18 @@ pub struct Options {
     groups: Vec<String>,
 }
 
-pub fn run(Options { input, rules: rules_path, namespace, user, groups }: Options) -> Result<ExitCode> {
+pub fn run(
+    Options { input, rules: rules_path, namespace, user, groups }: Options,
+) -> Result<ExitCode> {
     let both_piped = offline::is_stdin(&input.file) && offline::is_stdin(&rules_path);
     ensure!(!both_piped, "only one of the two files can be standard input");
-    let (manifest, rules) = (offline::read_manifest(&input.file)?, offline::read_manifest(&rules_path)?);
+    let (manifest, rules) =
+        (offline::read_manifest(&input.file)?, offline::read_manifest(&rules_path)?);
     let namespace = namespace.as_deref().or(World::namespace_in(&rules)).unwrap_or("default");
     let mut world = World::new(&rules, namespace).with_context(|| offline::name(&rules_path))?;
     world.user = Identity::new(user, groups);
-    let report = preflight::run(&manifest, namespace, world).with_context(|| offline::name(&input.file))?;
+    let report =
+        preflight::run(&manifest, namespace, world).with_context(|| offline::name(&input.file))?;
     super::print(&match input.output {
         Format::Json => offline::json(&report)?,
         Format::Text => in_words(&report),
@@ -55,7 +60,8 @@ fn in_words(report: &Report) -> String {
 }
 
 fn describe(object: &Checked, text: &mut Text) {
-    let origin = object.made_by.as_ref().map(|workload| format!(" ({} made by {workload})", object.count));
+    let origin =
+        object.made_by.as_ref().map(|workload| format!(" ({} made by {workload})", object.count));
     let verdict = if object.allowed { "admitted" } else { "REFUSED" };
     text.heading(format!(
         "{} {}{}: {} {verdict}",
@@ -65,7 +71,10 @@ fn describe(object: &Checked, text: &mut Text) {
         object.operation
     ));
     for traced in object.trace.iter().filter(|traced| traced.outcome != StepOutcome::Skipped) {
-        text.line(1, format!("{:<20} {:<8} {}", traced.step, traced.outcome, traced.detail).trim_end());
+        text.line(
+            1,
+            format!("{:<20} {:<8} {}", traced.step, traced.outcome, traced.detail).trim_end(),
+        );
         traced.changes().iter().for_each(|change| text.line(2, change));
         for denial in object.denials.iter().filter(|denial| denial.step == traced.step) {
             text.line(2, &denial.message);

@@ -15,6 +15,10 @@ pub struct Options {
 }
 
 pub async fn run(Options { database, secret_key }: Options) -> Result<()> {
-    let count = upkeep::reseal(database.database_url.expose_secret(), &secret_key.expose_secret().parse()?).await?;
-    super::print(&format!("Values encrypted with the first key: {count}. The other keys are no longer needed.\n"))
+    let count =
+        upkeep::reseal(database.database_url.expose_secret(), &secret_key.expose_secret().parse()?)
+            .await?;
+    super::print(&format!(
+        "Values encrypted with the first key: {count}. The other keys are no longer needed.\n"
+    ))
 }

@@ -35,12 +35,15 @@ struct Outcome {
 }
 
 pub fn run(Options { input, against, operator_namespace }: Options) -> Result<ExitCode> {
-    let both_piped = offline::is_stdin(&input.file) && against.as_deref().is_some_and(offline::is_stdin);
+    let both_piped =
+        offline::is_stdin(&input.file) && against.as_deref().is_some_and(offline::is_stdin);
     ensure!(!both_piped, "only one of the two files can be standard input");
     let policy = read_policy(&input.file, operator_namespace.as_deref())?;
-    let original = against.map(|path| read_policy(&path, operator_namespace.as_deref())).transpose()?;
+    let original =
+        against.map(|path| read_policy(&path, operator_namespace.as_deref())).transpose()?;
     let rbac::Review { findings, accounts } = rbac::review(&policy);
-    let missing = original.as_ref().map(|original| rbac::missing(&policy, original)).unwrap_or_default();
+    let missing =
+        original.as_ref().map(|original| rbac::missing(&policy, original)).unwrap_or_default();
     let outcome = Outcome { findings, missing, accounts };
     super::print(&match input.output {
         Format::Json => offline::json(&outcome)?,
@@ -75,7 +78,9 @@ fn in_words(outcome: &Outcome, compared: bool) -> String {
             "Missing against the original"
         });
     }
-    for alike in outcome.missing.chunk_by(|a, b| (&a.holder, &a.namespaces) == (&b.holder, &b.namespaces)) {
+    for alike in
+        outcome.missing.chunk_by(|a, b| (&a.holder, &a.namespaces) == (&b.holder, &b.namespaces))
+    {
         text.line(1, format!("{}, {}", alike[0].holder, place(&alike[0].namespaces)));
         alike.iter().for_each(|missing| text.line(2, missing.rule.to_string()));
     }

@@ -28,12 +28,14 @@ pub async fn run(config: Config) -> Result<()> {
 }
 
 pub fn listen(address: std::net::SocketAddr) -> Result<TcpListener> {
-    TcpListener::bind(address).with_context(|| format!("cannot listen on {address} (--listen moves it)"))
+    TcpListener::bind(address)
+        .with_context(|| format!("cannot listen on {address} (--listen moves it)"))
 }
 
 /// Completes at Ctrl-C or SIGTERM. Both are caught from this call on.
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -52,23 +54,30 @@ pub struct Service {
 
 impl Service {
     pub async fn start(config: &Config, listener: TcpListener) -> Result<Self> {
-        let (key, url) = (config.secret_key.expose_secret().parse()?, config.public_url(listener.local_addr()?)?);
+        let (key, url) = (
+            config.secret_key.expose_secret().parse()?,
+            config.public_url(listener.local_addr()?)?,
+        );
         let mailer = config.mail.mailer()?;
-        let (webhook_listener, gate) =
-            config.webhook.bind()?.map(|(listener, url)| (listener, Arc::new(Gate::new(url)))).unzip();
+        let (webhook_listener, gate) = config
+            .webhook
+            .bind()?
+            .map(|(listener, url)| (listener, Arc::new(Gate::new(url))))
+            .unzip();
         let services = Services {
             gate: gate.clone(),
             kubeconfig: config.kubeconfig.clone(),
             mail_from: mailer.as_ref().map(Mailer::sender),
             provider: config.oidc.provider()?,
         };
-        let app = App::open(config.database.database_url.expose_secret(), key, url, services).await?;
+        let app =
+            App::open(config.database.database_url.expose_secret(), key, url, services).await?;
         let mut background = JoinSet::new();
         let mut webhooks = None;
         if let Some((listener, gate)) = webhook_listener.zip(gate) {
-            memory::prepare(&app, &gate)
-                .await
-                .map_err(|error| anyhow::anyhow!("cannot start the webhooks: {}", error.for_log()))?;
+            memory::prepare(&app, &gate).await.map_err(|error| {
+                anyhow::anyhow!("cannot start the webhooks: {}", error.for_log())
+            })?;
             let server = webhook::server(gate.clone(), listener)?;
             webhooks = Some(server.handle());
             background.spawn(async { drop(server.await) });

@@ -1,4 +1,5 @@
-//! Fetches the credential of Leasehold's ServiceAccount, with an admin's own kubeconfig on their own machine.
+//! Fetches the credential of Leasehold's ServiceAccount, with an admin's own kubeconfig on their
+//! own machine.
 
 use std::{path::Path, time::Duration};
 
@@ -15,16 +16,29 @@ use crate::domain::{
 const TRIES: u32 = 100;
 const PAUSE: Duration = Duration::from_millis(200);
 
-pub async fn credential(file: Option<&Path>, context: Option<String>, home: &NamespaceName) -> Result<Credential> {
+pub async fn credential(
+    file: Option<&Path>,
+    context: Option<String>,
+    home: &NamespaceName,
+) -> Result<Credential> {
     let (client, endpoint) = Client::trusted(file, context).await?;
     for _ in 0..TRIES {
         let secret = client.get(kinds::SECRET, home, TOKEN_SECRET).await?.with_context(|| {
-            format!("{home} has no Secret {TOKEN_SECRET}: run `leasehold cluster manifest | kubectl apply -f -` first")
+            format!(
+                "{home} has no Secret {TOKEN_SECRET}: run `leasehold cluster manifest | kubectl \
+                 apply -f -` first"
+            )
         })?;
         if let Some(token) = secret["data"]["token"].as_str() {
-            return Ok(Credential::with_token(endpoint, &String::from_utf8(BASE64_STANDARD.decode(token)?)?));
+            return Ok(Credential::with_token(
+                endpoint,
+                &String::from_utf8(BASE64_STANDARD.decode(token)?)?,
+            ));
         }
         tokio::time::sleep(PAUSE).await;
     }
-    bail!("the cluster has put no token into the Secret {home}/{TOKEN_SECRET}: is its controller manager running?")
+    bail!(
+        "the cluster has put no token into the Secret {home}/{TOKEN_SECRET}: is its controller \
+         manager running?"
+    )
 }

@@ -1,4 +1,5 @@
-//! Calls about admission: dry runs, as Leasehold or as someone else, and objects of kinds that only discovery knows.
+//! Calls about admission: dry runs, as Leasehold or as someone else, and objects of kinds that only
+//! discovery knows.
 
 use http::{Method, header};
 use serde_json::{Value, json};
@@ -27,7 +28,9 @@ pub(super) fn root(api_version: &str) -> String {
 }
 
 pub(super) fn warnings(headers: &http::HeaderMap) -> Vec<String> {
-    let text = |warning: &http::HeaderValue| serde_json::from_slice(warning.as_bytes().strip_prefix(b"299 - ")?).ok();
+    let text = |warning: &http::HeaderValue| {
+        serde_json::from_slice(warning.as_bytes().strip_prefix(b"299 - ")?).ok()
+    };
     headers.get_all(header::WARNING).into_iter().filter_map(text).collect()
 }
 
@@ -40,11 +43,13 @@ impl Client {
     /// Leasehold's own user name. Kubernetes tells it from 1.28.
     pub async fn own_name(&self) -> Result<Option<String>, Fault> {
         let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
-        let answer = self.post("/apis/authentication.k8s.io/v1/selfsubjectreviews", &review).await?;
+        let answer =
+            self.post("/apis/authentication.k8s.io/v1/selfsubjectreviews", &review).await?;
         Ok(answer["status"]["userInfo"]["username"].as_str().map(String::from))
     }
 
-    /// The objects of a resource in every namespace, as far as they are `wanted`. None where it is not served.
+    /// The objects of a resource in every namespace, as far as they are `wanted`. None where it is
+    /// not served.
     pub async fn list_resource(
         &self,
         group: &str,
@@ -53,13 +58,19 @@ impl Client {
     ) -> Result<Vec<Value>, Fault> {
         let versions = match group {
             "" => json!([{"groupVersion": "v1"}]),
-            _ => self.read(&format!("/apis/{}", escaped(group))).await?.unwrap_or_default()["versions"].take(),
+            _ => self.read(&format!("/apis/{}", escaped(group))).await?.unwrap_or_default()
+                ["versions"]
+                .take(),
         };
         for version in items(&versions).iter().map(|version| text(&version["groupVersion"])) {
-            if let Some(served) = self.served(version, "name", resource).await?.filter(|it| it["namespaced"] == true) {
+            if let Some(served) =
+                self.served(version, "name", resource).await?.filter(|it| it["namespaced"] == true)
+            {
                 let path = format!("{}/{}", root(version), escaped(resource));
                 return self
-                    .pages(&path, "", (version, text(&served["kind"])), |item| Some(item).filter(&wanted))
+                    .pages(&path, "", (version, text(&served["kind"])), |item| {
+                        Some(item).filter(&wanted)
+                    })
                     .await;
             }
         }
@@ -67,7 +78,12 @@ impl Client {
     }
 
     /// Discovery's entry for the resource whose `field` is `value`.
-    pub(super) async fn served(&self, api_version: &str, field: &str, value: &str) -> Result<Option<Value>, Fault> {
+    pub(super) async fn served(
+        &self,
+        api_version: &str,
+        field: &str,
+        value: &str,
+    ) -> Result<Option<Value>, Fault> {
         let parts: Vec<_> = api_version.split('/').collect();
         if parts.len() > 2 || parts.iter().any(|part| dns_subdomain(part).is_err()) {
             return Ok(None);
@@ -80,7 +96,12 @@ impl Client {
     }
 
     /// Creates the object in a dry run with `user`'s own rights, or patches it where it exists.
-    pub async fn dry_run_as(&self, user: &Identity, object: &Object, namespace: &str) -> Result<DryRun, Fault> {
+    pub async fn dry_run_as(
+        &self,
+        user: &Identity,
+        object: &Object,
+        namespace: &str,
+    ) -> Result<DryRun, Fault> {
         let (version, kind) = (object.api_version(), object.kind());
         let Some(served) = self.served(version, "kind", kind).await? else {
             return Ok(DryRun {
@@ -88,7 +109,11 @@ impl Client {
                 ..DryRun::default()
             });
         };
-        let scope = if served["namespaced"] == true { format!("/namespaces/{namespace}") } else { String::new() };
+        let scope = if served["namespaced"] == true {
+            format!("/namespaces/{namespace}")
+        } else {
+            String::new()
+        };
         let collection = format!("{}{scope}/{}", root(version), text(&served["name"]));
         let name = text(&object.value()["metadata"]["name"]);
         let (path, mut existing) = (format!("{collection}/{}", escaped(name)), None);
@@ -104,8 +129,13 @@ impl Client {
             Some(_) => (Method::PATCH, path, super::objects::MERGE_PATCH),
         };
         let path = format!("{path}?dryRun=All&fieldValidation=Strict");
-        let (code, warnings, answer) = self.call_as(user, method, &path, Some((content_type, object.value()))).await?;
-        Ok(DryRun { existing, warnings, refusal: (code >= 300).then(|| clipped(text(&answer["message"]), 2000)) })
+        let (code, warnings, answer) =
+            self.call_as(user, method, &path, Some((content_type, object.value()))).await?;
+        Ok(DryRun {
+            existing,
+            warnings,
+            refusal: (code >= 300).then(|| clipped(text(&answer["message"]), 2000)),
+        })
     }
 
     async fn call_as(
@@ -119,9 +149,10 @@ impl Client {
         let groups = user.groups.iter().map(|group| ("impersonate-group", group));
         for (name, value) in groups.chain([("impersonate-user", &user.username)]) {
             let value = header::HeaderValue::from_bytes(value.as_bytes());
-            request
-                .headers_mut()
-                .append(name, value.map_err(|_| Fault::refusal("A name cannot be sent as a header.".into()))?);
+            request.headers_mut().append(
+                name,
+                value.map_err(|_| Fault::refusal("A name cannot be sent as a header.".into()))?,
+            );
         }
         let call = async {
             let (head, body) = self.0.send(request.map(Into::into)).await?.into_parts();

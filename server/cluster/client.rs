@@ -1,4 +1,5 @@
-//! A connection to one API server, over which objects travel as JSON, so that every version's shapes are read.
+//! A connection to one API server, over which objects travel as JSON, so that every version's
+//! shapes are read.
 
 use std::time::Duration;
 
@@ -70,7 +71,8 @@ impl Kind {
     pub(super) fn collection(self, namespace: &str) -> String {
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
         let scoped = !namespace.is_empty() && self != kinds::NAMESPACE;
-        let scope = if scoped { format!("/namespaces/{}", escaped(namespace)) } else { String::new() };
+        let scope =
+            if scoped { format!("/namespaces/{}", escaped(namespace)) } else { String::new() };
         format!("/{root}/{}{scope}/{}", self.api_version, self.plural)
     }
 
@@ -80,7 +82,8 @@ impl Kind {
 
     pub fn of(object: &Value) -> Result<Self, Fault> {
         let name = bundles::kind_of(object);
-        Self::named(name).ok_or_else(|| Fault::refusal(format!("This Leasehold cannot apply a {name}.")))
+        Self::named(name)
+            .ok_or_else(|| Fault::refusal(format!("This Leasehold cannot apply a {name}.")))
     }
 }
 
@@ -115,7 +118,9 @@ impl Fault {
 impl From<kube::Error> for Fault {
     fn from(error: kube::Error) -> Self {
         match error {
-            kube::Error::Api(status) => Self { code: Some(status.code), message: clipped(&status.message, 2000) },
+            kube::Error::Api(status) => {
+                Self { code: Some(status.code), message: clipped(&status.message, 2000) }
+            }
             other => {
                 let cause = anyhow::Error::from(other).root_cause().to_string();
                 Self::passing(format!("The cluster cannot be reached: {}", clipped(&cause, 300)))
@@ -136,9 +141,15 @@ pub struct Client(pub(super) kube::Client);
 impl Client {
     pub async fn connect(credential: &Credential) -> Result<Self, Fault> {
         // The library's own message could quote the credential.
-        let unusable = || Fault::refusal("Its certificates, key or token cannot be used. Was one cut short?".into());
-        let kubeconfig: Kubeconfig = serde_json::from_value(credential.to_kubeconfig()).map_err(|_| unusable())?;
-        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+        let unusable = || {
+            Fault::refusal(
+                "Its certificates, key or token cannot be used. Was one cut short?".into(),
+            )
+        };
+        let kubeconfig: Kubeconfig =
+            serde_json::from_value(credential.to_kubeconfig()).map_err(|_| unusable())?;
+        let config =
+            kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
         config.ok().and_then(Self::from_config).ok_or_else(unusable)
     }
 
@@ -154,7 +165,10 @@ impl Client {
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<http::Request<Vec<u8>>, Fault> {
-        let mut request = http::Request::builder().method(method).uri(path).header(header::USER_AGENT, "leasehold");
+        let mut request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header(header::USER_AGENT, "leasehold");
         if let Some((content_type, _)) = body {
             request = request.header(header::CONTENT_TYPE, content_type);
         }
@@ -162,12 +176,24 @@ impl Client {
         request.body(bytes).map_err(|error| Fault::refusal(error.to_string()))
     }
 
-    pub(super) async fn in_time<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, Fault> {
-        let late = |_| Fault::passing(format!("The cluster did not answer within {} s.", CALL_TIMEOUT.as_secs()));
+    pub(super) async fn in_time<T>(
+        call: impl Future<Output = kube::Result<T>>,
+    ) -> Result<T, Fault> {
+        let late = |_| {
+            Fault::passing(format!(
+                "The cluster did not answer within {} s.",
+                CALL_TIMEOUT.as_secs()
+            ))
+        };
         Ok(tokio::time::timeout(CALL_TIMEOUT, call).await.map_err(late)??)
     }
 
-    pub(super) async fn call(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Value, Fault> {
+    pub(super) async fn call(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<Value, Fault> {
         Self::in_time(self.0.request(Self::request(method, path, body)?)).await
     }
 

@@ -13,7 +13,10 @@ impl Client {
     pub async fn version(&self) -> Result<String, Fault> {
         // Anyone may read the version, so this call shows that the credential still works.
         self.get(kinds::NAMESPACE, "", "kube-system").await?;
-        Ok(self.call(Method::GET, "/version", None).await?["gitVersion"].as_str().unwrap_or_default().into())
+        Ok(self.call(Method::GET, "/version", None).await?["gitVersion"]
+            .as_str()
+            .unwrap_or_default()
+            .into())
     }
 
     /// An API server that is starting refuses calls that it will allow a moment later.
@@ -30,14 +33,17 @@ impl Client {
             native_policies: self
                 .serves("/apis/admissionregistration.k8s.io/v1", "validatingadmissionpolicies")
                 .await?,
-            name_labels: system["metadata"]["labels"][labels::NAME].is_string() && self.labels_new_namespaces().await?,
+            name_labels: system["metadata"]["labels"][labels::NAME].is_string()
+                && self.labels_new_namespaces().await?,
             token_requests: self.serves("/api/v1", "serviceaccounts/token").await?,
         })
     }
 
     async fn serves(&self, group: &str, resource: &str) -> Result<bool, Fault> {
         let listing = self.read(group).await?.unwrap_or_default();
-        Ok(listing["resources"].as_array().is_some_and(|all| all.iter().any(|served| served["name"] == resource)))
+        Ok(listing["resources"]
+            .as_array()
+            .is_some_and(|all| all.iter().any(|served| served["name"] == resource)))
     }
 
     async fn try_namespace(&self, labels: serde_json::Value) -> Result<serde_json::Value, Fault> {
@@ -76,11 +82,18 @@ impl Client {
         Ok(missing)
     }
 
-    async fn lacks(&self, verb: &str, group: &str, resource: &str) -> Result<Option<String>, Fault> {
+    async fn lacks(
+        &self,
+        verb: &str,
+        group: &str,
+        resource: &str,
+    ) -> Result<Option<String>, Fault> {
         let (main, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-        let attributes = json!({"verb": verb, "group": group, "resource": main, "subresource": subresource});
+        let attributes =
+            json!({"verb": verb, "group": group, "resource": main, "subresource": subresource});
         let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": attributes}});
-        let answer = self.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review).await?;
+        let answer =
+            self.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review).await?;
         Ok((answer["status"]["allowed"] != true).then(|| format!("{verb} {resource}")))
     }
 }

@@ -1,4 +1,5 @@
-//! Objects of any kind that discovery names, read and written as Leasehold or as a user whom it may impersonate.
+//! Objects of any kind that discovery names, read and written as Leasehold or as a user whom it may
+//! impersonate.
 
 use http::Method;
 use serde_json::{Value, json};
@@ -29,16 +30,28 @@ impl Client {
         let (root, served) = (root(api_version), self.served(api_version, "kind", kind).await?);
         Ok(served.map(|resource| {
             let scoped = resource["namespaced"] == true && !namespace.is_empty();
-            let scope = if scoped { format!("/namespaces/{}", escaped(namespace)) } else { String::new() };
-            Collection { client: self.clone(), path: format!("{root}{scope}/{}", text(&resource["name"])), user: None }
+            let scope =
+                if scoped { format!("/namespaces/{}", escaped(namespace)) } else { String::new() };
+            Collection {
+                client: self.clone(),
+                path: format!("{root}{scope}/{}", text(&resource["name"])),
+                user: None,
+            }
         }))
     }
 
     /// In the first version of `group` that serves the kind.
-    pub async fn collection_in(&self, group: &str, kind: &str, namespace: &str) -> Result<Option<Collection>, Fault> {
+    pub async fn collection_in(
+        &self,
+        group: &str,
+        kind: &str,
+        namespace: &str,
+    ) -> Result<Option<Collection>, Fault> {
         let known = self.read(&format!("/apis/{}", escaped(group))).await?.unwrap_or_default();
         for version in items(&known["versions"]) {
-            if let Some(found) = self.collection(text(&version["groupVersion"]), kind, namespace).await? {
+            if let Some(found) =
+                self.collection(text(&version["groupVersion"]), kind, namespace).await?
+            {
                 return Ok(Some(found));
             }
         }
@@ -56,7 +69,11 @@ impl Client {
             "resourceAttributes": {"verb": verb, "group": group, "resource": resource, "subresource": subresource, "namespace": namespace},
         });
         let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
-        Ok(self.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?["status"]["allowed"] == true)
+        Ok(
+            self.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?["status"]
+                ["allowed"]
+                == true,
+        )
     }
 }
 
@@ -66,14 +83,23 @@ impl Collection {
     }
 
     /// None for a 404.
-    async fn call(&self, method: Method, rest: &str, body: Option<(&str, &Value)>) -> Result<Option<Value>, Fault> {
+    async fn call(
+        &self,
+        method: Method,
+        rest: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<Option<Value>, Fault> {
         let mut request = Client::request(method, &format!("{}{rest}", self.path), body)?;
         if let Some(user) = &self.user {
-            let user = user.parse().map_err(|_| Fault::refusal(format!("{user:?} cannot be impersonated.")))?;
+            let user = user
+                .parse()
+                .map_err(|_| Fault::refusal(format!("{user:?} cannot be impersonated.")))?;
             request.headers_mut().insert("Impersonate-User", user);
         }
         match Client::in_time(self.client.0.request(request)).await {
-            Err(fault) if fault.is(404) && body.is_none_or(|(kind, _)| kind != APPLY_PATCH) => Ok(None),
+            Err(fault) if fault.is(404) && body.is_none_or(|(kind, _)| kind != APPLY_PATCH) => {
+                Ok(None)
+            }
             other => other.map(Some),
         }
     }
@@ -83,15 +109,27 @@ impl Collection {
     }
 
     /// Up to `limit` objects from the page that `token` names, and the next page's token.
-    pub async fn page(&self, limit: usize, token: &str) -> Result<(Vec<Value>, Option<String>), Fault> {
-        let page = self.call(Method::GET, &format!("?limit={limit}&continue={}", escaped(token)), None).await?;
+    pub async fn page(
+        &self,
+        limit: usize,
+        token: &str,
+    ) -> Result<(Vec<Value>, Option<String>), Fault> {
+        let page = self
+            .call(Method::GET, &format!("?limit={limit}&continue={}", escaped(token)), None)
+            .await?;
         let mut page = page.unwrap_or_else(|| json!({}));
-        let next = page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()).map(String::from);
+        let next = page["metadata"]["continue"]
+            .as_str()
+            .filter(|token| !token.is_empty())
+            .map(String::from);
         Ok((page["items"].as_array_mut().map(std::mem::take).unwrap_or_default(), next))
     }
 
     pub async fn apply(&self, object: &Value) -> Result<Value, Fault> {
-        let rest = format!("/{}?fieldManager={MANAGER}&force=true", escaped(text(&object["metadata"]["name"])));
+        let rest = format!(
+            "/{}?fieldManager={MANAGER}&force=true",
+            escaped(text(&object["metadata"]["name"]))
+        );
         Ok(self.call(Method::PATCH, &rest, Some((APPLY_PATCH, object))).await?.unwrap_or_default())
     }
 

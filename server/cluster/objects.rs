@@ -21,7 +21,12 @@ fn path_of(object: &Value) -> Result<String, Fault> {
 }
 
 impl Client {
-    pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Value>, Fault> {
+    pub async fn get(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Value>, Fault> {
         self.read(&kind.path(namespace, name)).await
     }
 
@@ -30,12 +35,21 @@ impl Client {
         self.list_labelled(kind, namespace, "").await
     }
 
-    pub async fn list_labelled(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Value>, Fault> {
+    pub async fn list_labelled(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        selector: &str,
+    ) -> Result<Vec<Value>, Fault> {
         self.pages(&kind.collection(namespace), selector, (kind.api_version, kind.name), Some).await
     }
 
     /// What `pick` takes from each object of a kind. Only one page of them is in memory at a time.
-    pub async fn gather<T>(&self, kind: Kind, pick: impl Fn(Value) -> Option<T>) -> Result<Vec<T>, Fault> {
+    pub async fn gather<T>(
+        &self,
+        kind: Kind,
+        pick: impl Fn(Value) -> Option<T>,
+    ) -> Result<Vec<T>, Fault> {
         self.pages(&kind.collection(""), "", (kind.api_version, kind.name), pick).await
     }
 
@@ -49,8 +63,11 @@ impl Client {
     ) -> Result<Vec<T>, Fault> {
         let (mut items, mut token) = (Vec::new(), String::new());
         loop {
-            let path =
-                format!("{collection}?limit={PAGE}&labelSelector={}&continue={}", escaped(selector), escaped(&token));
+            let path = format!(
+                "{collection}?limit={PAGE}&labelSelector={}&continue={}",
+                escaped(selector),
+                escaped(&token)
+            );
             let mut page = self.read(&path).await?.unwrap_or_else(|| json!({}));
             for mut item in page["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
                 (item["apiVersion"], item["kind"]) = (api_version.into(), kind.into());
@@ -64,8 +81,14 @@ impl Client {
     }
 
     pub async fn create(&self, object: &Value) -> Result<Value, Fault> {
-        self.post(&format!("{}?fieldManager={MANAGER}", Kind::of(object)?.collection(namespace_of(object))), object)
-            .await
+        self.post(
+            &format!(
+                "{}?fieldManager={MANAGER}",
+                Kind::of(object)?.collection(namespace_of(object))
+            ),
+            object,
+        )
+        .await
     }
 
     /// Server-side apply. With `live`, it fails if the object has changed since that was read.
@@ -99,12 +122,14 @@ impl Client {
 
     /// Sets one annotation on this very object, whatever else has changed in it since it was read.
     pub async fn annotate(&self, live: &Value, key: &str, value: &str) -> Result<(), Fault> {
-        let patch = json!({"metadata": {"uid": live["metadata"]["uid"], "annotations": {key: value}}});
+        let patch =
+            json!({"metadata": {"uid": live["metadata"]["uid"], "annotations": {key: value}}});
         let path = format!("{}?fieldManager={MANAGER}", path_of(live)?);
         self.call(Method::PATCH, &path, Some((MERGE_PATCH, &patch))).await.map(drop)
     }
 
-    /// Sets the whole `spec`, whoever wrote its fields. Fails if the object has changed since `live` was read.
+    /// Sets the whole `spec`, whoever wrote its fields. Fails if the object has changed since
+    /// `live` was read.
     pub async fn replace_spec(&self, live: &Value, spec: &Value) -> Result<Value, Fault> {
         let patch = json!([
             {"op": "replace", "path": "/metadata/resourceVersion", "value": live["metadata"]["resourceVersion"]},
@@ -117,14 +142,20 @@ impl Client {
     /// Deletes this very object, and not another that has taken its name.
     pub async fn delete(&self, live: &Value) -> Result<(), Fault> {
         let options = json!({"preconditions": {"uid": live["metadata"]["uid"]}});
-        match self.call(Method::DELETE, &path_of(live)?, Some(("application/json", &options))).await {
+        match self.call(Method::DELETE, &path_of(live)?, Some(("application/json", &options))).await
+        {
             Err(fault) if !fault.is(404) => Err(fault),
             _ => Ok(()),
         }
     }
 
     /// A short-lived token of a ServiceAccount: the `status` of its TokenRequest.
-    pub async fn token_for(&self, namespace: &str, account: &str, lifetime: Span) -> Result<Value, Fault> {
+    pub async fn token_for(
+        &self,
+        namespace: &str,
+        account: &str,
+        lifetime: Span,
+    ) -> Result<Value, Fault> {
         let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": lifetime.seconds()}});
         let path = format!("{}/token", kinds::SERVICE_ACCOUNT.path(namespace, account));
         Ok(self.post(&path, &request).await?["status"].take())

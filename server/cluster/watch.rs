@@ -44,13 +44,17 @@ impl Client {
             value
         };
         let config = watcher::Config::default().labels(labels).fields(fields).page_size(PAGE);
-        watcher::watcher(Api::all_with(self.0.clone(), &resource), config).map(move |event| match event {
-            Ok(Event::Init) => Ok(Seen::Listing),
-            Ok(Event::InitDone) => Ok(Seen::Listed),
-            Ok(Event::InitApply(object) | Event::Apply(object)) => Ok(Seen::Present(json(object))),
-            Ok(Event::Delete(object)) => Ok(Seen::Deleted(json(object))),
-            Err(watcher::Error::WatchError(status)) => Err(kube::Error::Api(status).into()),
-            Err(error) => Err(Fault::passing(error.to_string())),
+        watcher::watcher(Api::all_with(self.0.clone(), &resource), config).map(move |event| {
+            match event {
+                Ok(Event::Init) => Ok(Seen::Listing),
+                Ok(Event::InitDone) => Ok(Seen::Listed),
+                Ok(Event::InitApply(object) | Event::Apply(object)) => {
+                    Ok(Seen::Present(json(object)))
+                }
+                Ok(Event::Delete(object)) => Ok(Seen::Deleted(json(object))),
+                Err(watcher::Error::WatchError(status)) => Err(kube::Error::Api(status).into()),
+                Err(error) => Err(Fault::passing(error.to_string())),
+            }
         })
     }
 }

@@ -1,4 +1,5 @@
-//! Follows an object to the workload that made it, measures what that lacks, and wakes its controller.
+//! Follows an object to the workload that made it, measures what that lacks, and wakes its
+//! controller.
 
 use serde_json::Value;
 
@@ -43,14 +44,21 @@ fn controller_of(object: &Value) -> Option<&Value> {
 
 impl Client {
     async fn workload(&self, namespace: &str, named: &Workload) -> Result<Option<Value>, Fault> {
-        match READABLE.into_iter().find(|kind| kind.name == named.kind() && dns_subdomain(named.name()).is_ok()) {
+        match READABLE
+            .into_iter()
+            .find(|kind| kind.name == named.kind() && dns_subdomain(named.name()).is_ok())
+        {
             Some(kind) => self.get(kind, namespace, named.name()).await,
             None => Ok(None),
         }
     }
 
     /// None if the object is gone.
-    pub async fn lineage(&self, namespace: &str, named: &Workload) -> Result<Option<Lineage>, Fault> {
+    pub async fn lineage(
+        &self,
+        namespace: &str,
+        named: &Workload,
+    ) -> Result<Option<Lineage>, Fault> {
         let Some(object) = self.workload(namespace, named).await? else { return Ok(None) };
         let (mut top, mut owners) = (named.clone(), Vec::new());
         while let Some(reference) =
@@ -58,19 +66,26 @@ impl Client {
         {
             top = Workload::new(kind_of(reference), reference["name"].as_str().unwrap_or_default());
             let uid = reference["uid"].clone();
-            match self.workload(namespace, &top).await?.filter(|owner| owner["metadata"]["uid"] == uid) {
+            match self
+                .workload(namespace, &top)
+                .await?
+                .filter(|owner| owner["metadata"]["uid"] == uid)
+            {
                 Some(owner) => owners.push(owner),
                 None => break,
             }
         }
-        let deployment = owners.into_iter().next().filter(|owner| kind_of(owner) == kinds::DEPLOYMENT.name);
+        let deployment =
+            owners.into_iter().next().filter(|owner| kind_of(owner) == kinds::DEPLOYMENT.name);
         Ok(Some(Lineage { object, deployment, top }))
     }
 
     /// None unless the cause is the quota that Leasehold made.
     pub async fn need(&self, lineage: &Lineage, cause: &Cause) -> Result<Option<Need>, Fault> {
         let requested = match cause {
-            Cause::Quota { quota: Some(name), requested, status_unknown: false, .. } if name == bundles::NAME => {
+            Cause::Quota { quota: Some(name), requested, status_unknown: false, .. }
+                if name == bundles::NAME =>
+            {
                 requested
             }
             _ => return Ok(None),
@@ -84,8 +99,16 @@ impl Client {
         };
         let limit_ranges = self.list(kinds::LIMIT_RANGE, namespace).await?;
         // Read after the pods, so that one made meanwhile is counted twice and not left out.
-        let Some(quota) = self.get(kinds::QUOTA, namespace, bundles::NAME).await? else { return Ok(None) };
-        let stock = Stock { workload, pods: &pods, claims: &claims, limit_ranges: &limit_ranges, quota: &quota };
+        let Some(quota) = self.get(kinds::QUOTA, namespace, bundles::NAME).await? else {
+            return Ok(None);
+        };
+        let stock = Stock {
+            workload,
+            pods: &pods,
+            claims: &claims,
+            limit_ranges: &limit_ranges,
+            quota: &quota,
+        };
         Ok(Some(stock.need(&need::parsed(requested))))
     }
 
@@ -94,14 +117,21 @@ impl Client {
         if selector.is_null() {
             return Ok(Vec::new());
         }
-        let pairs = selector.get("matchLabels").unwrap_or(selector).as_object().into_iter().flatten();
-        let labels: Vec<_> = pairs.filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?))).collect();
-        let mut pods = self.list_labelled(kinds::POD, namespace_of(workload), &labels.join(",")).await?;
+        let pairs =
+            selector.get("matchLabels").unwrap_or(selector).as_object().into_iter().flatten();
+        let labels: Vec<_> =
+            pairs.filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?))).collect();
+        let mut pods =
+            self.list_labelled(kinds::POD, namespace_of(workload), &labels.join(",")).await?;
         let is_its = |owner: &str| match kind_of(workload) {
-            "Deployment" => owner.rsplit_once('-').is_some_and(|(stem, _)| stem == name_of(workload)),
+            "Deployment" => {
+                owner.rsplit_once('-').is_some_and(|(stem, _)| stem == name_of(workload))
+            }
             _ => owner == name_of(workload),
         };
-        pods.retain(|pod| controller_of(pod).and_then(|owner| owner["name"].as_str()).is_some_and(is_its));
+        pods.retain(|pod| {
+            controller_of(pod).and_then(|owner| owner["name"].as_str()).is_some_and(is_its)
+        });
         Ok(pods)
     }
 

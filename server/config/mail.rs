@@ -16,7 +16,12 @@ pub struct Mail {
     #[arg(long, env = "LEASEHOLD_SMTP_PORT", value_name = "PORT")]
     smtp_port: Option<u16>,
     /// How the connection is encrypted
-    #[arg(long, env = "LEASEHOLD_SMTP_ENCRYPTION", default_value = "starttls", value_name = "KIND")]
+    #[arg(
+        long,
+        env = "LEASEHOLD_SMTP_ENCRYPTION",
+        default_value = "starttls",
+        value_name = "KIND"
+    )]
     smtp_encryption: Encryption,
     /// The name to log in with
     #[arg(long, env = "LEASEHOLD_SMTP_USER", value_name = "NAME")]
@@ -32,11 +37,19 @@ pub struct Mail {
 impl Mail {
     pub fn mailer(&self) -> Result<Option<Mailer>> {
         let Some(host) = self.smtp_host.clone() else { return Ok(None) };
-        let from = self.smtp_from.clone().context("mail needs a sender: set LEASEHOLD_SMTP_FROM")?;
+        let from =
+            self.smtp_from.clone().context("mail needs a sender: set LEASEHOLD_SMTP_FROM")?;
         if self.smtp_user.is_some() != self.smtp_password.is_some() {
             bail!("set both LEASEHOLD_SMTP_USER and LEASEHOLD_SMTP_PASSWORD, or neither");
         }
         let login = self.smtp_user.clone().zip(self.smtp_password.clone());
-        Mailer::new(MailServer { host, port: self.smtp_port, encryption: self.smtp_encryption, login, from }).map(Some)
+        Mailer::new(MailServer {
+            host,
+            port: self.smtp_port,
+            encryption: self.smtp_encryption,
+            login,
+            from,
+        })
+        .map(Some)
     }
 }

@@ -22,28 +22,53 @@ pub struct Oidc {
     #[arg(long, env = "LEASEHOLD_OIDC_CLIENT_ID", value_name = "ID")]
     oidc_client_id: Option<String>,
     /// Its secret. Without one it is a public client
-    #[arg(long, env = "LEASEHOLD_OIDC_CLIENT_SECRET", hide_env_values = true, value_name = "SECRET")]
+    #[arg(
+        long,
+        env = "LEASEHOLD_OIDC_CLIENT_SECRET",
+        hide_env_values = true,
+        value_name = "SECRET"
+    )]
     oidc_client_secret: Option<SecretString>,
     /// The scopes to ask for besides openid, between commas or spaces
-    #[arg(long, env = "LEASEHOLD_OIDC_SCOPES", default_value = "email,profile", value_name = "SCOPES")]
+    #[arg(
+        long,
+        env = "LEASEHOLD_OIDC_SCOPES",
+        default_value = "email,profile",
+        value_name = "SCOPES"
+    )]
     oidc_scopes: String,
     /// The claim that names an account. Choose the one that your clusters use
     #[arg(long, env = "LEASEHOLD_OIDC_NAME_CLAIM", default_value = "email", value_name = "CLAIM")]
     oidc_name_claim: Line,
     /// The claim that lists a person's groups
-    #[arg(long, env = "LEASEHOLD_OIDC_GROUPS_CLAIM", default_value = "groups", value_name = "CLAIM")]
+    #[arg(
+        long,
+        env = "LEASEHOLD_OIDC_GROUPS_CLAIM",
+        default_value = "groups",
+        value_name = "CLAIM"
+    )]
     oidc_groups_claim: Line,
     /// The groups whose members are admins, between commas
     #[arg(long, env = "LEASEHOLD_OIDC_ADMIN_GROUPS", value_delimiter = ',', value_name = "GROUPS")]
     oidc_admin_groups: Vec<GroupName>,
     /// The groups whose members are auditors, between commas
-    #[arg(long, env = "LEASEHOLD_OIDC_AUDITOR_GROUPS", value_delimiter = ',', value_name = "GROUPS")]
+    #[arg(
+        long,
+        env = "LEASEHOLD_OIDC_AUDITOR_GROUPS",
+        value_delimiter = ',',
+        value_name = "GROUPS"
+    )]
     oidc_auditor_groups: Vec<GroupName>,
     /// How long a person keeps their groups, sessions and tokens without signing in again
     #[arg(long, env = "LEASEHOLD_OIDC_LIFETIME", default_value = "7d", value_name = "DURATION")]
     oidc_lifetime: Span,
     /// What the sign-in page calls the provider
-    #[arg(long, env = "LEASEHOLD_OIDC_LABEL", default_value = "single sign-on", value_name = "TEXT")]
+    #[arg(
+        long,
+        env = "LEASEHOLD_OIDC_LABEL",
+        default_value = "single sign-on",
+        value_name = "TEXT"
+    )]
     oidc_label: Line,
 }
 
@@ -52,9 +77,20 @@ impl Oidc {
         let Some(issuer) = self.oidc_issuer.clone() else { return Ok(None) };
         let settings = Settings {
             issuer,
-            client_id: self.oidc_client_id.clone().context("OIDC needs a client: set LEASEHOLD_OIDC_CLIENT_ID")?,
-            client_secret: self.oidc_client_secret.clone().filter(|secret| !secret.expose_secret().is_empty()),
-            scopes: self.oidc_scopes.split([',', ' ']).filter(|scope| !scope.is_empty()).map(String::from).collect(),
+            client_id: self
+                .oidc_client_id
+                .clone()
+                .context("OIDC needs a client: set LEASEHOLD_OIDC_CLIENT_ID")?,
+            client_secret: self
+                .oidc_client_secret
+                .clone()
+                .filter(|secret| !secret.expose_secret().is_empty()),
+            scopes: self
+                .oidc_scopes
+                .split([',', ' '])
+                .filter(|scope| !scope.is_empty())
+                .map(String::from)
+                .collect(),
             claims: ClaimMapping {
                 name: self.oidc_name_claim.to_string(),
                 groups: self.oidc_groups_claim.to_string(),

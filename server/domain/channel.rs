@@ -16,7 +16,17 @@ const LONGEST_URL: usize = 2000;
 const SECRET_LENGTH: RangeInclusive<usize> = 16..=256;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    sqlx::Type,
+    strum::Display,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -69,7 +79,10 @@ impl TryFrom<SecretString> for ChannelUrl {
             return Err(format!("Use at most {LONGEST_URL} characters."));
         }
         match Url::parse(text) {
-            Ok(url) if matches!(url.scheme(), "http" | "https") && !text.contains(char::is_whitespace) => {
+            Ok(url)
+                if matches!(url.scheme(), "http" | "https")
+                    && !text.contains(char::is_whitespace) =>
+            {
                 Ok(Self(String::from(url).into()))
             }
             _ => Err("Use a whole URL, starting with https:// or http://.".into()),

@@ -74,8 +74,10 @@ impl Declared {
         }
         let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
         for object in &manifest.objects {
-            let fault =
-                |error: Error| object.invalid(format!("cannot be used: {}", error.to_string().trim_end_matches('.')));
+            let fault = |error: Error| {
+                object
+                    .invalid(format!("cannot be used: {}", error.to_string().trim_end_matches('.')))
+            };
             let declared = Self::read(object).map_err(fault)?;
             if !seen.insert((declared.kind(), declared.name())) {
                 return Err(object.invalid("is declared twice"));
@@ -93,18 +95,28 @@ impl Declared {
                 format!("Use {API_VERSION}. Kubernetes' own objects go to kubectl."),
             ));
         }
-        let kinds = |_| Error::invalid("kind", "Use Guardrail, Profile, Tenant, Workflow or Namespace.");
+        let kinds =
+            |_| Error::invalid("kind", "Use Guardrail, Profile, Tenant, Workflow or Namespace.");
         let (kind, value): (Kind, _) = (object.kind().parse().map_err(kinds)?, object.value());
-        for (at, map, known) in
-            [("", value, &["apiVersion", "kind", "metadata", "spec"][..]), ("metadata.", &value["metadata"], &["name"])]
-        {
-            if let Some(key) =
-                map.as_object().into_iter().flat_map(|map| map.keys()).find(|key| !known.contains(&key.as_str()))
+        for (at, map, known) in [
+            ("", value, &["apiVersion", "kind", "metadata", "spec"][..]),
+            ("metadata.", &value["metadata"], &["name"]),
+        ] {
+            if let Some(key) = map
+                .as_object()
+                .into_iter()
+                .flat_map(|map| map.keys())
+                .find(|key| !known.contains(&key.as_str()))
             {
-                return Err(Error::invalid(format!("{at}{key}"), "Everything but the name goes under spec."));
+                return Err(Error::invalid(
+                    format!("{at}{key}"),
+                    "Everything but the name goes under spec.",
+                ));
             }
         }
-        let spec = value["spec"].as_object().ok_or_else(|| Error::invalid("spec", "Give a map of its fields."))?;
+        let spec = value["spec"]
+            .as_object()
+            .ok_or_else(|| Error::invalid("spec", "Give a map of its fields."))?;
         if spec.contains_key("name") {
             return Err(Error::invalid("spec.name", "The name goes under metadata."));
         }
@@ -158,19 +170,33 @@ impl Declared {
 }
 
 impl Namespace {
-    /// The request that makes it as declared, if one is needed. What the file does not name stays as it is.
+    /// The request that makes it as declared, if one is needed. What the file does not name stays
+    /// as it is.
     pub fn ask(&self, current: Option<&Spec>, latest: &Profile) -> Option<Ask> {
         let Self { profile, labels, annotations, .. } = self;
         let Some(current) = current else {
-            let [labels, annotations] = [labels, annotations].map(|given| given.clone().unwrap_or_default());
+            let [labels, annotations] =
+                [labels, annotations].map(|given| given.clone().unwrap_or_default());
             let (profile, quota) = (profile.clone(), self.quota.clone());
-            return Some(Ask::Namespace(NamespaceAsk { profile, quota, labels, annotations, expires_in: None }));
+            return Some(Ask::Namespace(NamespaceAsk {
+                profile,
+                quota,
+                labels,
+                annotations,
+                expires_in: None,
+            }));
         };
         let labels = labels.clone().filter(|wanted| *wanted != current.labels);
         let annotations = annotations.clone().filter(|wanted| *wanted != current.annotations);
         if current.profile != *latest || labels.is_some() || annotations.is_some() {
             let (profile, quota) = (Some(profile.clone()), self.quota.clone());
-            return Some(Ask::Rollout(RolloutAsk { profile, quota, labels, annotations, ..RolloutAsk::default() }));
+            return Some(Ask::Rollout(RolloutAsk {
+                profile,
+                quota,
+                labels,
+                annotations,
+                ..RolloutAsk::default()
+            }));
         }
         let (held, mut quota) = (current.effective_quota(), self.quota.clone());
         quota.retain(|key, amount| held.get(key) != Some(amount));
@@ -195,7 +221,8 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Vec<String>, String> {
-        let all = Declared::all(&Manifest::read(text.as_bytes()).unwrap()).map_err(|error| error.to_string())?;
+        let all = Declared::all(&Manifest::read(text.as_bytes()).unwrap())
+            .map_err(|error| error.to_string())?;
         Ok(all.iter().map(|it| format!("{} {}", it.kind(), it.name())).collect())
     }
 
@@ -206,7 +233,8 @@ mod tests {
     #[test]
     fn what_is_named_by_others_comes_first() {
         let namespace = object("Namespace", "spec: {tenant: a, cluster: c, profile: a}");
-        let file = namespace + &object("Tenant", "spec: {owners: [o]}") + &object("Profile", "spec: {}");
+        let file =
+            namespace + &object("Tenant", "spec: {owners: [o]}") + &object("Profile", "spec: {}");
         assert_eq!(read(&file).unwrap(), ["Profile a", "Tenant a", "Namespace c/a"]);
     }
 
@@ -215,7 +243,10 @@ mod tests {
         let tenant = object("Tenant", "spec: {owners: [o]}");
         for (file, reason) in [
             (tenant.repeat(2), "is declared twice"),
-            (tenant.replace("{name: a}", "{name: a, labels: {b: c}}"), "metadata.labels: Everything but the name"),
+            (
+                tenant.replace("{name: a}", "{name: a, labels: {b: c}}"),
+                "metadata.labels: Everything but the name",
+            ),
             (tenant.replace("spec:", "budget: {}\nspec:"), "budget: Everything but the name"),
             (tenant.replace("owners", "owner"), "unknown field `owner`"),
             (tenant.replace(API_VERSION, "v1"), "Kubernetes' own objects go to kubectl"),

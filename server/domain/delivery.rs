@@ -12,7 +12,17 @@ const FIRST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4 * 3600);
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    sqlx::Type,
+    strum::Display,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -32,7 +42,8 @@ pub enum DeliveryState {
 pub struct Failure {
     /// Shown to admins and logged, so it holds no URL and no secret.
     pub reason: String,
-    /// The least that the receiver wants to be left alone. None where trying again would change nothing.
+    /// The least that the receiver wants to be left alone. None where trying again would change
+    /// nothing.
     wait: Option<Duration>,
 }
 
@@ -66,13 +77,20 @@ mod tests {
     fn pauses_grow_and_end_after_about_a_day() {
         let pause = |attempts| Failure::passing("").pause(Topic::GrantEnded, attempts);
         let seconds: Vec<_> = (1..).map_while(pause).map(|pause| pause.as_secs()).collect();
-        assert_eq!(seconds, [5, 15, 45, 135, 405, 1215, 3645, 10935, 14400, 14400, 14400, 14400, 14400]);
+        assert_eq!(
+            seconds,
+            [5, 15, 45, 135, 405, 1215, 3645, 10935, 14400, 14400, 14400, 14400, 14400]
+        );
         assert_eq!(pause(1000), None);
     }
 
     #[test]
     fn a_receiver_can_ask_for_a_longer_pause_up_to_the_longest() {
-        let asked = |seconds| Failure::passing("").not_before(Duration::from_secs(seconds)).pause(Topic::GrantEnded, 1);
+        let asked = |seconds| {
+            Failure::passing("")
+                .not_before(Duration::from_secs(seconds))
+                .pause(Topic::GrantEnded, 1)
+        };
         assert_eq!(
             [asked(1), asked(60), asked(u64::MAX)],
             [FIRST_PAUSE, Duration::from_secs(60), LONGEST_PAUSE].map(Some)

@@ -34,41 +34,55 @@ pub struct Person {
 impl ClaimMapping {
     /// Whether these claims leave nothing to ask the userinfo endpoint for.
     pub fn is_met_by(&self, claims: &Value) -> bool {
-        [&self.name, &self.groups, "email", "email_verified"].iter().all(|name| claim(claims, name).is_some())
+        [&self.name, &self.groups, "email", "email_verified"]
+            .iter()
+            .all(|name| claim(claims, name).is_some())
     }
 
-    /// Of several `sources`, the first that has a claim decides it. A refusal is worded for the person signing in.
+    /// Of several `sources`, the first that has a claim decides it. A refusal is worded for the
+    /// person signing in.
     pub fn read(&self, sources: &[Value]) -> Result<Person, String> {
         let first = |name: &str| sources.iter().find_map(|claims| claim(claims, name));
         let unverified = |address: &str| {
             sources.iter().any(|claims| {
                 claims["email_verified"] == false
-                    && claims["email"].as_str().is_some_and(|email| email.trim().eq_ignore_ascii_case(address))
+                    && claims["email"]
+                        .as_str()
+                        .is_some_and(|email| email.trim().eq_ignore_ascii_case(address))
             })
         };
         let name = first(&self.name).and_then(Value::as_str);
-        let name = name.ok_or_else(|| format!("The identity provider sent no {} claim to name you by.", self.name))?;
-        let name: UserName =
-            name.parse().map_err(|why| format!("Your {} claim cannot be an account's name. {why}", self.name))?;
+        let name = name.ok_or_else(|| {
+            format!("The identity provider sent no {} claim to name you by.", self.name)
+        })?;
+        let name: UserName = name.parse().map_err(|why| {
+            format!("Your {} claim cannot be an account's name. {why}", self.name)
+        })?;
         if unverified(&name) {
-            return Err(format!("The address {name} is not verified. Verify it at the identity provider first."));
+            return Err(format!(
+                "The address {name} is not verified. Verify it at the identity provider first."
+            ));
         }
         let email = first("email").and_then(|email| email.as_str()?.parse::<Email>().ok());
         let groups = groups(first(&self.groups))?;
         let any_of = |named: &[GroupName]| named.iter().any(|group| groups.contains(group));
-        let roles = Roles { admin: any_of(&self.admin_groups), auditor: any_of(&self.auditor_groups) };
+        let roles =
+            Roles { admin: any_of(&self.admin_groups), auditor: any_of(&self.auditor_groups) };
         Ok(Person { name, email: email.filter(|email| !unverified(email)), groups, roles })
     }
 }
 
 /// The claim of that name, or else at that dotted path.
 fn claim<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
-    let found = claims.get(name).or_else(|| name.split('.').try_fold(claims, |value, key| value.get(key)));
+    let found =
+        claims.get(name).or_else(|| name.split('.').try_fold(claims, |value, key| value.get(key)));
     found.filter(|value| !value.is_null())
 }
 
 fn groups(claim: Option<&Value>) -> Result<Vec<GroupName>, String> {
-    let listed = claim.map_or(&[][..], |value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    let listed = claim.map_or(&[][..], |value| {
+        value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+    });
     // Parsing trims, and " admins" must not pass for "admins".
     let exact = |text: &str| text.parse::<GroupName>().ok().filter(|group| group.as_str() == text);
     let mut groups: Vec<_> = listed.iter().filter_map(Value::as_str).filter_map(exact).collect();
@@ -76,7 +90,8 @@ fn groups(claim: Option<&Value>) -> Result<Vec<GroupName>, String> {
     groups.dedup();
     if groups.len() > MOST_GROUPS {
         return Err(format!(
-            "The identity provider sent {} groups, and an account has at most {MOST_GROUPS}. Ask an admin to filter them.",
+            "The identity provider sent {} groups, and an account has at most {MOST_GROUPS}. Ask \
+             an admin to filter them.",
             groups.len()
         ));
     }
@@ -94,10 +109,14 @@ pub fn stripped(user: &User, given: Roles) -> User {
 }
 
 impl Person {
-    /// The account after this sign-in, and which of its roles it then owes to the provider. It keeps its name.
+    /// The account after this sign-in, and which of its roles it then owes to the provider. It
+    /// keeps its name.
     pub fn renew(&self, user: &User, given: Roles) -> (User, Roles) {
         let own = stripped(user, given);
-        let given = Roles { admin: self.roles.admin && !own.admin, auditor: self.roles.auditor && !own.auditor };
+        let given = Roles {
+            admin: self.roles.admin && !own.admin,
+            auditor: self.roles.auditor && !own.auditor,
+        };
         let renewed = User {
             email: self.email.clone().or(own.email.clone()),
             groups: self.groups.clone(),
@@ -118,25 +137,42 @@ mod tests {
 
     fn read(name: &str, groups: &str, sources: &[Value]) -> Result<Person, String> {
         let admin_groups = vec!["ops".parse().unwrap()];
-        ClaimMapping { name: name.into(), groups: groups.into(), admin_groups, auditor_groups: Vec::new() }
-            .read(sources)
+        ClaimMapping {
+            name: name.into(),
+            groups: groups.into(),
+            admin_groups,
+            auditor_groups: Vec::new(),
+        }
+        .read(sources)
     }
 
     #[test]
     fn an_unverified_address_is_neither_a_name_nor_written_to() {
-        let token = json!({"email": "kim@example.com", "upn": "KIM@example.com", "nickname": "kim"});
+        let token =
+            json!({"email": "kim@example.com", "upn": "KIM@example.com", "nickname": "kim"});
         let sources = [token, json!({"email": "kim@example.com", "email_verified": false})];
         for name in ["email", "upn"] {
             assert!(read(name, "groups", &sources).unwrap_err().contains("is not verified"));
         }
         assert_eq!(read("nickname", "groups", &sources).unwrap().email, None);
-        assert_eq!(read("email", "groups", &sources[..1]).unwrap().name.as_str(), "kim@example.com");
+        assert_eq!(
+            read("email", "groups", &sources[..1]).unwrap().name.as_str(),
+            "kim@example.com"
+        );
     }
 
     #[test]
     fn a_missing_or_unusable_name_is_refused() {
-        assert!(read("email", "groups", &[json!({"email": null})]).unwrap_err().contains("sent no email claim"));
-        assert!(read("sub", "groups", &[json!({"sub": "system:admin"})]).unwrap_err().contains("Use letters"));
+        assert!(
+            read("email", "groups", &[json!({"email": null})])
+                .unwrap_err()
+                .contains("sent no email claim")
+        );
+        assert!(
+            read("sub", "groups", &[json!({"sub": "system:admin"})])
+                .unwrap_err()
+                .contains("Use letters")
+        );
     }
 
     #[test]
@@ -145,9 +181,18 @@ mod tests {
             let person = read("sub", name, &[json!({"sub": "kim"}), claims])?;
             Ok::<_, String>((listed(person.groups), person.roles.admin))
         };
-        assert_eq!(found("g", json!({"g": ["b", " ops", "system:masters", 7, "a", "b"]})), Ok(("a, b".into(), false)));
-        assert_eq!(found("example.com/g", json!({"example.com/g": "ops"})), Ok(("ops".into(), true)));
-        assert_eq!(found("realm.roles", json!({"realm": {"roles": ["ops"]}})), Ok(("ops".into(), true)));
+        assert_eq!(
+            found("g", json!({"g": ["b", " ops", "system:masters", 7, "a", "b"]})),
+            Ok(("a, b".into(), false))
+        );
+        assert_eq!(
+            found("example.com/g", json!({"example.com/g": "ops"})),
+            Ok(("ops".into(), true))
+        );
+        assert_eq!(
+            found("realm.roles", json!({"realm": {"roles": ["ops"]}})),
+            Ok(("ops".into(), true))
+        );
         let many: Vec<_> = (0..=MOST_GROUPS).map(|index| index.to_string()).collect();
         assert!(found("g", json!({"g": many})).unwrap_err().contains("at most 200"));
     }

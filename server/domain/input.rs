@@ -1,4 +1,5 @@
-//! Reads JSON into a typed input, and reports each bad field by its path. Forms and REST both come through here.
+//! Reads JSON into a typed input, and reports each bad field by its path. Forms and REST both come
+//! through here.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -36,7 +37,10 @@ pub fn read<T: DeserializeOwned>(mut value: Value) -> Result<T> {
             break;
         }
         // Many clients write null for a field that they leave out.
-        if message.starts_with("invalid type: null") && nulls.next().is_some() && remove(&mut value, &path).is_some() {
+        if message.starts_with("invalid type: null")
+            && nulls.next().is_some()
+            && remove(&mut value, &path).is_some()
+        {
             continue;
         }
         errors.push(FieldError::new(clipped(&path.join("."), 400), clipped(&message, 600)));
@@ -50,7 +54,9 @@ pub fn read<T: DeserializeOwned>(mut value: Value) -> Result<T> {
 /// Both inputs, or the field errors of both.
 pub fn both<A, B>(first: Result<A>, second: Result<B>) -> Result<(A, B)> {
     match (first, second) {
-        (Err(Error::Invalid(first)), Err(Error::Invalid(second))) => Err(Error::Invalid([first, second].concat())),
+        (Err(Error::Invalid(first)), Err(Error::Invalid(second))) => {
+            Err(Error::Invalid([first, second].concat()))
+        }
         (first, second) => Ok((first?, second?)),
     }
 }
@@ -67,7 +73,9 @@ fn remove(value: &mut Value, path: &[String]) -> Option<Value> {
     match (path, value) {
         ([last], Value::Object(map)) => map.remove(last),
         ([next, rest @ ..], Value::Object(map)) => remove(map.get_mut(next)?, rest),
-        ([next, rest @ ..], Value::Array(items)) => remove(items.get_mut(next.parse::<usize>().ok()?)?, rest),
+        ([next, rest @ ..], Value::Array(items)) => {
+            remove(items.get_mut(next.parse::<usize>().ok()?)?, rest)
+        }
         _ => None,
     }
 }
@@ -94,14 +102,17 @@ mod tests {
 
     fn faults(value: Value) -> Vec<(String, String)> {
         let error = read::<NewTenant>(value).unwrap_err();
-        let mut faults: Vec<_> = error.fields().iter().map(|e| (e.field.clone(), e.message.clone())).collect();
+        let mut faults: Vec<_> =
+            error.fields().iter().map(|e| (e.field.clone(), e.message.clone())).collect();
         faults.sort();
         faults
     }
 
     #[test]
     fn every_bad_field_is_named_at_once() {
-        let found = faults(json!({"name": "A b", "owners": ["a"], "budget": {"requests.memory": "4GB"}, "ownrs": 1}));
+        let found = faults(
+            json!({"name": "A b", "owners": ["a"], "budget": {"requests.memory": "4GB"}, "ownrs": 1}),
+        );
         let fields: Vec<_> = found.iter().map(|(field, _)| field.as_str()).collect();
         assert_eq!(fields, ["budget.requests.memory", "name", "ownrs"]);
         assert!(found[0].1.contains("Did you mean 4Gi?"), "{found:?}");
@@ -109,13 +120,24 @@ mod tests {
 
     #[test]
     fn null_is_a_field_left_out() {
-        assert!(read::<NewTenant>(json!({"name": "a", "owners": ["a"], "members": null})).unwrap().members.is_empty());
-        assert_eq!(faults(json!({"name": "a", "owners": null})), [("owners".into(), "This is required.".into())]);
+        assert!(
+            read::<NewTenant>(json!({"name": "a", "owners": ["a"], "members": null}))
+                .unwrap()
+                .members
+                .is_empty()
+        );
+        assert_eq!(
+            faults(json!({"name": "a", "owners": null})),
+            [("owners".into(), "This is required.".into())]
+        );
     }
 
     #[test]
     fn a_missing_field_and_a_nul_are_named() {
         assert_eq!(faults(json!({"name": "a"})), [("owners".into(), "This is required.".into())]);
-        assert_eq!(faults(json!({"name": "a", "owners": ["\0"]}))[0].1, "Remove the NUL character.");
+        assert_eq!(
+            faults(json!({"name": "a", "owners": ["\0"]}))[0].1,
+            "Remove the NUL character."
+        );
     }
 }

@@ -35,8 +35,12 @@ impl TryFrom<String> for Instant {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let text = text.trim();
-        let minute = || NaiveDateTime::parse_from_str(text, "%Y-%m-%dT%H:%M").map(|time| time.and_utc());
-        let read = text.parse().map(Self::Day).or_else(|_| text.parse().or_else(|_| minute()).map(Self::Moment));
+        let minute =
+            || NaiveDateTime::parse_from_str(text, "%Y-%m-%dT%H:%M").map(|time| time.and_utc());
+        let read = text
+            .parse()
+            .map(Self::Day)
+            .or_else(|_| text.parse().or_else(|_| minute()).map(Self::Moment));
         let known = read.ok().filter(|_| text.starts_with(|c: char| c.is_ascii_digit()));
         known.ok_or("Use a date such as 2026-03-01, or a time such as 2026-03-01T12:00:00Z.")
     }

@@ -22,9 +22,11 @@ pub const NAME: &str = "kubernetes.io/metadata.name";
 pub const POD_SECURITY: &str = "pod-security.kubernetes.io/";
 /// Before a guardrail's name, on a Namespace: how it is enforced there.
 pub const GUARDRAIL: &str = "guardrails.leasehold.dev/";
-/// The id of a cluster's record, on its policies and webhooks and on the Namespaces that they select.
+/// The id of a cluster's record, on its policies and webhooks and on the Namespaces that they
+/// select.
 pub const GUARDED_BY: &str = "leasehold.dev/guarded-by";
-/// On a Namespace: as a label it selects the mutating webhook, and as an annotation it holds the defaults.
+/// On a Namespace: as a label it selects the mutating webhook, and as an annotation it holds the
+/// defaults.
 pub const POD_DEFAULTS: &str = "leasehold.dev/pod-defaults";
 /// On a Namespace that is only ever created in a dry run.
 pub const PROBE: &str = "leasehold.dev/probe";
@@ -42,11 +44,15 @@ const MOST: usize = 64;
 const LONGEST_ANNOTATION: usize = 2048;
 
 pub fn key(text: &str) -> Result<(), String> {
-    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
-    if name.is_empty() || value(name).is_err() || prefix.is_some_and(|prefix| dns_subdomain(prefix).is_err()) {
-        return Err(
-            "A key is up to 63 letters, digits and . _ -, after an optional prefix such as example.com/.".into()
-        );
+    let (prefix, name) =
+        text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    if name.is_empty()
+        || value(name).is_err()
+        || prefix.is_some_and(|prefix| dns_subdomain(prefix).is_err())
+    {
+        return Err("A key is up to 63 letters, digits and . _ -, after an optional prefix such \
+                    as example.com/."
+            .into());
     }
     Ok(())
 }
@@ -57,15 +63,22 @@ pub fn value(text: &str) -> Result<(), String> {
     if allowed && text.len() <= 63 && text.trim_matches(marks) == text {
         return Ok(());
     }
-    Err("A label's value is up to 63 letters, digits and . _ -, starting and ending with a letter or digit.".into())
+    Err("A label's value is up to 63 letters, digits and . _ -, starting and ending with a letter \
+         or digit."
+        .into())
 }
 
 /// Refuses the keys through which a namespace could pose as another, or leave Pod Security.
 pub fn settable_key(text: &str) -> Result<(), String> {
     key(text)?;
-    let reserved = ["leasehold.dev/", GUARDRAIL, POD_SECURITY].iter().any(|prefix| text.starts_with(prefix))
-        || [NAME, MANAGED_BY].contains(&text);
-    if reserved { Err(format!("{text} is reserved: Leasehold or Kubernetes sets it.")) } else { Ok(()) }
+    let reserved =
+        ["leasehold.dev/", GUARDRAIL, POD_SECURITY].iter().any(|prefix| text.starts_with(prefix))
+            || [NAME, MANAGED_BY].contains(&text);
+    if reserved {
+        Err(format!("{text} is reserved: Leasehold or Kubernetes sets it."))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn label_faults(field: &str, labels: &Labels) -> Vec<FieldError> {

@@ -148,7 +148,9 @@ pub fn escaped(name: &str) -> String {
 fn at_most(text: &str, limit: usize) -> Result<(), String> {
     match text.chars().count() {
         0 => Err("This is required.".into()),
-        length if length > limit => Err(format!("Use at most {limit} characters; this has {length}.")),
+        length if length > limit => {
+            Err(format!("Use at most {limit} characters; this has {length}."))
+        }
         _ => Ok(()),
     }
 }
@@ -161,7 +163,10 @@ pub fn dns_label(text: &str) -> Result<(), String> {
         return Ok(());
     }
     let hint = if mended.is_empty() { String::new() } else { format!(" Did you mean {mended}?") };
-    Err(format!("Use lowercase letters, digits and hyphens, starting and ending with a letter or digit.{hint}"))
+    Err(format!(
+        "Use lowercase letters, digits and hyphens, starting and ending with a letter or \
+         digit.{hint}"
+    ))
 }
 
 pub fn dns_subdomain(text: &str) -> Result<(), String> {
@@ -195,12 +200,19 @@ pub fn identity(text: &str) -> Result<(), String> {
 
 fn role_name(text: &str) -> Result<(), String> {
     at_most(text, 253)?;
-    let allowed = text.chars().all(|c| c.is_ascii_alphanumeric() || ".:_-".contains(c)) && !text.starts_with('.');
-    allowed.then_some(()).ok_or_else(|| "Use the name of a ClusterRole: letters, digits and . : _ -.".into())
+    let allowed = text.chars().all(|c| c.is_ascii_alphanumeric() || ".:_-".contains(c))
+        && !text.starts_with('.');
+    allowed
+        .then_some(())
+        .ok_or_else(|| "Use the name of a ClusterRole: letters, digits and . : _ -.".into())
 }
 
 fn one_line(text: &str) -> Result<(), String> {
-    if text.contains(char::is_control) { Err("Use one line, without control characters.".into()) } else { Ok(()) }
+    if text.contains(char::is_control) {
+        Err("Use one line, without control characters.".into())
+    } else {
+        Ok(())
+    }
 }
 
 fn line(text: &str) -> Result<(), String> {
@@ -213,7 +225,9 @@ fn note(text: &str) -> Result<(), String> {
 
 fn email(text: &str) -> Result<(), String> {
     at_most(text, 254)?;
-    text.parse::<lettre::Address>().map(drop).map_err(|_| "Use one address, such as name@example.com.".into())
+    text.parse::<lettre::Address>()
+        .map(drop)
+        .map_err(|_| "Use one address, such as name@example.com.".into())
 }
 
 #[cfg(test)]
@@ -225,7 +239,12 @@ mod tests {
         assert_eq!(" a--1 ".parse::<NamespaceName>().unwrap().as_str(), "a--1");
         assert!("a".repeat(63).parse::<NamespaceName>().is_ok());
         assert!("a".repeat(64).parse::<NamespaceName>().unwrap_err().contains("at most 63"));
-        assert!("Search_Dev".parse::<NamespaceName>().unwrap_err().ends_with("Did you mean search-dev?"));
+        assert!(
+            "Search_Dev"
+                .parse::<NamespaceName>()
+                .unwrap_err()
+                .ends_with("Did you mean search-dev?")
+        );
         assert!("-a".parse::<NamespaceName>().unwrap_err().contains("starting and ending"));
     }
 

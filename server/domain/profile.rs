@@ -60,7 +60,17 @@ pub struct ProfileSpec {
 
 /// Whose pods may connect, besides those of the platform namespaces.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -72,7 +82,17 @@ pub enum Isolation {
 }
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -88,12 +108,15 @@ impl ProfileSpec {
         let mut faults = labels::label_faults("labels", &self.labels);
         faults.extend(labels::annotation_faults("annotations", &self.annotations));
         faults.extend(self.pod_defaults.faults());
-        for (field, patterns) in
-            [("allowed_labels", &self.allowed_labels), ("allowed_annotations", &self.allowed_annotations)]
-        {
-            let as_key =
-                |pattern: &String| pattern.strip_suffix("/*").map_or(pattern.clone(), |prefix| format!("{prefix}/any"));
-            let fault = patterns.iter().find_map(|pattern| labels::settable_key(&as_key(pattern)).err());
+        for (field, patterns) in [
+            ("allowed_labels", &self.allowed_labels),
+            ("allowed_annotations", &self.allowed_annotations),
+        ] {
+            let as_key = |pattern: &String| {
+                pattern.strip_suffix("/*").map_or(pattern.clone(), |prefix| format!("{prefix}/any"))
+            };
+            let fault =
+                patterns.iter().find_map(|pattern| labels::settable_key(&as_key(pattern)).err());
             let fault = fault.or_else(|| (patterns.len() > 64).then(|| "Give at most 64.".into()));
             faults.extend(fault.map(|message| FieldError::new(field, message)));
         }
@@ -104,10 +127,16 @@ impl ProfileSpec {
         ];
         for (step, (field, amounts)) in ladder.iter().enumerate() {
             for (resource, amount) in *amounts {
-                let mut higher = ladder[step + 1..].iter().filter_map(|(name, caps)| Some((name, caps.get(resource)?)));
+                let mut higher = ladder[step + 1..]
+                    .iter()
+                    .filter_map(|(name, caps)| Some((name, caps.get(resource)?)));
                 let message = match higher.find(|(_, cap)| amount > *cap) {
-                    _ if amount.is_zero() => "Zero would refuse every container. Leave it out instead.".into(),
-                    Some((name, cap)) => format!("{amount} is above the {cap} in {name}, so no plain pod would start."),
+                    _ if amount.is_zero() => {
+                        "Zero would refuse every container. Leave it out instead.".into()
+                    }
+                    Some((name, cap)) => format!(
+                        "{amount} is above the {cap} in {name}, so no plain pod would start."
+                    ),
                     None => continue,
                 };
                 faults.push(FieldError::new(format!("{field}.{resource}"), message));
@@ -122,17 +151,21 @@ impl ProfileSpec {
         faults.extend(labels::annotation_faults("annotations", annotations));
         Error::unless_empty(faults)?;
         let mut faults = Vec::new();
-        for (field, pairs, patterns) in
-            [("labels", labels, &self.allowed_labels), ("annotations", annotations, &self.allowed_annotations)]
-        {
+        for (field, pairs, patterns) in [
+            ("labels", labels, &self.allowed_labels),
+            ("annotations", annotations, &self.allowed_annotations),
+        ] {
             let allowed = |key: &str| {
-                patterns
-                    .iter()
-                    .any(|pattern| pattern.strip_suffix('*').map_or(pattern == key, |prefix| key.starts_with(prefix)))
+                patterns.iter().any(|pattern| {
+                    pattern
+                        .strip_suffix('*')
+                        .map_or(pattern == key, |prefix| key.starts_with(prefix))
+                })
             };
             for key in pairs.keys().filter(|key| !allowed(key)) {
                 let offer = if patterns.is_empty() { "none".into() } else { listed(patterns) };
-                let message = format!("This profile does not let a request set {key}. It allows: {offer}.");
+                let message =
+                    format!("This profile does not let a request set {key}. It allows: {offer}.");
                 faults.push(FieldError::new(format!("{field}.{key}"), message));
             }
         }

@@ -13,8 +13,9 @@ const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const HOW: &str = "Write a number with an optional unit, such as 2, 500m or 1.5Gi.";
 
-static SHAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\+?([0-9]*)(?:\.([0-9]*))?( *)([a-zA-Z]*|[eE][+-]?[0-9]{1,2})$").unwrap());
+static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^\+?([0-9]*)(?:\.([0-9]*))?( *)([a-zA-Z]*|[eE][+-]?[0-9]{1,2})$").unwrap()
+});
 
 /// A Kubernetes quantity that is not negative, such as `500m` or `1.5Gi`.
 #[derive(Clone, Copy, Debug, Default, ToSchema)]
@@ -103,7 +104,8 @@ impl Quantity {
 /// The factor of a suffix, as a power of 1024 and a power of ten.
 fn factor(suffix: &str) -> Option<(u32, i32)> {
     let binary = BINARY.iter().position(|unit| *unit == suffix).map(|index| (index as u32 + 1, 0));
-    let decimal = || DECIMAL.iter().position(|unit| *unit == suffix).map(|index| (0, index as i32 * 3 - 9));
+    let decimal =
+        || DECIMAL.iter().position(|unit| *unit == suffix).map(|index| (0, index as i32 * 3 - 9));
     binary.or_else(decimal).or_else(|| Some((0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?)))
 }
 
@@ -113,7 +115,9 @@ fn meant(suffix: &str) -> Option<&'static str> {
     match lower.as_str() {
         "cpu" | "cpus" | "vcpu" | "core" | "cores" | "b" => Some(""),
         _ => BINARY.into_iter().find(|unit| {
-            lower.strip_prefix(&unit[..1].to_ascii_lowercase()).is_some_and(|rest| ["", "b", "i", "ib"].contains(&rest))
+            lower
+                .strip_prefix(&unit[..1].to_ascii_lowercase())
+                .is_some_and(|rest| ["", "b", "i", "ib"].contains(&rest))
         }),
     }
 }
@@ -134,7 +138,9 @@ impl FromStr for Quantity {
         let Some((kibis, tens)) = known.filter(|_| parts[3].is_empty()) else {
             let number = text[..text.len() - suffix.len()].trim_end();
             let suffix = known.map(|_| suffix).or_else(|| meant(suffix)).ok_or_else(unreadable)?;
-            return Err(format!("Kubernetes cannot read {text} as a quantity. Did you mean {number}{suffix}?"));
+            return Err(format!(
+                "Kubernetes cannot read {text} as a quantity. Did you mean {number}{suffix}?"
+            ));
         };
         let shift = tens + 9 - fraction.len() as i32;
         let scaled = digits.checked_mul(1024_i128.pow(kibis));
@@ -144,7 +150,8 @@ impl FromStr for Quantity {
             Some(power) => scaled.map(|value| value / power + i128::from(value % power != 0)),
             None => None,
         };
-        let nanos = nanos.filter(|nanos| *nanos <= LARGEST).ok_or("This quantity is out of range.")?;
+        let nanos =
+            nanos.filter(|nanos| *nanos <= LARGEST).ok_or("This quantity is out of range.")?;
         Ok(Self(Exact { nanos, binary: kibis > 0 }))
     }
 }
@@ -152,8 +159,10 @@ impl FromStr for Quantity {
 impl fmt::Display for Quantity {
     /// The largest unit that gives the exact value with at most three decimals.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (nanos, mut units) = (self.0.nanos, self.units_downward().filter(|(_, unit)| *unit != "k"));
-        let Some((size, unit)) = units.find(|(size, _)| nanos >= *size && nanos * 1000 % size == 0) else {
+        let (nanos, mut units) =
+            (self.0.nanos, self.units_downward().filter(|(_, unit)| *unit != "k"));
+        let Some((size, unit)) = units.find(|(size, _)| nanos >= *size && nanos * 1000 % size == 0)
+        else {
             return f.write_str("0");
         };
         let fraction = format!(".{:03}", nanos % size * 1000 / size);
@@ -189,7 +198,9 @@ impl Serialize for Quantity {
 
 impl<'de> Deserialize<'de> for Quantity {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::text_of(Value::deserialize(deserializer)?).and_then(|text| text.parse()).map_err(de::Error::custom)
+        Self::text_of(Value::deserialize(deserializer)?)
+            .and_then(|text| text.parse())
+            .map_err(de::Error::custom)
     }
 }
 
@@ -201,8 +212,21 @@ mod tests {
 
     #[test]
     fn quantities_are_read_as_meant() {
-        let cases = [("1.5Gi", "1.5Gi"), ("1536Mi", "1.5Gi"), ("500m", "500m"), (" 2 ", "2"), (".5", "500m")];
-        let more = [("1e3", "1000"), ("2500m", "2.5"), ("1E", "1E"), ("0Gi", "0"), ("1234Mi", "1234Mi"), ("5G", "5G")];
+        let cases = [
+            ("1.5Gi", "1.5Gi"),
+            ("1536Mi", "1.5Gi"),
+            ("500m", "500m"),
+            (" 2 ", "2"),
+            (".5", "500m"),
+        ];
+        let more = [
+            ("1e3", "1000"),
+            ("2500m", "2.5"),
+            ("1E", "1E"),
+            ("0Gi", "0"),
+            ("1234Mi", "1234Mi"),
+            ("5G", "5G"),
+        ];
         for (typed, shown) in cases.into_iter().chain(more) {
             assert_eq!(typed.parse::<Quantity>().unwrap().to_string(), shown, "{typed}");
         }
@@ -211,12 +235,24 @@ mod tests {
 
     #[test]
     fn near_misses_get_a_suggestion() {
-        for (typed, hint) in [("4GB", "4Gi"), ("4 GiB", "4Gi"), ("512mi", "512Mi"), ("2 Gi", "2Gi"), ("2 cores", "2")] {
-            assert!(typed.parse::<Quantity>().unwrap_err().ends_with(&format!("Did you mean {hint}?")), "{typed}");
+        for (typed, hint) in [
+            ("4GB", "4Gi"),
+            ("4 GiB", "4Gi"),
+            ("512mi", "512Mi"),
+            ("2 Gi", "2Gi"),
+            ("2 cores", "2"),
+        ] {
+            assert!(
+                typed.parse::<Quantity>().unwrap_err().ends_with(&format!("Did you mean {hint}?")),
+                "{typed}"
+            );
         }
-        for (typed, reason) in
-            [("Gi", "cannot be read"), ("1,5", "cannot be read"), ("-1", "negative"), ("9e99", "range")]
-        {
+        for (typed, reason) in [
+            ("Gi", "cannot be read"),
+            ("1,5", "cannot be read"),
+            ("-1", "negative"),
+            ("9e99", "range"),
+        ] {
             assert!(typed.parse::<Quantity>().unwrap_err().contains(reason), "{typed}");
         }
     }

@@ -43,7 +43,11 @@ pub fn amount(resources: &Resources, key: &str) -> Quantity {
 
 /// The larger amount of each resource.
 pub fn largest(first: &Resources, second: &Resources) -> Resources {
-    first.keys().chain(second.keys()).map(|key| (key.clone(), amount(first, key).max(amount(second, key)))).collect()
+    first
+        .keys()
+        .chain(second.keys())
+        .map(|key| (key.clone(), amount(first, key).max(amount(second, key))))
+        .collect()
 }
 
 pub fn add(total: &mut Resources, more: &Resources) {
@@ -56,9 +60,14 @@ pub fn in_words(resources: &Resources) -> String {
     listed(resources.iter().map(|(key, quantity)| format!("{key} {quantity}")))
 }
 
-/// The one spelling of a key that Kubernetes takes in two, so that a budget cannot be passed under the other.
+/// The one spelling of a key that Kubernetes takes in two, so that a budget cannot be passed under
+/// the other.
 pub fn canonical(key: &str) -> String {
-    if COMPUTE.contains(&key) || key.starts_with("hugepages-") { format!("requests.{key}") } else { key.to_owned() }
+    if COMPUTE.contains(&key) || key.starts_with("hugepages-") {
+        format!("requests.{key}")
+    } else {
+        key.to_owned()
+    }
 }
 
 /// The amounts in a map that a cluster reported, under the keys that `rename` gives.
@@ -76,7 +85,9 @@ fn quota_key(typed: &str) -> Result<String, String> {
         Some((prefix, _)) => {
             labels::key(&key)?;
             let by_class = [".storageclass.storage.k8s.io", ".deviceclass.resource.k8s.io"];
-            if prefix == "count" || prefix.starts_with("requests.") || by_class.iter().any(|end| prefix.ends_with(end))
+            if prefix == "count"
+                || prefix.starts_with("requests.")
+                || by_class.iter().any(|end| prefix.ends_with(end))
             {
                 return Ok(key);
             }
@@ -94,9 +105,9 @@ fn quota_key(typed: &str) -> Result<String, String> {
     };
     Err(match meant {
         Some(meant) => format!("A quota does not count this resource. Did you mean {meant}?"),
-        None => {
-            "A quota does not count this resource. Use a key such as requests.cpu, pods or count/jobs.batch.".into()
-        }
+        None => "A quota does not count this resource. Use a key such as requests.cpu, pods or \
+                 count/jobs.batch."
+            .into(),
     })
 }
 
@@ -105,7 +116,11 @@ fn budget_key(typed: &str) -> Result<String, String> {
 }
 
 fn compute_key(typed: &str) -> Result<String, String> {
-    if COMPUTE.contains(&typed) { Ok(typed.into()) } else { Err(format!("Use one of {}.", listed(COMPUTE))) }
+    if COMPUTE.contains(&typed) {
+        Ok(typed.into())
+    } else {
+        Err(format!("Use one of {}.", listed(COMPUTE)))
+    }
 }
 
 /// Reads an amount of the resource `key`, and refuses what is valid but surely not meant.
@@ -113,7 +128,8 @@ fn amount_of(key: &str, text: &str) -> Result<Quantity, String> {
     let (text, quantity) = (text.trim(), text.parse::<Quantity>()?);
     let number = text.trim_end_matches(char::is_alphabetic);
     let ends = |name: &str| key == name || key.ends_with(&format!(".{name}"));
-    let bytes = ["memory", "storage", "ephemeral-storage"].into_iter().any(ends) && !key.starts_with("count/");
+    let bytes = ["memory", "storage", "ephemeral-storage"].into_iter().any(ends)
+        && !key.starts_with("count/");
     let fault = if quantity.is_zero() {
         None
     } else if bytes && text.ends_with('m') {
@@ -126,7 +142,8 @@ fn amount_of(key: &str, text: &str) -> Result<Quantity, String> {
     } else if ends("cpu") && quantity >= Quantity::units(1_000_000) {
         Some(format!("{text} is a million cores or more. Did you mean {number}m, or {number}?"))
     } else if ends("cpu") {
-        (!quantity.is_multiple_of(Quantity::millis(1))).then(|| "CPU is counted in steps of 1m.".to_owned())
+        (!quantity.is_multiple_of(Quantity::millis(1)))
+            .then(|| "CPU is counted in steps of 1m.".to_owned())
     } else {
         (!quantity.is_multiple_of(Quantity::units(1))).then(|| "Use a whole number.".to_owned())
     };
@@ -174,7 +191,9 @@ impl<'de> DeserializeSeed<'de> for Entry<'_> {
         let key = self.key.map_err(de::Error::custom)?;
         let quantity = text.and_then(|text| amount_of(&key, &text)).map_err(de::Error::custom)?;
         match self.found.insert(key.clone(), quantity) {
-            Some(other) if other != quantity => Err(de::Error::custom(format!("{key} is given twice."))),
+            Some(other) if other != quantity => {
+                Err(de::Error::custom(format!("{key} is given twice.")))
+            }
             _ => Ok(()),
         }
     }
@@ -203,9 +222,18 @@ mod tests {
 
     #[test]
     fn both_spellings_of_a_key_are_one_resource() {
-        let read = quota(json!({"cpu": 2, " memory ": "1Gi", "requests.nvidia.com/gpu": "1"})).unwrap();
-        assert_eq!(in_words(&read), "requests.cpu 2, requests.memory 1Gi, requests.nvidia.com/gpu 1");
-        assert!(quota(json!({"cpu": 2, "requests.cpu": 3})).unwrap_err().to_string().contains("given twice"));
+        let read =
+            quota(json!({"cpu": 2, " memory ": "1Gi", "requests.nvidia.com/gpu": "1"})).unwrap();
+        assert_eq!(
+            in_words(&read),
+            "requests.cpu 2, requests.memory 1Gi, requests.nvidia.com/gpu 1"
+        );
+        assert!(
+            quota(json!({"cpu": 2, "requests.cpu": 3}))
+                .unwrap_err()
+                .to_string()
+                .contains("given twice")
+        );
     }
 
     #[test]

@@ -16,7 +16,8 @@ pub struct Settings {
     pub offered_roles: Vec<RoleName>,
     /// How long a denial is kept after it was last heard of.
     pub denial_retention: Span,
-    /// The most denials that are kept for one tenant, and for what lies outside all tenants on one cluster.
+    /// The most denials that are kept for one tenant, and for what lies outside all tenants on one
+    /// cluster.
     pub denials_per_tenant: u32,
 }
 

@@ -9,7 +9,8 @@ use utoipa::ToSchema;
 use super::DateTime;
 
 const DAY: u64 = 86_400;
-const UNITS: [(u64, &str, &str); 4] = [(DAY, "d", "day"), (3600, "h", "hour"), (60, "m", "minute"), (1, "s", "second")];
+const UNITS: [(u64, &str, &str); 4] =
+    [(DAY, "d", "day"), (3600, "h", "hour"), (60, "m", "minute"), (1, "s", "second")];
 
 /// A length of time from `1s` to `3650d`, such as `8h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -41,7 +42,8 @@ impl Span {
     }
 
     fn in_largest_unit(self) -> (u64, &'static str, &'static str) {
-        let (size, symbol, word) = UNITS.into_iter().find(|unit| self.0.is_multiple_of(unit.0)).unwrap_or(UNITS[3]);
+        let (size, symbol, word) =
+            UNITS.into_iter().find(|unit| self.0.is_multiple_of(unit.0)).unwrap_or(UNITS[3]);
         (self.0 / size, symbol, word)
     }
 }
@@ -50,11 +52,14 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let duration = humantime::parse_duration(text.trim())
-            .map_err(|_| "Write a duration as a number and a unit, such as 30m, 8h or 30d.".to_owned())?;
+        let duration = humantime::parse_duration(text.trim()).map_err(|_| {
+            "Write a duration as a number and a unit, such as 30m, 8h or 30d.".to_owned()
+        })?;
         // The parser reads it as months.
         if text.contains('M') {
-            return Err("M could mean minutes or months. Write minutes as 30m, and months in days, such as 30d.".into());
+            return Err("M could mean minutes or months. Write minutes as 30m, and months in \
+                        days, such as 30d."
+                .into());
         }
         match Self(duration.as_secs()) {
             span if (Self(1)..=Self::days(3650)).contains(&span) => Ok(span),

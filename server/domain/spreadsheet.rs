@@ -13,8 +13,10 @@ pub fn header(columns: &[&str]) -> Vec<u8> {
 pub fn rows<T: Serialize>(columns: &[&str], items: &[T]) -> Vec<u8> {
     // Quotes keep a cell whole also where the spreadsheet splits at semicolons.
     let mut builder = csv::WriterBuilder::new();
-    let mut writer =
-        builder.terminator(csv::Terminator::CRLF).quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
+    let mut writer = builder
+        .terminator(csv::Terminator::CRLF)
+        .quote_style(csv::QuoteStyle::Always)
+        .from_writer(Vec::new());
     for item in items {
         let fields = serde_json::to_value(item).unwrap_or_default();
         writer
@@ -46,7 +48,8 @@ mod tests {
 
     #[test]
     fn a_formula_stays_text() {
-        let items = [json!({"a": "=1+1", "b": ["x", "y"]}), json!({"a": " @SUM(A1)", "b": "say \"é\";=1"})];
+        let items =
+            [json!({"a": "=1+1", "b": ["x", "y"]}), json!({"a": " @SUM(A1)", "b": "say \"é\";=1"})];
         let written = String::from_utf8(super::rows(&["a", "b"], &items)).unwrap();
         assert_eq!(written, "\"'=1+1\",\"x, y\"\r\n\"' @SUM(A1)\",\"say \"\"é\"\";=1\"\r\n");
     }

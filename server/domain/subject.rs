@@ -9,7 +9,17 @@ use utoipa::ToSchema;
 use super::names::{self, NamespaceName, TenantName};
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display, strum::EnumString,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
 )]
 #[strum(ascii_case_insensitive)]
 pub enum SubjectKind {
@@ -47,7 +57,10 @@ impl Subject {
     }
 
     fn checked(kind: &str, name: &str, namespace: Option<&str>) -> Result<Self, String> {
-        let kind = kind.trim().parse().map_err(|_| "The kind must be User, Group or ServiceAccount.".to_owned())?;
+        let kind = kind
+            .trim()
+            .parse()
+            .map_err(|_| "The kind must be User, Group or ServiceAccount.".to_owned())?;
         let name = name.trim();
         let namespace = namespace.map(str::trim).filter(|namespace| !namespace.is_empty());
         match kind {
@@ -67,9 +80,15 @@ impl<'de> Deserialize<'de> for Subject {
         let value = Value::deserialize(deserializer)?;
         let part = |key: &str| value.get(key).and_then(Value::as_str);
         let subject = match value.as_str().map(|text| (text, text.trim().split_once(':'))) {
-            Some((_, Some((kind, name)))) if kind.parse::<SubjectKind>().is_ok() => Self::checked(kind, name, None),
+            Some((_, Some((kind, name)))) if kind.parse::<SubjectKind>().is_ok() => {
+                Self::checked(kind, name, None)
+            }
             Some((name, _)) => Self::checked("User", name, None),
-            None => Self::checked(part("kind").unwrap_or(""), part("name").unwrap_or(""), part("namespace")),
+            None => Self::checked(
+                part("kind").unwrap_or(""),
+                part("name").unwrap_or(""),
+                part("namespace"),
+            ),
         };
         subject.map_err(de::Error::custom)
     }
@@ -81,14 +100,18 @@ impl fmt::Display for Subject {
             (SubjectKind::User, _) => f.write_str(&self.name),
             (SubjectKind::Group, _) => write!(f, "group {}", self.name),
             (SubjectKind::ServiceAccount, None) => write!(f, "ServiceAccount {}", self.name),
-            (SubjectKind::ServiceAccount, Some(namespace)) => write!(f, "ServiceAccount {namespace}/{}", self.name),
+            (SubjectKind::ServiceAccount, Some(namespace)) => {
+                write!(f, "ServiceAccount {namespace}/{}", self.name)
+            }
         }
     }
 }
 
-/// One capacity in which a person acts: as themselves, in a group, as an admin, or as a tenant's owner.
+/// One capacity in which a person acts: as themselves, in a group, as an admin, or as a tenant's
+/// owner.
 ///
-/// Rules and SQL both ask whether two lists of hats overlap, so the inbox and the approve button cannot disagree.
+/// Rules and SQL both ask whether two lists of hats overlap, so the inbox and the approve button
+/// cannot disagree.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, sqlx::Type)]
 #[sqlx(transparent)]
 pub struct Hat(String);
@@ -128,13 +151,31 @@ mod tests {
 
     #[test]
     fn a_subject_is_an_object_or_a_string() {
-        let read =
-            |value: Value| Subject::deserialize(value).map(|subject| subject.to_string()).map_err(|e| e.to_string());
+        let read = |value: Value| {
+            Subject::deserialize(value)
+                .map(|subject| subject.to_string())
+                .map_err(|e| e.to_string())
+        };
         assert_eq!(read(json!(" alice ")).unwrap(), "alice");
         assert_eq!(read(json!("group:Site Reliability")).unwrap(), "group Site Reliability");
-        assert_eq!(read(json!({"kind": "serviceaccount", "name": "ci"})).unwrap(), "ServiceAccount ci");
-        assert!(read(json!({"kind": "Group", "name": "system:authenticated"})).unwrap_err().contains("reserved"));
-        assert!(read(json!({"kind": "ServiceAccount", "name": "CI bot"})).unwrap_err().contains("lowercase"));
-        assert!(read(json!({"kind": "Robot", "name": "a"})).unwrap_err().contains("User, Group or ServiceAccount"));
+        assert_eq!(
+            read(json!({"kind": "serviceaccount", "name": "ci"})).unwrap(),
+            "ServiceAccount ci"
+        );
+        assert!(
+            read(json!({"kind": "Group", "name": "system:authenticated"}))
+                .unwrap_err()
+                .contains("reserved")
+        );
+        assert!(
+            read(json!({"kind": "ServiceAccount", "name": "CI bot"}))
+                .unwrap_err()
+                .contains("lowercase")
+        );
+        assert!(
+            read(json!({"kind": "Robot", "name": "a"}))
+                .unwrap_err()
+                .contains("User, Group or ServiceAccount")
+        );
     }
 }

@@ -45,7 +45,10 @@ impl Tenant {
     pub fn new(NewTenant { name, mut owners, mut members, budget }: NewTenant) -> Result<Self> {
         for (field, count) in [("owners", owners.len()), ("members", members.len())] {
             if count > MOST_PEOPLE {
-                return Err(Error::invalid(field, format!("Name at most {MOST_PEOPLE}. Use groups for more.")));
+                return Err(Error::invalid(
+                    field,
+                    format!("Name at most {MOST_PEOPLE}. Use groups for more."),
+                ));
             }
         }
         if owners.is_empty() {
@@ -70,7 +73,8 @@ impl Tenant {
         self.owners.iter().map(|owner| Subject::user(owner)).chain(self.members.iter().cloned())
     }
 
-    /// The tenant in the shape of a Kubernetes object, so that changes to it are shown and signed like any other.
+    /// The tenant in the shape of a Kubernetes object, so that changes to it are shown and signed
+    /// like any other.
     pub fn as_object(&self) -> Value {
         let members: Vec<_> = self.members.iter().map(Subject::typed).collect();
         let spec = json!({"owners": self.owners, "members": members, "budget": self.budget});

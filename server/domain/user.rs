@@ -37,7 +37,8 @@ impl User {
         std::iter::once(Hat::user(&self.name)).chain(groups).chain(roles).collect()
     }
 
-    /// Only people approve: whoever holds an automation account's token could otherwise count twice.
+    /// Only people approve: whoever holds an automation account's token could otherwise count
+    /// twice.
     pub fn can_approve(&self) -> bool {
         !self.disabled && self.automation_for.is_none()
     }

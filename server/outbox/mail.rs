@@ -64,12 +64,14 @@ impl Mailer {
             transport = transport.port(port);
         }
         if let Some((user, password)) = login {
-            let loopback = host == "localhost" || address.is_ok_and(|address| address.is_loopback());
+            let loopback =
+                host == "localhost" || address.is_ok_and(|address| address.is_loopback());
             ensure!(
                 encryption != Encryption::None || loopback,
                 "an SMTP password needs starttls or tls, except on loopback"
             );
-            transport = transport.credentials(Credentials::new(user, password.expose_secret().into()));
+            transport =
+                transport.credentials(Credentials::new(user, password.expose_secret().into()));
         }
         Ok(Self { transport: transport.build(), from })
     }
@@ -78,22 +80,39 @@ impl Mailer {
         self.from.to_string()
     }
 
-    pub(super) async fn send(&self, id: Uuid, to: &Email, message: &Message, link: &str) -> Result<(), Failure> {
+    pub(super) async fn send(
+        &self,
+        id: Uuid,
+        to: &Email,
+        message: &Message,
+        link: &str,
+    ) -> Result<(), Failure> {
         let mail = self.compose(id, to, message, link);
-        let mail = mail.map_err(|error| Failure::lasting(format!("The mail cannot be written: {error}.")))?;
+        let mail = mail
+            .map_err(|error| Failure::lasting(format!("The mail cannot be written: {error}.")))?;
         match tokio::time::timeout(TIMEOUT, self.transport.send(mail)).await {
             Ok(sent) => sent.map(drop).map_err(|error| failure(&error)),
-            Err(_) => {
-                Err(Failure::passing(format!("The mail server did not finish within {} seconds.", TIMEOUT.as_secs())))
-            }
+            Err(_) => Err(Failure::passing(format!(
+                "The mail server did not finish within {} seconds.",
+                TIMEOUT.as_secs()
+            ))),
         }
     }
 
-    fn compose(&self, id: Uuid, to: &Email, message: &Message, link: &str) -> anyhow::Result<lettre::Message> {
+    fn compose(
+        &self,
+        id: Uuid,
+        to: &Email,
+        message: &Message,
+        link: &str,
+    ) -> anyhow::Result<lettre::Message> {
         // Before 0.11.24, lettre sends such mail to another mailbox (RUSTSEC-2026-0563).
         ensure!(!to.starts_with('"'), "its address has a name in quotes");
         // Keeps absence replies from coming back.
-        let automatic = HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());
+        let automatic = HeaderValue::new(
+            HeaderName::new_from_ascii_str("Auto-Submitted"),
+            "auto-generated".into(),
+        );
         Ok(lettre::Message::builder()
             .from(self.from.clone())
             .to(Mailbox::new(None, to.parse()?))
@@ -119,10 +138,15 @@ fn body(title: &str, text: &str, link: &str) -> String {
 fn failure(error: &smtp::Error) -> Failure {
     let code = error.status();
     // 53x is about the login, and a server may repeat what it was sent.
-    if let Some(code) = code.filter(|code| code.category == Category::Unspecified3 && error.is_permanent()) {
-        return Failure::passing(format!("The mail server wants another login, or encryption ({code})."));
+    if let Some(code) =
+        code.filter(|code| code.category == Category::Unspecified3 && error.is_permanent())
+    {
+        return Failure::passing(format!(
+            "The mail server wants another login, or encryption ({code})."
+        ));
     }
-    let reason = format!("The mail server did not take it: {}", clipped(&one_line(&error.to_string()), 300));
+    let reason =
+        format!("The mail server did not take it: {}", clipped(&one_line(&error.to_string()), 300));
     // 55x is about this mailbox or this message. Any other fault may be mended in the settings.
     if error.is_permanent() && code.is_some_and(|code| code.category == Category::MailSystem) {
         Failure::lasting(reason)
@@ -139,23 +163,41 @@ mod tests {
     #[tokio::test]
     async fn an_address_in_quotes_gets_no_mail() {
         let (host, from) = ("127.0.0.1".into(), "leasehold@example.com".parse().unwrap());
-        let mailer =
-            Mailer::new(MailServer { host, port: None, encryption: Encryption::None, login: None, from }).unwrap();
+        let mailer = Mailer::new(MailServer {
+            host,
+            port: None,
+            encryption: Encryption::None,
+            login: None,
+            from,
+        })
+        .unwrap();
         let (at, data, [title, text, path]) =
             (DateTime::UNIX_EPOCH, Default::default(), ["a", "b", "c"].map(String::from));
         let message = Message { at, topic: Topic::Test, tenant: None, title, text, path, data };
-        let compose = |to: &str| mailer.compose(Uuid::nil(), &to.parse().unwrap(), &message, "link");
-        assert_eq!(compose("kim@example.com").unwrap().envelope().to()[0].to_string(), "kim@example.com");
-        assert!(compose("\"kim\"@example.com").unwrap_err().to_string().contains("a name in quotes"));
+        let compose =
+            |to: &str| mailer.compose(Uuid::nil(), &to.parse().unwrap(), &message, "link");
+        assert_eq!(
+            compose("kim@example.com").unwrap().envelope().to()[0].to_string(),
+            "kim@example.com"
+        );
+        assert!(
+            compose("\"kim\"@example.com").unwrap_err().to_string().contains("a name in quotes")
+        );
     }
 
     #[test]
     fn a_subject_is_one_line_with_no_encoded_word() {
-        assert_eq!(subject("a\r\nBcc: b =?utf-8?q?=0A?="), "[Leasehold] a  Bcc: b = ?utf-8?q?=0A?=");
+        assert_eq!(
+            subject("a\r\nBcc: b =?utf-8?q?=0A?="),
+            "[Leasehold] a  Bcc: b = ?utf-8?q?=0A?="
+        );
     }
 
     #[test]
     fn every_line_of_the_text_is_quoted() {
-        assert_eq!(body("Title", "a\r\n.\rb\u{1b}[2J\u{2028}c", "link"), "Title\nlink\n\n> a\n> . b [2J c\n");
+        assert_eq!(
+            body("Title", "a\r\n.\rb\u{1b}[2J\u{2028}c", "link"),
+            "Title\nlink\n\n> a\n> . b [2J c\n"
+        );
     }
 }

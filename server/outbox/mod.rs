@@ -16,10 +16,12 @@ use self::sender::Sender;
 use crate::{app::App, domain::names::ChannelName, error::Result, store};
 
 const TICK: Duration = Duration::from_millis(500);
-/// A channel has one sender, which keeps its messages in order. Mail has several, as one address may be slow.
+/// A channel has one sender, which keeps its messages in order. Mail has several, as one address
+/// may be slow.
 const MAIL_SENDERS: usize = 4;
 
-/// The tasks that are sending for each channel, and for mail under `None`. A slow receiver holds only its own.
+/// The tasks that are sending for each channel, and for mail under `None`. A slow receiver holds
+/// only its own.
 type Lanes = HashMap<Option<ChannelName>, Vec<AbortOnDropHandle<()>>>;
 
 pub struct Outbox(Arc<Sender>);
@@ -29,7 +31,8 @@ impl Outbox {
         Ok(Self(Arc::new(Sender { app, mailer, poster: post::Poster::new()? })))
     }
 
-    /// Runs until it is dropped. Every replica may run it. An attempt that is cut short is made again after its lease.
+    /// Runs until it is dropped. Every replica may run it. An attempt that is cut short is made
+    /// again after its lease.
     pub async fn run(self) {
         let mut lanes = Lanes::new();
         loop {
@@ -49,7 +52,8 @@ impl Outbox {
         });
         for channel in store::sending::with_work(&mut *app.db().await?).await? {
             let width = if channel.is_some() { 1 } else { MAIL_SENDERS };
-            let start = || AbortOnDropHandle::new(tokio::spawn(self.0.clone().drain(channel.clone())));
+            let start =
+                || AbortOnDropHandle::new(tokio::spawn(self.0.clone().drain(channel.clone())));
             lanes.entry(channel.clone()).or_default().resize_with(width, start);
         }
         Ok(())

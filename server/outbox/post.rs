@@ -22,8 +22,10 @@ pub struct Poster(Client);
 
 impl Poster {
     pub fn new() -> reqwest::Result<Self> {
-        let client = || Client::builder().user_agent(USER_AGENT).redirect(Policy::none()).timeout(TIMEOUT);
-        // A machine without root certificates still runs Leasehold. It trusts no https receiver, and says so.
+        let client =
+            || Client::builder().user_agent(USER_AGENT).redirect(Policy::none()).timeout(TIMEOUT);
+        // A machine without root certificates still runs Leasehold. It trusts no https receiver,
+        // and says so.
         client().build().or_else(|_| client().tls_certs_only([]).build()).map(Self)
     }
 
@@ -37,8 +39,13 @@ impl Poster {
         if status.is_success() {
             return Ok(());
         }
-        let hint = if status.is_redirection() { " Redirects are not followed: enter the final URL." } else { "" };
-        let wait = reply.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let hint = if status.is_redirection() {
+            " Redirects are not followed: enter the final URL."
+        } else {
+            ""
+        };
+        let wait =
+            reply.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
         let failure = Failure::passing(format!("The receiver answered {status}.{hint}"));
         Err(failure.not_before(Duration::from_secs(wait.unwrap_or(0))))
     }
@@ -46,14 +53,17 @@ impl Poster {
 
 /// The errors' own messages name the URL or its host, so only their kinds are used.
 fn unanswered(error: &reqwest::Error) -> String {
-    let causes = || std::iter::successors(Some(error as &(dyn Error + 'static)), |error| cause(*error));
+    let causes =
+        || std::iter::successors(Some(error as &(dyn Error + 'static)), |error| cause(*error));
     let refused = |error: &io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
     match causes().find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
         Some(rustls::Error::InvalidCertificate(_)) => {
             "The receiver's certificate is not trusted, has expired, or is for another name.".into()
         }
         Some(_) => "The TLS handshake with the receiver failed.".into(),
-        None if error.is_timeout() => format!("The receiver did not answer within {} seconds.", TIMEOUT.as_secs()),
+        None if error.is_timeout() => {
+            format!("The receiver did not answer within {} seconds.", TIMEOUT.as_secs())
+        }
         None if causes().filter_map(|cause| cause.downcast_ref()).any(refused) => {
             "The receiver refused the connection.".into()
         }

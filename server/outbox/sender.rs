@@ -1,4 +1,5 @@
-//! Works through one receiver's deliveries: lease, send, record. No connection to Postgres is held during a send.
+//! Works through one receiver's deliveries: lease, send, record. No connection to Postgres is held
+//! during a send.
 
 use std::{sync::Arc, time::Duration};
 
@@ -29,7 +30,11 @@ impl Sender {
     /// Sends what is due for a channel, or else by mail, and ends when nothing is.
     pub async fn drain(self: Arc<Self>, channel: Option<ChannelName>) {
         if let Err(error) = self.send_all(channel.as_ref()).await {
-            tracing::warn!(channel = channel.as_deref(), error = error.for_log(), "cannot work through deliveries");
+            tracing::warn!(
+                channel = channel.as_deref(),
+                error = error.for_log(),
+                "cannot work through deliveries"
+            );
         }
     }
 
@@ -43,7 +48,9 @@ impl Sender {
                 None => self.mail(&attempt, &link).await,
             };
             let failure = sent.err();
-            let pause = failure.as_ref().and_then(|failure| failure.pause(attempt.message.topic, attempt.attempts));
+            let pause = failure
+                .as_ref()
+                .and_then(|failure| failure.pause(attempt.message.topic, attempt.attempts));
             let reason = failure.as_ref().map(|failure| failure.reason.as_str());
             let state = match (reason, pause) {
                 (None, _) => DeliveryState::Delivered,
@@ -54,15 +61,28 @@ impl Sender {
                 let channel = channel.map(ChannelName::as_str);
                 tracing::warn!(delivery = %attempt.id, channel, %state, error, "cannot deliver a notice");
             }
-            store::sending::settle(&mut *self.app.db().await?, &attempt, state, reason, pause.unwrap_or_default())
-                .await?;
+            store::sending::settle(
+                &mut *self.app.db().await?,
+                &attempt,
+                state,
+                reason,
+                pause.unwrap_or_default(),
+            )
+            .await?;
         }
     }
 
-    async fn post(&self, channel: &ChannelName, attempt: &Attempt, link: &str) -> Result<(), Failure> {
+    async fn post(
+        &self,
+        channel: &ChannelName,
+        attempt: &Attempt,
+        link: &str,
+    ) -> Result<(), Failure> {
         let open = |purpose: String, sealed: &Option<Vec<u8>>| {
             let opened = self.app.key.open(&purpose, sealed.as_deref().unwrap_or_default());
-            opened.map_err(|_| Failure::passing(format!("The secret key does not open {purpose}. Enter it again.")))
+            opened.map_err(|_| {
+                Failure::passing(format!("The secret key does not open {purpose}. Enter it again."))
+            })
         };
         let url = open(ChannelUrl::purpose(channel), &attempt.sealed_url)?;
         let post = if attempt.kind == Some(ChannelKind::Slack) {
@@ -76,8 +96,10 @@ impl Sender {
 
     async fn mail(&self, attempt: &Attempt, link: &str) -> Result<(), Failure> {
         let to = attempt.email.as_ref();
-        let to = to.ok_or_else(|| Failure::lasting("The account is now disabled, or has no address."))?;
-        let mailer = self.mailer.as_ref().ok_or_else(|| Failure::passing("No mail server is set."))?;
+        let to =
+            to.ok_or_else(|| Failure::lasting("The account is now disabled, or has no address."))?;
+        let mailer =
+            self.mailer.as_ref().ok_or_else(|| Failure::passing("No mail server is set."))?;
         mailer.send(attempt.id, to, &attempt.message, link).await
     }
 }

@@ -1,4 +1,5 @@
-//! A notice as a Slack-style message, in which what users typed can neither mention anyone nor hide a link.
+//! A notice as a Slack-style message, in which what users typed can neither mention anyone nor hide
+//! a link.
 
 use serde_json::json;
 
@@ -17,7 +18,8 @@ pub fn post(message: &Message, link: &str) -> Post {
         .map(|text| json!({"type": "section", "text": {"type": "plain_text", "text": text, "emoji": false}}))
         .collect();
     blocks.push(json!({"type": "section", "text": {"type": "mrkdwn", "text": format!("<{link}|Open in Leasehold>")}}));
-    // Receivers that know no blocks show `text` as Markdown, whatever `mrkdwn` says. A zero-width space defuses it.
+    // Receivers that know no blocks show `text` as Markdown, whatever `mrkdwn` says. A zero-width
+    // space defuses it.
     let text = format!("{}\n{link}", title.replace('@', "@\u{200b}").replace(']', "]\u{200b}"));
     let body = json!({"text": text, "blocks": blocks, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false});
     Post { headers: Vec::new(), body: body.to_string() }
@@ -49,15 +51,25 @@ mod tests {
 
     fn posted(title: &str, text: &str) -> Value {
         let (title, text, path) = (title.into(), text.into(), String::new());
-        let message =
-            Message { at: DateTime::UNIX_EPOCH, topic: Topic::Test, tenant: None, title, text, path, data: json!({}) };
+        let message = Message {
+            at: DateTime::UNIX_EPOCH,
+            topic: Topic::Test,
+            tenant: None,
+            title,
+            text,
+            path,
+            data: json!({}),
+        };
         serde_json::from_str(&post(&message, "https://example.com/a").body).unwrap()
     }
 
     #[test]
     fn a_title_mentions_no_one_and_links_nowhere() {
         let body = posted("<!here> @all [a](b)\nc", "");
-        assert_eq!(body["text"], "&lt;!here&gt; @\u{200b}all [a]\u{200b}(b) c\nhttps://example.com/a");
+        assert_eq!(
+            body["text"],
+            "&lt;!here&gt; @\u{200b}all [a]\u{200b}(b) c\nhttps://example.com/a"
+        );
         assert_eq!(body["blocks"].as_array().unwrap().len(), 2, "an empty section is left out");
     }
 

@@ -16,8 +16,11 @@ pub fn post(id: Uuid, message: &Message, link: &str, secret: &[u8], now: DateTim
     .to_string();
     let (id, timestamp) = (id.to_string(), now.timestamp().to_string());
     let signature = signature(secret, &id, &timestamp, &body);
-    let headers =
-        vec![("leasehold-delivery", id), ("leasehold-timestamp", timestamp), ("leasehold-signature", signature)];
+    let headers = vec![
+        ("leasehold-delivery", id),
+        ("leasehold-timestamp", timestamp),
+        ("leasehold-signature", signature),
+    ];
     Post { headers, body }
 }
 

@@ -30,7 +30,9 @@ pub async fn record(site: &Site, event: &Value) -> Result<()> {
     if write::homes(&mut *app.db().await?, cluster, &[namespace]).await?.is_empty() {
         return Ok(());
     }
-    let Some(Told { mut report, count, first, last }) = event::read(event, Utc::now()) else { return Ok(()) };
+    let Some(Told { mut report, count, first, last }) = event::read(event, Utc::now()) else {
+        return Ok(());
+    };
     if count <= counted::event_count(&mut *app.db().await?, cluster, uid(event)).await? {
         return Ok(());
     }

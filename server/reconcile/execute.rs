@@ -13,7 +13,10 @@ use super::{
 use crate::{
     cluster::{Client, Fault, Kind, kinds},
     domain::{
-        bundles::{Drift, Era, covers, is_from_a_bundle, key_of, kind_of, name_of, namespace_of, revision_of},
+        bundles::{
+            Drift, Era, covers, is_from_a_bundle, key_of, kind_of, name_of, namespace_of,
+            revision_of,
+        },
         labels,
     },
     store::{self, namespaces::Namespace},
@@ -50,7 +53,14 @@ enum Found {
 
 impl<'a> Executor<'a> {
     pub fn new(site: &'a Site, era: &'a Era, record: &'a Namespace) -> Self {
-        Self { site, client: &site.client, era, record, repairs: Vec::new(), uids: record.uids.clone() }
+        Self {
+            site,
+            client: &site.client,
+            era,
+            record,
+            repairs: Vec::new(),
+            uids: record.uids.clone(),
+        }
     }
 
     pub async fn run(&mut self, plan: &Plan) -> Result<Outcome, Fault> {
@@ -61,18 +71,20 @@ impl<'a> Executor<'a> {
             Found::Made => self.fill(steps, None).await,
             Found::Ours(live) => self.fill(steps, Some(live)).await,
             Found::Missing | Found::Foreign if steps.let_go => Ok(Outcome::Gone),
-            Found::Missing | Found::Foreign if steps.observed => {
-                Ok(Outcome::Abandoned(format!("{name} was deleted on the cluster while Leasehold only observed it.")))
-            }
+            Found::Missing | Found::Foreign if steps.observed => Ok(Outcome::Abandoned(format!(
+                "{name} was deleted on the cluster while Leasehold only observed it."
+            ))),
             Found::Foreign if never_applied => Ok(Outcome::Abandoned(format!(
-                "A namespace named {name} already exists on the cluster, and Leasehold did not make it. It was left untouched."
+                "A namespace named {name} already exists on the cluster, and Leasehold did not \
+                 make it. It was left untouched."
             ))),
             Found::Foreign => Err(Fault::refusal(format!(
-                "{name} was replaced by a namespace that Leasehold did not make, which it leaves untouched."
+                "{name} was replaced by a namespace that Leasehold did not make, which it leaves \
+                 untouched."
             ))),
-            Found::Missing => {
-                Ok(Outcome::Abandoned(format!("{name} was deleted on the cluster before Leasehold could take it up.")))
-            }
+            Found::Missing => Ok(Outcome::Abandoned(format!(
+                "{name} was deleted on the cluster before Leasehold could take it up."
+            ))),
         }
     }
 
@@ -80,10 +92,16 @@ impl<'a> Executor<'a> {
         let Some(live) = self.client.get(kinds::NAMESPACE, "", &self.record.name).await? else {
             return Ok(Found::Missing);
         };
-        if !self.recorded(&live) && live["metadata"]["annotations"][labels::STAMP] != self.record.id.to_string() {
+        if !self.recorded(&live)
+            && live["metadata"]["annotations"][labels::STAMP] != self.record.id.to_string()
+        {
             return Ok(Found::Foreign);
         }
-        if self.era.read(&live).is_some_and(|mark| mark.era != *self.era || mark.revision > self.record.revision) {
+        if self
+            .era
+            .read(&live)
+            .is_some_and(|mark| mark.era != *self.era || mark.revision > self.record.revision)
+        {
             return Err(overtaken());
         }
         self.record_uid(&live);
@@ -94,14 +112,16 @@ impl<'a> Executor<'a> {
     async fn claim(&mut self, steps: &Steps) -> Result<Found, Fault> {
         if !self.uids.is_empty() || steps.let_go {
             match self.find().await? {
-                Found::Missing if !steps.let_go && !steps.observed && self.record.applied_revision > 0 => {}
+                Found::Missing
+                    if !steps.let_go && !steps.observed && self.record.applied_revision > 0 => {}
                 found => return Ok(found),
             }
         }
         self.unless_paused()?;
         match self.client.create(&steps.namespace).await {
             Ok(made) => {
-                self.repairs.extend(steps.settled.iter().map(|wanted| Drift::between(None, wanted)));
+                self.repairs
+                    .extend(steps.settled.iter().map(|wanted| Drift::between(None, wanted)));
                 self.uids.clear();
                 self.record_uid(&made);
                 Ok(Found::Made)
@@ -126,13 +146,16 @@ impl<'a> Executor<'a> {
         }
         if let Some(blockers) = terminating(&namespace) {
             let next = if steps.observed { "" } else { ", and will be made again" };
-            return Err(Fault::passing(format!("It was deleted outside Leasehold{next}. {blockers}")));
+            return Err(Fault::passing(format!(
+                "It was deleted outside Leasehold{next}. {blockers}"
+            )));
         }
         freeze::handle_others(self.client, &self.record.name, &steps.others).await?;
         self.unless_paused()?;
         if !covers(&namespace, &steps.metadata) {
             let altered = steps.settled.iter().filter(|wanted| !covers(&namespace, wanted));
-            let found: Vec<_> = altered.map(|wanted| Drift::between(Some(&namespace), wanted)).collect();
+            let found: Vec<_> =
+                altered.map(|wanted| Drift::between(Some(&namespace), wanted)).collect();
             namespace = self.client.merge(&namespace, steps.metadata.clone()).await?;
             self.repairs.extend(found);
         }
@@ -146,7 +169,10 @@ impl<'a> Executor<'a> {
             return Ok(Outcome::Applied);
         }
         let marks = json!({labels::STAMP: null, labels::APPLIED: null, labels::REVISION: null, labels::REQUEST: null, labels::APPROVERS: null});
-        self.client.merge(&namespace, json!({"metadata": {"annotations": marks}})).await.map(|_| Outcome::Gone)
+        self.client
+            .merge(&namespace, json!({"metadata": {"annotations": marks}}))
+            .await
+            .map(|_| Outcome::Gone)
     }
 
     /// A namespace that was made just now gets its limits all at once, and then its bindings.
@@ -154,7 +180,8 @@ impl<'a> Executor<'a> {
         let (bindings, limits): (Vec<_>, Vec<_>) =
             steps.everything().partition(|it| kind_of(it).ends_with("RoleBinding"));
         for objects in limits.chunks(AT_ONCE).chain(bindings.chunks(AT_ONCE)) {
-            let writes: Vec<_> = objects.iter().map(|object| self.client.apply(object, None)).collect();
+            let writes: Vec<_> =
+                objects.iter().map(|object| self.client.apply(object, None)).collect();
             let written = join_all(writes).await;
             written.iter().flatten().for_each(|live| self.record_uid(live));
             written.into_iter().try_for_each(|outcome| outcome.map(drop))?;
@@ -163,17 +190,30 @@ impl<'a> Executor<'a> {
     }
 
     fn unless_paused(&self) -> Result<(), Fault> {
-        let paused = |by| Fault::passing(format!("{by} has paused this namespace. Changes wait until it is resumed."));
+        let paused = |by| {
+            Fault::passing(format!(
+                "{by} has paused this namespace. Changes wait until it is resumed."
+            ))
+        };
         self.record.paused_by.as_ref().map(paused).map_or(Ok(()), Err)
     }
 
-    /// Refuses an object that a later revision wrote. What is then done to it is conditional on its version.
+    /// Refuses an object that a later revision wrote. What is then done to it is conditional on its
+    /// version.
     async fn live(&self, object: &Value) -> Result<Option<Value>, Fault> {
-        let live = self.client.get(Kind::of(object)?, namespace_of(object), name_of(object)).await?;
+        let live =
+            self.client.get(Kind::of(object)?, namespace_of(object), name_of(object)).await?;
         // Postgres decides, because the annotation may be from a lost history, or made up.
-        if live.as_ref().and_then(revision_of).is_some_and(|revision| revision > self.record.revision) {
-            let ask =
-                async || anyhow::Ok(store::sync::is_overtaken(&mut *self.site.app.db().await?, self.record).await?);
+        if live
+            .as_ref()
+            .and_then(revision_of)
+            .is_some_and(|revision| revision > self.record.revision)
+        {
+            let ask = async || {
+                anyhow::Ok(
+                    store::sync::is_overtaken(&mut *self.site.app.db().await?, self.record).await?,
+                )
+            };
             if ask().await.unwrap_or(true) {
                 return Err(overtaken());
             }
@@ -195,7 +235,10 @@ impl<'a> Executor<'a> {
         match &live {
             Some(live) if !self.owns(live) => {
                 let (kind, name) = (kind_of(object), name_of(object));
-                let why = format!("A {kind} named {name} exists, and Leasehold did not make it. Rename or delete it.");
+                let why = format!(
+                    "A {kind} named {name} exists, and Leasehold did not make it. Rename or \
+                     delete it."
+                );
                 return Err(Fault::refusal(why));
             }
             Some(live) if !changed && covers(live, object) => {
@@ -228,7 +271,8 @@ impl<'a> Executor<'a> {
     async fn remove(&mut self, object: &Value) -> Result<(), Fault> {
         if let Some(live) = self.live(object).await?.filter(|live| self.owns(live)) {
             // A binding that a finalizer holds would go on granting.
-            if kind_of(&live).ends_with("RoleBinding") && !live["metadata"]["finalizers"].is_null() {
+            if kind_of(&live).ends_with("RoleBinding") && !live["metadata"]["finalizers"].is_null()
+            {
                 self.client.merge(&live, json!({"metadata": {"finalizers": null}})).await?;
             }
             self.client.delete(&live).await?;
@@ -251,7 +295,8 @@ impl<'a> Executor<'a> {
         self.uids.get(&key_of(live)).is_some_and(|uid| live["metadata"]["uid"] == **uid)
     }
 
-    /// Asked only of objects whose names are in a bundle. The label stands in for a UID that a crash left unrecorded.
+    /// Asked only of objects whose names are in a bundle. The label stands in for a UID that a
+    /// crash left unrecorded.
     fn owns(&self, live: &Value) -> bool {
         self.recorded(live) || live["metadata"]["labels"][labels::MANAGED_BY] == labels::MANAGER
     }
@@ -262,7 +307,9 @@ impl<'a> Executor<'a> {
 }
 
 fn overtaken() -> Fault {
-    Fault::passing("The cluster holds a later revision of this namespace, which is left as it is.".into())
+    Fault::passing(
+        "The cluster holds a later revision of this namespace, which is left as it is.".into(),
+    )
 }
 
 const EMPTYING: &str = "The cluster is deleting what it holds.";

@@ -66,7 +66,8 @@ async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()
     Err(anyhow::anyhow!("one of the cluster's tasks ended").into())
 }
 
-/// A restore ends every connection to Postgres, so the histories are compared whenever the lead is taken.
+/// A restore ends every connection to Postgres, so the histories are compared whenever the lead is
+/// taken.
 async fn write(site: Site, wake: Arc<Notify>) {
     let era = history::agreed(&site).await;
     let mut tasks = JoinSet::new();

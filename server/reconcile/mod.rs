@@ -48,10 +48,14 @@ async fn supervise(app: &App, loops: &mut HashMap<ClusterName, Loop>) -> Result<
         let registered = store::clusters::sealed_credentials(&mut *app.db().await?).await?;
         loops.retain(|running, _| registered.iter().any(|(name, _)| name == running));
         for (name, sealed_credential) in registered {
-            if loops.get(&name).is_none_or(|running| running.sealed_credential != sealed_credential) {
+            if loops.get(&name).is_none_or(|running| running.sealed_credential != sealed_credential)
+            {
                 let wake = Arc::new(Notify::new());
                 let task = tokio::spawn(leader::stand_by(app.clone(), name.clone(), wake.clone()));
-                loops.insert(name, Loop { sealed_credential, wake, _task: AbortOnDropHandle::new(task) });
+                loops.insert(
+                    name,
+                    Loop { sealed_credential, wake, _task: AbortOnDropHandle::new(task) },
+                );
             }
         }
         let rescan_at = tokio::time::Instant::now() + RESCAN;

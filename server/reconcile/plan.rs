@@ -23,7 +23,8 @@ pub enum Plan {
 pub struct Steps {
     /// The Namespace, with its stamp.
     pub namespace: Value,
-    /// A merge patch that sets its labels and annotations, and removes those that have left the bundle.
+    /// A merge patch that sets its labels and annotations, and removes those that have left the
+    /// bundle.
     pub metadata: Value,
     /// Bindings that left the bundle. They go first, so that no other failure keeps a grant alive.
     pub revoke: Vec<Value>,
@@ -33,7 +34,8 @@ pub struct Steps {
     check_all: bool,
     /// The other objects that left the bundle.
     pub prune: Vec<Value>,
-    /// Look for bindings that are from a revision which a restore lost, or which a replica wrote late.
+    /// Look for bindings that are from a revision which a restore lost, or which a replica wrote
+    /// late.
     pub sweep: bool,
     /// Of the current bundle.
     pub keys: BTreeSet<String>,
@@ -63,7 +65,8 @@ impl Steps {
         self.apply.iter().map(|(object, _)| object)
     }
 
-    /// The objects to look at in a namespace that is already there, each with whether it has changed.
+    /// The objects to look at in a namespace that is already there, each with whether it has
+    /// changed.
     pub fn due(&self) -> Vec<(&Value, bool)> {
         self.apply
             .iter()
@@ -94,17 +97,24 @@ pub fn plan(era: &Era, record: &Namespace, revisions: &[Revision]) -> Option<Pla
     namespace["metadata"]["annotations"][labels::APPLIED] = era.mark(current).to_string().into();
 
     let before = earlier.iter().flat_map(|revision| revision.bundle.objects());
-    let left: BTreeMap<_, _> =
-        before.map(|object| (key_of(object), object)).filter(|(key, _)| current.bundle.get(key).is_none()).collect();
-    let (revoke, prune) = left.into_values().cloned().partition(|object| kind_of(object).ends_with("RoleBinding"));
+    let left: BTreeMap<_, _> = before
+        .map(|object| (key_of(object), object))
+        .filter(|(key, _)| current.bundle.get(key).is_none())
+        .collect();
+    let (revoke, prune) =
+        left.into_values().cloned().partition(|object| kind_of(object).ends_with("RoleBinding"));
 
     // A pass that failed may have left anything undone.
-    let check_all =
-        record.drift_generation > record.synced_generation || record.attempts > 0 || record.applied_revision == 0;
-    let changed = |key: &str| earlier.iter().any(|revision| revision.bundle.get(key) != current.bundle.get(key));
+    let check_all = record.drift_generation > record.synced_generation
+        || record.attempts > 0
+        || record.applied_revision == 0;
+    let changed = |key: &str| {
+        earlier.iter().any(|revision| revision.bundle.get(key) != current.bundle.get(key))
+    };
     let apply = objects.map(|object| (changed(&key_of(&object)), object));
 
-    let settled = Some(current.bundle.namespace()).filter(|it| record.applied_revision > 0 && !changed(&key_of(it)));
+    let settled = Some(current.bundle.namespace())
+        .filter(|it| record.applied_revision > 0 && !changed(&key_of(it)));
     let others = if current.spec.life.frozen() {
         Others::Suspend(operator_bindings(&current.spec).collect())
     } else if earlier.iter().any(|revision| revision.spec.life.frozen()) {
@@ -129,11 +139,12 @@ pub fn plan(era: &Era, record: &Namespace, revisions: &[Revision]) -> Option<Pla
 }
 
 fn metadata_patch(namespace: &Value, earlier: &[Revision]) -> Value {
-    let mut patch = json!({"labels": {}, "annotations": {labels::REQUEST: null, labels::APPROVERS: null}});
+    let mut patch =
+        json!({"labels": {}, "annotations": {labels::REQUEST: null, labels::APPROVERS: null}});
     for part in ["labels", "annotations"] {
-        let old = earlier
-            .iter()
-            .filter_map(|revision| revision.bundle.get(&key_of(namespace))?["metadata"][part].as_object());
+        let old = earlier.iter().filter_map(|revision| {
+            revision.bundle.get(&key_of(namespace))?["metadata"][part].as_object()
+        });
         old.flat_map(|pairs| pairs.keys()).for_each(|key| patch[part][key] = Value::Null);
         let wanted = namespace["metadata"][part].as_object().into_iter().flatten();
         wanted.for_each(|(key, value)| patch[part][key] = value.clone());

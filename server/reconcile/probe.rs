@@ -30,17 +30,26 @@ pub async fn run(site: Site) {
 }
 
 async fn check(site: &Site, with_capacity: bool) -> Result<()> {
-    let Some(cluster) = store::clusters::get(&mut *site.app.db().await?, &site.cluster).await? else { return Ok(()) };
+    let Some(cluster) = store::clusters::get(&mut *site.app.db().await?, &site.cluster).await?
+    else {
+        return Ok(());
+    };
     let found = capabilities(site, &cluster).await;
     {
         let db = &mut *site.app.db().await?;
         let tally = store::charges::of_cluster(db, &site.cluster).await?;
         store::fleet::set_tally(db, &site.cluster, &tally).await?;
-        store::clusters::record_check(db, &site.cluster, found.as_ref().map_err(|fault| fault.message.as_str()))
-            .await?;
+        store::clusters::record_check(
+            db,
+            &site.cluster,
+            found.as_ref().map_err(|fault| fault.message.as_str()),
+        )
+        .await?;
         match (&found, &cluster.unreachable) {
             (Ok(_), Some(_)) => store::sync::retry_now(db, &site.cluster).await?,
-            (Err(fault), None) => tracing::warn!(cluster = %site.cluster, error = %fault, "the cluster is down"),
+            (Err(fault), None) => {
+                tracing::warn!(cluster = %site.cluster, error = %fault, "the cluster is down")
+            }
             _ => {}
         }
     }
@@ -56,7 +65,8 @@ async fn check(site: &Site, with_capacity: bool) -> Result<()> {
 
 /// Discovery takes dry runs, so it is repeated only when the API server has been replaced or away.
 async fn capabilities(site: &Site, cluster: &Cluster) -> Result<Capabilities, Fault> {
-    if site.client.version().await? == cluster.capabilities.version && cluster.unreachable.is_none() {
+    if site.client.version().await? == cluster.capabilities.version && cluster.unreachable.is_none()
+    {
         return Ok(cluster.capabilities.clone());
     }
     if !site.client.is_ready().await {
@@ -65,11 +75,14 @@ async fn capabilities(site: &Site, cluster: &Cluster) -> Result<Capabilities, Fa
     site.client.capabilities().await
 }
 
-/// A NetworkPolicy can name a namespace only by a label. This is the one that newer clusters set by themselves.
+/// A NetworkPolicy can name a namespace only by a label. This is the one that newer clusters set by
+/// themselves.
 async fn label_platform_namespaces(site: &Site, cluster: &Cluster) -> Result<(), Fault> {
     for name in &cluster.settings.platform_namespaces {
         let live = site.client.get(kinds::NAMESPACE, "", name).await?;
-        if let Some(live) = live.filter(|live| live["metadata"]["labels"][labels::NAME] != name.as_str()) {
+        if let Some(live) =
+            live.filter(|live| live["metadata"]["labels"][labels::NAME] != name.as_str())
+        {
             site.client.merge(&live, json!({"metadata": {"labels": {labels::NAME: name}}})).await?;
         }
     }
@@ -81,7 +94,8 @@ async fn capacity(site: &Site) -> Result<Resources, Fault> {
     let key = |name: &str| if name == "pods" { name.into() } else { format!("requests.{name}") };
     let mut total = Resources::new();
     let schedulable = |node: Value| {
-        (node["spec"]["unschedulable"] != true).then(|| resources::reported(&node["status"]["allocatable"], key))
+        (node["spec"]["unschedulable"] != true)
+            .then(|| resources::reported(&node["status"]["allocatable"], key))
     };
     for allocatable in site.client.gather(kinds::NODE, schedulable).await? {
         resources::add(&mut total, &allocatable);

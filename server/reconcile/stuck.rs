@@ -1,4 +1,5 @@
-//! Follows the workloads behind open denials: wakes them when their namespace changes, and resolves what is mended.
+//! Follows the workloads behind open denials: wakes them when their namespace changes, and resolves
+//! what is mended.
 
 use std::time::Duration;
 
@@ -13,7 +14,8 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(500);
-/// Admission learns of a new quota or policy a moment after it is applied, so one try may come too early.
+/// Admission learns of a new quota or policy a moment after it is applied, so one try may come too
+/// early.
 const RETRIES: i32 = 4;
 const BETWEEN_RETRIES: Duration = Duration::from_millis(1500);
 /// The start that the workload has for which the change was requested.
@@ -51,16 +53,22 @@ fn retries_left(due: &Due) -> i32 {
 /// Returns how often it is still to be woken, and when to look again.
 async fn look(site: &Site, due: &Due) -> Result<(i32, Option<Duration>)> {
     let (record, now) = (&due.record, Utc::now());
-    let Some((namespace, owner)) = record.namespace.as_ref().zip(record.owner.as_ref()) else { return Ok((0, None)) };
+    let Some((namespace, owner)) = record.namespace.as_ref().zip(record.owner.as_ref()) else {
+        return Ok((0, None));
+    };
     let lineage = site.client.lineage(namespace, owner).await?;
     // An owner that was only read from a name may never have existed.
     if lineage.is_none() && !record.traced {
         return Ok((0, None));
     }
-    let Some(lineage) = lineage.filter(|lineage| !need::is_met(&lineage.object, record.last_seen)) else {
+    let Some(lineage) = lineage.filter(|lineage| !need::is_met(&lineage.object, record.last_seen))
+    else {
         follow::resolve(&mut *site.app.db().await?, record).await?;
         // One that was seen again meanwhile is still open, and is looked at again soon.
-        return Ok((0, Some(if record.state == DenialState::Muted { LONGEST_PAUSE } else { BETWEEN_RETRIES })));
+        return Ok((
+            0,
+            Some(if record.state == DenialState::Muted { LONGEST_PAUSE } else { BETWEEN_RETRIES }),
+        ));
     };
     let retries = retries_left(due);
     if retries > 0 && due.revised && due.yields {

@@ -1,4 +1,5 @@
-//! Takes the namespaces that are behind from Postgres, several at a time, and records how each went.
+//! Takes the namespaces that are behind from Postgres, several at a time, and records how each
+//! went.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -42,7 +43,13 @@ pub async fn run(site: Site, era: Era, wake: Arc<Notify>) {
         }
         let taken: Vec<_> = busy.values().copied().collect();
         let behind: Result<_> = async {
-            Ok(store::sync::work(&mut *site.app.db().await?, &site.cluster, &taken, AT_ONCE - taken.len()).await?)
+            Ok(store::sync::work(
+                &mut *site.app.db().await?,
+                &site.cluster,
+                &taken,
+                AT_ONCE - taken.len(),
+            )
+            .await?)
         }
         .await;
         match behind {
@@ -50,7 +57,9 @@ pub async fn run(site: Site, era: Era, wake: Arc<Notify>) {
                 let id = namespace.id;
                 (tasks.spawn(logged(site.clone(), era.clone(), namespace)).id(), id)
             })),
-            Err(error) => tracing::warn!(cluster = %site.cluster, error = error.for_log(), "cannot read the work"),
+            Err(error) => {
+                tracing::warn!(cluster = %site.cluster, error = error.for_log(), "cannot read the work")
+            }
         }
         tokio::select! {
             Some(done) = tasks.join_next_with_id() => drop(busy.remove(&id_of(done))),
@@ -74,7 +83,8 @@ async fn logged(site: Site, era: Era, namespace: Namespace) {
 
 async fn reconcile(site: &Site, era: &Era, namespace: &Namespace) -> Result<()> {
     let revisions = store::revisions::unsettled(&mut *site.app.db().await?, namespace).await?;
-    let mut plan = plan::plan(era, namespace, &revisions).ok_or_else(|| anyhow::anyhow!("it has no revision"))?;
+    let mut plan = plan::plan(era, namespace, &revisions)
+        .ok_or_else(|| anyhow::anyhow!("it has no revision"))?;
     let current = revisions.last().expect("the plan was made from it");
     let covered = guardrails::cover(site, current.bundle.namespace()).await?;
     if covered.is_err() {
@@ -84,10 +94,15 @@ async fn reconcile(site: &Site, era: &Era, namespace: &Namespace) -> Result<()> 
     let granted = |revisions: &[Revision]| -> BTreeSet<_> {
         revisions.iter().flat_map(|it| it.spec.operators.keys().cloned()).collect()
     };
-    let serving =
-        if matches!(plan, Plan::Delete) { BTreeSet::new() } else { granted(&revisions[revisions.len() - 1..]) };
-    let (leaving, serving) = (Vec::from_iter(&granted(&revisions) - &serving), Vec::from_iter(serving));
-    // An operator stops watching before it is unbound. If it cannot be made to, the revocation still goes ahead.
+    let serving = if matches!(plan, Plan::Delete) {
+        BTreeSet::new()
+    } else {
+        granted(&revisions[revisions.len() - 1..])
+    };
+    let (leaving, serving) =
+        (Vec::from_iter(&granted(&revisions) - &serving), Vec::from_iter(serving));
+    // An operator stops watching before it is unbound. If it cannot be made to, the revocation
+    // still goes ahead.
     let _ = operators::follow(site, &leaving).await?;
     let mut outcome = match executor.run(&plan).await {
         Ok(Outcome::Applied) => covered.map(|()| Outcome::Applied),
@@ -95,8 +110,10 @@ async fn reconcile(site: &Site, era: &Era, namespace: &Namespace) -> Result<()> 
     };
     if matches!(outcome, Ok(Outcome::Applied)) && leaving.len() + serving.len() > 0 {
         store::installations::set_bound(&mut *site.app.db().await?, namespace.id, &serving).await?;
-        let (before, followed) = (granted(&revisions[..1]), operators::follow(site, &serving).await?);
-        // A grant is applied once the operator watches. Its later troubles hold up nothing else here.
+        let (before, followed) =
+            (granted(&revisions[..1]), operators::follow(site, &serving).await?);
+        // A grant is applied once the operator watches. Its later troubles hold up nothing else
+        // here.
         if serving.iter().any(|operator| !before.contains(operator)) {
             outcome = followed.and(outcome);
         }
@@ -114,15 +131,20 @@ async fn reconcile(site: &Site, era: &Era, namespace: &Namespace) -> Result<()> 
         Ok(Outcome::Gone) => sync::gone(&site.app, namespace).await,
         Ok(Outcome::Abandoned(reason)) => sync::abandoned(&site.app, namespace, &reason).await,
         Err(mut fault) => {
-            if plan.revokes() && naming::blames_webhook(&current.spec.guarding.site, &fault.message) {
+            if plan.revokes() && naming::blames_webhook(&current.spec.guarding.site, &fault.message)
+            {
                 fault = Fault::passing(format!("{BLOCKED} {fault}"));
                 if !namespace.error.as_ref().is_some_and(|error| error.starts_with(BLOCKED)) {
                     sync::revocation_blocked(&site.app, namespace, &fault.message).await?;
                 }
             }
             let refused = fault.is_refusal() && site.client.is_ready().await;
-            let setback =
-                Setback { uids, error: &fault.message, refused, retry_in: plan::back_off(namespace.attempts) };
+            let setback = Setback {
+                uids,
+                error: &fault.message,
+                refused,
+                retry_in: plan::back_off(namespace.attempts),
+            };
             sync::set_back(&site.app, namespace, setback).await
         }
     }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use rcgen::{
-    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
-    PKCS_ECDSA_P256_SHA256, PublicKeyData, SigningKey,
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PublicKeyData, SigningKey,
 };
 use yasna::models::ObjectIdentifier;
 use yasna::tags::TAG_UTCTIME;
@@ -41,8 +41,9 @@ impl Authority {
         params.distinguished_name.push(DnType::CommonName, &common_name);
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        let certificate =
-            files::read_or_create(&dir.join(format!("{name}.crt")), || Ok(params.self_signed(&key)?.pem()))?;
+        let certificate = files::read_or_create(&dir.join(format!("{name}.crt")), || {
+            Ok(params.self_signed(&key)?.pem())
+        })?;
         Ok(Authority { name: common_name, issuer: Issuer::new(params, key), certificate })
     }
 
@@ -57,12 +58,17 @@ impl Authority {
         params.distinguished_name.push(DnType::CommonName, name);
         params.use_authority_key_identifier_extension = true;
         // etcd also connects to itself.
-        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
-        files::write_private(&dir.join(format!("{name}.crt")), &params.signed_by(&key, &self.issuer)?.pem())?;
+        params.extended_key_usages =
+            vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+        files::write_private(
+            &dir.join(format!("{name}.crt")),
+            &params.signed_by(&key, &self.issuer)?.pem(),
+        )?;
         files::write_private(&dir.join(format!("{name}.key")), &key.serialize_pem())
     }
 
-    /// Kubernetes reads each organization in the subject as a group. rcgen can write only one, so this is built here.
+    /// Kubernetes reads each organization in the subject as a group. rcgen can write only one, so
+    /// this is built here.
     pub fn client(&self, user: &str, groups: &[&str]) -> Result<Identity> {
         let key = new_key()?;
         let body = yasna::construct_der(|der| {
@@ -85,7 +91,10 @@ impl Authority {
                 fields.next().write_bitvec_bytes(&signature, signature.len() * 8);
             });
         });
-        Ok(Identity { certificate: pem::encode(&pem::Pem::new("CERTIFICATE", certificate)), key: key.serialize_pem() })
+        Ok(Identity {
+            certificate: pem::encode(&pem::Pem::new("CERTIFICATE", certificate)),
+            key: key.serialize_pem(),
+        })
     }
 }
 
@@ -106,7 +115,8 @@ fn write_oid_sequence(der: DERWriter, oid: &[u64]) {
 }
 
 fn write_name(der: DERWriter, common_name: &str, organizations: &[&str]) {
-    let attributes = organizations.iter().map(|name| (ORGANIZATION, *name)).chain([(COMMON_NAME, common_name)]);
+    let attributes =
+        organizations.iter().map(|name| (ORGANIZATION, *name)).chain([(COMMON_NAME, common_name)]);
     der.write_sequence(|parts| {
         for (kind, value) in attributes {
             parts.next().write_set(|part| {
@@ -132,7 +142,9 @@ fn write_client_extensions(der: DERWriter) {
     der.write_sequence(|extensions| {
         extensions.next().write_sequence(|extension| {
             extension.next().write_oid(&ObjectIdentifier::from_slice(EXTENDED_KEY_USAGE));
-            extension.next().write_bytes(&yasna::construct_der(|usages| write_oid_sequence(usages, CLIENT_AUTH)));
+            extension.next().write_bytes(&yasna::construct_der(|usages| {
+                write_oid_sequence(usages, CLIENT_AUTH)
+            }));
         });
     });
 }

@@ -8,14 +8,17 @@ use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressFinish};
 use rattler::install::{IndicatifReporter, Installer};
 use rattler::package_cache::PackageCache;
-use rattler_conda_types::{Channel, ChannelConfig, MatchSpec, Matches, ParseStrictness, RepoDataRecord, Subdir};
+use rattler_conda_types::{
+    Channel, ChannelConfig, MatchSpec, Matches, ParseStrictness, RepoDataRecord, Subdir,
+};
 use rattler_repodata_gateway::{Gateway, RepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use rattler_virtual_packages::{VirtualPackage, VirtualPackageOverrides};
 
 const CHANNEL: &str = "conda-forge";
 
-/// The packages that satisfy `specs` on this machine, with their dependencies. The channel's index is cached in `index`.
+/// The packages that satisfy `specs` on this machine, with their dependencies. The channel's index
+/// is cached in `index`.
 pub async fn resolve(specs: &[String], index: &Path) -> Result<Vec<RepoDataRecord>> {
     let spinner = ProgressBar::new_spinner()
         .with_message(format!("Looking up {} in {CHANNEL}", specs.join(", ")))
@@ -23,17 +26,25 @@ pub async fn resolve(specs: &[String], index: &Path) -> Result<Vec<RepoDataRecor
     spinner.enable_steady_tick(Duration::from_millis(100));
 
     let specs = specs.iter().map(|spec| parse(spec)).collect::<Result<Vec<_>>>()?;
-    let platform = Subdir::current().with_context(|| format!("{CHANNEL} has no programs for this platform"))?;
+    let platform = Subdir::current()
+        .with_context(|| format!("{CHANNEL} has no programs for this platform"))?;
     let channel = Channel::from_str(CHANNEL, &ChannelConfig::default_with_root_dir(index.into()))?;
     let gateway = Gateway::builder().with_client(client()?).with_cache_dir(index).finish();
-    let query = |specs: Vec<MatchSpec>| gateway.query([channel.clone()], [platform, Subdir::NoArch], specs);
-    let unreadable = || format!("cannot read the index of {CHANNEL}; a first run needs the network");
+    let query =
+        |specs: Vec<MatchSpec>| gateway.query([channel.clone()], [platform, Subdir::NoArch], specs);
+    let unreadable =
+        || format!("cannot read the index of {CHANNEL}; a first run needs the network");
 
     let available = query(specs.clone()).recursive(true).await.with_context(unreadable)?;
-    if let Some(missing) = specs.iter().find(|spec| !records(&available).any(|record| spec.matches(record))) {
+    if let Some(missing) =
+        specs.iter().find(|spec| !records(&available).any(|record| spec.matches(record)))
+    {
         let name = missing.name.to_string();
         let others = query(vec![parse(&name)?]).await.with_context(unreadable)?;
-        bail!("{CHANNEL} has no {missing} for {platform}. Its versions of {name}: {}", versions(&others));
+        bail!(
+            "{CHANNEL} has no {missing} for {platform}. Its versions of {name}: {}",
+            versions(&others)
+        );
     }
 
     let machine = VirtualPackage::detect(&VirtualPackageOverrides::default(), None)?;
@@ -45,7 +56,8 @@ pub async fn resolve(specs: &[String], index: &Path) -> Result<Vec<RepoDataRecor
     Ok(resolvo::Solver.solve(task)?.records)
 }
 
-/// Unpacks the packages in `downloads` and links them into `prefix`. Their install scripts are not run.
+/// Unpacks the packages in `downloads` and links them into `prefix`. Their install scripts are not
+/// run.
 pub async fn fetch(records: Vec<RepoDataRecord>, downloads: &Path, prefix: &Path) -> Result<()> {
     Installer::new()
         .with_download_client(client()?)
@@ -66,7 +78,8 @@ fn client() -> Result<reqwest::Client> {
 }
 
 fn parse(spec: &str) -> Result<MatchSpec> {
-    MatchSpec::from_str(spec, ParseStrictness::Lenient).with_context(|| format!("{spec:?} is not a conda spec"))
+    MatchSpec::from_str(spec, ParseStrictness::Lenient)
+        .with_context(|| format!("{spec:?} is not a conda spec"))
 }
 
 fn records(found: &[RepoData]) -> impl Iterator<Item = &RepoDataRecord> {
@@ -74,7 +87,8 @@ fn records(found: &[RepoData]) -> impl Iterator<Item = &RepoDataRecord> {
 }
 
 fn versions(found: &[RepoData]) -> String {
-    let versions: BTreeSet<_> = records(found).map(|record| record.package_record.version.version()).collect();
+    let versions: BTreeSet<_> =
+        records(found).map(|record| record.package_record.version.version()).collect();
     if versions.is_empty() {
         return "none".into();
     }

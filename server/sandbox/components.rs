@@ -1,6 +1,7 @@
 //! Writes the command lines of etcd, the API server and the controller manager.
 //!
-//! Files are named relative to the control plane's directory, since some flags split their value at commas.
+//! Files are named relative to the control plane's directory, since some flags split their value at
+//! commas.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -23,7 +24,12 @@ pub struct Record {
 
 impl Record {
     pub fn new(minor: u32) -> Result<Record> {
-        Ok(Record { minor, api_server_port: free_port()?, etcd_port: free_port()?, etcd_peer_port: free_port()? })
+        Ok(Record {
+            minor,
+            api_server_port: free_port()?,
+            etcd_port: free_port()?,
+            etcd_peer_port: free_port()?,
+        })
     }
 }
 
@@ -41,17 +47,26 @@ impl Components {
         loopback(self.record.api_server_port)
     }
 
-    /// etcd asks for a certificate from an authority of its own, or any local user could write around RBAC.
+    /// etcd asks for a certificate from an authority of its own, or any local user could write
+    /// around RBAC.
     pub fn etcd(&self, durability: Durability) -> Command {
-        let (clients, peers) = (loopback(self.record.etcd_port), loopback(self.record.etcd_peer_port));
+        let (clients, peers) =
+            (loopback(self.record.etcd_port), loopback(self.record.etcd_peer_port));
         let mut command = self.command("etcd");
-        command.args(["--name=sandbox", "--data-dir=etcd", "--logger=zap", "--enable-grpc-gateway=false"]).args([
-            format!("--listen-client-urls={clients}"),
-            format!("--advertise-client-urls={clients}"),
-            format!("--listen-peer-urls={peers}"),
-            format!("--initial-advertise-peer-urls={peers}"),
-            format!("--initial-cluster=sandbox={peers}"),
-        ]);
+        command
+            .args([
+                "--name=sandbox",
+                "--data-dir=etcd",
+                "--logger=zap",
+                "--enable-grpc-gateway=false",
+            ])
+            .args([
+                format!("--listen-client-urls={clients}"),
+                format!("--advertise-client-urls={clients}"),
+                format!("--listen-peer-urls={peers}"),
+                format!("--initial-advertise-peer-urls={peers}"),
+                format!("--initial-cluster=sandbox={peers}"),
+            ]);
         for side in ["--", "--peer-"] {
             command.args([
                 format!("{side}cert-file=pki/etcd.crt"),

@@ -46,14 +46,17 @@ impl ControlPlane {
     ) -> Result<ControlPlane> {
         let release = release(version)?;
         let state = StateDir::claim(dir, "control-plane").await?;
-        let record = files::recall(&state.join(RECORD))?.map_or_else(|| Record::new(release.minor), Ok)?;
+        let record =
+            files::recall(&state.join(RECORD))?.map_or_else(|| Record::new(release.minor), Ok)?;
         ensure!(
             record.minor == release.minor,
-            "{} was made with Kubernetes 1.{}, not {release}: use that version, or another directory",
+            "{} was made with Kubernetes 1.{}, not {release}: use that version, or another \
+             directory",
             dir.display(),
             record.minor
         );
-        let (server, client) = (format!("kubernetes-server={release}"), format!("kubernetes-client={release}"));
+        let (server, client) =
+            (format!("kubernetes-server={release}"), format!("kubernetes-client={release}"));
         let programs = install(&[&server, &client, "etcd>=3.4.16"])
             .await
             .with_context(|| format!("Kubernetes {release} is not available"))?;
@@ -95,7 +98,8 @@ impl ControlPlane {
         self.components.programs.bin("kubectl")
     }
 
-    /// Cuts the cluster off at once. The controllers stop too, or they would come back only after a long back-off.
+    /// Cuts the cluster off at once. The controllers stop too, or they would come back only after a
+    /// long back-off.
     pub fn stop_api_server(&mut self) {
         self.controller_manager = None;
         self.api_server = None;
@@ -106,12 +110,19 @@ impl ControlPlane {
         if self.api_server.is_some() {
             return Ok(());
         }
-        ports::reclaim(self.components.record.api_server_port, "the API server", &self.dir.join(RECORD)).await?;
+        ports::reclaim(
+            self.components.record.api_server_port,
+            "the API server",
+            &self.dir.join(RECORD),
+        )
+        .await?;
         let probe = Probe::new(self.components.api_server_url(), &self.authority)?;
-        let mut api_server = self.spawn_stateless("kube-apiserver", self.components.api_server())?;
+        let mut api_server =
+            self.spawn_stateless("kube-apiserver", self.components.api_server())?;
         api_server.wait_until(|| probe.api_server_is_ready()).await?;
         probe.remove_canary().await?;
-        let mut controllers = self.spawn_stateless("kube-controller-manager", self.components.controller_manager())?;
+        let mut controllers =
+            self.spawn_stateless("kube-controller-manager", self.components.controller_manager())?;
         controllers.wait_until(|| probe.controllers_work()).await?;
         self.api_server = Some(api_server);
         self.controller_manager = Some(controllers);
@@ -123,18 +134,31 @@ impl ControlPlane {
         for port in [etcd_port, etcd_peer_port] {
             ports::reclaim(port, "etcd", &self.dir.join(RECORD)).await?;
         }
-        let mut etcd = Process::spawn("etcd", self.components.etcd(durability), &self.dir.join("etcd.log"))?;
-        etcd.wait_until(|| async { TcpStream::connect((Ipv4Addr::LOCALHOST, etcd_port)).await.is_ok() }).await?;
+        let mut etcd =
+            Process::spawn("etcd", self.components.etcd(durability), &self.dir.join("etcd.log"))?;
+        etcd.wait_until(|| async {
+            TcpStream::connect((Ipv4Addr::LOCALHOST, etcd_port)).await.is_ok()
+        })
+        .await?;
         Ok(etcd)
     }
 
-    /// All state is in etcd, so killing the others loses nothing. On SIGTERM the API server can take a minute.
+    /// All state is in etcd, so killing the others loses nothing. On SIGTERM the API server can
+    /// take a minute.
     fn spawn_stateless(&self, name: &str, command: Command) -> Result<Process> {
-        Process::spawn_stopped_by(Signal::SIGKILL, name, command, &self.dir.join(&format!("{name}.log")))
+        Process::spawn_stopped_by(
+            Signal::SIGKILL,
+            name,
+            command,
+            &self.dir.join(&format!("{name}.log")),
+        )
     }
 
     fn write_kubeconfigs(&self) -> Result<()> {
-        files::write_private(&self.admin_kubeconfig(), &self.kubeconfig_for("sandbox-admin", &["system:masters"])?)?;
+        files::write_private(
+            &self.admin_kubeconfig(),
+            &self.kubeconfig_for("sandbox-admin", &["system:masters"])?,
+        )?;
         let controllers = self.kubeconfig_for("system:kube-controller-manager", &[])?;
         files::write_private(&self.dir.join(CONTROLLERS_KUBECONFIG), &controllers)
     }
@@ -143,13 +167,18 @@ impl ControlPlane {
 /// Without a patch, it stands for the newest that is on offer when it is first installed.
 fn release(text: &str) -> Result<Version> {
     let release = Version::of_any_age(text).ok();
-    let release =
-        release.with_context(|| format!("{text:?} is not a Kubernetes version: write it as 1.34 or 1.34.3"))?;
-    ensure!(release.minor >= OLDEST_MINOR, "Kubernetes {release} is too old: use 1.{OLDEST_MINOR} or later");
+    let release = release.with_context(|| {
+        format!("{text:?} is not a Kubernetes version: write it as 1.34 or 1.34.3")
+    })?;
+    ensure!(
+        release.minor >= OLDEST_MINOR,
+        "Kubernetes {release} is too old: use 1.{OLDEST_MINOR} or later"
+    );
     Ok(release)
 }
 
-/// Writes the files that the components' flags name, and returns the authority that the API server trusts.
+/// Writes the files that the components' flags name, and returns the authority that the API server
+/// trusts.
 fn write_keys(pki: &Path) -> Result<Authority> {
     files::create_private_dir(pki)?;
     Authority::open(pki, "etcd-ca")?.write_server(pki, "etcd")?;

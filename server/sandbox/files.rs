@@ -21,7 +21,8 @@ impl StateDir {
     pub async fn claim(dir: &Path, kind: &str) -> Result<StateDir> {
         let path = create_private_dir(dir)?;
         let lock = open_for_append(&path.join(format!("{kind}.lock")))?;
-        // A child between fork and exec holds a copy of every lock, so a released one can linger for a moment.
+        // A child between fork and exec holds a copy of every lock, so a released one can linger
+        // for a moment.
         let deadline = Instant::now() + Duration::from_secs(2);
         loop {
             match lock.try_lock() {
@@ -30,7 +31,10 @@ impl StateDir {
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }
                 Err(TryLockError::WouldBlock) => {
-                    bail!("{} is in use by another sandbox: stop that one, or use another directory", path.display())
+                    bail!(
+                        "{} is in use by another sandbox: stop that one, or use another directory",
+                        path.display()
+                    )
                 }
                 Err(TryLockError::Error(error)) => {
                     return Err(error).with_context(|| format!("cannot lock {}", path.display()));
@@ -45,10 +49,13 @@ impl StateDir {
     }
 }
 
-/// Creates what is missing of `dir` and returns its real path. A directory that exists keeps its permissions.
+/// Creates what is missing of `dir` and returns its real path. A directory that exists keeps its
+/// permissions.
 pub fn create_private_dir(dir: &Path) -> Result<PathBuf> {
     let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
-    created.and_then(|()| dir.canonicalize()).with_context(|| format!("cannot create the directory {}", dir.display()))
+    created
+        .and_then(|()| dir.canonicalize())
+        .with_context(|| format!("cannot create the directory {}", dir.display()))
 }
 
 pub fn remove_dir(dir: &Path) -> Result<()> {
@@ -93,7 +100,8 @@ pub fn recall<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     if !path.exists() {
         return Ok(None);
     }
-    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     serde_json::from_str(&text).map(Some).with_context(|| format!("{} is damaged", path.display()))
 }
 

@@ -1,4 +1,5 @@
-//! Fetches real Postgres and Kubernetes programs and runs them on loopback, for the demo and the tests.
+//! Fetches real Postgres and Kubernetes programs and runs them on loopback, for the demo and the
+//! tests.
 
 mod account;
 mod authority;

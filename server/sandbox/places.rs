@@ -14,7 +14,8 @@ use super::files;
 
 /// Where the demo keeps its state unless told otherwise.
 pub fn default_dir() -> Result<PathBuf> {
-    let data = dirs::data_local_dir().context("this user has no home directory: name a directory for the demo")?;
+    let data = dirs::data_local_dir()
+        .context("this user has no home directory: name a directory for the demo")?;
     Ok(data.join("leasehold").join("demo"))
 }
 
@@ -30,7 +31,11 @@ pub fn scratch_dir(name: &str) -> Result<PathBuf> {
             let _ = fs::remove_dir_all(entry.path());
         }
     }
-    files::create_private_dir(&parent.join(format!("{}-{name}-{:08x}", std::process::id(), rand::random::<u32>())))
+    files::create_private_dir(&parent.join(format!(
+        "{}-{name}-{:08x}",
+        std::process::id(),
+        rand::random::<u32>()
+    )))
 }
 
 fn is_abandoned(scratch_name: &str) -> bool {
@@ -44,9 +49,9 @@ pub fn cache_dir() -> Result<PathBuf> {
         Some(dir) => std::path::absolute(dir)?,
         // Postgres then runs as `nobody`, who cannot enter root's home.
         None if geteuid().is_root() => PathBuf::from("/var/cache/leasehold"),
-        None => {
-            dirs::cache_dir().context("this user has no home directory: set LEASEHOLD_CACHE_DIR")?.join("leasehold")
-        }
+        None => dirs::cache_dir()
+            .context("this user has no home directory: set LEASEHOLD_CACHE_DIR")?
+            .join("leasehold"),
     };
     let usable = || {
         create_public_dir(&dir)?;
@@ -54,7 +59,9 @@ pub fn cache_dir() -> Result<PathBuf> {
         ensure_ours(&real)?;
         anyhow::Ok(real)
     };
-    usable().with_context(|| format!("cannot keep programs in {} (LEASEHOLD_CACHE_DIR moves them)", dir.display()))
+    usable().with_context(|| {
+        format!("cannot keep programs in {} (LEASEHOLD_CACHE_DIR moves them)", dir.display())
+    })
 }
 
 /// Creates what is missing of `dir`, readable by all whatever the umask.
@@ -74,7 +81,15 @@ pub fn create_public_dir(dir: &Path) -> io::Result<()> {
 fn ensure_ours(dir: &Path) -> Result<()> {
     let metadata = fs::symlink_metadata(dir)?;
     ensure!(metadata.is_dir(), "{} is not a directory", dir.display());
-    ensure!(metadata.uid() == geteuid().as_raw(), "{} belongs to another user, so it is not trusted", dir.display());
-    ensure!(metadata.mode() & 0o002 == 0, "every user can write to {}, so it is not trusted", dir.display());
+    ensure!(
+        metadata.uid() == geteuid().as_raw(),
+        "{} belongs to another user, so it is not trusted",
+        dir.display()
+    );
+    ensure!(
+        metadata.mode() & 0o002 == 0,
+        "every user can write to {}, so it is not trusted",
+        dir.display()
+    );
     Ok(())
 }

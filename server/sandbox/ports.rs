@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-/// Below the ports that Linux and macOS give to outgoing connections, and below Kubernetes' node ports.
+/// Below the ports that Linux and macOS give to outgoing connections, and below Kubernetes' node
+/// ports.
 const RANGE: Range<u16> = 20_000..30_000;
 
 /// The servers of a run that has just been killed need a moment to let go.
@@ -22,7 +23,9 @@ pub fn free_port() -> Result<u16> {
     // A random start keeps concurrent processes apart.
     let start = rand::random_range(RANGE);
     let mut candidates = (start..RANGE.end).chain(RANGE.start..start);
-    candidates.find(|&port| reserve(port) && is_free(port)).with_context(|| format!("no port in {RANGE:?} is free"))
+    candidates
+        .find(|&port| reserve(port) && is_free(port))
+        .with_context(|| format!("no port in {RANGE:?} is free"))
 }
 
 /// Waits until `server` can listen on the port that the file `record` holds for it.
@@ -32,7 +35,8 @@ pub async fn reclaim(port: u16, server: &str, record: &Path) -> Result<()> {
     while !is_free(port) {
         ensure!(
             Instant::now() < deadline,
-            "{server} needs port {port}, which another program has taken: stop that program, or change the port in {}",
+            "{server} needs port {port}, which another program has taken: stop that program, or \
+             change the port in {}",
             record.display()
         );
         tokio::time::sleep(Duration::from_millis(100)).await;

@@ -59,7 +59,9 @@ impl Postgres {
         );
         let programs = install(&[&format!("postgresql={major}")]).await?;
         files::remember(&state.join(RECORD), &record)?;
-        let password = files::read_or_create(&state.join(PASSWORD), || Ok(hex::encode(rand::random::<[u8; 24]>())))?;
+        let password = files::read_or_create(&state.join(PASSWORD), || {
+            Ok(hex::encode(rand::random::<[u8; 24]>()))
+        })?;
         let mut postgres = Postgres {
             server: None,
             dir: state,
@@ -84,15 +86,25 @@ impl Postgres {
             "{name:?} cannot name a database: use 1 to 63 letters, digits, `_` and `-`"
         );
         let mut connection = self.connect().await.context("cannot connect to Postgres")?;
-        let create = AssertSqlSafe(format!(r#"CREATE DATABASE "{name}" TEMPLATE template0 ENCODING 'UTF8'"#));
+        let create = AssertSqlSafe(format!(
+            r#"CREATE DATABASE "{name}" TEMPLATE template0 ENCODING 'UTF8'"#
+        ));
         match sqlx::query(create).execute(&mut connection).await {
-            // The first code means that it existed; the second, that a concurrent call has just made it.
-            Err(sqlx::Error::Database(error)) if matches!(error.code().as_deref(), Some("42P04" | "23505")) => {}
-            Err(error) => return Err(error).with_context(|| format!("cannot create the database {name}")),
+            // The first code means that it existed; the second, that a concurrent call has just
+            // made it.
+            Err(sqlx::Error::Database(error))
+                if matches!(error.code().as_deref(), Some("42P04" | "23505")) => {}
+            Err(error) => {
+                return Err(error).with_context(|| format!("cannot create the database {name}"));
+            }
             Ok(_) => {}
         }
         connection.close().await?;
-        Ok(format!("postgres://{USER}:{}@127.0.0.1:{}/{name}", self.password.expose_secret(), self.port))
+        Ok(format!(
+            "postgres://{USER}:{}@127.0.0.1:{}/{name}",
+            self.password.expose_secret(),
+            self.port
+        ))
     }
 
     /// Shuts the server down cleanly, cutting off its clients.
@@ -116,7 +128,8 @@ impl Postgres {
             command.args(["--fsync=off", "--full_page_writes=off"]);
         }
         // On SIGTERM, Postgres would wait for every client to leave.
-        let mut server = Process::spawn_stopped_by(Signal::SIGINT, "Postgres", command, &self.dir.join(LOG))?;
+        let mut server =
+            Process::spawn_stopped_by(Signal::SIGINT, "Postgres", command, &self.dir.join(LOG))?;
         server.wait_until(|| self.answers()).await?;
         self.server = Some(server);
         Ok(())

@@ -11,8 +11,8 @@ use super::authority::Authority;
 /// Nothing uses this account, and the controller manager puts it back when it is missing.
 const CANARY: &str = "/api/v1/namespaces/kube-node-lease/serviceaccounts/default";
 
-/// A plain HTTP client, because kube's logs each refused connection as an error. It is made anew for each start, so
-/// that no connection is tied to a runtime that has ended.
+/// A plain HTTP client, because kube's logs each refused connection as an error. It is made anew
+/// for each start, so that no connection is tied to a runtime that has ended.
 pub struct Probe {
     client: Client,
     url: String,
@@ -38,7 +38,10 @@ impl Probe {
     /// Without this, the work of an earlier run's controllers would pass for that of the new ones.
     pub async fn remove_canary(&self) -> Result<()> {
         let status = self.client.delete(format!("{}{CANARY}", self.url)).send().await?.status();
-        ensure!(status.is_success() || status == StatusCode::NOT_FOUND, "deleting {CANARY} was answered with {status}");
+        ensure!(
+            status.is_success() || status == StatusCode::NOT_FOUND,
+            "deleting {CANARY} was answered with {status}"
+        );
         Ok(())
     }
 
@@ -48,13 +51,22 @@ impl Probe {
             && self.admin_is_aggregated().await.unwrap_or(false)
     }
 
-    /// Rules flow from `view` through `edit` into `admin`, in several steps. One resource stands for each source.
+    /// Rules flow from `view` through `edit` into `admin`, in several steps. One resource stands
+    /// for each source.
     async fn admin_is_aggregated(&self) -> Option<bool> {
         let response = self.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin").await?;
         let role: Value = response.json().await.ok()?;
-        let resources: Vec<_> =
-            role["rules"].as_array()?.iter().filter_map(|rule| rule["resources"].as_array()).flatten().collect();
-        Some(["resourcequotas", "secrets", "rolebindings"].iter().all(|name| resources.iter().any(|had| *had == name)))
+        let resources: Vec<_> = role["rules"]
+            .as_array()?
+            .iter()
+            .filter_map(|rule| rule["resources"].as_array())
+            .flatten()
+            .collect();
+        Some(
+            ["resourcequotas", "secrets", "rolebindings"]
+                .iter()
+                .all(|name| resources.iter().any(|had| *had == name)),
+        )
     }
 
     async fn get(&self, path: &str) -> Option<Response> {

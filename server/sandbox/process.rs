@@ -19,7 +19,8 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(100);
 const TAIL_LINES: usize = 20;
 
-/// A child in a process group of its own, stopped with all its group on drop. It belongs to no thread or runtime.
+/// A child in a process group of its own, stopped with all its group on drop. It belongs to no
+/// thread or runtime.
 #[derive(Debug)]
 pub struct Process {
     name: String,
@@ -37,19 +38,36 @@ impl Process {
         Process::spawn_stopped_by(Signal::SIGTERM, name, command, log)
     }
 
-    pub(super) fn spawn_stopped_by(stop_signal: Signal, name: &str, mut command: Command, log: &Path) -> Result<Self> {
+    pub(super) fn spawn_stopped_by(
+        stop_signal: Signal,
+        name: &str,
+        mut command: Command,
+        log: &Path,
+    ) -> Result<Self> {
         let output = files::open_for_append(log)?;
         let log_start = output.metadata()?.len().try_into()?;
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
-        let mut watchdog = Watchdog::spawn(stop_signal).with_context(|| format!("cannot start {name}'s watchdog"))?;
-        let child = watchdog
-            .adopt(&mut command)
-            .with_context(|| format!("cannot start {name} ({})", command.get_program().display()))?;
-        Ok(Process { name: name.into(), child, watchdog: Some(watchdog), stop_signal, log: log.into(), log_start })
+        let mut watchdog = Watchdog::spawn(stop_signal)
+            .with_context(|| format!("cannot start {name}'s watchdog"))?;
+        let child = watchdog.adopt(&mut command).with_context(|| {
+            format!("cannot start {name} ({})", command.get_program().display())
+        })?;
+        Ok(Process {
+            name: name.into(),
+            child,
+            watchdog: Some(watchdog),
+            stop_signal,
+            log: log.into(),
+            log_start,
+        })
     }
 
-    /// Polls `ready` until it holds. Fails with the end of the log if the child exits or three minutes pass.
-    pub async fn wait_until<F: Future<Output = bool>>(&mut self, mut ready: impl FnMut() -> F) -> Result<()> {
+    /// Polls `ready` until it holds. Fails with the end of the log if the child exits or three
+    /// minutes pass.
+    pub async fn wait_until<F: Future<Output = bool>>(
+        &mut self,
+        mut ready: impl FnMut() -> F,
+    ) -> Result<()> {
         let deadline = Instant::now() + START_TIMEOUT;
         while Instant::now() < deadline {
             if timeout(PROBE_TIMEOUT, ready()).await.unwrap_or(false) {
@@ -74,7 +92,8 @@ impl Process {
         }
     }
 
-    /// Asks the child to end, and kills it if it has not after ten seconds. Blocks until it is gone.
+    /// Asks the child to end, and kills it if it has not after ten seconds. Blocks until it is
+    /// gone.
     pub fn stop(&mut self) {
         // The id of a child that has been reaped may be another process's by now.
         if self.is_running() {

@@ -12,7 +12,8 @@ use sha2::{Digest, Sha256};
 
 use super::{channel, files, places};
 
-/// Written last. Programs have their prefix's path built in, so a prefix cannot be made elsewhere and moved into place.
+/// Written last. Programs have their prefix's path built in, so a prefix cannot be made elsewhere
+/// and moved into place.
 const COMPLETE: &str = ".leasehold-complete";
 
 /// A directory of installed programs.
@@ -42,7 +43,8 @@ impl Prefix {
     }
 }
 
-/// Installs conda specs such as `postgresql=17` from conda-forge, once. Later calls need no network.
+/// Installs conda specs such as `postgresql=17` from conda-forge, once. Later calls need no
+/// network.
 pub async fn install(specs: &[&str]) -> Result<Prefix> {
     let specs: Vec<String> = specs.iter().map(ToString::to_string).collect();
     let cache = places::cache_dir()?;
@@ -50,10 +52,12 @@ pub async fn install(specs: &[&str]) -> Result<Prefix> {
     if prefix.is_complete() {
         return Ok(prefix);
     }
-    // On a thread of its own, the work keeps its lock if the caller is cancelled, and holds up no runtime's shutdown.
+    // On a thread of its own, the work keeps its lock if the caller is cancelled, and holds up no
+    // runtime's shutdown.
     let (sender, outcome) = tokio::sync::oneshot::channel();
     std::thread::Builder::new().name("install".into()).spawn(move || {
-        let filled = fill(&cache, &prefix, &specs).with_context(|| format!("cannot install {}", specs.join(", ")));
+        let filled = fill(&cache, &prefix, &specs)
+            .with_context(|| format!("cannot install {}", specs.join(", ")));
         let _ = sender.send(filled.map(|()| prefix));
     })?;
     outcome.await.context("the installer crashed")?
@@ -61,7 +65,8 @@ pub async fn install(specs: &[&str]) -> Result<Prefix> {
 
 fn prefix_name(specs: &[String]) -> String {
     let first = specs.first().map_or("", String::as_str);
-    let label: String = first.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(32).collect();
+    let label: String =
+        first.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(32).collect();
     let digest = Sha256::digest(format!("{} {}", std::env::consts::ARCH, specs.join("\n")));
     format!("{label}-{}", hex::encode(&digest[..6]))
 }

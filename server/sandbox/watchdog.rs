@@ -1,7 +1,8 @@
 //! Ends a process group when this process ends, however that happens.
 //!
-//! A shell leads the group and reads a pipe whose other end only this process holds. The kernel's parent-death signal
-//! would not do: it follows the spawning thread, misses grandchildren and exists only on Linux.
+//! A shell leads the group and reads a pipe whose other end only this process holds. The kernel's
+//! parent-death signal would not do: it follows the spawning thread, misses grandchildren and
+//! exists only on Linux.
 
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
@@ -10,7 +11,8 @@ use std::process::{Child, Command, Stdio};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-/// Once the pipe closes: signal the group, give the child three seconds, then kill whatever is left.
+/// Once the pipe closes: signal the group, give the child three seconds, then kill whatever is
+/// left.
 const SCRIPT: &str = r#"
 trap '' HUP INT TERM
 read -r child
@@ -30,7 +32,12 @@ pub struct Watchdog {
 impl Watchdog {
     pub fn spawn(stop_signal: Signal) -> io::Result<Watchdog> {
         let shell = Command::new("/bin/sh")
-            .args(["-c", SCRIPT, "leasehold-watchdog", stop_signal.as_str().trim_start_matches("SIG")])
+            .args([
+                "-c",
+                SCRIPT,
+                "leasehold-watchdog",
+                stop_signal.as_str().trim_start_matches("SIG"),
+            ])
             .current_dir("/")
             .stdin(Stdio::piped())
             .stdout(Stdio::null())

@@ -1,4 +1,5 @@
-//! Who holds which role where: Leasehold's grants from the revisions, and other bindings as they were seen.
+//! Who holds which role where: Leasehold's grants from the revisions, and other bindings as they
+//! were seen.
 
 use serde::{Deserialize, Serialize};
 use sqlx::query_as;
@@ -115,13 +116,22 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Holding>> {
     let (at, offset) = (filter.at.map_or(now, Instant::end), paging.number()?.unwrap_or(0));
-    let select = query_as(REVIEW).bind(scope.everything()).bind(scope.tenants()).bind(at).bind(&filter.tenant);
-    let select =
-        select.bind(&filter.cluster).bind(&filter.namespace).bind(&filter.user).bind(offset).bind(paging.rows());
+    let select = query_as(REVIEW)
+        .bind(scope.everything())
+        .bind(scope.tenants())
+        .bind(at)
+        .bind(&filter.tenant);
+    let select = select
+        .bind(&filter.cluster)
+        .bind(&filter.namespace)
+        .bind(&filter.user)
+        .bind(offset)
+        .bind(paging.rows());
     Ok(paging.page_at(select.fetch_all(db).await?, offset))
 }
 
-/// The namespaces in which this person, or a group that they have been in, has ever held more than `view`.
+/// The namespaces in which this person, or a group that they have been in, has ever held more than
+/// `view`.
 pub async fn once_written_by(db: &mut Db, user: &UserName) -> Result<Vec<(ClusterName, String)>> {
     let sql = "select distinct n.cluster, n.name from namespaces n join revisions r on r.namespace_id = n.id,
         jsonb_array_elements(r.spec->'grants') g where n.phase <> 'gone' and g->>'role' <> 'view'

@@ -65,9 +65,13 @@ impl<'a> Record<'a> {
     }
 
     pub(super) fn push_insert(self, sql: &mut QueryBuilder<Postgres>) {
-        let mut row =
-            sql.push("insert into audit (actor, action, target, tenant, before, after) values (").separated(", ");
-        row.push_bind(self.actor).push_bind(self.action).push_bind(self.target).push_bind(self.tenant);
+        let mut row = sql
+            .push("insert into audit (actor, action, target, tenant, before, after) values (")
+            .separated(", ");
+        row.push_bind(self.actor)
+            .push_bind(self.action)
+            .push_bind(self.target)
+            .push_bind(self.tenant);
         row.push_bind(self.before).push_bind(self.after).push_unseparated(")");
     }
 }
@@ -84,7 +88,12 @@ pub struct AuditFilter {
 }
 
 /// Newest first. Owners read their tenants' entries; members none.
-pub async fn list(db: &mut Db, scope: &Scope, filter: &AuditFilter, paging: &Paging) -> Result<Page<AuditEntry>> {
+pub async fn list(
+    db: &mut Db,
+    scope: &Scope,
+    filter: &AuditFilter,
+    paging: &Paging,
+) -> Result<Page<AuditEntry>> {
     let mut sql = QueryBuilder::new("select entry.* from ");
     // The latest of each tenant come straight from an index, however long its trail is.
     match scope.everything() {
@@ -95,7 +104,9 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &AuditFilter, paging: &Pag
             .push(") owned, lateral (select * from audit where tenant = owned and id < "),
     };
     sql.push_bind(paging.number()?.unwrap_or(i64::MAX));
-    for (column, value) in [("tenant", filter.tenant.as_deref()), ("actor", filter.actor.as_deref())] {
+    for (column, value) in
+        [("tenant", filter.tenant.as_deref()), ("actor", filter.actor.as_deref())]
+    {
         if let Some(value) = value {
             sql.push(format_args!(" and {column} = ")).push_bind(value);
         }
@@ -105,15 +116,20 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &AuditFilter, paging: &Pag
         Some(subject) => sql.push(" and split_part(action, '.', 1) = ").push_bind(subject),
         None => &mut sql,
     };
-    for (test, time) in
-        [(" and at >= ", filter.since.map(Instant::start)), (" and at <= ", filter.until.map(Instant::end))]
-    {
+    for (test, time) in [
+        (" and at >= ", filter.since.map(Instant::start)),
+        (" and at <= ", filter.until.map(Instant::end)),
+    ] {
         if let Some(time) = time {
             sql.push(test).push_bind(time);
         }
     }
     sql.push(" order by id desc limit ").push_bind(paging.rows());
-    let entries =
-        sql.push(") entry order by id desc limit ").push_bind(paging.rows()).build_query_as().fetch_all(db).await?;
+    let entries = sql
+        .push(") entry order by id desc limit ")
+        .push_bind(paging.rows())
+        .build_query_as()
+        .fetch_all(db)
+        .await?;
     Ok(paging.page(entries, |entry: &AuditEntry| entry.id.to_string()))
 }

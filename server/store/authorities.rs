@@ -16,7 +16,9 @@ pub struct Authority {
 
 /// Oldest first.
 pub async fn unexpired(db: &mut Db) -> Result<Vec<Authority>> {
-    query_as("select * from authorities where expires_at > now() order by expires_at, name").fetch_all(db).await
+    query_as("select * from authorities where expires_at > now() order by expires_at, name")
+        .fetch_all(db)
+        .await
 }
 
 /// Of two replicas that make the same one, the first wins.

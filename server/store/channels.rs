@@ -7,7 +7,9 @@ use crate::domain::{channel::Channel, names::ChannelName};
 
 /// None of them can be deleted until the transaction ends, so deliveries can be made out for them.
 pub async fn all(db: &mut Db) -> Result<Vec<Channel>> {
-    query_as("select name, kind, topics, tenants from channels order by name for key share").fetch_all(db).await
+    query_as("select name, kind, topics, tenants from channels order by name for key share")
+        .fetch_all(db)
+        .await
 }
 
 /// Locks it until the transaction ends.
@@ -17,15 +19,29 @@ pub async fn get(db: &mut Db, name: &ChannelName) -> Result<Option<Channel>> {
 }
 
 /// Returns false when the name is taken.
-pub async fn insert(db: &mut Db, channel: &Channel, url: &[u8], secret: Option<&[u8]>) -> Result<bool> {
+pub async fn insert(
+    db: &mut Db,
+    channel: &Channel,
+    url: &[u8],
+    secret: Option<&[u8]>,
+) -> Result<bool> {
     let sql = "insert into channels (name, kind, topics, tenants, sealed_url, sealed_secret)
         values ($1, $2, $3, $4, $5, $6) on conflict do nothing";
-    let insert = query(sql).bind(&channel.name).bind(channel.kind).bind(topics(channel)).bind(&channel.tenants);
+    let insert = query(sql)
+        .bind(&channel.name)
+        .bind(channel.kind)
+        .bind(topics(channel))
+        .bind(&channel.tenants);
     Ok(insert.bind(url).bind(secret).execute(db).await?.rows_affected() == 1)
 }
 
 /// A URL or secret that is not given stays.
-pub async fn update(db: &mut Db, channel: &Channel, url: Option<&[u8]>, secret: Option<&[u8]>) -> Result<()> {
+pub async fn update(
+    db: &mut Db,
+    channel: &Channel,
+    url: Option<&[u8]>,
+    secret: Option<&[u8]>,
+) -> Result<()> {
     let sql = "update channels set topics = $2, tenants = $3,
         sealed_url = coalesce($4, sealed_url), sealed_secret = coalesce($5, sealed_secret) where name = $1";
     let update = query(sql).bind(&channel.name).bind(topics(channel)).bind(&channel.tenants);

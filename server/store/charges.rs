@@ -15,7 +15,10 @@ use crate::domain::{
 type Quotas = Json<Vec<SeenQuota>>;
 
 /// The sum of the charges of each tenant's namespaces, on every cluster.
-pub async fn of_tenants(db: &mut Db, tenants: &[&TenantName]) -> Result<BTreeMap<TenantName, Resources>> {
+pub async fn of_tenants(
+    db: &mut Db,
+    tenants: &[&TenantName],
+) -> Result<BTreeMap<TenantName, Resources>> {
     // A quota that is as approved, and not exceeded, adds nothing to what is held.
     let sql = "select tenant, held, quotas, count(*) from (
             select n.tenant, n.held, case
@@ -25,7 +28,8 @@ pub async fn of_tenants(db: &mut Db, tenants: &[&TenantName]) -> Result<BTreeMap
             from namespaces n where n.phase <> 'gone' and n.tenant = any($1)
         ) charged group by tenant, held, quotas";
     let names: Vec<_> = tenants.iter().map(|name| name.as_str()).collect();
-    let groups: Vec<(TenantName, Json<Resources>, Quotas, i64)> = query_as(sql).bind(names).fetch_all(db).await?;
+    let groups: Vec<(TenantName, Json<Resources>, Quotas, i64)> =
+        query_as(sql).bind(names).fetch_all(db).await?;
     let mut totals = BTreeMap::<_, Resources>::new();
     for (tenant, held, quotas, count) in groups {
         add_times(totals.entry(tenant).or_default(), &budget::charge(&held, &quotas), count);
@@ -43,7 +47,8 @@ pub async fn of_cluster(db: &mut Db, cluster: &ClusterName) -> Result<Tally> {
                 where q.cluster = n.cluster and q.namespace = n.name) as quotas
             from namespaces n where n.phase <> 'gone' and n.cluster = $1
         ) promised group by claim, quotas";
-    let groups: Vec<(Json<Resources>, Quotas, i64)> = query_as(sql).bind(cluster).fetch_all(db).await?;
+    let groups: Vec<(Json<Resources>, Quotas, i64)> =
+        query_as(sql).bind(cluster).fetch_all(db).await?;
     let mut tally = Tally::default();
     for (claim, quotas, count) in groups {
         tally.namespaces += count;
@@ -56,6 +61,9 @@ pub async fn of_cluster(db: &mut Db, cluster: &ClusterName) -> Result<Tally> {
 fn add_times(total: &mut Resources, each: &Resources, count: i64) {
     resources::add(
         total,
-        &each.iter().map(|(key, amount)| (key.clone(), amount.times(count.unsigned_abs()))).collect(),
+        &each
+            .iter()
+            .map(|(key, amount)| (key.clone(), amount.times(count.unsigned_abs())))
+            .collect(),
     );
 }

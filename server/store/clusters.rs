@@ -28,7 +28,10 @@ pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Cluster>> {
 }
 
 pub async fn sealed_credential(db: &mut Db, name: &ClusterName) -> Result<Option<Vec<u8>>> {
-    query_scalar("select credential from clusters where name = $1").bind(name).fetch_optional(db).await
+    query_scalar("select credential from clusters where name = $1")
+        .bind(name)
+        .fetch_optional(db)
+        .await
 }
 
 pub async fn sealed_credentials(db: &mut Db) -> Result<Vec<(ClusterName, Vec<u8>)>> {
@@ -40,20 +43,39 @@ pub async fn insert(db: &mut Db, cluster: &Cluster, sealed: &[u8]) -> Result<boo
     let sql =
         "insert into clusters (name, settings, endpoint, capabilities, credential, id) values ($1, $2, $3, $4, $5, $6)
         on conflict do nothing";
-    let insert = query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
-    Ok(insert.bind(Json(&cluster.capabilities)).bind(sealed).bind(&cluster.id).execute(db).await?.rows_affected() == 1)
+    let insert =
+        query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
+    Ok(insert
+        .bind(Json(&cluster.capabilities))
+        .bind(sealed)
+        .bind(&cluster.id)
+        .execute(db)
+        .await?
+        .rows_affected()
+        == 1)
 }
 
 pub async fn update(db: &mut Db, cluster: &Cluster, sealed: Option<&[u8]>) -> Result<()> {
     // Another credential may be another user, whose name the guardrails must learn.
     let sql = "update clusters set settings = $2, endpoint = $3, credential = coalesce($4, credential),
         guardrails = case when $4 is null then guardrails else guardrails - 'account' end where name = $1";
-    let update = query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
+    let update =
+        query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
     update.bind(sealed).execute(db).await.map(drop)
 }
 
-pub async fn record_check(db: &mut Db, name: &ClusterName, outcome: Result<&Capabilities, &str>) -> Result<()> {
+pub async fn record_check(
+    db: &mut Db,
+    name: &ClusterName,
+    outcome: Result<&Capabilities, &str>,
+) -> Result<()> {
     let sql = "update clusters set capabilities = coalesce($2, capabilities), unreachable = $3, checked_at = now()
         where name = $1";
-    query(sql).bind(name).bind(outcome.ok().map(Json)).bind(outcome.err()).execute(db).await.map(drop)
+    query(sql)
+        .bind(name)
+        .bind(outcome.ok().map(Json))
+        .bind(outcome.err())
+        .execute(db)
+        .await
+        .map(drop)
 }

@@ -27,8 +27,19 @@ pub struct Bearer {
     pub read_only: bool,
 }
 
-pub async fn start_session(db: &mut Db, hash: &[u8], user: &UserName, expires_at: DateTime) -> Result<()> {
-    query("insert into sessions values ($1, $2, $3)").bind(hash).bind(user).bind(expires_at).execute(db).await.map(drop)
+pub async fn start_session(
+    db: &mut Db,
+    hash: &[u8],
+    user: &UserName,
+    expires_at: DateTime,
+) -> Result<()> {
+    query("insert into sessions values ($1, $2, $3)")
+        .bind(hash)
+        .bind(user)
+        .bind(expires_at)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 pub async fn session_user(db: &mut Db, hash: &[u8]) -> Result<Option<User>> {
@@ -61,9 +72,15 @@ pub async fn insert_token(
     read_only: bool,
     expires_at: DateTime,
 ) -> Result<Token> {
-    let sql =
-        "insert into tokens (hash, user_name, name, read_only, expires_at) values ($1, $2, $3, $4, $5) returning *";
-    query_as(sql).bind(hash).bind(user).bind(name).bind(read_only).bind(expires_at).fetch_one(db).await
+    let sql = "insert into tokens (hash, user_name, name, read_only, expires_at) values ($1, $2, $3, $4, $5) returning *";
+    query_as(sql)
+        .bind(hash)
+        .bind(user)
+        .bind(name)
+        .bind(read_only)
+        .bind(expires_at)
+        .fetch_one(db)
+        .await
 }
 
 pub async fn token_bearer(db: &mut Db, hash: &[u8]) -> Result<Option<Bearer>> {
@@ -76,7 +93,10 @@ pub async fn token_bearer(db: &mut Db, hash: &[u8]) -> Result<Option<Bearer>> {
 }
 
 pub async fn tokens_of(db: &mut Db, user: &UserName) -> Result<Vec<Token>> {
-    query_as("select * from tokens where user_name = $1 order by id desc").bind(user).fetch_all(db).await
+    query_as("select * from tokens where user_name = $1 order by id desc")
+        .bind(user)
+        .fetch_all(db)
+        .await
 }
 
 pub async fn delete_token(db: &mut Db, user: &UserName, id: i64) -> Result<Option<Token>> {

@@ -85,17 +85,27 @@ pub async fn insert(db: &mut Db, notice: i64, receivers: &[Receiver<'_>]) -> Res
 }
 
 pub async fn get(db: &mut Db, scope: &Scope, id: Uuid) -> Result<Option<Delivery>> {
-    Ok(query_as(select_delivery!("and d.id = $2")).bind(scope.everything()).bind(id).fetch_optional(db).await?)
+    Ok(query_as(select_delivery!("and d.id = $2"))
+        .bind(scope.everything())
+        .bind(id)
+        .fetch_optional(db)
+        .await?)
 }
 
 /// Newest first.
-pub async fn list(db: &mut Db, scope: &Scope, filter: &DeliveryFilter, paging: &Paging) -> Result<Page<Delivery>> {
+pub async fn list(
+    db: &mut Db,
+    scope: &Scope,
+    filter: &DeliveryFilter,
+    paging: &Paging,
+) -> Result<Page<Delivery>> {
     let sql = select_delivery!(
         "and d.position < $2 and ($3::text is null or d.state = $3) and ($4::text is null or d.channel = $4)
         order by d.position desc limit $5"
     );
     let select = query_as(sql).bind(scope.everything()).bind(paging.number()?.unwrap_or(i64::MAX));
-    let found = select.bind(filter.state).bind(&filter.channel).bind(paging.rows()).fetch_all(db).await?;
+    let found =
+        select.bind(filter.state).bind(&filter.channel).bind(paging.rows()).fetch_all(db).await?;
     Ok(paging.page(found, |delivery: &Delivery| delivery.position.to_string()))
 }
 
@@ -107,7 +117,8 @@ pub async fn backlog(db: &mut Db, channel: Option<&ChannelName>) -> Result<Backl
     Ok(query_as(sql).bind(channel).fetch_one(db).await?)
 }
 
-/// Makes one delivery that has failed due now, or all of them. Returns how many. A lease that is held stays.
+/// Makes one delivery that has failed due now, or all of them. Returns how many. A lease that is
+/// held stays.
 pub async fn retry(db: &mut Db, only: Option<Uuid>) -> Result<u64> {
     let sql = "update deliveries set state = 'retrying', due_at = now()
         where state in ('retrying', 'failed') and ($1::uuid is null or id = $1)";

@@ -10,7 +10,9 @@ use super::{
     namespaces::{Namespace, select_namespace},
     sync,
 };
-use crate::domain::{DateTime, bundles::Era, clusters::Tally, names::ClusterName, resources::Resources};
+use crate::domain::{
+    DateTime, bundles::Era, clusters::Tally, names::ClusterName, resources::Resources,
+};
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Health {
@@ -83,11 +85,20 @@ pub async fn set_capacity(db: &mut Db, cluster: &ClusterName, capacity: &Resourc
 
 /// None while it is paused.
 pub async fn era(db: &mut Db, cluster: &ClusterName) -> Result<Option<Era>> {
-    query_as("select id, epoch from clusters where name = $1 and paused is null").bind(cluster).fetch_optional(db).await
+    query_as("select id, epoch from clusters where name = $1 and paused is null")
+        .bind(cluster)
+        .fetch_optional(db)
+        .await
 }
 
-/// Of revisions, given as a record's id, a number and microseconds: the positions, from 1, of those that are not stored.
-pub async fn unknown_revisions(db: &mut Db, ids: &[Uuid], numbers: &[i32], made: &[i64]) -> Result<Vec<i64>> {
+/// Of revisions, given as a record's id, a number and microseconds: the positions, from 1, of those
+/// that are not stored.
+pub async fn unknown_revisions(
+    db: &mut Db,
+    ids: &[Uuid],
+    numbers: &[i32],
+    made: &[i64],
+) -> Result<Vec<i64>> {
     let sql = "select m.position from unnest($1::uuid[], $2::int[], $3::bigint[]) with ordinality m (id, number, made, position)
         where not exists (select from revisions r where r.namespace_id = m.id and r.number = m.number
             and (extract(epoch from r.created_at) * 1000000)::bigint = m.made)";
@@ -95,14 +106,23 @@ pub async fn unknown_revisions(db: &mut Db, ids: &[Uuid], numbers: &[i32], made:
 }
 
 /// Of Namespaces' UIDs: the names of those that this database still manages.
-pub async fn managed_among(db: &mut Db, cluster: &ClusterName, uids: &[&str]) -> Result<Vec<String>> {
+pub async fn managed_among(
+    db: &mut Db,
+    cluster: &ClusterName,
+    uids: &[&str],
+) -> Result<Vec<String>> {
     let sql = "select name from namespaces where cluster = $1 and phase <> 'gone' and applied_revision > 0
         and life->'let_go' <> 'true' and uids->>('Namespace/' || name) in (select unnest($2::text[]))";
     query_scalar(sql).bind(cluster).bind(uids).fetch_all(db).await
 }
 
 pub async fn pause(db: &mut Db, cluster: &ClusterName, why: &str) -> Result<()> {
-    query("update clusters set paused = $2 where name = $1").bind(cluster).bind(why).execute(db).await.map(drop)
+    query("update clusters set paused = $2 where name = $1")
+        .bind(cluster)
+        .bind(why)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 /// The epoch is the time, so that it is above any that a later database gave out.

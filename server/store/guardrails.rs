@@ -32,7 +32,9 @@ pub async fn named(db: &mut Db, names: &[&str]) -> Result<Vec<Guardrail>> {
 
 /// Returns false when that revision is already there.
 pub async fn insert(db: &mut Db, guardrail: &Guardrail) -> Result<bool> {
-    let insert = query("insert into guardrails (name, revision, spec) values ($1, $2, $3) on conflict do nothing");
+    let insert = query(
+        "insert into guardrails (name, revision, spec) values ($1, $2, $3) on conflict do nothing",
+    );
     Ok(insert
         .bind(&guardrail.name)
         .bind(guardrail.revision)
@@ -79,7 +81,10 @@ pub async fn cluster_admins(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Va
 }
 
 pub async fn status(db: &mut Db, cluster: &ClusterName) -> Result<Status> {
-    let found = query_scalar("select guardrails from clusters where name = $1").bind(cluster).fetch_one(db).await;
+    let found = query_scalar("select guardrails from clusters where name = $1")
+        .bind(cluster)
+        .fetch_one(db)
+        .await;
     found.map(|Json(status)| status)
 }
 

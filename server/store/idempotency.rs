@@ -27,8 +27,15 @@ pub async fn get(db: &mut Db, user: &UserName, key: &str) -> Result<Option<Earli
         .await
 }
 
-pub async fn keep(db: &mut Db, user: &UserName, key: &str, status: i16, reply: &[u8]) -> Result<()> {
-    let sql = "update idempotency_keys set status = $3, reply = $4 where user_name = $1 and key = $2";
+pub async fn keep(
+    db: &mut Db,
+    user: &UserName,
+    key: &str,
+    status: i16,
+    reply: &[u8],
+) -> Result<()> {
+    let sql =
+        "update idempotency_keys set status = $3, reply = $4 where user_name = $1 and key = $2";
     query(sql).bind(user).bind(key).bind(status).bind(reply).execute(db).await.map(drop)
 }
 

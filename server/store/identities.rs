@@ -27,11 +27,17 @@ macro_rules! select_identity {
 }
 
 pub async fn get(db: &mut Db, issuer: &str, subject: &str) -> Result<Option<Identity>> {
-    query_as(select_identity!("where issuer = $1 and subject = $2")).bind(issuer).bind(subject).fetch_optional(db).await
+    query_as(select_identity!("where issuer = $1 and subject = $2"))
+        .bind(issuer)
+        .bind(subject)
+        .fetch_optional(db)
+        .await
 }
 
 pub async fn overdue(db: &mut Db) -> Result<Vec<Identity>> {
-    query_as(select_identity!("where lapses_at <= now() order by lapses_at limit 100")).fetch_all(db).await
+    query_as(select_identity!("where lapses_at <= now() order by lapses_at limit 100"))
+        .fetch_all(db)
+        .await
 }
 
 pub async fn save(db: &mut Db, identity: &Identity) -> Result<()> {
@@ -39,5 +45,10 @@ pub async fn save(db: &mut Db, identity: &Identity) -> Result<()> {
         values ($1, $2, $3, $4, $5, $6)
         on conflict (issuer, subject) do update set gave_admin = $4, gave_auditor = $5, lapses_at = $6";
     let save = query(sql).bind(&identity.issuer).bind(&identity.subject).bind(&identity.user_name);
-    save.bind(identity.given.admin).bind(identity.given.auditor).bind(identity.lapses_at).execute(db).await.map(drop)
+    save.bind(identity.given.admin)
+        .bind(identity.given.auditor)
+        .bind(identity.lapses_at)
+        .execute(db)
+        .await
+        .map(drop)
 }

@@ -47,7 +47,11 @@ macro_rules! select_installation {
     };
 }
 
-pub async fn get(db: &mut Db, cluster: &ClusterName, operator: &OperatorName) -> Result<Option<Installation>> {
+pub async fn get(
+    db: &mut Db,
+    cluster: &ClusterName,
+    operator: &OperatorName,
+) -> Result<Option<Installation>> {
     query_as(select_installation!("and cluster = $1 and operator = $2"))
         .bind(cluster)
         .bind(operator)
@@ -68,15 +72,24 @@ pub async fn list(
 }
 
 /// The operator that runs in a namespace.
-pub async fn living_in(db: &mut Db, cluster: &ClusterName, namespace: &str) -> Result<Option<OperatorName>> {
-    let sql =
-        "select operator from installations where cluster = $1 and wanted->'about'->'offer'->'namespaces' ? $2 limit 1";
+pub async fn living_in(
+    db: &mut Db,
+    cluster: &ClusterName,
+    namespace: &str,
+) -> Result<Option<OperatorName>> {
+    let sql = "select operator from installations where cluster = $1 and wanted->'about'->'offer'->'namespaces' ? $2 limit 1";
     query_scalar(sql).bind(cluster).bind(namespace).fetch_optional(db).await
 }
 
 /// The operator that a ServiceAccount belongs to.
-pub async fn running_as(db: &mut Db, cluster: &ClusterName, account: &Subject) -> Result<Option<Installation>> {
-    let is_its = |found: &Installation| found.wanted.as_ref().is_some_and(|it| it.about.offer.runs_as(account));
+pub async fn running_as(
+    db: &mut Db,
+    cluster: &ClusterName,
+    account: &Subject,
+) -> Result<Option<Installation>> {
+    let is_its = |found: &Installation| {
+        found.wanted.as_ref().is_some_and(|it| it.about.offer.runs_as(account))
+    };
     Ok(list(db, Some(cluster), None).await?.into_iter().find(is_its))
 }
 
@@ -89,7 +102,12 @@ pub async fn want(
 ) -> Result<i32> {
     let sql = "insert into installations as i (cluster, operator, wanted, revision, due_at) values ($1, $2, $3, 1, now())
         on conflict (cluster, operator) do update set wanted = $3, revision = i.revision + 1, due_at = now() returning revision";
-    let revision = query_scalar(sql).bind(cluster).bind(operator).bind(wanted.map(Json)).fetch_one(&mut *db).await?;
+    let revision = query_scalar(sql)
+        .bind(cluster)
+        .bind(operator)
+        .bind(wanted.map(Json))
+        .fetch_one(&mut *db)
+        .await?;
     sync::wake(db, cluster).await.map(|()| revision)
 }
 
@@ -116,7 +134,8 @@ pub async fn set_bound(db: &mut Db, namespace: Uuid, operators: &[OperatorName])
 }
 
 pub async fn set_objects(db: &mut Db, of: &Installation, objects: &[ObjectId]) -> Result<()> {
-    let update = query("update installations set objects = $3 where cluster = $1 and operator = $2");
+    let update =
+        query("update installations set objects = $3 where cluster = $1 and operator = $2");
     update.bind(&of.cluster).bind(&of.operator).bind(Json(objects)).execute(db).await.map(drop)
 }
 
@@ -124,14 +143,24 @@ pub async fn set_objects(db: &mut Db, of: &Installation, objects: &[ObjectId]) -
 pub async fn succeeded(db: &mut Db, done: &Installation, answers: &[Answer]) -> Result<()> {
     let sql = "update installations set applied_revision = $3, watched = $4, answers = $5, checked_at = now(),
         due_at = nullif(due_at, $6), attempts = 0, error = null where cluster = $1 and operator = $2";
-    let update = query(sql).bind(&done.cluster).bind(&done.operator).bind(done.revision).bind(&done.to_watch);
+    let update = query(sql)
+        .bind(&done.cluster)
+        .bind(&done.operator)
+        .bind(done.revision)
+        .bind(&done.to_watch);
     update.bind(Json(answers)).bind(done.due_at).execute(db).await.map(drop)
 }
 
-pub async fn failed(db: &mut Db, tried: &Installation, error: &str, retry_in: Duration) -> Result<()> {
+pub async fn failed(
+    db: &mut Db,
+    tried: &Installation,
+    error: &str,
+    retry_in: Duration,
+) -> Result<()> {
     let sql = "update installations set error = $4, attempts = attempts + 1,
         due_at = case when revision = $3 then now() + make_interval(secs => $5) else due_at end
         where cluster = $1 and operator = $2";
-    let update = query(sql).bind(&tried.cluster).bind(&tried.operator).bind(tried.revision).bind(error);
+    let update =
+        query(sql).bind(&tried.cluster).bind(&tried.operator).bind(tried.revision).bind(error);
     update.bind(retry_in.as_secs_f64()).execute(db).await.map(drop)
 }

@@ -11,12 +11,14 @@ const CLUSTER: i32 = 3;
 const PROFILES: i32 = 4;
 const DENIALS: i32 = 20;
 
-/// Until the transaction ends, nobody else changes these tenants, their namespaces or their pending requests.
+/// Until the transaction ends, nobody else changes these tenants, their namespaces or their pending
+/// requests.
 pub async fn tenants(db: &mut Db, names: &[&TenantName]) -> Result<()> {
     let mut names = names.to_vec();
     names.sort();
     for name in names {
-        let sql = "select pg_advisory_xact_lock_shared($1, 0), pg_advisory_xact_lock($2, hashtext($3))";
+        let sql =
+            "select pg_advisory_xact_lock_shared($1, 0), pg_advisory_xact_lock($2, hashtext($3))";
         query(sql).bind(ALL_TENANTS).bind(TENANT).bind(name).execute(&mut *db).await?;
     }
     Ok(())
@@ -32,7 +34,12 @@ pub async fn profiles(db: &mut Db) -> Result<()> {
 
 /// Until the transaction ends, nobody else counts denials on this cluster.
 pub async fn denials(db: &mut Db, cluster: &ClusterName) -> Result<()> {
-    query("select pg_advisory_xact_lock($1, hashtext($2))").bind(DENIALS).bind(cluster).execute(db).await.map(drop)
+    query("select pg_advisory_xact_lock($1, hashtext($2))")
+        .bind(DENIALS)
+        .bind(cluster)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 async fn exclusive(db: &mut Db, class: i32) -> Result<()> {
@@ -42,7 +49,11 @@ async fn exclusive(db: &mut Db, class: i32) -> Result<()> {
 /// Held for as long as this connection lives. Postgres ends it when its holder falls silent.
 pub async fn try_lead(db: &mut Db, cluster: &ClusterName) -> Result<bool> {
     query("set idle_session_timeout = '7s'").execute(&mut *db).await?;
-    query_scalar("select pg_try_advisory_lock($1, hashtext($2))").bind(CLUSTER).bind(cluster).fetch_one(db).await
+    query_scalar("select pg_try_advisory_lock($1, hashtext($2))")
+        .bind(CLUSTER)
+        .bind(cluster)
+        .fetch_one(db)
+        .await
 }
 
 pub async fn beat(db: &mut Db) -> Result<()> {

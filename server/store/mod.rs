@@ -1,4 +1,5 @@
-//! SQL only, a file for each subject. Every function borrows a connection, so the caller decides the transaction.
+//! SQL only, a file for each subject. Every function borrows a connection, so the caller decides
+//! the transaction.
 
 pub mod access_review;
 pub mod audit;
@@ -61,14 +62,17 @@ pub async fn open(url: &str) -> anyhow::Result<PgPool> {
         other => other.context("cannot migrate the database")?,
     }
     let pool = PgPoolOptions::new().max_connections(12).acquire_timeout(Duration::from_secs(20));
-    // Each connection is checked as it is returned. Checking it again at once would double the round trips of a read.
-    let pool = pool
-        .test_before_acquire(false)
-        .before_acquire(|db, about| Box::pin(async move { Ok(about.idle_for < FRESH || db.ping().await.is_ok()) }));
+    // Each connection is checked as it is returned. Checking it again at once would double the
+    // round trips of a read.
+    let pool = pool.test_before_acquire(false).before_acquire(|db, about| {
+        Box::pin(async move { Ok(about.idle_for < FRESH || db.ping().await.is_ok()) })
+    });
     // A replica that hangs must not keep a tenant locked.
     let pool = pool.after_connect(|db, _| {
         Box::pin(async move {
-            sqlx::Executor::execute(db, "set idle_in_transaction_session_timeout = '30s'").await.map(drop)
+            sqlx::Executor::execute(db, "set idle_in_transaction_session_timeout = '30s'")
+                .await
+                .map(drop)
         })
     });
     Ok(pool.connect_lazy_with(options))

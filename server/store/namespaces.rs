@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sqlx::{Postgres, Result, postgres::PgArguments, query, query::Query, query_as, query_scalar, types::Json};
+use sqlx::{
+    Postgres, Result, postgres::PgArguments, query, query::Query, query_as, query_scalar,
+    types::Json,
+};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
@@ -14,7 +17,9 @@ use crate::{
         DateTime,
         budget::{self, SeenQuota},
         bundles::{Grant, Life, Origin, Revision},
-        names::{ClusterName, NamespaceName, OperatorName, ProfileName, TenantName, UserName, page_of},
+        names::{
+            ClusterName, NamespaceName, OperatorName, ProfileName, TenantName, UserName, page_of,
+        },
         resources::{self, Resources},
         subject::Hat,
     },
@@ -92,9 +97,23 @@ macro_rules! select_namespace {
 }
 pub(super) use select_namespace;
 
-pub async fn get(db: &mut Db, scope: &Scope, cluster: &ClusterName, name: &str) -> Result<Option<Namespace>> {
-    let sql = select_namespace!("n.*", "and ($1 or n.tenant = any($2)) and n.cluster = $3 and n.name = $4");
-    query_as(sql).bind(scope.everything()).bind(scope.tenants()).bind(cluster).bind(name).fetch_optional(db).await
+pub async fn get(
+    db: &mut Db,
+    scope: &Scope,
+    cluster: &ClusterName,
+    name: &str,
+) -> Result<Option<Namespace>> {
+    let sql = select_namespace!(
+        "n.*",
+        "and ($1 or n.tenant = any($2)) and n.cluster = $3 and n.name = $4"
+    );
+    query_as(sql)
+        .bind(scope.everything())
+        .bind(scope.tenants())
+        .bind(cluster)
+        .bind(name)
+        .fetch_optional(db)
+        .await
 }
 
 pub async fn by_id(db: &mut Db, scope: &Scope, id: Uuid) -> Result<Option<Namespace>> {
@@ -114,7 +133,12 @@ pub struct NamespaceFilter {
     pub q: Option<String>,
 }
 
-pub async fn list(db: &mut Db, scope: &Scope, filter: &NamespaceFilter, paging: &Paging) -> Result<Page<Namespace>> {
+pub async fn list(
+    db: &mut Db,
+    scope: &Scope,
+    filter: &NamespaceFilter,
+    paging: &Paging,
+) -> Result<Page<Namespace>> {
     let sql = select_namespace!(
         "n.*",
         "and ($1 or n.tenant = any($2)) and ($3::text is null or n.tenant = $3) and ($4::text is null or n.cluster = $4)
@@ -123,8 +147,11 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &NamespaceFilter, paging: 
         and (n.cluster, n.name) > ($6, $7) order by n.cluster, n.name limit $8"
     );
     let (cluster, name) = paging.after_name().split_once('/').unwrap_or_default();
-    let select =
-        query_as(sql).bind(scope.everything()).bind(scope.tenants()).bind(&filter.tenant).bind(&filter.cluster);
+    let select = query_as(sql)
+        .bind(scope.everything())
+        .bind(scope.tenants())
+        .bind(&filter.tenant)
+        .bind(&filter.cluster);
     let found = select
         .bind(&filter.profile)
         .bind(cluster)
@@ -139,7 +166,10 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &NamespaceFilter, paging: 
 
 /// The namespaces in which any of `hats` holds a role, whoever's they are.
 pub async fn granted_to(db: &mut Db, hats: &[Hat]) -> Result<Vec<Namespace>> {
-    query_as(select_namespace!("n.*", "and n.grantees && $1 order by n.cluster, n.name")).bind(hats).fetch_all(db).await
+    query_as(select_namespace!("n.*", "and n.grantees && $1 order by n.cluster, n.name"))
+        .bind(hats)
+        .fetch_all(db)
+        .await
 }
 
 /// The grants of the first namespaces in which a request gave any of `hats` a role.
@@ -155,13 +185,19 @@ pub async fn requested_for(
 }
 
 pub async fn due(db: &mut Db, now: DateTime) -> Result<Vec<Namespace>> {
-    let sql = select_namespace!("n.*", "and n.phase = 'active' and n.due_at <= $1 order by n.due_at limit 500");
+    let sql = select_namespace!(
+        "n.*",
+        "and n.phase = 'active' and n.due_at <= $1 order by n.due_at limit 500"
+    );
     query_as(sql).bind(now).fetch_all(db).await
 }
 
 /// Every namespace of a cluster, for Leasehold's own work.
 pub async fn on_cluster(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Namespace>> {
-    query_as(select_namespace!("n.*", "and n.cluster = $1 order by n.name")).bind(cluster).fetch_all(db).await
+    query_as(select_namespace!("n.*", "and n.cluster = $1 order by n.name"))
+        .bind(cluster)
+        .fetch_all(db)
+        .await
 }
 
 /// Each as `cluster/name`.
@@ -172,14 +208,21 @@ pub async fn labels(db: &mut Db, scope: &Scope) -> Result<Vec<String>> {
 }
 
 /// Reserves the name, and stores the first revision. Returns none when the name is taken.
-pub async fn create(db: &mut Db, cluster: &ClusterName, first: &Revision, uid: Option<&str>) -> Result<Option<Uuid>> {
+pub async fn create(
+    db: &mut Db,
+    cluster: &ClusterName,
+    first: &Revision,
+    uid: Option<&str>,
+) -> Result<Option<Uuid>> {
     let sql = "insert into namespaces (id, revision, tenant, profile, profile_revision, life, grantees, requested_for, due_at,
             claim, held, operators, revised_at, created_at, cluster, name, uids)
         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $15, $16, $17)
         on conflict do nothing returning pg_notify($14, cluster)";
     let (id, name) = (Uuid::new_v4(), &first.spec.name);
-    let uids: BTreeMap<_, _> = uid.map(|uid| (format!("Namespace/{name}"), uid)).into_iter().collect();
-    let insert = summarising(sql, id, &Resources::new(), first).bind(cluster).bind(name).bind(Json(uids));
+    let uids: BTreeMap<_, _> =
+        uid.map(|uid| (format!("Namespace/{name}"), uid)).into_iter().collect();
+    let insert =
+        summarising(sql, id, &Resources::new(), first).bind(cluster).bind(name).bind(Json(uids));
     if insert.execute(&mut *db).await?.rows_affected() == 0 {
         return Ok(None);
     }
@@ -204,19 +247,33 @@ fn summarising<'a>(
 ) -> Query<'a, Postgres, PgArguments> {
     let (spec, claim) = (&latest.spec, latest.spec.claim());
     let hats = |only: Option<Origin>| -> Vec<_> {
-        let grants = spec.grants.iter().filter(|grant| only.is_none_or(|origin| grant.origin == origin));
+        let grants =
+            spec.grants.iter().filter(|grant| only.is_none_or(|origin| grant.origin == origin));
         grants.map(|grant| grant.subject.hat()).collect()
     };
     let write = query(sql).bind(id).bind(latest.number).bind(&spec.tenant).bind(&spec.profile.name);
-    let write =
-        write.bind(spec.profile.revision).bind(Json(&spec.life)).bind(hats(None)).bind(hats(Some(Origin::Request)));
-    let write =
-        write.bind(spec.next_due(latest.created_at)).bind(Json(&claim)).bind(Json(resources::largest(held, &claim)));
-    write.bind(Vec::from_iter(spec.operators.keys().cloned())).bind(latest.created_at).bind(sync::CHANNEL)
+    let write = write
+        .bind(spec.profile.revision)
+        .bind(Json(&spec.life))
+        .bind(hats(None))
+        .bind(hats(Some(Origin::Request)));
+    let write = write
+        .bind(spec.next_due(latest.created_at))
+        .bind(Json(&claim))
+        .bind(Json(resources::largest(held, &claim)));
+    write
+        .bind(Vec::from_iter(spec.operators.keys().cloned()))
+        .bind(latest.created_at)
+        .bind(sync::CHANNEL)
 }
 
 pub async fn set_due(db: &mut Db, id: Uuid, due_at: Option<DateTime>) -> Result<()> {
-    query("update namespaces set due_at = $2 where id = $1").bind(id).bind(due_at).execute(db).await.map(drop)
+    query("update namespaces set due_at = $2 where id = $1")
+        .bind(id)
+        .bind(due_at)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 pub async fn set_phase(db: &mut Db, namespace: &Namespace, phase: Phase) -> Result<()> {

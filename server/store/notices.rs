@@ -5,7 +5,8 @@ use sqlx::{Postgres, QueryBuilder, Result, query_as, query_scalar};
 use super::Db;
 use crate::domain::notice::{Envelope, Notice, Topic};
 
-/// Queues a notice in the caller's transaction, so that it is sent exactly when its cause is committed.
+/// Queues a notice in the caller's transaction, so that it is sent exactly when its cause is
+/// committed.
 pub async fn queue(db: &mut Db, notice: &Notice) -> Result<()> {
     let mut sql = QueryBuilder::new("");
     push_insert(&mut sql, notice);
@@ -16,8 +17,14 @@ pub(super) fn push_insert(sql: &mut QueryBuilder<Postgres>, notice: &Notice) {
     let mut row = sql
         .push("insert into notices (topic, tenant, title, text, path, data, audience, excepted) values (")
         .separated(", ");
-    row.push_bind(notice.topic).push_bind(&notice.tenant).push_bind(&notice.title).push_bind(&notice.text);
-    row.push_bind(&notice.path).push_bind(&notice.data).push_bind(&notice.audience).push_bind(&notice.except);
+    row.push_bind(notice.topic)
+        .push_bind(&notice.tenant)
+        .push_bind(&notice.title)
+        .push_bind(&notice.text);
+    row.push_bind(&notice.path)
+        .push_bind(&notice.data)
+        .push_bind(&notice.audience)
+        .push_bind(&notice.except);
     row.push_unseparated(")");
 }
 
@@ -28,7 +35,8 @@ pub async fn insert_test(db: &mut Db, title: &str, text: &str, path: &str) -> Re
     query_scalar(sql).bind(Topic::Test).bind(title).bind(text).bind(path).fetch_one(db).await
 }
 
-/// Takes the oldest notices that have no deliveries yet. The caller makes those out in the same transaction.
+/// Takes the oldest notices that have no deliveries yet. The caller makes those out in the same
+/// transaction.
 pub async fn take_unaddressed(db: &mut Db, limit: i64) -> Result<Vec<Envelope>> {
     let sql = "with next as materialized (
             select id from notices where not addressed order by id limit $1 for update skip locked

@@ -15,8 +15,14 @@ macro_rules! select_edition {
 }
 
 /// The latest, unless `version` names one.
-pub async fn get(db: &mut Db, name: &OperatorName, version: Option<i32>) -> Result<Option<Edition>> {
-    let sql = select_edition!("where name = $1 and ($2::int is null or version = $2) order by name, version desc");
+pub async fn get(
+    db: &mut Db,
+    name: &OperatorName,
+    version: Option<i32>,
+) -> Result<Option<Edition>> {
+    let sql = select_edition!(
+        "where name = $1 and ($2::int is null or version = $2) order by name, version desc"
+    );
     query_as(sql).bind(name).bind(version).fetch_optional(db).await
 }
 
@@ -39,10 +45,17 @@ pub async fn sealed_template(db: &mut Db, name: &OperatorName, version: i32) -> 
         .await
 }
 
-pub async fn insert(db: &mut Db, edition: &Edition, analysis: &Analysis, sealed_template: &[u8]) -> Result<()> {
+pub async fn insert(
+    db: &mut Db,
+    edition: &Edition,
+    analysis: &Analysis,
+    sealed_template: &[u8],
+) -> Result<()> {
+    let insert = query("insert into operators values ($1, $2, $3, $4, $5, $6, $7)")
+        .bind(&edition.name)
+        .bind(edition.version);
     let insert =
-        query("insert into operators values ($1, $2, $3, $4, $5, $6, $7)").bind(&edition.name).bind(edition.version);
-    let insert = insert.bind(&edition.uploaded_by).bind(edition.uploaded_at).bind(Json(&edition.about));
+        insert.bind(&edition.uploaded_by).bind(edition.uploaded_at).bind(Json(&edition.about));
     insert.bind(Json(analysis)).bind(sealed_template).execute(db).await.map(drop)
 }
 

@@ -34,7 +34,8 @@ impl Default for Paging {
 impl Paging {
     pub fn new(limit: Option<&str>, cursor: Option<&str>) -> Result<Self> {
         let limit = limit.map_or(Some(USUAL), |text| text.parse().ok()).filter(|limit| *limit > 0);
-        let limit: i64 = limit.ok_or_else(|| Error::invalid("limit", format!("Use a number from 1 to {MOST}.")))?;
+        let limit: i64 = limit
+            .ok_or_else(|| Error::invalid("limit", format!("Use a number from 1 to {MOST}.")))?;
         Ok(Self { limit: limit.min(MOST), cursor: cursor.map(String::from) })
     }
 

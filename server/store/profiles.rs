@@ -14,11 +14,18 @@ pub async fn latest(db: &mut Db, name: &ProfileName) -> Result<Option<Profile>> 
 
 pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Profile>> {
     let sql = "select distinct on (name) * from profiles where name > $1 order by name, revision desc limit $2";
-    let profiles = query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
+    let profiles =
+        query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
     Ok(paging.page(profiles, |profile: &Profile| profile.name.to_string()))
 }
 
 pub async fn insert(db: &mut Db, profile: &Profile) -> Result<()> {
     let insert = query("insert into profiles (name, revision, spec) values ($1, $2, $3)");
-    insert.bind(&profile.name).bind(profile.revision).bind(Json(&profile.spec)).execute(db).await.map(drop)
+    insert
+        .bind(&profile.name)
+        .bind(profile.revision)
+        .bind(Json(&profile.spec))
+        .execute(db)
+        .await
+        .map(drop)
 }

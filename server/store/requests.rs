@@ -52,12 +52,24 @@ pub async fn save(db: &mut Db, request: &Request) -> Result<()> {
             expires_at = $19";
     let Request { draft, review, .. } = request;
     let readers = [review.named(), vec![Hat::user(&request.author)]].concat();
+    let save = query(sql)
+        .bind(request.id)
+        .bind(&draft.tenant)
+        .bind(draft.kind())
+        .bind(&draft.cluster)
+        .bind(&draft.namespace);
+    let save = save
+        .bind(&request.author)
+        .bind(Json(draft))
+        .bind(Json(&request.terms))
+        .bind(request.survey.as_ref().map(Json));
+    let save = save
+        .bind(Json(review))
+        .bind(request.state)
+        .bind(&request.problem)
+        .bind(request.namespace_id);
     let save =
-        query(sql).bind(request.id).bind(&draft.tenant).bind(draft.kind()).bind(&draft.cluster).bind(&draft.namespace);
-    let save =
-        save.bind(&request.author).bind(Json(draft)).bind(Json(&request.terms)).bind(request.survey.as_ref().map(Json));
-    let save = save.bind(Json(review)).bind(request.state).bind(&request.problem).bind(request.namespace_id);
-    let save = save.bind(request.revision).bind(readers).bind(review.waiting()).bind(review.barred());
+        save.bind(request.revision).bind(readers).bind(review.waiting()).bind(review.barred());
     save.bind(request.created_at).bind(request.expires_at).execute(db).await?;
     Ok(())
 }
@@ -68,7 +80,8 @@ pub async fn save_verdict(db: &mut Db, request: &Request) -> Result<()> {
         "update requests set review = $2, state = $3, problem = $4, namespace_id = $5, revision = $6, waiting = $7,
         barred = $8 where id = $1";
     let review = &request.review;
-    let save = query(sql).bind(request.id).bind(Json(review)).bind(request.state).bind(&request.problem);
+    let save =
+        query(sql).bind(request.id).bind(Json(review)).bind(request.state).bind(&request.problem);
     save.bind(request.namespace_id)
         .bind(request.revision)
         .bind(review.waiting())
@@ -78,24 +91,35 @@ pub async fn save_verdict(db: &mut Db, request: &Request) -> Result<()> {
     Ok(())
 }
 
-/// A request is seen by its tenant, its author, and whomever its workflow names. One for a new tenant has no tenant
-/// yet: whoever gets that name later has no part in it.
+/// A request is seen by its tenant, its author, and whomever its workflow names. One for a new
+/// tenant has no tenant yet: whoever gets that name later has no part in it.
 fn visible(columns: &str, scope: &Scope) -> QueryBuilder<Postgres> {
     let mut sql = QueryBuilder::new(format!("select {columns} from requests where true"));
     if !scope.everything() {
-        sql.push(" and ((kind <> 'tenant' and tenant = any(").push_bind(scope.tenants()).push(")) or readers && ");
+        sql.push(" and ((kind <> 'tenant' and tenant = any(")
+            .push_bind(scope.tenants())
+            .push(")) or readers && ");
         sql.push_bind(scope.hats()).push(")");
     }
     sql
 }
 
 pub async fn get(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Option<Request>> {
-    Ok(visible("*", scope).push(" and id = ").push_bind(id).build_query_as().fetch_optional(db).await?)
+    Ok(visible("*", scope)
+        .push(" and id = ")
+        .push_bind(id)
+        .build_query_as()
+        .fetch_optional(db)
+        .await?)
 }
 
 pub async fn draft(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Option<Draft>> {
-    let found =
-        visible("draft", scope).push(" and id = ").push_bind(id).build_query_scalar().fetch_optional(db).await?;
+    let found = visible("draft", scope)
+        .push(" and id = ")
+        .push_bind(id)
+        .build_query_scalar()
+        .fetch_optional(db)
+        .await?;
     Ok(found.map(|Json(draft)| draft))
 }
 
@@ -122,14 +146,22 @@ pub struct RequestFilter {
 }
 
 /// Newest first.
-pub async fn list(db: &mut Db, scope: &Scope, filter: &RequestFilter, paging: &Paging) -> Result<Page<Request>> {
+pub async fn list(
+    db: &mut Db,
+    scope: &Scope,
+    filter: &RequestFilter,
+    paging: &Paging,
+) -> Result<Page<Request>> {
     let mut sql = QueryBuilder::new("select distinct on (id) found.* from ");
     let number = if scope.everything() {
         sql.push("(select * from requests where true");
         "id"
     } else {
-        sql.push("(select unnest(").push_bind(scope.hats()).push(") union select 'tenant:' || unnest(");
-        sql.push_bind(scope.tenants()).push(")) own (hat), lateral (select requests.* from request_readers reader");
+        sql.push("(select unnest(")
+            .push_bind(scope.hats())
+            .push(") union select 'tenant:' || unnest(");
+        sql.push_bind(scope.tenants())
+            .push(")) own (hat), lateral (select requests.* from request_readers reader");
         sql.push(" join requests on id = reader.request where reader.hat = own.hat");
         "reader.request"
     };
@@ -146,10 +178,12 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &RequestFilter, paging: &P
         ("namespace", filter.namespace.as_deref()),
         ("author", filter.author.as_deref()),
     ];
-    for (column, value) in columns.into_iter().filter_map(|(column, value)| Some((column, value?))) {
+    for (column, value) in columns.into_iter().filter_map(|(column, value)| Some((column, value?)))
+    {
         sql.push(format_args!(" and {column} = ")).push_bind(value);
     }
-    match filter.q.as_ref().and_then(|text| text.trim().trim_start_matches('#').parse::<i64>().ok()) {
+    match filter.q.as_ref().and_then(|text| text.trim().trim_start_matches('#').parse::<i64>().ok())
+    {
         Some(number) => drop(sql.push(" and id = ").push_bind(number)),
         None => {
             for word in super::words(&filter.q) {
@@ -162,8 +196,12 @@ pub async fn list(db: &mut Db, scope: &Scope, filter: &RequestFilter, paging: &P
         sql.push(" and not barred && ").push_bind(scope.hats());
     }
     sql.push(format_args!(" order by {number} desc limit ")).push_bind(paging.rows());
-    let found =
-        sql.push(") found order by id desc limit ").push_bind(paging.rows()).build_query_as().fetch_all(db).await?;
+    let found = sql
+        .push(") found order by id desc limit ")
+        .push_bind(paging.rows())
+        .build_query_as()
+        .fetch_all(db)
+        .await?;
     Ok(paging.page(found, |request: &Request| request.id.to_string()))
 }
 
@@ -177,7 +215,8 @@ pub async fn overdue(db: &mut Db, now: DateTime) -> Result<Vec<RequestId>> {
     Ok(query_scalar(sql).bind(now).fetch_all(db).await?)
 }
 
-/// Sets the state of the approved requests up to `revision` that are not applied yet. Returns those that moved.
+/// Sets the state of the approved requests up to `revision` that are not applied yet. Returns those
+/// that moved.
 pub async fn settle(
     db: &mut Db,
     namespace: Uuid,

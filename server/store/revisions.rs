@@ -21,9 +21,13 @@ pub(super) async fn insert(db: &mut Db, namespace: Uuid, revision: &Revision) ->
     let sql =
         "insert into revisions (namespace_id, number, spec, bundle, provenance, cause, request, actor, created_at)
         values ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+    let insert = query(sql)
+        .bind(namespace)
+        .bind(revision.number)
+        .bind(Json(&revision.spec))
+        .bind(Json(&revision.bundle));
     let insert =
-        query(sql).bind(namespace).bind(revision.number).bind(Json(&revision.spec)).bind(Json(&revision.bundle));
-    let insert = insert.bind(Json(&revision.provenance)).bind(&revision.cause).bind(revision.request);
+        insert.bind(Json(&revision.provenance)).bind(&revision.cause).bind(revision.request);
     insert.bind(&revision.actor).bind(revision.created_at).execute(db).await.map(drop)
 }
 
@@ -36,10 +40,16 @@ pub async fn current(db: &mut Db, namespace: &Namespace) -> Result<Revision> {
     get(db, namespace, namespace.revision).await?.ok_or(sqlx::Error::RowNotFound)
 }
 
-/// From the last one that was applied to the current one, in order: all that the cluster may hold parts of.
+/// From the last one that was applied to the current one, in order: all that the cluster may hold
+/// parts of.
 pub async fn unsettled(db: &mut Db, namespace: &Namespace) -> Result<Vec<Revision>> {
     let sql = "select * from revisions where namespace_id = $1 and number between $2 and $3 order by number";
-    query_as(sql).bind(namespace.id).bind(namespace.applied_revision).bind(namespace.revision).fetch_all(db).await
+    query_as(sql)
+        .bind(namespace.id)
+        .bind(namespace.applied_revision)
+        .bind(namespace.revision)
+        .fetch_all(db)
+        .await
 }
 
 pub async fn history(
@@ -49,6 +59,11 @@ pub async fn history(
 ) -> crate::error::Result<Page<RevisionSummary>> {
     let sql = "select number, cause, request, actor, created_at from revisions
         where namespace_id = $1 and number < $2 order by number desc limit $3";
-    let select = query_as(sql).bind(namespace.id).bind(paging.number()?.unwrap_or(i64::MAX)).bind(paging.rows());
-    Ok(paging.page(select.fetch_all(db).await?, |revision: &RevisionSummary| revision.number.to_string()))
+    let select = query_as(sql)
+        .bind(namespace.id)
+        .bind(paging.number()?.unwrap_or(i64::MAX))
+        .bind(paging.rows());
+    Ok(paging.page(select.fetch_all(db).await?, |revision: &RevisionSummary| {
+        revision.number.to_string()
+    }))
 }

@@ -13,9 +13,17 @@ pub struct Column {
 
 pub const COLUMNS: [Column; 7] = [
     Column { table: "clusters", name: "credential", purpose: "'cluster ' || name" },
-    Column { table: "operators", name: "template", purpose: "'operator ' || name || ' ' || version" },
+    Column {
+        table: "operators",
+        name: "template",
+        purpose: "'operator ' || name || ' ' || version",
+    },
     Column { table: "channels", name: "sealed_url", purpose: "'the URL of channel ' || name" },
-    Column { table: "channels", name: "sealed_secret", purpose: "'the secret of channel ' || name" },
+    Column {
+        table: "channels",
+        name: "sealed_secret",
+        purpose: "'the secret of channel ' || name",
+    },
     Column { table: "authorities", name: "key", purpose: "name" },
     Column { table: "idempotency_keys", name: "fingerprint", purpose: "key" },
     Column { table: "idempotency_keys", name: "reply", purpose: "key" },
@@ -35,7 +43,13 @@ impl Column {
     }
 
     /// Does nothing to a value that was replaced meanwhile.
-    pub async fn replace(&self, db: &mut Db, sealed_for: &str, old: &[u8], new: &[u8]) -> Result<()> {
+    pub async fn replace(
+        &self,
+        db: &mut Db,
+        sealed_for: &str,
+        old: &[u8],
+        new: &[u8],
+    ) -> Result<()> {
         let Self { table, name, purpose } = self;
         let sql = format!("update {table} set {name} = $3 where {purpose} = $1 and {name} = $2");
         query(AssertSqlSafe(sql)).bind(sealed_for).bind(old).bind(new).execute(db).await.map(drop)

@@ -14,13 +14,18 @@ pub struct Place {
     pub name: String,
 }
 
-/// A join that also names them uses the index, even under a plan that was made while the table was empty.
+/// A join that also names them uses the index, even under a plan that was made while the table was
+/// empty.
 fn namespaces<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<&'a str> {
     places.map(|place| place.namespace.as_str()).collect()
 }
 
 /// Each with its state, or none where it is gone.
-pub async fn quotas(db: &mut Db, cluster: &ClusterName, quotas: &[(&Place, Option<SeenQuota>)]) -> Result<()> {
+pub async fn quotas(
+    db: &mut Db,
+    cluster: &ClusterName,
+    quotas: &[(&Place, Option<SeenQuota>)],
+) -> Result<()> {
     let sql = "with given as (
             select * from jsonb_to_recordset($2) as given (namespace text, name text, quota jsonb, peak jsonb)
         ), gone as (
@@ -33,14 +38,20 @@ pub async fn quotas(db: &mut Db, cluster: &ClusterName, quotas: &[(&Place, Optio
         let peak = quota.as_ref().map(|quota| resources::largest(&quota.hard, &quota.used));
         json!({"namespace": place.namespace, "name": place.name, "quota": quota, "peak": peak})
     };
-    let gone = namespaces(quotas.iter().filter(|(_, quota)| quota.is_none()).map(|(place, _)| *place));
-    query(sql).bind(cluster).bind(quotas.iter().map(row).collect::<Value>()).bind(gone).execute(db).await.map(drop)
+    let gone =
+        namespaces(quotas.iter().filter(|(_, quota)| quota.is_none()).map(|(place, _)| *place));
+    query(sql)
+        .bind(cluster)
+        .bind(quotas.iter().map(row).collect::<Value>())
+        .bind(gone)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 /// Forgets the quotas that are not among `seen`, given as `namespace/name`.
 pub async fn keep_quotas(db: &mut Db, cluster: &ClusterName, seen: &[String]) -> Result<()> {
-    let sql =
-        "delete from seen_quotas where cluster = $1 and namespace || '/' || name not in (select unnest($2::text[]))";
+    let sql = "delete from seen_quotas where cluster = $1 and namespace || '/' || name not in (select unnest($2::text[]))";
     query(sql).bind(cluster).bind(seen).execute(db).await.map(drop)
 }
 
@@ -66,7 +77,12 @@ pub async fn bindings(db: &mut Db, cluster: &ClusterName, bindings: &[Binding<'_
     query(start).bind(cluster).bind(Json(bindings)).execute(db).await.map(drop)
 }
 
-pub async fn keep_bindings(db: &mut Db, cluster: &ClusterName, cluster_wide: bool, seen: &[String]) -> Result<()> {
+pub async fn keep_bindings(
+    db: &mut Db,
+    cluster: &ClusterName,
+    cluster_wide: bool,
+    seen: &[String],
+) -> Result<()> {
     let sql = "update seen_bindings set until = now() where cluster = $1 and until is null and (namespace = '') = $2
         and namespace || '/' || name not in (select unnest($3::text[]))";
     query(sql).bind(cluster).bind(cluster_wide).bind(seen).execute(db).await.map(drop)

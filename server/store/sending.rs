@@ -36,7 +36,11 @@ pub async fn with_work(db: &mut Db) -> Result<Vec<Option<ChannelName>>> {
 }
 
 /// Leases the delivery of a channel, or else of mail, that has been due for longest.
-pub async fn claim(db: &mut Db, channel: Option<&ChannelName>, lease: Duration) -> Result<Option<Attempt>> {
+pub async fn claim(
+    db: &mut Db,
+    channel: Option<&ChannelName>,
+    lease: Duration,
+) -> Result<Option<Attempt>> {
     let sql = "with claimed as (
             update deliveries set attempts = attempts + 1, leased_until = now() + make_interval(secs => $2)
             where id = (select id from deliveries
@@ -59,7 +63,8 @@ pub async fn settle(
     error: Option<&str>,
     pause: Duration,
 ) -> Result<()> {
-    let sql = "update deliveries set state = $3, error = $4, due_at = now() + make_interval(secs => $5),
+    let sql =
+        "update deliveries set state = $3, error = $4, due_at = now() + make_interval(secs => $5),
         tried_at = now(), leased_until = null where id = $1 and attempts = $2";
     let update = query(sql).bind(attempt.id).bind(attempt.attempts).bind(state).bind(error);
     update.bind(pause.as_secs_f64()).execute(db).await.map(drop)

@@ -20,7 +20,12 @@ pub async fn wake(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     query("select pg_notify($1, $2)").bind(CHANNEL).bind(cluster).execute(db).await.map(drop)
 }
 
-pub async fn work(db: &mut Db, cluster: &ClusterName, busy: &[Uuid], limit: usize) -> Result<Vec<Namespace>> {
+pub async fn work(
+    db: &mut Db,
+    cluster: &ClusterName,
+    busy: &[Uuid],
+    limit: usize,
+) -> Result<Vec<Namespace>> {
     let sql = select_namespace!(
         "n.*",
         "and n.cluster = $1 and n.synced_generation < n.generation and n.retry_at <= now() and n.id <> all($2)
@@ -29,8 +34,13 @@ pub async fn work(db: &mut Db, cluster: &ClusterName, busy: &[Uuid], limit: usiz
     query_as(sql).bind(cluster).bind(busy).bind(limit as i64).fetch_all(db).await
 }
 
-/// `namespace` is the record as it was when the work began. What came in meanwhile stays to be done.
-pub async fn succeeded(db: &mut Db, namespace: &Namespace, uids: &BTreeMap<String, String>) -> Result<()> {
+/// `namespace` is the record as it was when the work began. What came in meanwhile stays to be
+/// done.
+pub async fn succeeded(
+    db: &mut Db,
+    namespace: &Namespace,
+    uids: &BTreeMap<String, String>,
+) -> Result<()> {
     let sql = "update namespaces set synced_generation = $2, applied_revision = $3, uids = $4, synced_at = now(),
         held = case when revision = $3 then claim else held end, attempts = 0, error = null, refused = false
         where id = $1 and synced_generation < $2";
@@ -50,7 +60,11 @@ pub async fn failed(db: &mut Db, namespace: &Namespace, setback: Setback<'_>) ->
     let sql = "update namespaces set uids = $3, error = $4, refused = $5, attempts = attempts + 1,
         retry_at = case when revision = $2 then now() + make_interval(secs => $6) else retry_at end
         where id = $1 and synced_generation < $7";
-    let update = query(sql).bind(namespace.id).bind(namespace.revision).bind(Json(setback.uids)).bind(setback.error);
+    let update = query(sql)
+        .bind(namespace.id)
+        .bind(namespace.revision)
+        .bind(Json(setback.uids))
+        .bind(setback.error);
     update
         .bind(setback.refused)
         .bind(setback.retry_in.as_secs_f64())
@@ -76,7 +90,12 @@ pub struct Wanted {
     pub object: Option<Value>,
 }
 
-pub async fn wanted(db: &mut Db, cluster: &ClusterName, kind: &str, places: &[&Place]) -> Result<Vec<Wanted>> {
+pub async fn wanted(
+    db: &mut Db,
+    cluster: &ClusterName,
+    kind: &str,
+    places: &[&Place],
+) -> Result<Vec<Wanted>> {
     let sql = "select p.position, n.id, (n.life->'ended' = 'true' or n.life->>'deletes_at' is not null) as frozen,
             (select bundle->($2 || '/' || p.name) from revisions where namespace_id = n.id and number = n.revision) as object
         from unnest($3::text[], $4::text[]) with ordinality p (namespace, name, position)
@@ -86,8 +105,14 @@ pub async fn wanted(db: &mut Db, cluster: &ClusterName, kind: &str, places: &[&P
     query_as(sql).bind(cluster).bind(kind).bind(namespaces).bind(names).fetch_all(db).await
 }
 
-/// The namespaces whose bundle has an object of `kind` that is not among `seen`, given as `namespace/name`.
-pub async fn lacking(db: &mut Db, cluster: &ClusterName, kind: &str, seen: &[String]) -> Result<Vec<Uuid>> {
+/// The namespaces whose bundle has an object of `kind` that is not among `seen`, given as
+/// `namespace/name`.
+pub async fn lacking(
+    db: &mut Db,
+    cluster: &ClusterName,
+    kind: &str,
+    seen: &[String],
+) -> Result<Vec<Uuid>> {
     let sql = "select distinct n.id from namespaces n
         join revisions r on r.namespace_id = n.id and r.number = n.revision, jsonb_object_keys(r.bundle) key
         where n.cluster = $1 and n.phase <> 'gone' and split_part(key, '/', 1) = $2
@@ -95,12 +120,14 @@ pub async fn lacking(db: &mut Db, cluster: &ClusterName, kind: &str, seen: &[Str
     sqlx::query_scalar(sql).bind(cluster).bind(kind).bind(seen).fetch_all(db).await
 }
 
-/// Has every object of these namespaces checked again. The pause keeps a fight with another controller slow.
+/// Has every object of these namespaces checked again. The pause keeps a fight with another
+/// controller slow.
 pub async fn drifted(db: &mut Db, cluster: &ClusterName, ids: &[Uuid]) -> Result<()> {
     if ids.is_empty() {
         return Ok(());
     }
-    let sql = "update namespaces set generation = generation + 1, drift_generation = generation + 1,
+    let sql =
+        "update namespaces set generation = generation + 1, drift_generation = generation + 1,
         retry_at = case when contested_until > now() and applied_revision = revision
                 then case when retry_at > now() then retry_at else now() + interval '20 seconds' end
             when synced_generation < generation then least(retry_at, now() + interval '1 second')

@@ -36,15 +36,25 @@ pub struct TenantFilter {
     pub q: Option<String>,
 }
 
-pub async fn list(db: &mut Db, scope: &Scope, filter: &TenantFilter, paging: &Paging) -> Result<Page<Tenant>> {
+pub async fn list(
+    db: &mut Db,
+    scope: &Scope,
+    filter: &TenantFilter,
+    paging: &Paging,
+) -> Result<Page<Tenant>> {
     let select = query_as(select_tenant!(
         "and t.name > $3 and not exists (select from unnest($5::text[]) word
             where strpos(lower(t.name || ' ' || array_to_string(t.owners, ' ')), lower(word)) = 0)
         order by t.name limit $4"
     ));
-    let select = select.bind(scope.everything()).bind(scope.tenants()).bind(paging.after_name()).bind(paging.rows());
-    Ok(paging
-        .page(select.bind(super::words(&filter.q)).fetch_all(db).await?, |tenant: &Tenant| tenant.name.to_string()))
+    let select = select
+        .bind(scope.everything())
+        .bind(scope.tenants())
+        .bind(paging.after_name())
+        .bind(paging.rows());
+    Ok(paging.page(select.bind(super::words(&filter.q)).fetch_all(db).await?, |tenant: &Tenant| {
+        tenant.name.to_string()
+    }))
 }
 
 pub async fn any(db: &mut Db) -> Result<bool> {
@@ -58,13 +68,18 @@ pub async fn names(db: &mut Db, scope: &Scope) -> Result<Vec<TenantName>> {
 
 /// The tenants in which any of `hats` is an owner or a member.
 pub async fn joined_by(db: &mut Db, hats: &[Hat]) -> Result<Vec<TenantName>> {
-    query_scalar("select name from tenants where hats && $1 order by name").bind(hats).fetch_all(db).await
+    query_scalar("select name from tenants where hats && $1 order by name")
+        .bind(hats)
+        .fetch_all(db)
+        .await
 }
 
 pub async fn save(db: &mut Db, tenant: &Tenant) -> Result<()> {
-    let sql = "insert into tenants (name, owners, members, hats, budget) values ($1, $2, $3, $4, $5)
+    let sql =
+        "insert into tenants (name, owners, members, hats, budget) values ($1, $2, $3, $4, $5)
         on conflict (name) do update set owners = $2, members = $3, hats = $4, budget = $5";
     let hats: Vec<_> = tenant.people().map(|subject| subject.hat()).collect();
-    let save = query(sql).bind(&tenant.name).bind(&tenant.owners).bind(Json(&tenant.members)).bind(hats);
+    let save =
+        query(sql).bind(&tenant.name).bind(&tenant.owners).bind(Json(&tenant.members)).bind(hats);
     save.bind(Json(&tenant.budget)).execute(db).await.map(drop)
 }

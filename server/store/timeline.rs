@@ -23,7 +23,8 @@ pub struct TimelineEntry {
     pub comment: Option<String>,
 }
 
-/// An act on a request: its entries in the timeline and in the audit trail, and the notice that it causes.
+/// An act on a request: its entries in the timeline and in the audit trail, and the notice that it
+/// causes.
 pub struct Happening<'a> {
     pub actor: &'a UserName,
     pub act: Act,
@@ -40,12 +41,17 @@ pub async fn log(db: &mut Db, id: RequestId, happening: Happening<'_>) -> Result
     if let Some(notice) = &notice {
         notices::push_insert(sql.push("), told as ("), notice);
     }
-    let mut row = sql.push(") insert into request_events (request, actor, act, comment) values (").separated(", ");
+    let mut row = sql
+        .push(") insert into request_events (request, actor, act, comment) values (")
+        .separated(", ");
     row.push_bind(id).push_bind(actor).push_bind(act).push_bind(comment).push_unseparated(")");
     sql.build().execute(db).await?;
     Ok(())
 }
 
 pub async fn of(db: &mut Db, request: &Request) -> Result<Vec<TimelineEntry>> {
-    Ok(query_as("select * from request_events where request = $1 order by id").bind(request.id).fetch_all(db).await?)
+    Ok(query_as("select * from request_events where request = $1 order by id")
+        .bind(request.id)
+        .fetch_all(db)
+        .await?)
 }

@@ -44,26 +44,43 @@ pub async fn wearing(db: &mut Db, hats: &[Hat]) -> Result<Vec<User>> {
             union select name from users where admin and $3 union select unnest(owners) from tenants where name = any($4)))
         order by u.name"
     );
-    let named = |sort: &str| -> Vec<_> { hats.iter().filter_map(|hat| hat.name_as(sort)).collect() };
-    let select = query_as(sql).bind(named("user")).bind(named("group")).bind(hats.contains(&Hat::admin()));
+    let named =
+        |sort: &str| -> Vec<_> { hats.iter().filter_map(|hat| hat.name_as(sort)).collect() };
+    let select =
+        query_as(sql).bind(named("user")).bind(named("group")).bind(hats.contains(&Hat::admin()));
     select.bind(named("owner")).fetch_all(db).await
 }
 
 pub async fn automation_of(db: &mut Db, tenant: &TenantName) -> Result<Vec<User>> {
-    query_as(select_user!("from users u where u.automation_for = $1 order by u.name")).bind(tenant).fetch_all(db).await
+    query_as(select_user!("from users u where u.automation_for = $1 order by u.name"))
+        .bind(tenant)
+        .fetch_all(db)
+        .await
 }
 
 /// The enabled accounts that have an address.
 pub async fn reachable_by_mail(db: &mut Db) -> Result<Vec<User>> {
-    query_as(select_user!("from users u where u.email is not null and not u.disabled")).fetch_all(db).await
+    query_as(select_user!("from users u where u.email is not null and not u.disabled"))
+        .fetch_all(db)
+        .await
 }
 
 /// Returns false when the name is taken.
 pub async fn insert(db: &mut Db, user: &User, password_hash: Option<&str>) -> Result<bool> {
     let sql = "insert into users (name, email, groups, admin, auditor, automation_for, created_by, password_hash)
         values ($1, $2, $3, $4, $5, $6, $7, $8) on conflict do nothing";
-    let insert = query(sql).bind(&user.name).bind(&user.email).bind(&user.groups).bind(user.admin).bind(user.auditor);
-    let done = insert.bind(&user.automation_for).bind(&user.created_by).bind(password_hash).execute(db).await?;
+    let insert = query(sql)
+        .bind(&user.name)
+        .bind(&user.email)
+        .bind(&user.groups)
+        .bind(user.admin)
+        .bind(user.auditor);
+    let done = insert
+        .bind(&user.automation_for)
+        .bind(&user.created_by)
+        .bind(password_hash)
+        .execute(db)
+        .await?;
     Ok(done.rows_affected() == 1)
 }
 
@@ -79,7 +96,12 @@ pub async fn password_hash(db: &mut Db, name: &str) -> Result<Option<String>> {
 }
 
 pub async fn set_password_hash(db: &mut Db, name: &UserName, hash: &str) -> Result<()> {
-    query("update users set password_hash = $2 where name = $1").bind(name).bind(hash).execute(db).await.map(drop)
+    query("update users set password_hash = $2 where name = $1")
+        .bind(name)
+        .bind(hash)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 pub async fn admins(db: &mut Db) -> Result<i64> {

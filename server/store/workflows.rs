@@ -21,5 +21,8 @@ pub async fn save(db: &mut Db, workflow: &Workflow) -> Result<()> {
 }
 
 pub async fn delete(db: &mut Db, name: &WorkflowName) -> Result<Option<Workflow>> {
-    query_as("delete from workflows where name = $1 returning *").bind(name).fetch_optional(db).await
+    query_as("delete from workflows where name = $1 returning *")
+        .bind(name)
+        .fetch_optional(db)
+        .await
 }

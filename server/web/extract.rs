@@ -74,7 +74,12 @@ extractor!(Query<T> where T: DeserializeOwned, |request| {
 
 extractor!(Paging, |request| {
     let pairs = query(request)?;
-    let get = |name| pairs.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| &**value);
+    let get = |name| {
+        pairs
+            .iter()
+            .find(|(key, value)| key == name && !value.is_empty())
+            .map(|(_, value)| &**value)
+    };
     Self::new(get("limit"), get("cursor"))
 });
 
@@ -95,7 +100,8 @@ pub fn pairs(encoded: &[u8]) -> Result<Pairs> {
 
 /// Only an admin's upload of an operator may be as large as a manifest.
 pub fn limit(request: &HttpRequest) -> usize {
-    let uploads = route(request).is_some_and(|route| route == "/api/v1/operators" || route == "/new/operator");
+    let uploads = route(request)
+        .is_some_and(|route| route == "/api/v1/operators" || route == "/new/operator");
     if uploads && request.extensions().get().is_some_and(Caller::is_admin) {
         manifest::MOST_BYTES
     } else {
@@ -105,15 +111,19 @@ pub fn limit(request: &HttpRequest) -> usize {
 
 /// A body that says it is too large is refused before any of it is read.
 pub async fn body(request: &HttpRequest, payload: Payload, limit: usize) -> Result<Bytes> {
-    let length = header_text(request, header::CONTENT_LENGTH).and_then(|text| text.parse::<usize>().ok());
+    let length =
+        header_text(request, header::CONTENT_LENGTH).and_then(|text| text.parse::<usize>().ok());
     if length.is_some_and(|length| length > limit) {
         return Err(Error::TooLarge(limit));
     }
-    let read = to_bytes_limited(BodyStream::new(payload), limit).await.map_err(|_| Error::TooLarge(limit))?;
+    let read = to_bytes_limited(BodyStream::new(payload), limit)
+        .await
+        .map_err(|_| Error::TooLarge(limit))?;
     read.map_err(|_| Error::Malformed("The body was cut short.".into()))
 }
 
-/// The pattern of the route that a call goes to, found from the decoded path as the router finds it.
+/// The pattern of the route that a call goes to, found from the decoded path as the router finds
+/// it.
 pub fn route(request: &HttpRequest) -> Option<String> {
     request.resource_map().match_pattern(request.match_info().as_str())
 }
@@ -130,10 +140,15 @@ pub fn is_htmx(request: &HttpRequest) -> bool {
 #[derive(Clone, Copy)]
 pub struct BehindProxy(pub bool);
 
-/// Where a call comes from. Only a proxy's own entry in X-Forwarded-For, the last, is beyond the caller's choice.
+/// Where a call comes from. Only a proxy's own entry in X-Forwarded-For, the last, is beyond the
+/// caller's choice.
 pub fn address(request: &HttpRequest) -> String {
     let trusted = request.app_data::<BehindProxy>().is_some_and(|proxy| proxy.0);
     let line = request.headers().get_all(header::X_FORWARDED_FOR).last().filter(|_| trusted);
-    let forwarded = line.and_then(|line| line.to_str().ok()?.rsplit(',').next()?.trim().parse::<IpAddr>().ok());
-    forwarded.or(request.peer_addr().map(|peer| peer.ip())).map(|ip| ip.to_string()).unwrap_or_default()
+    let forwarded =
+        line.and_then(|line| line.to_str().ok()?.rsplit(',').next()?.trim().parse::<IpAddr>().ok());
+    forwarded
+        .or(request.peer_addr().map(|peer| peer.ip()))
+        .map(|ip| ip.to_string())
+        .unwrap_or_default()
 }

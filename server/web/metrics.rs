@@ -28,7 +28,11 @@ pub struct Metrics {
 
 impl Default for Metrics {
     fn default() -> Self {
-        Self { calls: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.005, 3.0, 8))) }
+        Self {
+            calls: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(0.005, 3.0, 8))
+            }),
+        }
     }
 }
 
@@ -38,12 +42,16 @@ type Reading = fn(&Health) -> i64;
 const BY_CLUSTER: [(&str, &str, Reading); 7] = [
     ("cluster_reachable", "1 if its last check passed", |health| health.reachable.into()),
     ("cluster_paused", "1 while it is ahead of the database", |health| health.paused.into()),
-    ("cluster_checked_timestamp_seconds", "When a replica last checked it", |health| health.checked_at.timestamp()),
+    ("cluster_checked_timestamp_seconds", "When a replica last checked it", |health| {
+        health.checked_at.timestamp()
+    }),
     ("cluster_guardrails_enforced", "1 unless its guardrails are out of force", |health| {
         health.guardrails_enforced.into()
     }),
     ("namespaces", "Managed namespaces", |health| health.namespaces),
-    ("namespaces_out_of_sync", "Those not as their latest revision says", |health| health.out_of_sync),
+    ("namespaces_out_of_sync", "Those not as their latest revision says", |health| {
+        health.out_of_sync
+    }),
     ("namespaces_contested", "Those whose repairs keep being undone", |health| health.contested),
 ];
 

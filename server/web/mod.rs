@@ -33,6 +33,9 @@ pub fn server(app: App, config: &Config, listener: TcpListener) -> std::io::Resu
             .configure(pages::mount)
     };
     let workers = std::thread::available_parallelism()?.get().min(MOST_WORKERS);
-    let server = HttpServer::new(routes).workers(workers).disable_signals().shutdown_timeout(SHUTDOWN_SECONDS);
+    let server = HttpServer::new(routes)
+        .workers(workers)
+        .disable_signals()
+        .shutdown_timeout(SHUTDOWN_SECONDS);
     Ok(server.listen(listener)?.run())
 }

@@ -28,7 +28,14 @@ async fn ready(app: App) -> Result<&'static str> {
 }
 
 async fn metrics(app: App, request: HttpRequest) -> Result<HttpResponse> {
-    let fleet = tokio::time::timeout(READY_WITHIN, fleet::health(&app)).await.ok().and_then(Result::ok);
-    let body = request.app_data::<Metrics>().expect("the server sets it").encode(fleet).map_err(anyhow::Error::from)?;
-    Ok(HttpResponse::Ok().content_type("application/openmetrics-text; version=1.0.0; charset=utf-8").body(body))
+    let fleet =
+        tokio::time::timeout(READY_WITHIN, fleet::health(&app)).await.ok().and_then(Result::ok);
+    let body = request
+        .app_data::<Metrics>()
+        .expect("the server sets it")
+        .encode(fleet)
+        .map_err(anyhow::Error::from)?;
+    Ok(HttpResponse::Ok()
+        .content_type("application/openmetrics-text; version=1.0.0; charset=utf-8")
+        .body(body))
 }

@@ -42,9 +42,13 @@ impl ResponseError for Error {
     fn error_response(&self) -> HttpResponse {
         let mut response = respond(self.status_code(), self.to_string(), self.fields().to_vec());
         match self {
-            Self::Throttled { seconds } => response.headers_mut().append(header::RETRY_AFTER, (*seconds).into()),
+            Self::Throttled { seconds } => {
+                response.headers_mut().append(header::RETRY_AFTER, (*seconds).into())
+            }
             Self::Unauthorized(_) => {
-                response.headers_mut().append(header::WWW_AUTHENTICATE, header::HeaderValue::from_static("Bearer"));
+                response
+                    .headers_mut()
+                    .append(header::WWW_AUTHENTICATE, header::HeaderValue::from_static("Bearer"));
             }
             _ => {}
         }

@@ -1,4 +1,5 @@
-//! The admission listener, on its own TLS port. It answers from memory, and never waits on Postgres.
+//! The admission listener, on its own TLS port. It answers from memory, and never waits on
+//! Postgres.
 
 use std::{net::TcpListener, sync::Arc, time::Duration};
 
@@ -23,7 +24,9 @@ const KEEP_ALIVE: Duration = Duration::from_secs(120);
 const SHUTDOWN_SECONDS: u64 = 1;
 
 pub fn server(gate: Arc<Gate>, listener: TcpListener) -> std::io::Result<Server> {
-    let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let tls = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::aws_lc_rs::default_provider().into(),
+    );
     let tls = tls
         .with_safe_default_protocol_versions()
         .map_err(std::io::Error::other)?
@@ -31,8 +34,11 @@ pub fn server(gate: Arc<Gate>, listener: TcpListener) -> std::io::Result<Server>
         .with_cert_resolver(gate.certificate.clone());
     // A proxy in front may keep the URL's own path.
     let route = format!("{}/{{hook}}/{{site}}", gate.url.path().trim_end_matches('/'));
-    let routes =
-        move || actix_web::App::new().app_data(web::Data::from(gate.clone())).route(&route, web::post().to(review));
+    let routes = move || {
+        actix_web::App::new()
+            .app_data(web::Data::from(gate.clone()))
+            .route(&route, web::post().to(review))
+    };
     let workers = std::thread::available_parallelism()?.get().min(MOST_WORKERS);
     let server = HttpServer::new(routes).workers(workers).keep_alive(KEEP_ALIVE).disable_signals();
     Ok(server.shutdown_timeout(SHUTDOWN_SECONDS).listen_rustls_0_23(listener, tls)?.run())
@@ -44,8 +50,14 @@ async fn review(
     request: HttpRequest,
     body: web::Payload,
 ) -> HttpResponse {
-    let too_large = || HttpResponse::PayloadTooLarge().body(format!("A review is at most {} MiB.\n", LARGEST >> 20));
-    let length = request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+    let too_large = || {
+        HttpResponse::PayloadTooLarge()
+            .body(format!("A review is at most {} MiB.\n", LARGEST >> 20))
+    };
+    let length = request
+        .headers()
+        .get(CONTENT_LENGTH)
+        .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
     if length.is_some_and(|length| length > LARGEST) {
         return too_large();
     }

@@ -11,7 +11,8 @@ const VERSION: &str = "schemathesis==4.32.5";
 const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,\
     response_headers_conformance,response_schema_conformance";
 const REAL_NAMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/schemathesis.toml");
-/// These store an address. They are called where nothing happens, so that no notice is sent to a made-up one.
+/// These store an address. They are called where nothing happens, so that no notice is sent to a
+/// made-up one.
 const STORING_ADDRESSES: [&str; 2] = ["POST /channels", "PATCH /channels/{channel}"];
 /// These take away what the other calls need, so they are called last.
 const ENDING: [&str; 2] = ["DELETE /tokens/{id}", "DELETE /clusters/{cluster}"];
@@ -19,8 +20,10 @@ const ENDING: [&str; 2] = ["DELETE /tokens/{id}", "DELETE /clusters/{cluster}"];
 async fn schemathesis() -> Command {
     static INSTALLED: OnceCell<PathBuf> = OnceCell::const_new();
     let fetch = async || {
-        let (python, dir) =
-            (install(&["python=3.12"]).await.unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("python"));
+        let (python, dir) = (
+            install(&["python=3.12"]).await.unwrap(),
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("python"),
+        );
         run(Command::new(python.bin("python")).args(["-m", "venv"]).arg(&dir), "").await.ok();
         run(Command::new(dir.join("bin/pip")).args(["install", "--quiet", VERSION]), "").await.ok();
         dir.join("bin/schemathesis")
@@ -33,11 +36,29 @@ async fn schemathesis() -> Command {
 async fn fuzz(url: &str, credential: [&str; 2], filter: &str, operations: &[&str]) {
     let document = Api::new(url, "").get("/openapi.json").await.ok();
     for (method, path) in operations.iter().map(|operation| operation.split_once(' ').unwrap()) {
-        assert!(document["paths"][path][method.to_lowercase()].is_object(), "a filter would miss {method} {path}");
+        assert!(
+            document["paths"][path][method.to_lowercase()].is_object(),
+            "a filter would miss {method} {path}"
+        );
     }
     let mut command = schemathesis().await;
-    command.args(["--config-file", REAL_NAMES, "--no-color", "run", &format!("{url}/api/v1/openapi.json")]);
-    command.args(["--checks", CHECKS, "--phases", "examples,coverage,fuzzing", "--max-examples", "20", "--seed", "1"]);
+    command.args([
+        "--config-file",
+        REAL_NAMES,
+        "--no-color",
+        "run",
+        &format!("{url}/api/v1/openapi.json"),
+    ]);
+    command.args([
+        "--checks",
+        CHECKS,
+        "--phases",
+        "examples,coverage,fuzzing",
+        "--max-examples",
+        "20",
+        "--seed",
+        "1",
+    ]);
     command.args(credential).args(operations.iter().flat_map(|operation| [filter, operation]));
     let ran = run(&mut command, "").await;
     // A worker that crashes leaves routes out, and does not change the exit status.
@@ -46,7 +67,8 @@ async fn fuzz(url: &str, credential: [&str; 2], filter: &str, operations: &[&str
 }
 
 async fn fuzz_as(url: &str, caller: &Api, filter: &str, operations: &[&str]) {
-    fuzz(url, ["--header", &format!("Authorization: Bearer {}", caller.token)], filter, operations).await;
+    fuzz(url, ["--header", &format!("Authorization: Bearer {}", caller.token)], filter, operations)
+        .await;
 }
 
 #[tokio::test]
@@ -55,7 +77,11 @@ async fn no_call_on_a_demo_breaks_the_server_or_its_document() {
     let (_demo, ready) = demo::start(&scratch_dir("demo").unwrap()).await;
     let (url, admin) = (ready["url"].as_str().unwrap(), demo::api(&ready, "admin"));
     fuzz_as(url, &admin, "--exclude-name", &[STORING_ADDRESSES, ENDING].concat()).await;
-    assert_eq!(admin.get("/me").await.ok()["admin"], true, "the calls were made as an admin to the end");
+    assert_eq!(
+        admin.get("/me").await.ok()["admin"],
+        true,
+        "the calls were made as an admin to the end"
+    );
     fuzz_as(url, &admin, "--include-name", &ENDING).await;
 }
 
@@ -65,5 +91,6 @@ async fn nor_does_one_that_makes_a_channel_or_a_token() {
     let app = TestApp::start().await;
     fuzz_as(&app.url, &app.admin, "--include-name", &STORING_ADDRESSES).await;
     assert!(app.admin.items("/deliveries").await.is_empty());
-    fuzz(&app.url, ["--auth", &format!("admin:{PASSWORD}")], "--include-name", &["POST /tokens"]).await;
+    fuzz(&app.url, ["--auth", &format!("admin:{PASSWORD}")], "--include-name", &["POST /tokens"])
+        .await;
 }

@@ -9,7 +9,10 @@ async fn csv(api: &Api, path: &str) -> Vec<Value> {
     let reply = api.get(path).await;
     assert_eq!(reply.headers["content-type"], "text/csv; charset=utf-8", "{}", reply.text);
     let mut reader = csv::Reader::from_reader(reply.text.as_bytes());
-    reader.deserialize::<std::collections::BTreeMap<String, String>>().map(|row| json!(row.unwrap())).collect()
+    reader
+        .deserialize::<std::collections::BTreeMap<String, String>>()
+        .map(|row| json!(row.unwrap()))
+        .collect()
 }
 
 #[tokio::test]
@@ -17,19 +20,35 @@ async fn the_access_review_holds_grants_and_foreign_bindings_now_and_in_the_past
     let (site, cluster) = Site::start().await;
     let (name, alice) = (site.namespace("review").await, cluster.user("alice", &[]));
     let auditor = site.app.user("audrey", json!({"auditor": true})).await;
-    let request =
-        site.change("access", &name, json!({"subject": subject("bob"), "role": "view", "expires_in": "8h"})).await;
+    let request = site
+        .change(
+            "access",
+            &name,
+            json!({"subject": subject("bob"), "role": "view", "expires_in": "8h"}),
+        )
+        .await;
     site.lift(&name, "own-service-accounts").await;
-    alice.run(&format!("-n {name} create rolebinding side-door --clusterrole=edit --group=friends")).await.ok();
+    alice
+        .run(&format!("-n {name} create rolebinding side-door --clusterrole=edit --group=friends"))
+        .await
+        .ok();
     site.app.admin.patch("/users/bob", json!({"groups": ["friends"]})).await.ok();
 
     let here = format!("/access?cluster=main&namespace={name}");
     auditor.finds(&here, json!({"binding": "side-door"})).await;
-    auditor.finds(&here, json!({"namespace": null, "subject": "system:masters", "role": "cluster-admin"})).await;
-    let granted = json!({"subject": "bob", "role": "view", "request": request["id"], "approvers": ["admin"]});
+    auditor
+        .finds(
+            &here,
+            json!({"namespace": null, "subject": "system:masters", "role": "cluster-admin"}),
+        )
+        .await;
+    let granted =
+        json!({"subject": "bob", "role": "view", "request": request["id"], "approvers": ["admin"]});
     let foreign = json!({"subject": "friends", "role": "edit", "origin": "foreign"});
-    let (owner, member) =
-        (json!({"subject": "alice", "origin": "owner"}), json!({"subject": "carol", "origin": "member"}));
+    let (owner, member) = (
+        json!({"subject": "alice", "origin": "owner"}),
+        json!({"subject": "carol", "origin": "member"}),
+    );
     let all = site.carol.get(&here).await.ok()["items"].take();
     assert_includes(&all, json!([owner, granted, member, foreign]));
     assert!(all[1]["ends_at"].is_string());
@@ -41,7 +60,10 @@ async fn the_access_review_holds_grants_and_foreign_bindings_now_and_in_the_past
     site.app.admin.patch("/users/bob", json!({"groups": []})).await.ok();
     site.carol.sees(&here, json!({"items": [owner, member]})).await;
     assert_eq!(site.carol.get(&format!("{here}&at={then}")).await.ok()["items"], all);
-    assert_includes(&auditor.items(&format!("/access?user=bob&at={then}")).await.into(), json!([granted, foreign]));
+    assert_includes(
+        &auditor.items(&format!("/access?user=bob&at={then}")).await.into(),
+        json!([granted, foreign]),
+    );
     assert!(auditor.items("/access?user=bob").await.is_empty());
     assert!(auditor.items("/access?at=2020-01-01").await.is_empty());
     auditor.get("/access?at=yesterday").await.refused_at(422, "at", "Use a date");
@@ -60,8 +82,16 @@ async fn the_trail_holds_each_change_with_before_and_after() {
     let members = json!({"before": {"members": [{"name": "carol"}]}, "after": {"members": [{"name": "bob"}, {}]}});
     for (action, actor, entry) in [
         ("tenant.changed", "alice", members),
-        ("settings.changed", "admin", json!({"before": {"release_grace": "7d"}, "after": {"release_grace": "1d"}})),
-        ("user.changed", "admin", json!({"before": {"auditor": false}, "after": {"auditor": true}})),
+        (
+            "settings.changed",
+            "admin",
+            json!({"before": {"release_grace": "7d"}, "after": {"release_grace": "1d"}}),
+        ),
+        (
+            "user.changed",
+            "admin",
+            json!({"before": {"auditor": false}, "after": {"auditor": true}}),
+        ),
         ("token.created", "bob", json!({"after": {"name": "tests"}})),
         ("request.approved", "admin", json!({"tenant": "search"})),
         ("download.bundle", "alice", json!({"target": format!("main/{name}")})),
@@ -88,12 +118,19 @@ async fn the_trail_holds_each_change_with_before_and_after() {
 async fn exports_are_whole_and_safe_in_a_spreadsheet() {
     let (site, _) = Site::start().await;
     let (admin, name) = (&site.app.admin, site.namespace("export").await);
-    site.change("access", &name, json!({"subject": {"kind": "Group", "name": "=SUM(1,2)"}, "role": "view"})).await;
+    site.change(
+        "access",
+        &name,
+        json!({"subject": {"kind": "Group", "name": "=SUM(1,2)"}, "role": "view"}),
+    )
+    .await;
     let access = csv(&site.alice, "/access.csv").await;
-    assert_includes(&access.into(), json!([{"subject": "alice"}, {}, {"subject": "'=SUM(1,2)", "approvers": "admin"}]));
+    assert_includes(
+        &access.into(),
+        json!([{"subject": "alice"}, {}, {"subject": "'=SUM(1,2)", "approvers": "admin"}]),
+    );
 
-    let fill =
-        "insert into audit (actor, action, target) select '@cmd', 'test.filled', n from generate_series(1, 4500) n";
+    let fill = "insert into audit (actor, action, target) select '@cmd', 'test.filled', n from generate_series(1, 4500) n";
     sqlx::query(fill).execute(&mut site.app.database().await).await.unwrap();
     let trail = csv(admin, "/audit.csv?action=test").await;
     assert_eq!(trail.len(), 4500);

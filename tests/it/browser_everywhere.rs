@@ -1,4 +1,5 @@
-//! What holds on every page: it is accessible, fits its window, and keeps the console clean under the CSP.
+//! What holds on every page: it is accessible, fits its window, and keeps the console clean under
+//! the CSP.
 
 use std::path::Path;
 
@@ -27,10 +28,19 @@ async fn browser(dark: bool, width: u32) -> Browser {
 fn the_tour_leaves_out_no_page() {
     let no_page = Regex::new(r"(kubeconfig|bundle|rules|\.csv|oidc|callback)$").unwrap();
     let parameter = Regex::new(r"\{\w+\}").unwrap();
-    let toured: Vec<_> = EMPTY.iter().chain(FULL).filter_map(|stop| stop.2.split('?').next()).collect();
-    for route in pages::routes().iter().filter(|route| route.methods[0] == "GET" && !no_page.is_match(route.path)) {
-        let pattern = Regex::new(&format!("^{}$", parameter.replace_all(route.path, "[^/]+"))).unwrap();
-        assert!(toured.iter().any(|path| pattern.is_match(path)), "{} is not on the tour", route.path);
+    let toured: Vec<_> =
+        EMPTY.iter().chain(FULL).filter_map(|stop| stop.2.split('?').next()).collect();
+    for route in pages::routes()
+        .iter()
+        .filter(|route| route.methods[0] == "GET" && !no_page.is_match(route.path))
+    {
+        let pattern =
+            Regex::new(&format!("^{}$", parameter.replace_all(route.path, "[^/]+"))).unwrap();
+        assert!(
+            toured.iter().any(|path| pattern.is_match(path)),
+            "{} is not on the tour",
+            route.path
+        );
     }
 }
 
@@ -40,7 +50,13 @@ async fn axe_and_the_console_find_nothing_in_light_or_in_dark_at_phone_width() {
     for (dark, width) in [(false, WIDE), (true, PHONE)] {
         let browser = browser(dark, width).await;
         let check = async |name: String| {
-            faults.extend(browser.faults().await.into_iter().map(|fault| format!("{name} at {width}: {fault}")));
+            faults.extend(
+                browser
+                    .faults()
+                    .await
+                    .into_iter()
+                    .map(|fault| format!("{name} at {width}: {fault}")),
+            );
         };
         tour.walk(&browser, check).await;
 
@@ -59,18 +75,22 @@ async fn axe_and_the_console_find_nothing_in_light_or_in_dark_at_phone_width() {
 #[tokio::test]
 #[ignore = "takes pictures"]
 async fn screenshots_of_every_page() {
-    let (tour, folder) = (Tour::start().await, Path::new(env!("CARGO_TARGET_TMPDIR")).join("screenshots"));
+    let (tour, folder) =
+        (Tour::start().await, Path::new(env!("CARGO_TARGET_TMPDIR")).join("screenshots"));
     for (dark, width) in [(false, WIDE), (true, WIDE), (false, PHONE), (true, PHONE)] {
         let (browser, look) = (browser(dark, width).await, if dark { "dark" } else { "light" });
-        tour.walk(&browser, async |name| browser.screenshot(folder.join(format!("{look}-{width}/{name}.png"))).await)
-            .await;
+        tour.walk(&browser, async |name| {
+            browser.screenshot(folder.join(format!("{look}-{width}/{name}.png"))).await
+        })
+        .await;
         browser.close().await;
     }
 }
 
 #[tokio::test]
 async fn a_namespace_is_requested_found_and_approved_by_keyboard_alone() {
-    let (((site, _), browser), name) = (tokio::join!(Site::start(), browser(false, PHONE)), unique("keyed"));
+    let (((site, _), browser), name) =
+        (tokio::join!(Site::start(), browser(false, PHONE)), unique("keyed"));
     let sign_in = async |person: &str| {
         browser.tab_to("name").await;
         browser.keys(&format!("{person}{}{PASSWORD}{}", Key::Tab, Key::Enter)).await;

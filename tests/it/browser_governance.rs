@@ -1,4 +1,5 @@
-//! An admin's and an owner's work in a real browser: workflows, grants, profiles, and a namespace's life.
+//! An admin's and an owner's work in a real browser: workflows, grants, profiles, and a namespace's
+//! life.
 
 use serde_json::json;
 
@@ -63,7 +64,10 @@ async fn a_namespace_is_adopted_controlled_released_and_restored_and_its_owner_l
     let (app, namespace) = (&site.app, unique("legacy"));
     cluster.admin().run(&format!("create namespace {namespace}")).await.ok();
     cluster.admin().create(workloads::pod(&namespace, "agent", workloads::privileged())).await;
-    app.admin.put("/workflows/alone", json!({"stages": [], "match": {"kinds": ["rollout", "release"]}})).await.ok();
+    app.admin
+        .put("/workflows/alone", json!({"stages": [], "match": {"kinds": ["rollout", "release"]}}))
+        .await
+        .ok();
     let second = app.user("second", json!({"admin": true})).await;
     app.sign_in(&browser, "admin").await;
     browser.goto(&format!("{}/clusters/main/adopt", app.url)).await;
@@ -98,7 +102,9 @@ async fn a_namespace_is_adopted_controlled_released_and_restored_and_its_owner_l
     browser.wait_for("Saved as revision 2.").await;
     browser.fill("[name=reason]", "More pods").await;
     browser.press("Request the roll-out").await;
-    alice.sees(&format!("quota leasehold -n {namespace}"), json!({"spec": {"hard": {"pods": "25"}}})).await;
+    alice
+        .sees(&format!("quota leasehold -n {namespace}"), json!({"spec": {"hard": {"pods": "25"}}}))
+        .await;
 
     browser.goto(&format!("{}{}", app.url, at(&namespace))).await;
     browser.press("Release it").await;

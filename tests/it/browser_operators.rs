@@ -4,7 +4,8 @@ use crate::support::{Browser, Site, at, operator::TestOperator};
 
 #[tokio::test]
 async fn an_operator_is_uploaded_installed_granted_and_given_one_more_rule() {
-    let (((site, cluster), browser), operator) = (tokio::join!(Site::start(), Browser::open()), TestOperator::new());
+    let (((site, cluster), browser), operator) =
+        (tokio::join!(Site::start(), Browser::open()), TestOperator::new());
     let (app, name, own) = (&site.app, &operator.name, site.namespace("search").await);
     let second = app.user("second", serde_json::json!({"admin": true})).await;
     let approve = async || {
@@ -35,7 +36,13 @@ async fn an_operator_is_uploaded_installed_granted_and_given_one_more_rule() {
     browser.press("extra rules").await;
     browser.select("[name='subject.kind']", "ServiceAccount").await;
     let rules = "- {apiGroups: [''], resources: [serviceaccounts/token], verbs: [create]}";
-    browser.fill_all(&[("subject.name", name), ("subject.namespace", &operator.home), ("rules", rules)]).await;
+    browser
+        .fill_all(&[
+            ("subject.name", name),
+            ("subject.namespace", &operator.home),
+            ("rules", rules),
+        ])
+        .await;
     browser.sees("#preview", "can mint ServiceAccount tokens").await;
     approve().await;
 

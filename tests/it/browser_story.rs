@@ -2,13 +2,16 @@
 
 use serde_json::json;
 
-use crate::support::{Browser, Cluster, NEW, Site, TestApp, app::PASSWORD, assert_has, unique, workloads};
+use crate::support::{
+    Browser, Cluster, NEW, Site, TestApp, app::PASSWORD, assert_has, unique, workloads,
+};
 
 const REASON: &str = "<script>alert(1)</script> ניסוי 試験 {{ 1 + 1 }}";
 
 #[tokio::test]
 async fn a_namespace_is_requested_approved_used_and_enlarged() {
-    let (app, cluster, browser) = tokio::join!(TestApp::start(), Cluster::shared(NEW), Browser::open());
+    let (app, cluster, browser) =
+        tokio::join!(TestApp::start(), Cluster::shared(NEW), Browser::open());
     let (own, next_door) = (unique("search"), unique("payments"));
     app.sign_in(&browser, "admin").await;
     browser.press("Register a cluster").await;
@@ -24,12 +27,19 @@ async fn a_namespace_is_requested_approved_used_and_enlarged() {
     browser.wait_for("The account alice is created.").await;
     browser.press("Home").await;
     browser.press("Create a tenant").await;
-    browser.fill_all(&[("name", "search"), ("owners", "alice"), ("budget.requests.cpu", "4")]).await;
+    browser
+        .fill_all(&[("name", "search"), ("owners", "alice"), ("budget.requests.cpu", "4")])
+        .await;
     browser.press("Create the tenant").await;
     browser.wait_for("The tenant is created.").await;
     let bob = app.user("bob", json!({})).await;
     app.admin.post("/tenants", json!({"name": "payments", "owners": ["bob"]})).await.ok();
-    app.grant(&bob.ask("namespace", &next_door, json!({"tenant": "payments", "profile": "small"})).await.ok()).await;
+    app.grant(
+        &bob.ask("namespace", &next_door, json!({"tenant": "payments", "profile": "small"}))
+            .await
+            .ok(),
+    )
+    .await;
 
     app.sign_in(&browser, "alice").await;
     browser.press("Request a namespace").await;
@@ -56,8 +66,13 @@ async fn a_namespace_is_requested_approved_used_and_enlarged() {
     browser.press(&own).await;
     browser.sees("#denials", "Nothing was refused").await;
     let kubectl = cluster.user("alice", &[]);
-    kubectl.create(workloads::deployment(&own, "web", 2, workloads::requesting("cpu", "600m"))).await;
-    kubectl.run(&format!("get secrets -n {next_door}")).await.refused("cannot list resource \"secrets\"");
+    kubectl
+        .create(workloads::deployment(&own, "web", 2, workloads::requesting("cpu", "600m")))
+        .await;
+    kubectl
+        .run(&format!("get secrets -n {next_door}"))
+        .await
+        .refused("cannot list resource \"secrets\"");
     browser.sees("#denials", "It needs 600m more requests.cpu, and 600m of 1 is in use.").await;
     browser.sees("#usage", "600m of 1").await;
     assert_has(browser.text("#denials").await, "Deployment/web");
@@ -67,14 +82,20 @@ async fn a_namespace_is_requested_approved_used_and_enlarged() {
     browser.wait_for("The quota for requests.cpu goes from 1 to 1.8.").await;
     app.grant(&app.admin.items("/requests?state=pending").await[0]).await;
     browser.sees("#state", "applied").await;
-    kubectl.sees(&format!("quota leasehold -n {own}"), json!({"spec": {"hard": {"requests.cpu": "1800m"}}})).await;
+    kubectl
+        .sees(
+            &format!("quota leasehold -n {own}"),
+            json!({"spec": {"hard": {"requests.cpu": "1800m"}}}),
+        )
+        .await;
     kubectl.sees(&format!("deployment web -n {own}"), json!({"status": {"replicas": 2}})).await;
     browser.close().await;
 }
 
 #[tokio::test]
 async fn forms_work_without_javascript_and_keep_what_was_typed() {
-    let ((Site { app, .. }, _), browser) = tokio::join!(Site::start(), Browser::without_javascript());
+    let ((Site { app, .. }, _), browser) =
+        tokio::join!(Site::start(), Browser::without_javascript());
     app.sign_in(&browser, "carol").await;
     browser.press("Request a namespace").await;
     browser.fill("[name=reason]", REASON).await;

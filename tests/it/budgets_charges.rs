@@ -16,11 +16,16 @@ async fn sixteen_approvals_racing_across_two_clusters_for_a_budget_of_three_gran
     let admin = &site.app.admin;
     admin.post("/clusters", json!({"name": "old", "kubeconfig": old.account})).await.ok();
     site.set_budget(json!({"requests.cpu": "3"})).await;
-    let asked = ["main", "old"].into_iter().cycle().take(16).map(|on| site.alice.ask_namespace(json!({"cluster": on})));
+    let asked = ["main", "old"]
+        .into_iter()
+        .cycle()
+        .take(16)
+        .map(|on| site.alice.ask_namespace(json!({"cluster": on})));
     let requests: Vec<_> = join_all(asked).await.into_iter().map(|reply| reply.ok()).collect();
 
     let replies = join_all(requests.iter().map(|request| admin.approve(request))).await;
-    let (granted, refused): (Vec<_>, Vec<_>) = replies.into_iter().partition(|reply| reply.status == 200);
+    let (granted, refused): (Vec<_>, Vec<_>) =
+        replies.into_iter().partition(|reply| reply.status == 200);
     assert_eq!(granted.len(), 3);
     for reply in refused {
         reply.refused(409, "the budget has 0 of 3 left");
@@ -36,8 +41,12 @@ async fn sixteen_approvals_racing_across_two_clusters_for_a_budget_of_three_gran
 #[tokio::test]
 async fn every_budgeted_resource_is_capped_in_a_new_namespace() {
     let (site, cluster) = Site::start().await;
-    let (gpu, fast) = ("requests.nvidia.com/gpu", "fast.storageclass.storage.k8s.io/requests.storage");
-    site.set_budget(json!({gpu: 2, fast: "10Gi", "count/jobs.batch": 4, "limits.cpu": 8, "namespaces": 2})).await;
+    let (gpu, fast) =
+        ("requests.nvidia.com/gpu", "fast.storageclass.storage.k8s.io/requests.storage");
+    site.set_budget(
+        json!({gpu: 2, fast: "10Gi", "count/jobs.batch": 4, "limits.cpu": 8, "namespaces": 2}),
+    )
+    .await;
     let name = site.namespace_with(json!({"quota": {gpu: 2, "requests.cpu": 3}})).await;
 
     let hard = json!({gpu: "2", fast: "0", "count/jobs.batch": "0", "limits.cpu": "3"});
@@ -53,13 +62,20 @@ async fn every_budgeted_resource_is_capped_in_a_new_namespace() {
         reply.refused_at(422, &format!("quota.{key}"), "request more budget");
     }
     site.namespace("second").await;
-    site.alice.ask_namespace(json!({})).await.refused_at(422, "namespace", "The budget allows 2 namespaces");
+    site.alice.ask_namespace(json!({})).await.refused_at(
+        422,
+        "namespace",
+        "The budget allows 2 namespaces",
+    );
 }
 
 #[tokio::test]
 async fn a_smaller_quota_frees_only_what_is_not_in_use() {
     let (site, cluster) = Site::start().await;
-    let (name, alice) = (site.namespace_with(json!({"quota": {"requests.cpu": 8}})).await, cluster.user("alice", &[]));
+    let (name, alice) = (
+        site.namespace_with(json!({"quota": {"requests.cpu": 8}})).await,
+        cluster.user("alice", &[]),
+    );
     alice.create(pod(&name, "big", requesting("cpu", "6"))).await;
     site.change("quota", &name, json!({"quota": {"requests.cpu": 1}})).await;
 
@@ -77,9 +93,16 @@ async fn a_lowered_budget_is_shown_and_blocks_only_increases() {
     let name = site.namespace_with(json!({"quota": {"requests.cpu": 4}})).await;
     let waiting = site.alice.ask("quota", &name, json!({"quota": {"requests.cpu": 5}})).await.ok();
     let lowered = site.set_budget(json!({"requests.cpu": 2})).await;
-    assert_includes(&lowered, json!({"over_budget": true, "usage": [{"used": "4", "limit": "2", "over": true}]}));
+    assert_includes(
+        &lowered,
+        json!({"over_budget": true, "usage": [{"used": "4", "limit": "2", "over": true}]}),
+    );
 
-    assert_eq!(site.set_budget(json!(null)).await["budget"], lowered["budget"], "null lifts no cap");
+    assert_eq!(
+        site.set_budget(json!(null)).await["budget"],
+        lowered["budget"],
+        "null lifts no cap"
+    );
     assert_has(&site.alice.reread(&waiting).await["error"], "0 of 2 left");
     site.app.admin.approve(&waiting).await.refused(409, "0 of 2 left");
     site.change("quota", &name, json!({"quota": {"pods": 40}})).await;
@@ -99,7 +122,10 @@ async fn a_newly_budgeted_resource_reaches_old_namespaces_by_a_roll_out() {
     );
 
     let opened = site.alice.items("/profiles/small/impact").await;
-    assert_includes(&opened.into(), json!([{"details": ["The quota for services.loadbalancers is set to 0."]}]));
+    assert_includes(
+        &opened.into(),
+        json!([{"details": ["The quota for services.loadbalancers is set to 0."]}]),
+    );
     admin.post("/profiles/small/rollouts", json!({"reason": "Cap load balancers"})).await.ok();
     let request = admin.items("/requests?kind=rollout").await.remove(0);
     site.app.user("dana", json!({"admin": true})).await.approve(&request).await.ok();
@@ -113,15 +139,26 @@ async fn a_newcomer_asks_for_a_tenant_and_then_for_more_budget() {
     let (site, _) = Site::start().await;
     let dana = site.app.user("dana", json!({})).await;
     let ask = async |kind, tenant, budget| {
-        dana.post("/requests", json!({"kind": kind, "tenant": tenant, "budget": budget, "reason": "A new team"})).await
+        dana.post(
+            "/requests",
+            json!({"kind": kind, "tenant": tenant, "budget": budget, "reason": "A new team"}),
+        )
+        .await
     };
     ask("tenant", "search", json!({})).await.refused_at(409, "tenant", "is taken");
-    let founding = ask("tenant", "maps", json!({"requests.cpu": "500m", "namespaces": 1})).await.ok();
+    let founding =
+        ask("tenant", "maps", json!({"requests.cpu": "500m", "namespaces": 1})).await.ok();
     dana.get("/tenants/maps").await.refused(404, "no such tenant");
     site.app.grant(&founding).await;
-    dana.ask_namespace(json!({"tenant": "maps"})).await.refused_at(422, "quota.requests.cpu", "request more budget");
+    dana.ask_namespace(json!({"tenant": "maps"})).await.refused_at(
+        422,
+        "quota.requests.cpu",
+        "request more budget",
+    );
 
-    dana.patch("/tenants/maps", json!({"budget": {}})).await.refused(403, "You can request more budget");
+    dana.patch("/tenants/maps", json!({"budget": {}}))
+        .await
+        .refused(403, "You can request more budget");
     let more = ask("budget", "maps", json!({"requests.cpu": 2})).await.ok();
     assert_eq!(more["details"], json!(["The budget for requests.cpu goes from 500m to 2."]));
     site.app.grant(&more).await;

@@ -31,15 +31,22 @@ async fn fix(manifest: &str, version: &str) -> String {
 }
 
 fn only_crds(manifest: &str) -> String {
-    list(objects(manifest).into_iter().filter(|object| object["kind"] == "CustomResourceDefinition"))
+    list(
+        objects(manifest).into_iter().filter(|object| object["kind"] == "CustomResourceDefinition"),
+    )
 }
 
 /// The spec that the API server would store.
 async fn stored(admin: &Kubectl, plural: &str, object: &Value) -> Value {
-    let path = format!("/apis/{}/namespaces/default/{plural}?dryRun=All", object["apiVersion"].as_str().unwrap());
+    let path = format!(
+        "/apis/{}/namespaces/default/{plural}?dryRun=All",
+        object["apiVersion"].as_str().unwrap()
+    );
     eventually("the CRD is served", async || {
         let ran = admin.run_with(&["create", "--raw", &path, "-f", "-"], &object.to_string()).await;
-        serde_json::from_str::<Value>(&ran.stdout).map(|it| it["spec"].clone()).map_err(|_| ran.stderr)
+        serde_json::from_str::<Value>(&ran.stdout)
+            .map(|it| it["spec"].clone())
+            .map_err(|_| ran.stderr)
     })
     .await
 }
@@ -48,12 +55,16 @@ async fn stored(admin: &Kubectl, plural: &str, object: &Value) -> Value {
 async fn explain_breaks_and_is_mended(crds: &str, plural: &str, object: Value) {
     let cluster = Cluster::start(OLD).await;
     let admin = cluster.admin();
-    let check = async |crds| leasehold(&["crd", "check", "-", "--kubernetes", OLD], crds).await.stdout;
+    let check =
+        async |crds| leasehold(&["crd", "check", "-", "--kubernetes", OLD], crds).await.stdout;
     assert_has(check(crds).await, "preserve_breaks_kubectl");
     admin.run_with(&["create", "--validate=false", "-f", "-"], crds).await.ok();
     eventually("kubectl explain breaks", async || {
         let ran = admin.run("explain pods").await;
-        ran.stderr.contains("array should have exactly one sub-item").then_some(()).ok_or(ran.stderr)
+        ran.stderr
+            .contains("array should have exactly one sub-item")
+            .then_some(())
+            .ok_or(ran.stderr)
     })
     .await;
     assert_eq!(stored(&admin, plural, &object).await, object["spec"]);
@@ -82,7 +93,8 @@ async fn an_array_that_preserves_fields_breaks_kubectl_on_1_18_until_it_is_repai
 #[ignore = "reads LEASEHOLD_SAMPLES"]
 async fn milvus_breaks_kubectl_on_1_18_until_it_is_repaired() {
     let volumes = json!([{"name": "a", "emptyDir": {"medium": "Memory"}}]);
-    let components = json!({"volumes": volumes, "imageUpdateMode": "all", "targetPortType": "string"});
+    let components =
+        json!({"volumes": volumes, "imageUpdateMode": "all", "targetPortType": "string"});
     let spec = json!({"mode": "standalone", "components": components});
     let milvus = json!({"apiVersion": "milvus.io/v1beta1", "kind": "Milvus", "metadata": {"name": "a"}, "spec": spec});
     explain_breaks_and_is_mended(&only_crds(&sample("milvus.yaml.gz")), "milvuses", milvus).await;
@@ -92,14 +104,21 @@ async fn milvus_breaks_kubectl_on_1_18_until_it_is_repaired() {
 async fn what_the_api_server_refuses_is_found_and_repaired() {
     let admin = Cluster::shared(NEW).await.admin();
     let port = json!({"type": "object", "properties": {"protocol": {"type": "string"}}});
-    let create = async |crd: &str| admin.run_with(&["create", "--dry-run=server", "-f", "-"], crd).await;
+    let create =
+        async |crd: &str| admin.run_with(&["create", "--dry-run=server", "-f", "-"], crd).await;
     for (spec, reason) in [
         (json!({"properties": {"a": {"items": {}}}}), "type: Required value"),
         (json!({"type": "array"}), "items: Required value"),
         (json!({"anyOf": [{"type": "integer"}, {"type": "string"}]}), "type: Required value"),
-        (json!({"oneOf": [{"type": "boolean"}, {"type": "string"}]}), "must be empty to be structural"),
+        (
+            json!({"oneOf": [{"type": "boolean"}, {"type": "string"}]}),
+            "must be empty to be structural",
+        ),
         (json!({"$ref": "#/definitions/a"}), "$ref is not supported"),
-        (json!({"type": "array", "items": {"type": "string"}, "uniqueItems": true}), "uniqueItems cannot be set"),
+        (
+            json!({"type": "array", "items": {"type": "string"}, "uniqueItems": true}),
+            "uniqueItems cannot be set",
+        ),
         (
             json!({"type": "object", "properties": {"a": {"type": "string"}}, "additionalProperties": false}),
             "mutual exclusive",
@@ -117,7 +136,11 @@ async fn what_the_api_server_refuses_is_found_and_repaired() {
     ] {
         let crd = crd("refused.example", spec).to_string();
         create(&crd).await.refused(reason);
-        assert_eq!(leasehold(&["crd", "check", "-", "--kubernetes", NEW], &crd).await.status, Some(1), "{crd}");
+        assert_eq!(
+            leasehold(&["crd", "check", "-", "--kubernetes", NEW], &crd).await.status,
+            Some(1),
+            "{crd}"
+        );
         create(&leasehold(&["crd", "fix", "-", "--kubernetes", NEW], &crd).await.ok()).await.ok();
     }
 }
@@ -140,7 +163,10 @@ async fn a_v1beta1_crd_stores_the_same_as_v1() {
     old.apply(&beta.to_string()).await.ok();
     new.apply(&beta.to_string()).await.refused("no matches for kind");
     new.apply(&fix(&beta.to_string(), NEW).await).await.ok();
-    assert_eq!([stored(&old, "toys", &toy).await, stored(&new, "toys", &toy).await], [spec.clone(), spec]);
+    assert_eq!(
+        [stored(&old, "toys", &toy).await, stored(&new, "toys", &toy).await],
+        [spec.clone(), spec]
+    );
 }
 
 #[tokio::test]
@@ -148,7 +174,9 @@ async fn a_v1beta1_crd_stores_the_same_as_v1() {
 async fn every_public_crd_is_taken_once_repaired() {
     for name in sample_names() {
         let manifest = sample(&name);
-        for version in [NEW, OLD].into_iter().filter(|_| manifest.contains("kind: CustomResourceDefinition")) {
+        for version in
+            [NEW, OLD].into_iter().filter(|_| manifest.contains("kind: CustomResourceDefinition"))
+        {
             let repaired = fix(&only_crds(&manifest), version).await;
             let admin = Cluster::shared(version).await.admin();
             let ran = admin.run_with(&["create", "--dry-run=server", "-f", "-"], &repaired).await;

@@ -17,7 +17,9 @@ use crate::support::{
 fn users_of(dir: &Path) -> Vec<String> {
     let uses = |process: &Path| {
         let line = fs::read_to_string(process.join("cmdline")).ok()?;
-        let mut files = fs::read_dir(process.join("fd")).ok()?.filter_map(|fd| fs::read_link(fd.ok()?.path()).ok());
+        let mut files = fs::read_dir(process.join("fd"))
+            .ok()?
+            .filter_map(|fd| fs::read_link(fd.ok()?.path()).ok());
         (line.contains(dir.to_str()?) || files.any(|file| file.starts_with(dir))).then_some(line)
     };
     fs::read_dir("/proc").unwrap().flatten().filter_map(|process| uses(&process.path())).collect()
@@ -30,7 +32,10 @@ async fn the_demo_has_sample_data_keeps_it_and_stops_whole() {
     let (admin, alice) = (api(&ready, "admin"), api(&ready, "alice"));
     assert!(!admin.items("/requests?waiting=me").await.is_empty());
     assert_eq!(alice.items("/denials").await[0]["kind"], "quota");
-    let request = alice.ask("namespace", "mine", json!({"cluster": "sandbox", "profile": "small"})).await.ok();
+    let request = alice
+        .ask("namespace", "mine", json!({"cluster": "sandbox", "profile": "small"}))
+        .await
+        .ok();
     admin.approve(&request).await.ok();
     admin.wait_for(&request, "applied").await;
     let mut kubectl = tokio::process::Command::new(ready["kubectl"].as_str().unwrap());
@@ -38,14 +43,30 @@ async fn the_demo_has_sample_data_keeps_it_and_stops_whole() {
         .env_clear()
         .env("HOME", &dir)
         .args(["--kubeconfig", ready["users"]["alice"]["kubeconfig"].as_str().unwrap()]);
-    program::run(kubectl.args(["apply", "-f", "-"]), &workloads::deployment("mine", "web", 1, json!({})).to_string())
-        .await
-        .ok();
+    program::run(
+        kubectl.args(["apply", "-f", "-"]),
+        &workloads::deployment("mine", "web", 1, json!({})).to_string(),
+    )
+    .await
+    .ok();
     let mut kubectl = tokio::process::Command::new(ready["kubectl"].as_str().unwrap());
-    kubectl.env_clear().env("HOME", &dir).args(["--kubeconfig", ready["users"]["bob"]["kubeconfig"].as_str().unwrap()]);
-    program::run(kubectl.args(["get", "secrets", "-n", "mine"]), "").await.refused("cannot list resource");
-    alice.finds("/denials?namespace=mine", json!({"kind": "rbac", "user": "bob", "sources": ["audit"]})).await;
-    assert_has(fs::read_to_string(dir.join("output")).unwrap(), ready["users"]["bob"]["password"].as_str().unwrap());
+    kubectl
+        .env_clear()
+        .env("HOME", &dir)
+        .args(["--kubeconfig", ready["users"]["bob"]["kubeconfig"].as_str().unwrap()]);
+    program::run(kubectl.args(["get", "secrets", "-n", "mine"]), "")
+        .await
+        .refused("cannot list resource");
+    alice
+        .finds(
+            "/denials?namespace=mine",
+            json!({"kind": "rbac", "user": "bob", "sources": ["audit"]}),
+        )
+        .await;
+    assert_has(
+        fs::read_to_string(dir.join("output")).unwrap(),
+        ready["users"]["bob"]["password"].as_str().unwrap(),
+    );
 
     assert!(users_of(&dir.join("state")).len() >= 4);
     demo.stop();
@@ -67,7 +88,9 @@ async fn the_demo_has_sample_data_keeps_it_and_stops_whole() {
 async fn a_failed_start_says_why_and_leaves_nothing_running() {
     let (dir, taken) = (scratch_dir("demo").unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
     let taken = taken.local_addr().unwrap().to_string();
-    for (listen, version, reason) in [(&*taken, "1.34", "cannot listen on"), ("127.0.0.1:0", "newest", "newest")] {
+    for (listen, version, reason) in
+        [(&*taken, "1.34", "cannot listen on"), ("127.0.0.1:0", "newest", "newest")]
+    {
         let mut demo = tokio::process::Command::new(LEASEHOLD);
         demo.args(["demo", "--listen", listen, "--kubernetes", version, "--dir"]).arg(&dir);
         let ran = program::run(&mut demo, "").await;

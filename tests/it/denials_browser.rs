@@ -36,7 +36,9 @@ async fn a_log_is_pasted_filed_and_muted_without_javascript() {
     site.namespace("paste").await;
     site.app.sign_in(&browser, "admin").await;
     browser.goto(&format!("{}/denials/paste", site.app.url)).await;
-    browser.fill("[name=text]", r#"admission webhook "a.example" denied the request: <b>no</b> owner"#).await;
+    browser
+        .fill("[name=text]", r#"admission webhook "a.example" denied the request: <b>no</b> owner"#)
+        .await;
     browser.press("Explain").await;
     browser.sees("#found", "The webhook a.example refused it: <b>no</b> owner.").await;
     browser.press("File in the inbox").await;

@@ -15,23 +15,41 @@ async fn each_kind_is_explained(version: &str) {
     let (name, strict) = (site.namespace("denied").await, site.namespace("strict").await);
     let alice = cluster.user("alice", &[]);
     cluster.admin().run(&format!("-n {strict} create quota extra --hard=limits.cpu=1")).await.ok();
-    alice.sees(&format!("-n {strict} quota extra"), json!({"status": {"used": {"limits.cpu": "0"}}})).await;
+    alice
+        .sees(&format!("-n {strict} quota extra"), json!({"status": {"used": {"limits.cpu": "0"}}}))
+        .await;
 
     let mut cases = vec![
         (&name, "big", requesting("cpu", "2"), "quota", "It needs 2 more requests.cpu"),
-        (&name, "greedy", requesting("memory", "1Gi"), "limit_range", "memory request is above the default limit"),
+        (
+            &name,
+            "greedy",
+            requesting("memory", "1Gi"),
+            "limit_range",
+            "memory request is above the default limit",
+        ),
         (&strict, "vague", json!({}), "quota_unspecified", "The quota extra counts limits.cpu"),
     ];
     if version == NEW {
-        cases.push((&name, "root", privileged(), "pod_security", "baseline level does not allow: privileged"));
+        cases.push((
+            &name,
+            "root",
+            privileged(),
+            "pod_security",
+            "baseline level does not allow: privileged",
+        ));
     }
     for (namespace, workload, container, ..) in &cases {
         alice.create(deployment(namespace, workload, 3, container.clone())).await;
     }
     for (namespace, workload, _, kind, explanation) in &cases {
         let path = format!("/denials?cluster=main&namespace={namespace}&kind={kind}");
-        let repeated = site.carol.until(&path, |page| page["items"][0]["count"].as_i64() > Some(2)).await;
-        assert_includes(&repeated["items"], json!([{"workload": format!("Deployment/{workload}")}]));
+        let repeated =
+            site.carol.until(&path, |page| page["items"][0]["count"].as_i64() > Some(2)).await;
+        assert_includes(
+            &repeated["items"],
+            json!([{"workload": format!("Deployment/{workload}")}]),
+        );
         let denial = &repeated["items"][0];
         assert_has(&denial["explanation"], explanation);
         site.bob.get(&format!("/denials/{}", denial["id"])).await.refused(404, "no such denial");
@@ -71,7 +89,10 @@ async fn a_restart_counts_what_was_missed_and_nothing_twice() {
     cluster.admin().create(event("c", "last", 1)).await;
     site.app.resume().await;
     site.alice.finds("/denials", json!({"workload": "StatefulSet/last"})).await;
-    assert_eq!(site.alice.finds("/denials", json!({"workload": "StatefulSet/db"})).await["count"], 7);
+    assert_eq!(
+        site.alice.finds("/denials", json!({"workload": "StatefulSet/db"})).await["count"],
+        7
+    );
 }
 
 /// In the kubelet's and the scheduler's words, since the control planes have no nodes.
@@ -79,11 +100,19 @@ async fn a_restart_counts_what_was_missed_and_nothing_twice() {
 fn a_pod_that_does_not_run_is_told_from_a_refusal() {
     let read = |reason: &str, message: &str| {
         let event = json!({"involvedObject": {"kind": "Pod", "name": "a"}, "reason": reason, "message": message});
-        event::read(&event, chrono::Utc::now()).map(|told| json!([told.report.outcome, told.report.cause]))
+        event::read(&event, chrono::Utc::now())
+            .map(|told| json!([told.report.outcome, told.report.cause]))
     };
-    let pull = read("Failed", r#"Failed to pull image "example.invalid/app:1": pull access denied"#);
-    assert_eq!(pull, Some(json!(["not_running", {"kind": "image_pull", "image": "example.invalid/app:1"}])));
-    let claim = read("FailedScheduling", "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.");
+    let pull =
+        read("Failed", r#"Failed to pull image "example.invalid/app:1": pull access denied"#);
+    assert_eq!(
+        pull,
+        Some(json!(["not_running", {"kind": "image_pull", "image": "example.invalid/app:1"}]))
+    );
+    let claim = read(
+        "FailedScheduling",
+        "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.",
+    );
     assert_eq!(claim, Some(json!(["not_running", {"kind": "unbound_claim"}])));
     assert_eq!(read("Unhealthy", "Readiness probe failed: 403 Forbidden"), None);
 }

@@ -1,4 +1,5 @@
-//! Each kind that admission and RBAC give is provoked on real API servers, and heard through Events or the audit log.
+//! Each kind that admission and RBAC give is provoked on real API servers, and heard through Events
+//! or the audit log.
 
 use std::process::Command;
 
@@ -53,13 +54,14 @@ async fn controllers_are_refused(version: &str) {
     ];
     if version == NEW {
         let policy = unique("policy");
-        let rules =
-            json!([{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]);
-        let constraints = json!({"resourceRules": rules, "objectSelector": {"matchLabels": {&policy: "yes"}}});
-        let spec =
-            json!({"matchConstraints": constraints, "validations": [{"expression": "false", "message": "not today"}]});
+        let rules = json!([{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]);
+        let constraints =
+            json!({"resourceRules": rules, "objectSelector": {"matchLabels": {&policy: "yes"}}});
+        let spec = json!({"matchConstraints": constraints, "validations": [{"expression": "false", "message": "not today"}]});
         let binding = json!({"policyName": policy, "validationActions": ["Deny"]});
-        for (kind, spec) in [("ValidatingAdmissionPolicy", spec), ("ValidatingAdmissionPolicyBinding", binding)] {
+        for (kind, spec) in
+            [("ValidatingAdmissionPolicy", spec), ("ValidatingAdmissionPolicyBinding", binding)]
+        {
             let version = "admissionregistration.k8s.io/v1";
             admin
                 .create(json!({"apiVersion": version, "kind": kind, "metadata": {"name": policy}, "spec": spec}))
@@ -87,7 +89,8 @@ async fn controllers_are_refused(version: &str) {
 
 async fn callers_are_refused(version: &str) {
     let (site, cluster) = Site::on(version).await;
-    let (name, admin, alice) = (site.namespace("calls").await, cluster.admin(), cluster.user("alice", &[]));
+    let (name, admin, alice) =
+        (site.namespace("calls").await, cluster.admin(), cluster.user("alice", &[]));
     let inbox = format!("/denials?namespace={name}");
     let heard = async |wanted| site.ships_until(cluster, &name, &inbox, wanted).await;
 
@@ -101,8 +104,7 @@ async fn callers_are_refused(version: &str) {
         .refused("not currently held");
     heard(json!({"kind": "escalation", "user": "alice", "cause": {"rules": u8::from(version == NEW)}})).await;
 
-    let owner =
-        json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "u", "blockOwnerDeletion": true});
+    let owner = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "u", "blockOwnerDeletion": true});
     let metadata = json!({"name": "owned", "namespace": name, "ownerReferences": [owner]});
     let owned = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata});
     let ran = alice.run_with(&["create", "-f", "-"], &owned.to_string()).await;
@@ -111,8 +113,14 @@ async fn callers_are_refused(version: &str) {
     // 1.18 leaves the reason out of its audit log, so there it takes the caller's own words.
     heard(json!({"kind": if version == NEW { "owner_reference" } else { "unknown" }, "workload": "Secret/owned"}))
         .await;
-    let pasted = site.alice.post(&format!("/clusters/main/namespaces/{name}/denials"), json!({"text": refusal})).await;
-    assert_includes(&pasted.ok()["items"], json!([{"kind": "owner_reference", "workload": "Secret/owned"}]));
+    let pasted = site
+        .alice
+        .post(&format!("/clusters/main/namespaces/{name}/denials"), json!({"text": refusal}))
+        .await;
+    assert_includes(
+        &pasted.ok()["items"],
+        json!([{"kind": "owner_reference", "workload": "Secret/owned"}]),
+    );
 
     let mut held = claim(&name, "held", "1Gi");
     held["metadata"]["finalizers"] = json!(["example.com/held"]);
@@ -124,7 +132,10 @@ async fn callers_are_refused(version: &str) {
     });
     let text = refusal.await;
     if version == OLD {
-        site.alice.post(&format!("/clusters/main/namespaces/{name}/denials"), json!({"text": text})).await.ok();
+        site.alice
+            .post(&format!("/clusters/main/namespaces/{name}/denials"), json!({"text": text}))
+            .await
+            .ok();
     }
     heard(json!({"kind": "namespace_terminating", "cause": {"namespace": name}})).await;
 }
@@ -142,7 +153,8 @@ async fn what_people_are_refused_comes_through_the_audit_log() {
 #[tokio::test]
 async fn what_was_admitted_stands_apart() {
     let (site, cluster) = Site::start().await;
-    let (name, admin, dir) = (site.namespace("apart").await, cluster.admin(), scratch_dir("scheduler").unwrap());
+    let (name, admin, dir) =
+        (site.namespace("apart").await, cluster.admin(), scratch_dir("scheduler").unwrap());
     let config = json!({
         "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", "profiles": [{"schedulerName": name}],
         "clientConnection": {"kubeconfig": cluster.plane.admin_kubeconfig()}, "leaderElection": {"leaderElect": false},
@@ -152,7 +164,12 @@ async fn what_was_admitted_stands_apart() {
     scheduler.arg("--secure-port=0").arg("--config").arg(dir.join("config.json"));
     let _scheduler = Process::spawn("kube-scheduler", scheduler, &dir.join("log")).unwrap();
 
-    admin.run(&format!("label namespace {name} --overwrite pod-security.kubernetes.io/audit=restricted")).await.ok();
+    admin
+        .run(&format!(
+            "label namespace {name} --overwrite pod-security.kubernetes.io/audit=restricted"
+        ))
+        .await
+        .ok();
     let mut idle = deployment(&name, "idle", 2, requesting("cpu", "10m"));
     idle["spec"]["template"]["spec"]["schedulerName"] = name.as_str().into();
     let owner = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "controller": true});
@@ -163,11 +180,16 @@ async fn what_was_admitted_stands_apart() {
     }
     admin.create(idle).await;
     let dry_run = ["create", "--dry-run=server", "-f", "-"];
-    admin.run_with(&dry_run, &pod(&name, "root", privileged()).to_string()).await.refused("violates PodSecurity");
+    admin
+        .run_with(&dry_run, &pod(&name, "root", privileged()).to_string())
+        .await
+        .refused("violates PodSecurity");
 
     let top = format!("RoleBinding/{}", binding["name"].as_str().unwrap());
-    let waiting =
-        site.alice.finds("/denials?outcome=not_running", json!({"kind": "unschedulable", "workload": top})).await;
+    let waiting = site
+        .alice
+        .finds("/denials?outcome=not_running", json!({"kind": "unschedulable", "workload": top}))
+        .await;
     let noted = json!({"kind": "pod_security", "cause": {"level": "restricted"}});
     site.ships_until(cluster, &name, "/denials?outcome=audited", noted).await;
     assert_eq!(site.alice.items("/denials").await, [Value::Null; 0]);

@@ -10,30 +10,39 @@ use crate::support::{
 };
 
 async fn request(api: &Api, denial: &Value) -> Value {
-    api.post(&format!("/denials/{}/request", denial["id"]), json!({"reason": "It is stuck"})).await.ok()
+    api.post(&format!("/denials/{}/request", denial["id"]), json!({"reason": "It is stuck"}))
+        .await
+        .ok()
 }
 
 async fn a_stuck_deployment_gets_all_its_pods(version: &str) {
     let (site, cluster) = Site::on(version).await;
     let (name, alice) = (site.namespace("stuck").await, cluster.user("alice", &[]));
     site.set_budget(json!({"requests.cpu": "2"})).await;
-    // The message names only the CPU. Eight pods and two of surge also pass the memory, by its default limit too.
+    // The message names only the CPU. Eight pods and two of surge also pass the memory, by its
+    // default limit too.
     let size = json!({"resources": {"requests": {"cpu": "400m", "memory": "256Mi"}}});
     alice.create(deployment(&name, "web", 8, size)).await;
-    // Its controller tries again after 5, 10 and 20 seconds. Between the last two, only Leasehold can wake it.
+    // Its controller tries again after 5, 10 and 20 seconds. Between the last two, only Leasehold
+    // can wake it.
     let backed_off = tokio::time::sleep(std::time::Duration::from_secs(12));
-    let short = json!({"kind": "quota", "remedy": {"kind": "budget", "budget": {"requests.cpu": "4"}}});
+    let short =
+        json!({"kind": "quota", "remedy": {"kind": "budget", "budget": {"requests.cpu": "4"}}});
     let denial = site.alice.finds("/denials", short).await;
     let budget = request(&site.carol, &denial).await;
     assert_eq!(request(&site.alice, &denial).await["id"], budget["id"]);
     site.app.grant(&budget).await;
 
     let quota = request(&site.carol, &denial).await;
-    assert_eq!(quota["quota"], json!({"requests.cpu": "4", "requests.memory": "2.5Gi", "limits.memory": "5Gi"}));
+    assert_eq!(
+        quota["quota"],
+        json!({"requests.cpu": "4", "requests.memory": "2.5Gi", "limits.memory": "5Gi"})
+    );
     assert_eq!(quota["warnings"], json!([]));
     backed_off.await;
     site.app.grant(&quota).await;
-    let deployed = alice.sees(&format!("-n {name} deployment web"), json!({"status": {"replicas": 8}})).await;
+    let deployed =
+        alice.sees(&format!("-n {name} deployment web"), json!({"status": {"replicas": 8}})).await;
     assert_eq!(deployed["metadata"]["generation"], 1);
     let path = format!("/denials/{}", denial["id"]);
     site.alice.sees(&path, json!({"state": "resolved", "request": quota["id"]})).await;
@@ -47,7 +56,10 @@ async fn a_stuck_deployment_gets_all_its_pods(version: &str) {
 
 #[tokio::test]
 async fn a_quota_covers_every_replica_and_resource_once_the_budget_does() {
-    tokio::join!(a_stuck_deployment_gets_all_its_pods(NEW), a_stuck_deployment_gets_all_its_pods(OLD));
+    tokio::join!(
+        a_stuck_deployment_gets_all_its_pods(NEW),
+        a_stuck_deployment_gets_all_its_pods(OLD)
+    );
 }
 
 #[tokio::test]
@@ -55,20 +67,25 @@ async fn claims_and_jobs_are_measured_too() {
     let (site, cluster) = Site::start().await;
     let (name, alice) = (site.namespace("shapes").await, cluster.user("alice", &[]));
     let mut set = deployment(&name, "db", 3, requesting("cpu", "10m"));
-    (set["kind"], set["spec"]["volumeClaimTemplates"]) = ("StatefulSet".into(), json!([claim(&name, "data", "20Gi")]));
+    (set["kind"], set["spec"]["volumeClaimTemplates"]) =
+        ("StatefulSet".into(), json!([claim(&name, "data", "20Gi")]));
     alice.create(set).await;
     let remedy = json!({"quota": {"requests.storage": "60Gi"}});
     site.alice.finds("/denials", json!({"workload": "StatefulSet/db", "remedy": remedy})).await;
 
     let mut pod = deployment(&name, "x", 1, requesting("cpu", "500m"))["spec"]["template"].take();
     pod["spec"]["restartPolicy"] = "Never".into();
-    pod["spec"]["initContainers"] = json!([{"name": "first", "image": "i", "resources": {"requests": {"cpu": "2"}}}]);
+    pod["spec"]["initContainers"] =
+        json!([{"name": "first", "image": "i", "resources": {"requests": {"cpu": "2"}}}]);
     let spec = json!({"schedule": "0 0 29 2 *", "jobTemplate": {"spec": {"parallelism": 2, "template": pod}}});
     let metadata = json!({"name": "nightly", "namespace": name});
     alice.create(json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": metadata, "spec": spec})).await;
     cluster.admin().run(&format!("-n {name} create job by-hand --from=cronjob/nightly")).await.ok();
     site.alice
-        .finds("/denials", json!({"workload": "CronJob/nightly", "remedy": {"quota": {"requests.cpu": "4"}}}))
+        .finds(
+            "/denials",
+            json!({"workload": "CronJob/nightly", "remedy": {"quota": {"requests.cpu": "4"}}}),
+        )
         .await;
 }
 
@@ -78,7 +95,8 @@ async fn an_operator_that_lacks_three_rights_ends_up_with_exactly_those() {
     let (name, admin) = (site.namespace("operated").await, cluster.admin());
     admin.run(&format!("-n {name} create serviceaccount operator")).await.ok();
     let operator = cluster.user(&format!("system:serviceaccount:{name}:operator"), &[]);
-    let work = ["get secrets", "get deployments", "create configmap state"].map(|call| format!("-n {name} {call}"));
+    let work = ["get secrets", "get deployments", "create configmap state"]
+        .map(|call| format!("-n {name} {call}"));
     let rights = async || operator.run(&format!("-n {name} auth can-i --list")).await.ok();
     let before = rights().await;
     for call in &work {
@@ -86,11 +104,16 @@ async fn an_operator_that_lacks_three_rights_ends_up_with_exactly_those() {
     }
     operator.run("get pods --all-namespaces").await.refused("at the cluster scope");
 
-    let everywhere = site.ships_until(cluster, &name, "/denials", json!({"cause": {"namespace": null}})).await;
-    let refusal = site.alice.post(&format!("/denials/{}/request", everywhere["id"]), json!({})).await;
+    let everywhere =
+        site.ships_until(cluster, &name, "/denials", json!({"cause": {"namespace": null}})).await;
+    let refusal =
+        site.alice.post(&format!("/denials/{}/request", everywhere["id"]), json!({})).await;
     refusal.refused(409, "Set its watch namespaces instead");
     let denial = site.alice.finds("/denials", json!({"cause": {"resource": "configmaps"}})).await;
-    assert_includes(&denial["remedy"], json!({"kind": "permission", "risks": [{"code": "read_secrets"}]}));
+    assert_includes(
+        &denial["remedy"],
+        json!({"kind": "permission", "risks": [{"code": "read_secrets"}]}),
+    );
     site.app.grant(&request(&site.alice, &denial).await).await;
 
     operator.gains(&format!("list secrets -n {name}")).await;
@@ -98,31 +121,50 @@ async fn an_operator_that_lacks_three_rights_ends_up_with_exactly_those() {
         operator.run(call).await.ok();
     }
     let words = |table: String| {
-        table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>()
+        table
+            .lines()
+            .map(|row| row.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect::<Vec<_>>()
     };
     let (before, mut gained) = (words(before), words(rights().await));
     gained.retain(|row| !before.contains(row));
     gained.sort();
-    assert_eq!(gained, ["configmaps [] [] [create]", "deployments.apps [] [] [list]", "secrets [] [] [list]"]);
-    site.alice.until("/denials?state=resolved", |page| page["items"].as_array().unwrap().len() == 3).await;
+    assert_eq!(
+        gained,
+        ["configmaps [] [] [create]", "deployments.apps [] [] [list]", "secrets [] [] [list]"]
+    );
+    site.alice
+        .until("/denials?state=resolved", |page| page["items"].as_array().unwrap().len() == 3)
+        .await;
 }
 
 #[tokio::test]
 async fn an_approver_is_told_when_a_request_rests_on_a_pasted_log() {
     let (site, _) = Site::start().await;
-    let (name, path) = (site.namespace("pasted").await, |name: &str| format!("{}/denials", at(name)));
+    let (name, path) =
+        (site.namespace("pasted").await, |name: &str| format!("{}/denials", at(name)));
     let log = |user: &str| json!({"text": format!(r#"User "{user}" cannot list resource "pods" in API group "" in the namespace "{name}""#)});
-    site.carol.post(&path(&name), json!({"text": "all is well"})).await.refused_at(422, "text", "holds no denial");
+    site.carol.post(&path(&name), json!({"text": "all is well"})).await.refused_at(
+        422,
+        "text",
+        "holds no denial",
+    );
     site.carol.post(&path(&name), log("dave")).await.ok();
     let filed = site.carol.post(&path(&name), log("dave")).await.ok()["items"][0].take();
-    assert_includes(&filed, json!({"count": 1, "sources": ["pasted"], "remedy": {"kind": "access", "role": "view"}}));
+    assert_includes(
+        &filed,
+        json!({"count": 1, "sources": ["pasted"], "remedy": {"kind": "access", "role": "view"}}),
+    );
     let made = request(&site.carol, &filed).await;
     assert_has(&site.app.admin.reread(&made).await["warnings"], "rests on a pasted log");
 
     site.app.admin.ship(lines(&[forbidden("bob", "list", "pods", &name)])).await.ok();
     let confirmed = site.carol.post(&path(&name), log("bob")).await.ok()["items"][0].take();
     assert_eq!(confirmed["sources"], json!(["audit", "pasted"]));
-    assert_eq!(request(&site.carol, &confirmed).await["warnings"], json!(["This grant has no end."]));
+    assert_eq!(
+        request(&site.carol, &confirmed).await["warnings"],
+        json!(["This grant has no end."])
+    );
 }
 
 async fn a_guardrail_is_lifted(version: &str) {

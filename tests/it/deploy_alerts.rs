@@ -1,4 +1,5 @@
-//! The alert rules in a real Prometheus, on a real server's metrics with one figure changed at a time.
+//! The alert rules in a real Prometheus, on a real server's metrics with one figure changed at a
+//! time.
 
 use std::{
     collections::BTreeSet,
@@ -48,12 +49,18 @@ struct Prometheus {
 
 impl Prometheus {
     async fn start() -> Prometheus {
-        let (listener, shown) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(String::new())));
-        let (target, data) = (listener.local_addr().unwrap().to_string(), web::Data::from(shown.clone()));
+        let (listener, shown) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(String::new())));
+        let (target, data) =
+            (listener.local_addr().unwrap().to_string(), web::Data::from(shown.clone()));
         let show = async |shown: web::Data<Mutex<String>>| {
-            HttpResponse::Ok().content_type("application/openmetrics-text").body(shown.lock().unwrap().clone())
+            HttpResponse::Ok()
+                .content_type("application/openmetrics-text")
+                .body(shown.lock().unwrap().clone())
         };
-        let server = HttpServer::new(move || App::new().app_data(data.clone()).default_service(web::to(show)));
+        let server = HttpServer::new(move || {
+            App::new().app_data(data.clone()).default_service(web::to(show))
+        });
         tokio::spawn(server.workers(1).disable_signals().listen(listener).unwrap().run());
 
         let config = json!({
@@ -68,20 +75,30 @@ impl Prometheus {
         let mut process = Process::spawn("prometheus", command, &dir.join("log")).unwrap();
         let (client, url) = (http().build().unwrap(), format!("http://{address}"));
         let ready = format!("{url}/-/ready");
-        let answers = || async { client.get(&ready).send().await.is_ok_and(|reply| reply.status().is_success()) };
+        let answers = || async {
+            client.get(&ready).send().await.is_ok_and(|reply| reply.status().is_success())
+        };
         process.wait_until(answers).await.unwrap();
         Prometheus { url, shown, _process: process }
     }
 
-    /// Waits until `metrics` raise exactly these alerts, and returns their summaries. One that is pending counts.
+    /// Waits until `metrics` raise exactly these alerts, and returns their summaries. One that is
+    /// pending counts.
     async fn raises(&self, metrics: impl AsyncFn() -> String, wanted: &[&str]) -> String {
         eventually(&format!("the alerts are {wanted:?}"), async || {
             let page = metrics().await;
             *self.shown.lock().unwrap() = page;
-            let reply: Value = serde_json::from_str(&fetch(&format!("{}/api/v1/alerts", self.url)).await).unwrap();
+            let reply: Value =
+                serde_json::from_str(&fetch(&format!("{}/api/v1/alerts", self.url)).await).unwrap();
             let alerts = items(&reply["data"]["alerts"]);
-            let fits = alerts.iter().map(|alert| text(&alert["labels"]["alertname"])).eq(wanted.iter().copied());
-            let summaries = alerts.iter().map(|alert| text(&alert["annotations"]["summary"])).collect::<String>();
+            let fits = alerts
+                .iter()
+                .map(|alert| text(&alert["labels"]["alertname"]))
+                .eq(wanted.iter().copied());
+            let summaries = alerts
+                .iter()
+                .map(|alert| text(&alert["annotations"]["summary"]))
+                .collect::<String>();
             if fits { Ok(summaries) } else { Err(reply.to_string()) }
         })
         .await
@@ -97,7 +114,10 @@ async fn each_fault_raises_its_own_alert_and_a_healthy_server_none() {
     let (prometheus, (site, _)) = tokio::join!(Prometheus::start(), Site::start());
     let real = async || fetch(&format!("{}/metrics", site.app.url)).await;
 
-    assert_has(prometheus.raises(async || "# EOF\n".into(), &["LeaseholdDown"]).await, "No replica answers");
+    assert_has(
+        prometheus.raises(async || "# EOF\n".into(), &["LeaseholdDown"]).await,
+        "No replica answers",
+    );
     prometheus.raises(&real, &[]).await;
     for (metric, value, alert, words) in FAULTS {
         let line = Regex::new(&format!(r"(?m)^(leasehold_{metric}(\{{.*\}})?) \d+$")).unwrap();
@@ -114,6 +134,10 @@ async fn each_fault_raises_its_own_alert_and_a_healthy_server_none() {
 
     let file = yaml::read(&fs::read_to_string(RULES).unwrap()).unwrap().remove(0);
     let rules = items(&file["groups"]).iter().flat_map(|group| items(&group["rules"]));
-    let tried = FAULTS.iter().map(|fault| fault.2).chain(["LeaseholdDown", "LeaseholdServerErrors"]);
-    assert_eq!(rules.map(|rule| text(&rule["alert"])).collect::<BTreeSet<_>>(), tried.collect::<BTreeSet<_>>());
+    let tried =
+        FAULTS.iter().map(|fault| fault.2).chain(["LeaseholdDown", "LeaseholdServerErrors"]);
+    assert_eq!(
+        rules.map(|rule| text(&rule["alert"])).collect::<BTreeSet<_>>(),
+        tried.collect::<BTreeSet<_>>()
+    );
 }

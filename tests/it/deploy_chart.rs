@@ -1,4 +1,5 @@
-//! The Helm chart on real API servers. No pod runs there, so a real server stands in, with the pod's settings.
+//! The Helm chart on real API servers. No pod runs there, so a real server stands in, with the
+//! pod's settings.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
@@ -28,7 +29,11 @@ const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/helm");
 /// `line` is split at its spaces. Without a cluster, Helm has no kubeconfig.
 async fn helm(line: &str, values: Option<Value>, cluster: Option<&Cluster>) -> Ran {
     let mut command = Command::new(install(&["kubernetes-helm"]).await.unwrap().bin("helm"));
-    command.env_clear().env("HOME", scratch_dir("helm").unwrap()).current_dir(CHART).args(line.split(' '));
+    command
+        .env_clear()
+        .env("HOME", scratch_dir("helm").unwrap())
+        .current_dir(CHART)
+        .args(line.split(' '));
     command.envs(cluster.map(|cluster| ("KUBECONFIG", cluster.plane.admin_kubeconfig())));
     command.args(values.is_some().then_some("--values=-"));
     run(&mut command, &values.unwrap_or_default().to_string()).await
@@ -37,8 +42,7 @@ async fn helm(line: &str, values: Option<Value>, cluster: Option<&Cluster>) -> R
 /// The values that are required, with `more` over them.
 fn values(more: Value) -> Option<Value> {
     let secret = json!({"existingSecret": "mine"});
-    let mut values =
-        json!({"image": {"repository": "example.invalid/leasehold"}, "database": secret, "secretKey": secret});
+    let mut values = json!({"image": {"repository": "example.invalid/leasehold"}, "database": secret, "secretKey": secret});
     json_patch::merge(&mut values, &more);
     Some(values)
 }
@@ -64,7 +68,10 @@ async fn values_that_are_missing_or_wrong_are_refused_by_name() {
     for (more, reason) in [
         (json!({"image": null}), "Set image.repository"),
         (json!({"database": null}), "Set one of database.existingSecret and database.url"),
-        (json!({"database": {"url": "postgres://db/leasehold"}}), "Set one of database.existingSecret"),
+        (
+            json!({"database": {"url": "postgres://db/leasehold"}}),
+            "Set one of database.existingSecret",
+        ),
         (json!({"secretKey": null}), "Set one of secretKey.existingSecret and secretKey.value"),
         (json!({"ingress": {"enabled": true}}), "Set ingress.host"),
         (json!({"serviceAccount": {"create": false}}), "Set serviceAccount.name"),
@@ -73,7 +80,9 @@ async fn values_that_are_missing_or_wrong_are_refused_by_name() {
     ] {
         template(more).await.refused(reason);
     }
-    for (section, field, reason) in [("secretKey", "value", "64 hex digits"), ("database", "url", "postgres://")] {
+    for (section, field, reason) in
+        [("secretKey", "value", "64 hex digits"), ("database", "url", "postgres://")]
+    {
         let ran = template(json!({section: {"existingSecret": null, field: "hunter2"}})).await;
         assert!(!ran.stderr.contains("hunter2"), "{ran:?}");
         ran.refused(reason);
@@ -82,22 +91,31 @@ async fn values_that_are_missing_or_wrong_are_refused_by_name() {
 
 #[tokio::test]
 async fn the_chart_has_the_programs_role_and_version_and_the_images_user() {
-    let (chart, own) = (render(json!({})).await, leasehold(&["cluster", "manifest"], "").await.ok());
+    let (chart, own) =
+        (render(json!({})).await, leasehold(&["cluster", "manifest"], "").await.ok());
     let own = yaml::read(&own).unwrap();
     assert_eq!(of_kind(&chart, "ClusterRole")["rules"], of_kind(&own, "ClusterRole")["rules"]);
-    assert_eq!(of_kind(&chart, "ClusterRoleBinding")["subjects"], of_kind(&own, "ClusterRoleBinding")["subjects"]);
+    assert_eq!(
+        of_kind(&chart, "ClusterRoleBinding")["subjects"],
+        of_kind(&own, "ClusterRoleBinding")["subjects"]
+    );
     assert!(of_kind(&chart, "Secret").is_null());
 
     let pod = &of_kind(&chart, "Deployment")["spec"]["template"]["spec"];
-    assert_eq!(pod["containers"][0]["image"], concat!("example.invalid/leasehold:", env!("CARGO_PKG_VERSION")));
-    assert_has(include_str!("../../Dockerfile"), &format!("\nUSER {}:", pod["securityContext"]["runAsUser"]));
+    assert_eq!(
+        pod["containers"][0]["image"],
+        concat!("example.invalid/leasehold:", env!("CARGO_PKG_VERSION"))
+    );
+    assert_has(
+        include_str!("../../Dockerfile"),
+        &format!("\nUSER {}:", pod["securityContext"]["runAsUser"]),
+    );
     assert_eq!(pod["containers"][0]["readinessProbe"]["httpGet"]["path"], "/healthz");
 }
 
 #[tokio::test]
 async fn optional_parts_follow_their_values() {
-    let secret =
-        json!({"name": "LEASEHOLD_LOG_FORMAT", "valueFrom": {"secretKeyRef": {"name": "mine", "key": "format"}}});
+    let secret = json!({"name": "LEASEHOLD_LOG_FORMAT", "valueFrom": {"secretKeyRef": {"name": "mine", "key": "format"}}});
     let chart = render(json!({
         "webhook": {"enabled": false}, "rbac": {"create": false}, "kubeconfig": {"existingSecret": "fleet"},
         "ingress": {"enabled": true, "host": "leasehold.example.com"},
@@ -113,15 +131,21 @@ async fn optional_parts_follow_their_values() {
         {"name": "LEASEHOLD_PUBLIC_URL", "value": "https://leasehold.example.com"}, secret,
     ]);
     let container = json!({"env": env, "readinessProbe": {"httpGet": {"path": "/readyz"}}});
-    assert_includes(pod, json!({"containers": [container], "volumes": [{"secret": {"secretName": "fleet"}}]}));
+    assert_includes(
+        pod,
+        json!({"containers": [container], "volumes": [{"secret": {"secretName": "fleet"}}]}),
+    );
 
     let rules = yaml::read(include_str!("../../deploy/helm/alerts.yaml")).unwrap().remove(0);
     assert_includes(
         of_kind(&chart, "PrometheusRule"),
         json!({"metadata": {"labels": {"release": "metrics"}}, "spec": rules}),
     );
-    let selector = of_kind(&chart, "ServiceMonitor")["spec"]["selector"]["matchLabels"].as_object().unwrap();
-    let selected = |object: &&Value| selector.iter().all(|(key, value)| object["metadata"]["labels"][key] == *value);
+    let selector =
+        of_kind(&chart, "ServiceMonitor")["spec"]["selector"]["matchLabels"].as_object().unwrap();
+    let selected = |object: &&Value| {
+        selector.iter().all(|(key, value)| object["metadata"]["labels"][key] == *value)
+    };
     let scraped = chart.iter().filter(selected).cloned().collect::<Value>();
     assert_includes(
         &scraped,
@@ -135,10 +159,18 @@ fn only_a_services_host_becomes_a_reference() {
         let at = Address { url: url.into(), authorities: String::new() };
         mutating("site", &at, &Default::default())["webhooks"][0]["clientConfig"].take()
     };
-    let service = json!({"name": "hooks", "namespace": "home", "port": 443, "path": "/mutate/site"});
+    let service =
+        json!({"name": "hooks", "namespace": "home", "port": 443, "path": "/mutate/site"});
     assert_includes(&client("https://hooks.home.svc"), json!({"service": service, "url": null}));
-    for url in ["https://hooks.example.com", "https://hooks.home.svc.example.com", "https://127.0.0.1:8443"] {
-        assert_includes(&client(url), json!({"service": null, "url": format!("{url}/mutate/site")}));
+    for url in [
+        "https://hooks.example.com",
+        "https://hooks.home.svc.example.com",
+        "https://127.0.0.1:8443",
+    ] {
+        assert_includes(
+            &client(url),
+            json!({"service": null, "url": format!("{url}/mutate/site")}),
+        );
     }
 }
 
@@ -148,9 +180,10 @@ async fn environment(root: &Kubectl, home: &str, pod: &Value) -> BTreeMap<String
     for variable in items(&pod["spec"]["containers"][0]["env"]) {
         let source = &variable["valueFrom"]["secretKeyRef"];
         let value = match source["name"].as_str() {
-            Some(secret) => {
-                decoded(&root.get(&format!("-n {home} secret {secret}")).await["data"][text(&source["key"])])
-            }
+            Some(secret) => decoded(
+                &root.get(&format!("-n {home} secret {secret}")).await["data"]
+                    [text(&source["key"])],
+            ),
             None => text(&variable["value"]).into(),
         };
         found.insert(text(&variable["name"]).to_owned(), value);
@@ -158,16 +191,32 @@ async fn environment(root: &Kubectl, home: &str, pod: &Value) -> BTreeMap<String
     found
 }
 
-/// Writes into `dir` what a kubelet would mount: the chart's kubeconfig, and its account's token and authority.
+/// Writes into `dir` what a kubelet would mount: the chart's kubeconfig, and its account's token
+/// and authority.
 async fn mount(root: &Kubectl, home: &str, pod: &Value, authority: &str, dir: &Path) {
-    let path = format!("/api/v1/namespaces/{home}/serviceaccounts/{}/token", text(&pod["spec"]["serviceAccountName"]));
-    let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}});
-    let issued = root.run_with(&["create", "--raw", &path, "-f", "-"], &request.to_string()).await.ok();
-    fs::write(dir.join("token"), text(&serde_json::from_str::<Value>(&issued).unwrap()["status"]["token"])).unwrap();
+    let path = format!(
+        "/api/v1/namespaces/{home}/serviceaccounts/{}/token",
+        text(&pod["spec"]["serviceAccountName"])
+    );
+    let request =
+        json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}});
+    let issued =
+        root.run_with(&["create", "--raw", &path, "-f", "-"], &request.to_string()).await.ok();
+    fs::write(
+        dir.join("token"),
+        text(&serde_json::from_str::<Value>(&issued).unwrap()["status"]["token"]),
+    )
+    .unwrap();
     fs::write(dir.join("ca.crt"), authority).unwrap();
-    let map = root.get(&format!("-n {home} configmap {}", text(&pod["spec"]["volumes"][0]["configMap"]["name"]))).await;
+    let map = root
+        .get(&format!(
+            "-n {home} configmap {}",
+            text(&pod["spec"]["volumes"][0]["configMap"]["name"])
+        ))
+        .await;
     for (name, content) in map["data"].as_object().unwrap() {
-        let content = text(content).replace("/var/run/secrets/kubernetes.io/serviceaccount", dir.to_str().unwrap());
+        let content = text(content)
+            .replace("/var/run/secrets/kubernetes.io/serviceaccount", dir.to_str().unwrap());
         fs::write(dir.join(name), content).unwrap();
     }
 }
@@ -189,17 +238,30 @@ async fn install_use_and_uninstall(version: &str) {
         "ingress": {"enabled": true, "host": "leasehold.example.com", "className": "public", "tlsSecret": "tls"},
         "networkPolicy": {"enabled": true, "webhookFrom": [{"ipBlock": {"cidr": "127.0.0.0/8"}}]},
     }));
-    let notes = helm(&format!("install leasehold . --namespace={home}"), chosen, Some(cluster)).await.ok();
+    let notes =
+        helm(&format!("install leasehold . --namespace={home}"), chosen, Some(cluster)).await.ok();
     assert_has(notes, &format!("kubectl label namespace {home} leasehold.dev/system=true"));
-    let pod = root.sees(&format!("-n {home} pods"), json!({"items": [{}, {}]})).await["items"][0].take();
-    root.sees(&format!("-n {home} poddisruptionbudget leasehold"), json!({"status": {"expectedPods": 2}})).await;
+    let pod =
+        root.sees(&format!("-n {home} pods"), json!({"items": [{}, {}]})).await["items"][0].take();
+    root.sees(
+        &format!("-n {home} poddisruptionbudget leasehold"),
+        json!({"status": {"expectedPods": 2}}),
+    )
+    .await;
     let ingress = root.get(&format!("-n {home} ingress leasehold")).await;
     let first = &ingress["spec"]["rules"][0]["http"]["paths"][0];
     assert_eq!(first["path"], "/metrics");
     assert_has(&first["backend"], "leasehold-nowhere");
-    for (name, selects) in [("leasehold", true), ("leasehold-webhook", true), ("leasehold-nowhere", false)] {
-        let selector = root.get(&format!("-n {home} service {name}")).await["spec"]["selector"].take();
-        let fits = selector.as_object().unwrap().iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value);
+    for (name, selects) in
+        [("leasehold", true), ("leasehold-webhook", true), ("leasehold-nowhere", false)]
+    {
+        let selector =
+            root.get(&format!("-n {home} service {name}")).await["spec"]["selector"].take();
+        let fits = selector
+            .as_object()
+            .unwrap()
+            .iter()
+            .all(|(key, value)| pod["metadata"]["labels"][key] == *value);
         assert_eq!(fits, selects, "{name}");
     }
 
@@ -207,13 +269,18 @@ async fn install_use_and_uninstall(version: &str) {
     let help = leasehold(&["serve", "--help"], "").await.ok();
     // That one has no flag. The log shows below that it is read.
     for name in settings.keys().filter(|name| *name != "LEASEHOLD_LOG_FORMAT") {
-        assert!(help.contains(&format!("[env: {name}=")) || help.contains(&format!("[env: {name}]")), "{name}");
+        assert!(
+            help.contains(&format!("[env: {name}=")) || help.contains(&format!("[env: {name}]")),
+            "{name}"
+        );
     }
     mount(&root, &home, &pod, &decoded(&endpoint["certificate-authority-data"]), &dir).await;
     let mounted = text(&pod["spec"]["containers"][0]["volumeMounts"][0]["mountPath"]);
     let kubeconfig = settings["LEASEHOLD_KUBECONFIG"].replace(mounted, dir.to_str().unwrap());
-    // Services get loopback addresses on these clusters, so the server can listen on the webhook's own.
-    let address = root.get(&format!("-n {home} service leasehold-webhook")).await["spec"]["clusterIP"].take();
+    // Services get loopback addresses on these clusters, so the server can listen on the webhook's
+    // own.
+    let address =
+        root.get(&format!("-n {home} service leasehold-webhook")).await["spec"]["clusterIP"].take();
     settings.insert("LEASEHOLD_WEBHOOK_LISTEN".into(), format!("{}:{port}", text(&address)));
     settings.insert("LEASEHOLD_KUBECONFIG".into(), kubeconfig);
     settings.remove("LEASEHOLD_LISTEN");
@@ -223,9 +290,16 @@ async fn install_use_and_uninstall(version: &str) {
     site.app.resume().await;
     assert_has(site.app.log(), r#""message":"serving""#);
 
-    let registered = site.app.admin.post("/clusters", json!({"name": "main", "context": "in-cluster"})).await.ok();
-    let name = site.namespace_on(cluster, json!({"pod_defaults": {"labels": {"tier": "shared"}}})).await;
-    root.comes_to(&service(&name, "open", json!({"type": "NodePort"})), Some("no-node-ports")).await;
+    let registered = site
+        .app
+        .admin
+        .post("/clusters", json!({"name": "main", "context": "in-cluster"}))
+        .await
+        .ok();
+    let name =
+        site.namespace_on(cluster, json!({"pod_defaults": {"labels": {"tier": "shared"}}})).await;
+    root.comes_to(&service(&name, "open", json!({"type": "NodePort"})), Some("no-node-ports"))
+        .await;
     eventually("the webhook gives a pod its defaults", async || {
         let pod = workloads::pod(&name, "plain", json!({})).to_string();
         let ran = root.run_with(&["create", "--dry-run=server", "-o=yaml", "-f", "-"], &pod).await;

@@ -28,22 +28,35 @@ async fn compose_config(settings: &str) -> Ran {
     let dir = scratch_dir("compose").unwrap();
     fs::copy(Path::new(ROOT).join("docker-compose.yml"), dir.join("docker-compose.yml")).unwrap();
     fs::write(dir.join(".env"), settings).unwrap();
-    let mut command = Command::new(install(&["docker-compose>=2.24"]).await.unwrap().bin("docker-compose"));
-    run(command.env_clear().env("HOME", &dir).current_dir(&dir).args(["config", "--format=json"]), "").await
+    let mut command =
+        Command::new(install(&["docker-compose>=2.24"]).await.unwrap().bin("docker-compose"));
+    run(
+        command.env_clear().env("HOME", &dir).current_dir(&dir).args(["config", "--format=json"]),
+        "",
+    )
+    .await
 }
 
 #[tokio::test]
 async fn compose_has_no_default_secret() {
-    compose_config("POSTGRES_PASSWORD=p").await.refused("required variable LEASEHOLD_SECRET_KEY is missing");
-    compose_config("LEASEHOLD_SECRET_KEY=k").await.refused("required variable POSTGRES_PASSWORD is missing");
-    compose_config("LEASEHOLD_SECRET_KEY=k\nPOSTGRES_PASSWORD=").await.refused("POSTGRES_PASSWORD is missing");
+    compose_config("POSTGRES_PASSWORD=p")
+        .await
+        .refused("required variable LEASEHOLD_SECRET_KEY is missing");
+    compose_config("LEASEHOLD_SECRET_KEY=k")
+        .await
+        .refused("required variable POSTGRES_PASSWORD is missing");
+    compose_config("LEASEHOLD_SECRET_KEY=k\nPOSTGRES_PASSWORD=")
+        .await
+        .refused("POSTGRES_PASSWORD is missing");
 }
 
 #[tokio::test]
 async fn compose_gives_the_server_its_settings_and_a_way_into_postgres() {
-    let mut url = Url::parse(&shared_postgres().await.database(&unique("compose")).await.unwrap()).unwrap();
+    let mut url =
+        Url::parse(&shared_postgres().await.database(&unique("compose")).await.unwrap()).unwrap();
     let password = url.password().unwrap().to_owned();
-    let settings = format!("POSTGRES_PASSWORD={password}\nLEASEHOLD_SECRET_KEY=k\nLEASEHOLD_LOG_FORMAT=json");
+    let settings =
+        format!("POSTGRES_PASSWORD={password}\nLEASEHOLD_SECRET_KEY=k\nLEASEHOLD_LOG_FORMAT=json");
     let config: Value = serde_json::from_str(&compose_config(&settings).await.ok()).unwrap();
     let (server, postgres) = (&config["services"]["leasehold"], &config["services"]["postgres"]);
     assert_includes(
@@ -56,13 +69,21 @@ async fn compose_gives_the_server_its_settings_and_a_way_into_postgres() {
     );
     assert_has(&server["healthcheck"]["test"], ":8080/readyz");
     assert_has(&postgres["healthcheck"]["test"], "pg_isready");
-    assert_includes(postgres, json!({"environment": {"POSTGRES_PASSWORD": password}, "ports": null}));
+    assert_includes(
+        postgres,
+        json!({"environment": {"POSTGRES_PASSWORD": password}, "ports": null}),
+    );
 
     // The password is not in the URL, so the program must find it in the environment.
     url.set_password(None).unwrap();
-    let environment = server["environment"].as_object().unwrap().iter().map(|(name, value)| (name, text(value)));
+    let environment =
+        server["environment"].as_object().unwrap().iter().map(|(name, value)| (name, text(value)));
     let mut command = Command::new(LEASEHOLD);
-    command.env_clear().envs(environment).env("DATABASE_URL", url.as_str()).args(["bootstrap", "admin"]);
+    command
+        .env_clear()
+        .envs(environment)
+        .env("DATABASE_URL", url.as_str())
+        .args(["bootstrap", "admin"]);
     assert_has(run(&mut command, PASSWORD).await.ok(), "Created the admin");
 }
 
@@ -80,8 +101,10 @@ fn copy(from: &Path, to: &Path) -> Vec<PathBuf> {
 #[tokio::test]
 async fn the_images_context_holds_all_that_the_build_reads() {
     let context = scratch_dir("context").unwrap();
-    let kept = include_str!("../../.dockerignore").lines().filter_map(|line| line.strip_prefix('!'));
-    let sources: Vec<_> = kept.flat_map(|name| copy(&Path::new(ROOT).join(name), &context.join(name))).collect();
+    let kept =
+        include_str!("../../.dockerignore").lines().filter_map(|line| line.strip_prefix('!'));
+    let sources: Vec<_> =
+        kept.flat_map(|name| copy(&Path::new(ROOT).join(name), &context.join(name))).collect();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["metadata", "--no-deps", "--offline", "--format-version=1", "--manifest-path"]);
     assert_has(run(cargo.arg(context.join("Cargo.toml")), "").await.ok(), "build.rs");
@@ -94,17 +117,28 @@ async fn the_images_context_holds_all_that_the_build_reads() {
     let beside = Regex::new(r#"include_(?:str|bytes)!\("([^"]+)""#).unwrap();
     let at_root = Regex::new(r#"(?:#\[folder = "|rerun-if-changed=|/src/)([\w./]+)"#).unwrap();
     let mut read = vec![context.join("templates"), context.join("Cargo.lock")];
-    let copied = named(&at_root, dockerfile).into_iter().filter(|path| !path.starts_with("target/"));
+    let copied =
+        named(&at_root, dockerfile).into_iter().filter(|path| !path.starts_with("target/"));
     read.extend(copied.map(|path| context.join(path)));
-    for file in sources.iter().filter(|file| file.starts_with(context.join("server")) || file.ends_with("build.rs")) {
+    for file in sources
+        .iter()
+        .filter(|file| file.starts_with(context.join("server")) || file.ends_with("build.rs"))
+    {
         let source = fs::read_to_string(file).unwrap();
         // Unit tests are not built, and may read fixtures.
-        let built =
-            if file.ends_with("tests.rs") { "" } else { source.split("#[cfg(test)]\nmod tests {").next().unwrap() };
+        let built = if file.ends_with("tests.rs") {
+            ""
+        } else {
+            source.split("#[cfg(test)]\nmod tests {").next().unwrap()
+        };
         read.extend(named(&beside, built).iter().map(|path| file.with_file_name(path)));
         read.extend(named(&at_root, built).iter().map(|path| context.join(path)));
     }
-    assert!(["migrations", "resources.yaml"].iter().all(|name| read.iter().any(|path| path.ends_with(name))));
+    assert!(
+        ["migrations", "resources.yaml"]
+            .iter()
+            .all(|name| read.iter().any(|path| path.ends_with(name)))
+    );
     read.retain(|path| !path.exists());
     assert!(read.is_empty(), ".dockerignore leaves out {read:?}");
 }

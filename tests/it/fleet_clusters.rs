@@ -3,13 +3,21 @@
 use leasehold::{domain::yaml, sandbox::scratch_dir};
 use serde_json::json;
 
-use crate::support::{Cluster, NEW, OLD, Pages, Site, TestApp, assert_has, assert_includes, at, eventually};
+use crate::support::{
+    Cluster, NEW, OLD, Pages, Site, TestApp, assert_has, assert_includes, at, eventually,
+};
 
 #[tokio::test]
 async fn the_fleet_shows_each_cluster_and_admins_say_who_may_use_it() {
     let ((site, _), old) = tokio::join!(Site::start(), Cluster::shared(OLD));
     let admin = &site.app.admin;
-    admin.post("/clusters", json!({"name": "old", "kubeconfig": old.account, "tenants": ["payments"]})).await.ok();
+    admin
+        .post(
+            "/clusters",
+            json!({"name": "old", "kubeconfig": old.account, "tenants": ["payments"]}),
+        )
+        .await
+        .ok();
     site.alice.ask_namespace(json!({"cluster": "old"})).await.refused_at(
         422,
         "cluster",
@@ -24,10 +32,17 @@ async fn the_fleet_shows_each_cluster_and_admins_say_who_may_use_it() {
     let form = Pages::of(&site.app.url, "alice").await.get("/requests/new").await;
     assert_eq!(form.attributes("[name=cluster] option", "value"), ["main"]);
     let fleet = admin.items("/fleet").await;
-    for (entry, name, native, count) in [(&fleet[0], "main", true, 2), (&fleet[1], "old", false, 1)] {
-        let cluster = json!({"name": name, "unreachable": null, "capabilities": {"native_policies": native}});
+    for (entry, name, native, count) in [(&fleet[0], "main", true, 2), (&fleet[1], "old", false, 1)]
+    {
+        let cluster =
+            json!({"name": name, "unreachable": null, "capabilities": {"native_policies": native}});
         assert_includes(entry, json!({"cluster": cluster, "namespaces": count, "out_of_sync": 0}));
-        let cpu = entry["resources"].as_array().unwrap().iter().find(|it| it["resource"] == "requests.cpu").unwrap();
+        let cpu = entry["resources"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["resource"] == "requests.cpu")
+            .unwrap();
         assert_includes(cpu, json!({"promised": count.to_string(), "used": "0"}));
     }
     let page = Pages::of(&site.app.url, "admin").await.get("/clusters").await;
@@ -46,7 +61,10 @@ async fn capacity_is_what_schedulable_nodes_give() {
     site.namespace("big").await;
     let admin = &site.app.admin;
     admin.until("/fleet", |fleet| fleet.to_string().contains(r#""capacity":"800m""#)).await;
-    assert_has(Pages::of(&site.app.url, "admin").await.get("/clusters").await.text, "over capacity");
+    assert_has(
+        Pages::of(&site.app.url, "admin").await.get("/clusters").await.text,
+        "over capacity",
+    );
 
     // A cluster that is gone for good is removed only by force.
     cluster.plane.stop_api_server();
@@ -61,8 +79,10 @@ async fn removing_a_cluster_takes_out_its_webhooks_and_leaves_its_namespaces() {
     let (site, cluster) = Site::guarded(OLD).await;
     let (name, root, admin) = (site.namespace("left").await, cluster.admin(), &site.app.admin);
     let id = admin.get("/clusters/main").await.ok()["id"].take();
-    let hooks =
-        format!("get validatingwebhookconfigurations -o name -l leasehold.dev/guarded-by={}", id.as_str().unwrap());
+    let hooks = format!(
+        "get validatingwebhookconfigurations -o name -l leasehold.dev/guarded-by={}",
+        id.as_str().unwrap()
+    );
     eventually("the webhook is there", async || {
         (!root.run(&hooks).await.ok().is_empty()).then_some(()).ok_or(String::new())
     })
@@ -95,19 +115,26 @@ async fn plugins_and_token_files_work_from_the_servers_own_kubeconfig() {
 
     std::fs::write(&token_file, &token).unwrap();
     let exec = json!({"apiVersion": api, "command": "/bin/sh", "args": [plugin], "interactiveMode": "Never"});
-    config["users"] =
-        json!([{"name": "main", "user": {"exec": exec}}, {"name": "file", "user": {"tokenFile": token_file}}]);
-    config["contexts"] =
-        ["main", "file"].map(|name| json!({"name": name, "context": {"cluster": "cluster", "user": name}})).into();
+    config["users"] = json!([{"name": "main", "user": {"exec": exec}}, {"name": "file", "user": {"tokenFile": token_file}}]);
+    config["contexts"] = ["main", "file"]
+        .map(|name| json!({"name": name, "context": {"cluster": "cluster", "user": name}}))
+        .into();
     std::fs::write(&file, config.to_string()).unwrap();
 
     let mut site = TestApp::start().await.with_tenants(cluster).await;
     let admin = site.app.admin.clone();
-    admin.patch("/clusters/main", json!({"context": "main"})).await.refused_at(422, "context", "LEASEHOLD_KUBECONFIG");
+    admin.patch("/clusters/main", json!({"context": "main"})).await.refused_at(
+        422,
+        "context",
+        "LEASEHOLD_KUBECONFIG",
+    );
     site.app.kill();
     site.app.set("LEASEHOLD_KUBECONFIG", file.to_str().unwrap());
     site.app.resume().await;
-    admin.patch("/clusters/main", json!({"context": "other"})).await.refused_at(422, "context", "other");
+    admin
+        .patch("/clusters/main", json!({"context": "other"}))
+        .await
+        .refused_at(422, "context", "other");
     for context in ["main", "file"] {
         admin.patch("/clusters/main", json!({"context": context})).await.ok();
         site.namespace(context).await;

@@ -7,7 +7,9 @@ use tokio::{
     net::TcpStream,
 };
 
-use crate::support::{Api, Cluster, NEW, OLD, Site, TestApp, assert_has, assert_includes, eventually, relay::Relay};
+use crate::support::{
+    Api, Cluster, NEW, OLD, Site, TestApp, assert_has, assert_includes, eventually, relay::Relay,
+};
 
 #[tokio::test]
 async fn a_cluster_that_does_not_answer_holds_up_no_other() {
@@ -47,15 +49,25 @@ async fn a_leader_that_wakes_up_late_leaves_a_newer_revision_alone() {
     let alice = Api::new(&second.url, &site.alice.token);
 
     // The leader reads the namespace for revision 2, and hangs before it has the answer.
-    let reads = || cluster.audit_log(&format!("/namespaces/{name}\",\"verb\":\"get\"")).lines().count();
+    let reads =
+        || cluster.audit_log(&format!("/namespaces/{name}\",\"verb\":\"get\"")).lines().count();
     let before = reads();
     relay.hold_those_that_are_open();
-    second.admin.approve(&alice.ask("quota", &name, json!({"quota": {"pods": 7}})).await.ok()).await.ok();
-    eventually("the leader has asked", async || (reads() > before).then_some(()).ok_or(String::new())).await;
+    second
+        .admin
+        .approve(&alice.ask("quota", &name, json!({"quota": {"pods": 7}})).await.ok())
+        .await
+        .ok();
+    eventually("the leader has asked", async || {
+        (reads() > before).then_some(()).ok_or(String::new())
+    })
+    .await;
     site.app.signal(Signal::SIGSTOP);
 
     second.grant(&alice.ask("quota", &name, json!({"quota": {"pods": 9}})).await.ok()).await;
-    let newer = root.sees(&quota, json!({"spec": {"hard": {"pods": "9"}}, "status": {"hard": {"pods": "9"}}})).await;
+    let newer = root
+        .sees(&quota, json!({"spec": {"hard": {"pods": "9"}}, "status": {"hard": {"pods": "9"}}}))
+        .await;
     let namespace = root.get(&format!("namespace {name}")).await;
     relay.release();
     site.app.signal(Signal::SIGCONT);
@@ -69,7 +81,8 @@ async fn a_leader_that_wakes_up_late_leaves_a_newer_revision_alone() {
 #[tokio::test]
 async fn a_call_that_is_under_way_at_sigterm_is_answered() {
     let app = TestApp::start().await;
-    let (address, body) = (app.url.trim_start_matches("http://"), r#"{"name": "late", "owners": ["admin"]}"#);
+    let (address, body) =
+        (app.url.trim_start_matches("http://"), r#"{"name": "late", "owners": ["admin"]}"#);
     let mut call = TcpStream::connect(address).await.unwrap();
     let head = format!(
         "POST /api/v1/tenants HTTP/1.1\r\nhost: test\r\nauthorization: Bearer {}\r\nexpect: 100-continue\r\n\
@@ -81,7 +94,10 @@ async fn a_call_that_is_under_way_at_sigterm_is_answered() {
     call.read_exact(&mut [0; b"HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
 
     app.signal(Signal::SIGTERM);
-    eventually("no new call is taken", async || TcpStream::connect(address).await.err().ok_or(String::new())).await;
+    eventually("no new call is taken", async || {
+        TcpStream::connect(address).await.err().ok_or(String::new())
+    })
+    .await;
     let mut reply = String::new();
     call.write_all(body.as_bytes()).await.unwrap();
     call.read_to_string(&mut reply).await.unwrap();

@@ -23,7 +23,10 @@ async fn a_difference_is_recorded_and_a_fight_is_shown() {
     let found = json!({"object": "ResourceQuota/leasehold", "fields": [{"path": ["spec", "hard", "pods"], "old": "99", "new": "7"}]});
     site.alice.finds(&drift, found).await;
     site.alice.finds(&drift, json!({"manager": "rival"})).await;
-    assert_includes(&root.get(&quota).await, json!({"metadata": {"annotations": {"theirs": "kept"}}}));
+    assert_includes(
+        &root.get(&quota).await,
+        json!({"metadata": {"annotations": {"theirs": "kept"}}}),
+    );
 
     site.alice.sees(&at(&name), json!({"contested": true})).await;
     site.app.admin.finds("/fleet", json!({"contested": 1, "troubled": [{"name": name}]})).await;
@@ -36,7 +39,8 @@ async fn a_difference_is_recorded_and_a_fight_is_shown() {
 async fn a_paused_namespace_gets_only_revocations() {
     let (site, cluster) = Site::start().await;
     let (name, root, admin) = (site.namespace("paused").await, cluster.admin(), &site.app.admin);
-    let grant = site.change("access", &name, json!({"subject": subject("dave"), "role": "view"})).await;
+    let grant =
+        site.change("access", &name, json!({"subject": subject("dave"), "role": "view"})).await;
     let pages = Pages::of(&site.app.url, "admin").await;
     assert_eq!(pages.post(&format!("{}/pause", at(&name)), "paused=on").await.status, 303);
     site.alice.sees(&at(&name), json!({"state": "paused", "paused_by": "admin"})).await;
@@ -45,7 +49,8 @@ async fn a_paused_namespace_gets_only_revocations() {
     root.run(&format!("delete {limits}")).await.ok();
     let more = site.alice.ask("quota", &name, json!({"quota": {"pods": 7}})).await.ok();
     admin.approve(&more).await.ok();
-    let waiting = admin.until(&format!("/requests/{}", more["id"]), |now| now["error"].is_string()).await;
+    let waiting =
+        admin.until(&format!("/requests/{}", more["id"]), |now| now["error"].is_string()).await;
     assert_has(&waiting["error"], "admin has paused this namespace");
     site.alice.delete(&format!("{}/grants/{}", at(&name), grant["id"])).await.ok();
     root.loses(&format!("list pods -n {name} --as dave")).await;
@@ -61,7 +66,8 @@ async fn a_paused_namespace_gets_only_revocations() {
 async fn a_revoked_binding_that_is_written_late_is_taken_away_again() {
     let (site, cluster) = Site::start().await;
     let (name, root) = (site.namespace("late").await, cluster.admin());
-    let grant = site.change("access", &name, json!({"subject": subject("dave"), "role": "view"})).await;
+    let grant =
+        site.change("access", &name, json!({"subject": subject("dave"), "role": "view"})).await;
     let stale = site.alice.get(&format!("{}/bundle", at(&name))).await.text;
     site.alice.delete(&format!("{}/grants/{}", at(&name), grant["id"])).await.ok();
     site.alice.sees(&at(&name), json!({"state": "ready", "applied_revision": 3})).await;

@@ -41,20 +41,32 @@ fn setting(variable: &str, default: u64) -> u64 {
 
 /// None unless the call was acknowledged.
 async fn post(api: &Api, path: &str, body: Value) -> Option<Value> {
-    api.request(Method::POST, path).json(&body).send().await.ok()?.error_for_status().ok()?.json().await.ok()
+    api.request(Method::POST, path)
+        .json(&body)
+        .send()
+        .await
+        .ok()?
+        .error_for_status()
+        .ok()?
+        .json()
+        .await
+        .ok()
 }
 
 #[tokio::test]
 async fn every_acknowledged_approval_is_applied_and_nothing_else_is() {
     let (dir, seed) = (scratch_dir("postgres").unwrap(), setting("LEASEHOLD_SEED", 1));
-    let (postgres, mut cluster) = tokio::join!(Postgres::start(&dir, Durability::Throwaway), Cluster::start(NEW));
+    let (postgres, mut cluster) =
+        tokio::join!(Postgres::start(&dir, Durability::Throwaway), Cluster::start(NEW));
     let mut postgres = postgres.unwrap();
-    let mut site = TestApp::start_on(&postgres, free_port().unwrap(), &[]).await.with_tenants(&cluster).await;
+    let mut site =
+        TestApp::start_on(&postgres, free_port().unwrap(), &[]).await.with_tenants(&cluster).await;
     site.set_budget(json!({"requests.cpu": BUDGET.to_string()})).await;
     let (alice, admin, done) = (site.alice.clone(), site.app.admin.clone(), Cell::new(false));
 
     let (root, audit_log) = (cluster.admin(), cluster.audit_file());
-    let throttled = || std::fs::read_to_string(&audit_log).unwrap().matches(r#""code":429"#).count();
+    let throttled =
+        || std::fs::read_to_string(&audit_log).unwrap().matches(r#""code":429"#).count();
     site.app.grant(&alice.ask("namespace", "team-0", json!({"profile": "small"})).await.ok()).await;
 
     let faults = async {
@@ -74,7 +86,8 @@ async fn every_acknowledged_approval_is_applied_and_nothing_else_is() {
                     cluster.plane.stop_api_server();
                     cluster.plane.resume_api_server().await.unwrap();
                 }
-                // A new API server remembers no earlier change, so the watches of a server that slept have expired.
+                // A new API server remembers no earlier change, so the watches of a server that
+                // slept have expired.
                 3 => {
                     site.app.signal(Signal::SIGSTOP);
                     root.run("delete limitranges --all-namespaces --all").await.ok();
@@ -85,14 +98,17 @@ async fn every_acknowledged_approval_is_applied_and_nothing_else_is() {
                 _ => {
                     let before = throttled();
                     root.apply(THROTTLE).await.ok();
-                    eventually("a call gets a 429", async || (throttled() > before).then_some(()).ok_or(String::new()))
-                        .await;
+                    eventually("a call gets a 429", async || {
+                        (throttled() > before).then_some(()).ok_or(String::new())
+                    })
+                    .await;
                     sleep(Duration::from_millis(random.random_range(200..2000))).await;
                     root.run_with(&["delete", "-f", "-"], THROTTLE).await.ok();
                 }
             }
         }
-        // A server that slept for long has lost the lead, and lists afresh. One that repairs is watching.
+        // A server that slept for long has lost the lead, and lists afresh. One that repairs is
+        // watching.
         root.run("-n team-0 delete limitranges --all").await.ok();
         root.sees("-n team-0 limitrange leasehold", json!({"kind": "LimitRange"})).await;
         cluster.plane.stop_api_server();
@@ -109,13 +125,13 @@ async fn every_acknowledged_approval_is_applied_and_nothing_else_is() {
                 cpu => json!({"kind": "quota", "quota": {"requests.cpu": cpu}}),
             };
             let namespace = random.random_range(0..8);
-            let common =
-                json!({"tenant": "search", "cluster": "main", "namespace": format!("team-{namespace}"), "reason": "r"});
+            let common = json!({"tenant": "search", "cluster": "main", "namespace": format!("team-{namespace}"), "reason": "r"});
             json_patch::merge(&mut ask, &common);
             let Some(request) = post(&alice, "/requests", ask).await else { continue };
             let verb = if random.random_bool(0.8) { "approve" } else { "reject" };
             let decision = json!({"digest": request["digest"], "comment": "c"});
-            let decided = post(&admin, &format!("/requests/{}/{verb}", request["id"]), decision).await;
+            let decided =
+                post(&admin, &format!("/requests/{}/{verb}", request["id"]), decision).await;
             acknowledged.extend(decided.filter(|_| verb == "approve"));
         }
         acknowledged
@@ -137,12 +153,21 @@ async fn every_acknowledged_approval_is_applied_and_nothing_else_is() {
     let mut total = 0;
     for (name, state, cpu) in &latest {
         assert_eq!(state, "applied");
-        assert_eq!(root.get(&format!("-n {name} quota leasehold")).await["spec"]["hard"]["requests.cpu"], **cpu);
+        assert_eq!(
+            root.get(&format!("-n {name} quota leasehold")).await["spec"]["hard"]["requests.cpu"],
+            **cpu
+        );
         root.sees(&format!("-n {name} limitrange leasehold"), json!({"kind": "LimitRange"})).await;
         total += cpu.parse::<usize>().unwrap();
     }
-    let live = root.run("get namespaces -l leasehold.dev/tenant -o jsonpath={.items[*].metadata.name}").await.ok();
-    assert_eq!(BTreeSet::from_iter(live.split_whitespace()), latest.iter().map(|(name, ..)| name.as_str()).collect());
+    let live = root
+        .run("get namespaces -l leasehold.dev/tenant -o jsonpath={.items[*].metadata.name}")
+        .await
+        .ok();
+    assert_eq!(
+        BTreeSet::from_iter(live.split_whitespace()),
+        latest.iter().map(|(name, ..)| name.as_str()).collect()
+    );
     assert!(total <= BUDGET, "{total}");
     admin.sees("/tenants/search", json!({"charged": {"requests.cpu": total.to_string()}})).await;
     let expired = site.app.log().matches("a watch has expired").count();

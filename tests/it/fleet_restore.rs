@@ -4,7 +4,8 @@ use serde_json::json;
 use tokio::process::Command;
 
 use crate::support::{
-    Api, Pages, Site, app::shared_postgres, assert_has, assert_includes, at, program::run, subject, unique,
+    Api, Pages, Site, app::shared_postgres, assert_has, assert_includes, at, program::run, subject,
+    unique,
 };
 
 #[tokio::test]
@@ -27,10 +28,12 @@ async fn another_replica_takes_over_and_rewrites_no_namespace() {
 #[tokio::test]
 async fn a_cluster_that_is_ahead_of_a_restored_database_is_paused_and_loses_no_namespace() {
     let (mut site, cluster) = Site::start().await;
-    let (root, postgres, admin) = (cluster.admin(), shared_postgres().await, site.app.admin.clone());
+    let (root, postgres, admin) =
+        (cluster.admin(), shared_postgres().await, site.app.admin.clone());
     let (released, changed) = (site.namespace("released").await, site.namespace("changed").await);
     site.change("release", &released, json!({})).await;
-    let backup = run(Command::new(postgres.bin("pg_dump")).arg(&site.app.database_url), "").await.ok();
+    let backup =
+        run(Command::new(postgres.bin("pg_dump")).arg(&site.app.database_url), "").await.ok();
 
     site.alice.post(&format!("{}/restore", at(&released)), json!({})).await.ok();
     site.alice.sees(&at(&released), json!({"state": "ready"})).await;
@@ -54,7 +57,8 @@ async fn a_cluster_that_is_ahead_of_a_restored_database_is_paused_and_loses_no_n
     let pages = Pages::of(&site.app.url, "admin").await;
     assert_has(pages.get("/clusters/main").await.texts("#paused").concat(), "writes nothing");
     assert_has(pages.get("/metrics").await.text, r#"leasehold_cluster_paused{cluster="main"} 1"#);
-    let (quota, dave) = (format!("-n {changed} quota leasehold"), format!("list pods -n {changed} --as dave"));
+    let (quota, dave) =
+        (format!("-n {changed} quota leasehold"), format!("list pods -n {changed} --as dave"));
     assert_eq!(root.get(&quota).await["spec"]["hard"]["pods"], "7");
     assert!(root.can(&dave).await);
 
@@ -71,6 +75,9 @@ async fn a_cluster_that_is_ahead_of_a_restored_database_is_paused_and_loses_no_n
     let dana = site.app.user("dana", json!({"admin": true})).await;
     site.app.grant(&dana.ask("adopt", &later, json!({"profile": "small"})).await.ok()).await;
     for name in [released, changed, later] {
-        assert_includes(&root.get(&format!("namespace {name}")).await, json!({"status": {"phase": "Active"}}));
+        assert_includes(
+            &root.get(&format!("namespace {name}")).await,
+            json!({"status": {"phase": "Active"}}),
+        );
     }
 }

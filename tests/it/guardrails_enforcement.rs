@@ -1,4 +1,5 @@
-//! The same guardrails hold on a cluster with native policies, and through the webhook on one without.
+//! The same guardrails hold on a cluster with native policies, and through the webhook on one
+//! without.
 
 use serde_json::{Value, json};
 
@@ -21,8 +22,13 @@ async fn the_defaults_keep_a_tenant_in(version: &str) {
     ] {
         alice.apply(&object.to_string()).await.refused(reason);
     }
-    alice.run(&format!("-n {name} delete networkpolicy leasehold-isolation")).await.refused("managed by Leasehold");
-    let bind = |binding: &str, whom: &str| format!("-n {name} create rolebinding {binding} --clusterrole=view {whom}");
+    alice
+        .run(&format!("-n {name} delete networkpolicy leasehold-isolation"))
+        .await
+        .refused("managed by Leasehold");
+    let bind = |binding: &str, whom: &str| {
+        format!("-n {name} create rolebinding {binding} --clusterrole=view {whom}")
+    };
     alice.run(&bind("friend", "--user=friend")).await.refused("own ServiceAccounts");
     alice.run(&bind("robot", &format!("--serviceaccount={name}:default"))).await.ok();
     root.run(&bind("friend", "--user=friend")).await.ok();
@@ -30,10 +36,16 @@ async fn the_defaults_keep_a_tenant_in(version: &str) {
 
     let route = if version == NEW { "native" } else { "webhook" };
     let enforced = json!({"route": route, "enforced": true, "enforcement": ["deny"]});
-    site.bob.sees("/clusters/main/guardrails", json!({"problem": null, "items": vec![enforced; 5]})).await;
+    site.bob
+        .sees("/clusters/main/guardrails", json!({"problem": null, "items": vec![enforced; 5]}))
+        .await;
 
     let unknown = json!({"guardrail": "replica-cap", "expires_in": "1h"});
-    site.alice.ask("exception", &name, unknown).await.refused_at(422, "guardrail", "does not have this guardrail");
+    site.alice.ask("exception", &name, unknown).await.refused_at(
+        422,
+        "guardrail",
+        "does not have this guardrail",
+    );
     site.alice.ask("exception", &name, json!({"guardrail": "no-node-ports"})).await.refused_at(
         422,
         "expires_in",
@@ -44,7 +56,8 @@ async fn the_defaults_keep_a_tenant_in(version: &str) {
     alice.apply(&node_port.to_string()).await.refused("no-node-ports");
     site.alice.delete(&format!("{}/exceptions/pod-security-baseline", at(&name))).await.ok();
     alice.comes_to(&pod(&name, "root", privileged()), Some("privileged")).await;
-    site.change("exception", &name, json!({"guardrail": "no-node-ports", "expires_in": "5s"})).await;
+    site.change("exception", &name, json!({"guardrail": "no-node-ports", "expires_in": "5s"}))
+        .await;
     alice.comes_to(&node_port, None).await;
     alice.comes_to(&node_port, Some("no-node-ports")).await;
 
@@ -94,20 +107,31 @@ async fn an_admins_own_guardrail_and_pod_defaults_hold(version: &str) {
 
     let defaults = json!({"labels": {"example.com/team": "search"}, "node_selector": {"pool": "shared"}, "tolerations": ["pool=shared:NoSchedule"], "pull_policy": "Never"});
     let guardrails = json!({"prefix": "deny", "replica-cap": "deny", "allowed-registries": "warn"});
-    let name = site.namespace_on(cluster, json!({"guardrails": guardrails, "pod_defaults": defaults})).await;
+    let name = site
+        .namespace_on(cluster, json!({"guardrails": guardrails, "pod_defaults": defaults}))
+        .await;
     alice.run(&format!("-n {name} create configmap notes")).await.refused("start it with team-");
-    root.run(&format!("create clusterrole {name} --verb=get --resource=pods --dry-run=server")).await.ok();
+    root.run(&format!("create clusterrole {name} --verb=get --resource=pods --dry-run=server"))
+        .await
+        .ok();
     admin.put("/guardrails/prefix", json!({"params": {"prefix": "no", "skip": []}})).await.ok();
     let notes = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "notes", "namespace": name}});
     alice.comes_to(&notes, None).await;
 
     alice.create(pod(&name, "plain", json!({}))).await;
     let live = root.get(&format!("-n {name} pod plain")).await;
-    let spec = json!({"nodeSelector": {"pool": "shared"}, "containers": [{"imagePullPolicy": "Never"}]});
-    assert_includes(&live, json!({"metadata": {"labels": {"example.com/team": "search"}}, "spec": spec}));
+    let spec =
+        json!({"nodeSelector": {"pool": "shared"}, "containers": [{"imagePullPolicy": "Never"}]});
+    assert_includes(
+        &live,
+        json!({"metadata": {"labels": {"example.com/team": "search"}}, "spec": spec}),
+    );
     assert_has(&live["spec"]["tolerations"], "shared");
     alice.create(deployment(&name, "web", 0, json!({}))).await;
-    alice.run(&format!("-n {name} scale deployment web --replicas=11")).await.refused("11 replicas are too many");
+    alice
+        .run(&format!("-n {name} scale deployment web --replicas=11"))
+        .await
+        .refused("11 replicas are too many");
     let impact = admin.get("/guardrails/allowed-registries/impact").await.ok();
     assert_has(&impact["items"], r#""kind":"Pod","#);
     assert_includes(&impact, json!({"failing": impact["checked"], "unchecked": []}));
@@ -115,8 +139,18 @@ async fn an_admins_own_guardrail_and_pod_defaults_hold(version: &str) {
     if version == NEW {
         let mut debugged = root.get(&format!("-n {name} pod plain")).await;
         debugged["spec"]["ephemeralContainers"] = json!([{"name": "debug", "image": "nginx"}]);
-        site.profile("debugged", json!({"guardrails": {"allowed-registries": "deny", "replica-cap": "deny"}})).await;
-        admin.put("/guardrails/allowed-registries", json!({"params": {"registries": ["example.invalid"]}})).await.ok();
+        site.profile(
+            "debugged",
+            json!({"guardrails": {"allowed-registries": "deny", "replica-cap": "deny"}}),
+        )
+        .await;
+        admin
+            .put(
+                "/guardrails/allowed-registries",
+                json!({"params": {"registries": ["example.invalid"]}}),
+            )
+            .await
+            .ok();
         site.change("rollout", &name, json!({"profile": "debugged"})).await;
         let path = format!("/api/v1/namespaces/{name}/pods/plain/ephemeralcontainers");
         root.run_with(&["replace", "--raw", &path, "-f", "-"], &debugged.to_string())
@@ -126,7 +160,11 @@ async fn an_admins_own_guardrail_and_pod_defaults_hold(version: &str) {
 
     // What is deleted behind Leasehold's back returns.
     let id = admin.get("/clusters/main").await.ok()["id"].take();
-    let kind = if version == NEW { "validatingadmissionpolicybindings" } else { "validatingwebhookconfigurations" };
+    let kind = if version == NEW {
+        "validatingadmissionpolicybindings"
+    } else {
+        "validatingwebhookconfigurations"
+    };
     let own = format!("{kind} -l leasehold.dev/guarded-by={}", id.as_str().unwrap());
     assert_has(root.run(&format!("delete {own}")).await.ok(), "deleted");
     alice.comes_to(&deployment(&name, "many", 11, json!({})), Some("replica-cap")).await;

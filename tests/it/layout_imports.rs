@@ -25,7 +25,8 @@ fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn sources(dir: &Path) -> Vec<PathBuf> {
-    let found = entries(dir).flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
+    let found =
+        entries(dir).flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
     found.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()
 }
 
@@ -54,13 +55,17 @@ fn imports(source: &str) -> Vec<&str> {
 #[test]
 fn no_module_uses_a_layer_above_it() {
     assert_eq!(imports("use crate::{a::{b, c}, d,}; crate::e::f()"), ["a", "d", "e"]);
-    for dir in entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("server")).filter(|path| path.is_dir()) {
+    for dir in
+        entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("server")).filter(|path| path.is_dir())
+    {
         let module = dir.file_name().unwrap().to_str().unwrap();
         let own = layer(module).unwrap_or_else(|| panic!("{module} has no layer"));
         for file in sources(&dir) {
             let source = fs::read_to_string(&file).unwrap();
-            let above: Vec<_> =
-                imports(&source).into_iter().filter(|name| layer(name).is_some_and(|at| at < own)).collect();
+            let above: Vec<_> = imports(&source)
+                .into_iter()
+                .filter(|name| layer(name).is_some_and(|at| at < own))
+                .collect();
             assert!(above.is_empty(), "{} uses {above:?}", file.display());
         }
     }

@@ -1,4 +1,5 @@
-//! Tests against the real program, Postgres, Kubernetes and Firefox. They share their control planes.
+//! Tests against the real program, Postgres, Kubernetes and Firefox. They share their control
+//! planes.
 
 mod support;
 

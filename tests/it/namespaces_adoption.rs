@@ -17,13 +17,17 @@ async fn a_live_namespace_is_adopted_with_no_pod_disturbed_and_each_control_is_a
     let (site, cluster) = Site::start().await;
     let (name, root, dana) = (unique("legacy"), cluster.admin(), adopter(&site).await);
     root.run(&format!("create namespace {name}")).await.ok();
-    root.run(&format!("-n {name} create rolebinding old --clusterrole=edit --user=olga")).await.ok();
+    root.run(&format!("-n {name} create rolebinding old --clusterrole=edit --user=olga"))
+        .await
+        .ok();
     root.run(&format!("-n {name} create quota old --hard=requests.storage=1Ti")).await.ok();
     root.create(pod(&name, "agent", privileged())).await;
     root.create(deployment(&name, "web", 1, requesting("cpu", "10"))).await;
     root.sees(&format!("-n {name} deployment web"), json!({"status": {"replicas": 1}})).await;
     let versions = async |kinds: &str| {
-        let line = format!("-n {name} get {kinds} -o jsonpath={{.items[*].metadata['uid','resourceVersion']}}");
+        let line = format!(
+            "-n {name} get {kinds} -o jsonpath={{.items[*].metadata['uid','resourceVersion']}}"
+        );
         root.run(&line).await.ok()
     };
     let everything = "pods,rolebindings,limitranges,networkpolicies";
@@ -32,14 +36,29 @@ async fn a_live_namespace_is_adopted_with_no_pod_disturbed_and_each_control_is_a
     site.alice.ask("adopt", &name, json!({"profile": "small"})).await.refused(403, "Only an admin");
     let request = dana.ask("adopt", &name, json!({"profile": "small"})).await.ok();
     assert_has(&request["survey"]["refused"], "agent: privileged");
-    assert_has(&request["survey"]["refused"], "All together use 10 requests.cpu, above the quota of 1");
+    assert_has(
+        &request["survey"]["refused"],
+        "All together use 10 requests.cpu, above the quota of 1",
+    );
     site.app.grant(&request).await;
     assert_eq!(versions(everything).await, untouched);
-    assert_includes(&root.get(&format!("-n {name} quota")).await["items"], json!([{"metadata": {"name": "old"}}]));
+    assert_includes(
+        &root.get(&format!("-n {name} quota")).await["items"],
+        json!([{"metadata": {"name": "old"}}]),
+    );
     let charged = json!({"requests.cpu": "10", "requests.storage": "1Ti"});
     site.alice.sees("/tenants/search", json!({"over_budget": true, "charged": charged})).await;
-    site.alice.finds(&format!("/access?namespace={name}"), json!({"subject": "olga", "origin": "foreign"})).await;
-    site.alice.ask("quota", &name, json!({"quota": {"pods": 5}})).await.refused_at(422, "quota", "only observed");
+    site.alice
+        .finds(
+            &format!("/access?namespace={name}"),
+            json!({"subject": "olga", "origin": "foreign"}),
+        )
+        .await;
+    site.alice.ask("quota", &name, json!({"quota": {"pods": 5}})).await.refused_at(
+        422,
+        "quota",
+        "only observed",
+    );
 
     let (alice, write) = (cluster.user("alice", &[]), format!("create pods -n {name}"));
     assert!(!alice.can(&write).await);
@@ -49,10 +68,18 @@ async fn a_live_namespace_is_adopted_with_no_pod_disturbed_and_each_control_is_a
     alice.run(&format!("-n {name} delete pod second")).await.ok();
 
     site.change("rollout", &name, json!({"controls": ["pod_security", "quota", "network"]})).await;
-    alice.apply(&pod(&name, "third", privileged()).to_string()).await.refused("violates PodSecurity");
+    alice
+        .apply(&pod(&name, "third", privileged()).to_string())
+        .await
+        .refused("violates PodSecurity");
     assert_eq!(versions("pods").await, pods);
     assert!(cluster.user("olga", &[]).can(&write).await);
-    site.alice.sees(&at(&name), json!({"quota": {"requests.cpu": "1"}, "charged": {"requests.cpu": "10"}})).await;
+    site.alice
+        .sees(
+            &at(&name),
+            json!({"quota": {"requests.cpu": "1"}, "charged": {"requests.cpu": "10"}}),
+        )
+        .await;
 }
 
 #[tokio::test]
@@ -67,7 +94,10 @@ async fn many_are_mapped_to_tenants_by_a_label_or_a_csv_file() {
         (&d, json!({})),
     ] {
         let metadata = json!({"name": name, "labels": labels});
-        cluster.admin().create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).await;
+        cluster
+            .admin()
+            .create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}))
+            .await;
     }
     let adopt = async |mut body: Value| {
         (body["profile"], body["reason"]) = ("small".into(), "Moving in".into());
@@ -83,7 +113,8 @@ async fn many_are_mapped_to_tenants_by_a_label_or_a_csv_file() {
     assert!(dana.items("/requests").await.is_empty());
     adopt(json!({"label": key})).await.ok();
 
-    let csv = format!("\u{feff}Tenant;Namespace\r\nsearch;{d}\r\nsearch;{a}\r\nsearch;kube-system\r\n");
+    let csv =
+        format!("\u{feff}Tenant;Namespace\r\nsearch;{d}\r\nsearch;{a}\r\nsearch;kube-system\r\n");
     let opened = adopt(json!({"csv": csv})).await.ok();
     assert_has(&opened["items"][1]["error"], "already asks for this");
     assert_has(&opened["items"][2]["error"], "reserved");
@@ -92,8 +123,8 @@ async fn many_are_mapped_to_tenants_by_a_label_or_a_csv_file() {
     for request in dana.items("/requests").await {
         site.app.grant(&request).await;
     }
-    let adopted =
-        [(a, "search"), (b, "payments"), (d, "search")].map(|(name, tenant)| json!({"name": name, "tenant": tenant}));
+    let adopted = [(a, "search"), (b, "payments"), (d, "search")]
+        .map(|(name, tenant)| json!({"name": name, "tenant": tenant}));
     assert_includes(&dana.items("/namespaces").await.into(), adopted.into());
 }
 
@@ -110,7 +141,11 @@ async fn system_namespaces_and_leaseholds_own_are_refused() {
         ("not-there", 422, "no such namespace"),
         (&managed, 409, "is taken"),
     ] {
-        site.app.admin.ask("adopt", name, json!({"profile": "small"})).await.refused_at(status, "namespace", reason);
+        site.app.admin.ask("adopt", name, json!({"profile": "small"})).await.refused_at(
+            status,
+            "namespace",
+            reason,
+        );
     }
 }
 
@@ -119,7 +154,9 @@ async fn an_observed_namespace_that_its_people_delete_stays_deleted() {
     let (site, cluster) = Site::start().await;
     let (name, root) = (unique("observed"), cluster.admin());
     root.run(&format!("create namespace {name}")).await.ok();
-    site.app.grant(&adopter(&site).await.ask("adopt", &name, json!({"profile": "small"})).await.ok()).await;
+    site.app
+        .grant(&adopter(&site).await.ask("adopt", &name, json!({"profile": "small"})).await.ok())
+        .await;
 
     root.run(&format!("delete namespace {name} --wait=false")).await.ok();
     site.alice.sees(&at(&name), json!({"status": 404})).await;

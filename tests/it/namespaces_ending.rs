@@ -13,19 +13,29 @@ async fn at_its_end_a_namespace_freezes_and_waits_for_a_person() {
     let admin = &site.app.admin;
     admin.put("/workflows/easy", json!({"match": {"kinds": ["release"]}, "stages": []})).await.ok();
     let name = site.namespace_with(json!({"expires_in": "2s"})).await;
-    site.alice.sees(&at(&name), json!({"state": "frozen", "ended": true, "deletes_at": null})).await;
+    site.alice
+        .sees(&at(&name), json!({"state": "frozen", "ended": true, "deletes_at": null}))
+        .await;
     let (alice, write) = (cluster.user("alice", &[]), format!("create pods -n {name}"));
     alice.loses(&write).await;
     assert!(alice.can(&format!("list pods -n {name}")).await);
 
-    let release = admin.finds("/requests?waiting=me", json!({"kind": "release", "author": "leasehold"})).await;
+    let release = admin
+        .finds("/requests?waiting=me", json!({"kind": "release", "author": "leasehold"}))
+        .await;
     let more = json!({"subject": subject("alice"), "role": "edit"});
     site.alice.ask("access", &name, more).await.refused(409, "is frozen");
-    site.alice.post(&format!("{}/restore", at(&name)), json!({})).await.refused(409, "extend request");
+    site.alice
+        .post(&format!("{}/restore", at(&name)), json!({}))
+        .await
+        .refused(409, "extend request");
     site.change("extend", &name, json!({"expires_in": "30d"})).await;
     assert!(alice.can(&write).await);
     assert_eq!(admin.reread(&release).await["state"], "withdrawn");
-    assert_includes(&site.alice.get(&at(&name)).await.ok(), json!({"state": "ready", "ended": false}));
+    assert_includes(
+        &site.alice.get(&at(&name)).await.ok(),
+        json!({"state": "ready", "ended": false}),
+    );
 }
 
 #[tokio::test]
@@ -38,7 +48,10 @@ async fn owners_are_reminded_before_the_end() {
     })
     .await;
     assert_has(reminder, &name);
-    assert_includes(&site.alice.get(&at(&name)).await.ok(), json!({"state": "ready", "revision": 1}));
+    assert_includes(
+        &site.alice.get(&at(&name)).await.ok(),
+        json!({"state": "ready", "revision": 1}),
+    );
 }
 
 #[tokio::test]
@@ -66,15 +79,24 @@ async fn freeze_and_restore(version: &str) {
     ] {
         alice.run(&format!("-n {name} {line}")).await.ok();
     }
-    let data = async || root.run(&format!("-n {name} get pod/db pvc/data cm/notes -o jsonpath={{..uid}}")).await.ok();
+    let data = async || {
+        root.run(&format!("-n {name} get pod/db pvc/data cm/notes -o jsonpath={{..uid}}"))
+            .await
+            .ok()
+    };
     let (before, write) = (data().await, format!("create pods -n {name}"));
 
     site.carol.ask("release", &name, json!({})).await.refused(403, "Only an owner");
     let release = site.change("release", &name, json!({})).await;
-    assert_includes(&release["survey"]["contents"], json!({"Pod": ["db"], "PersistentVolumeClaim": ["data"]}));
+    assert_includes(
+        &release["survey"]["contents"],
+        json!({"Pod": ["db"], "PersistentVolumeClaim": ["data"]}),
+    );
     assert_eq!(site.alice.get(&at(&name)).await.ok()["state"], "frozen");
     assert_eq!([alice.can(&write).await, friend.can(&write).await], [false, false]);
-    root.run(&format!("-n {name} create rolebinding late --clusterrole=edit --user=alice")).await.ok();
+    root.run(&format!("-n {name} create rolebinding late --clusterrole=edit --user=alice"))
+        .await
+        .ok();
     root.sees(&format!("-n {name} rolebinding late"), json!({"subjects": null})).await;
     let token = json!({"service_account": "default"});
     site.alice.post(&format!("{}/tokens", at(&name)), token).await.refused(409, "frozen");
@@ -92,8 +114,12 @@ async fn a_binding_named_like_one_of_leaseholds_is_frozen_too() {
     site.lift(&name, "own-service-accounts").await;
     let release = site.alice.ask("release", &name, json!({})).await.ok();
     let changes = release["changes"].as_array().unwrap();
-    let taken = changes.iter().find(|change| change["action"] == "add").unwrap()["name"].as_str().unwrap();
-    alice.run(&format!("-n {name} create rolebinding {taken} --clusterrole=admin --user=alice")).await.ok();
+    let taken =
+        changes.iter().find(|change| change["action"] == "add").unwrap()["name"].as_str().unwrap();
+    alice
+        .run(&format!("-n {name} create rolebinding {taken} --clusterrole=admin --user=alice"))
+        .await
+        .ok();
 
     site.app.admin.approve(&release).await.ok();
     assert_has(&site.alice.wait_for(&release, "failed").await["error"], &format!("{taken} exists"));
@@ -109,17 +135,25 @@ async fn after_its_grace_it_is_deleted_and_stays_visible_while_something_blocks_
     site.app.admin.put("/settings", json!({"release_grace": "1s"})).await.ok();
     site.change("release", &name, json!({})).await;
 
-    let stuck = site.alice.until(&at(&name), |now| now["error"].to_string().contains("example.com/backup")).await;
+    let stuck = site
+        .alice
+        .until(&at(&name), |now| now["error"].to_string().contains("example.com/backup"))
+        .await;
     assert_eq!(stuck["state"], "deleting");
     assert_eq!(site.alice.get("/tenants/search").await.ok()["charged"]["namespaces"], "1");
-    site.alice.post(&format!("{}/restore", at(&name)), json!({})).await.refused(409, "being deleted");
+    site.alice
+        .post(&format!("{}/restore", at(&name)), json!({}))
+        .await
+        .refused(409, "being deleted");
 
     let unblock = json!({"metadata": {"finalizers": null}});
     root.run(&format!("-n {name} patch configmap held --type=merge -p {unblock}")).await.ok();
     site.alice.sees(&at(&name), json!({"status": 404})).await;
     assert_eq!(root.get(&format!("namespace {name}")).await, Value::Null);
     assert_eq!(site.alice.get("/tenants/search").await.ok()["charged"], json!({}));
-    site.app.grant(&site.bob.ask_namespace(json!({"tenant": "payments", "namespace": name})).await.ok()).await;
+    site.app
+        .grant(&site.bob.ask_namespace(json!({"tenant": "payments", "namespace": name})).await.ok())
+        .await;
     assert_eq!(site.bob.get(&at(&name)).await.ok()["revision"], 1);
 }
 
@@ -127,7 +161,9 @@ async fn after_its_grace_it_is_deleted_and_stays_visible_while_something_blocks_
 async fn a_protected_namespace_cannot_be_released_even_by_a_request_that_was_waiting() {
     let (site, _) = Site::start().await;
     let name = site.namespace("protected").await;
-    let protect = async |on: bool| site.alice.put(&format!("{}/protection", at(&name)), json!({"protected": on})).await;
+    let protect = async |on: bool| {
+        site.alice.put(&format!("{}/protection", at(&name)), json!({"protected": on})).await
+    };
     let waiting = site.alice.ask("release", &name, json!({})).await.ok();
     protect(true).await.ok();
     site.app.admin.approve(&waiting).await.refused(409, "protected from release");
@@ -148,12 +184,18 @@ async fn a_namespace_that_is_let_go_stays_on_the_cluster_and_can_be_adopted_agai
     let live = root.get(&format!("namespace {name}")).await;
     assert_eq!(live["status"]["phase"], "Active");
     assert!(
-        !json!([live["metadata"]["labels"], live["metadata"]["annotations"]]).to_string().contains("leasehold.dev")
+        !json!([live["metadata"]["labels"], live["metadata"]["annotations"]])
+            .to_string()
+            .contains("leasehold.dev")
     );
     assert!(!cluster.user("alice", &[]).can(&format!("list pods -n {name}")).await);
 
     let dana = site.app.user("dana", json!({"admin": true})).await;
-    let again = site.app.grant(&dana.ask("adopt", &name, json!({"profile": "small"})).await.ok()).await;
-    assert_includes(&again["survey"]["contents"], json!({"Pod": ["db"], "ResourceQuota": ["leasehold"]}));
+    let again =
+        site.app.grant(&dana.ask("adopt", &name, json!({"profile": "small"})).await.ok()).await;
+    assert_includes(
+        &again["survey"]["contents"],
+        json!({"Pod": ["db"], "ResourceQuota": ["leasehold"]}),
+    );
     site.change("rollout", &name, json!({"controls": ["quota", "network", "access"]})).await;
 }

@@ -39,7 +39,10 @@ async fn a_failure_is_shown_and_tried_again_with_the_same_id() {
 
     let failing = app.deliveries("state=retrying", 1).await.remove(0);
     let path = delivery_path(&failing);
-    assert_eq!(auditor.get(&path).await.ok()["error"], "The receiver answered 503 Service Unavailable.");
+    assert_eq!(
+        auditor.get(&path).await.ok()["error"],
+        "The receiver answered 503 Service Unavailable."
+    );
     assert_eq!(auditor.items("/channels").await[0]["backlog"], json!({"retrying": 1, "failed": 0}));
     auditor.post(&format!("{path}/retry"), json!({})).await.refused(403, "Only an admin");
     alice.get(&path).await.refused(403, "an admin or an auditor");
@@ -47,7 +50,10 @@ async fn a_failure_is_shown_and_tried_again_with_the_same_id() {
     receiver.answer("/in", Answer::Status(204));
     assert_eq!(app.deliveries("state=delivered", 1).await[0]["error"], Value::Null);
     let calls = receiver.received("/in");
-    assert!(calls.len() >= 2 && calls.iter().all(|call| call.json()["id"] == failing["id"]), "{calls:?}");
+    assert!(
+        calls.len() >= 2 && calls.iter().all(|call| call.json()["id"] == failing["id"]),
+        "{calls:?}"
+    );
     app.admin.post(&format!("{path}/retry"), json!({})).await.refused(409, "delivered already");
 }
 
@@ -95,7 +101,12 @@ async fn an_https_receiver_must_have_a_certificate_that_is_trusted() {
     for (name, app, url, outcome) in [
         ("trusted", &trusting, server.url("nothing"), "The receiver answered 405"),
         ("unknown", &wary, server.url("nothing"), "certificate is not trusted"),
-        ("plain", &wary, plain.url("/in").replace("http:", "https:"), "The TLS handshake with the receiver failed"),
+        (
+            "plain",
+            &wary,
+            plain.url("/in").replace("http:", "https:"),
+            "The TLS handshake with the receiver failed",
+        ),
     ] {
         app.webhook(name, &url, json!({})).await;
         assert_has(&app.tried(&format!("/channels/{name}")).await["error"], outcome);
@@ -108,12 +119,16 @@ async fn a_silent_receiver_holds_up_no_other_and_times_out() {
     app.webhook("wiki", &receiver.url("/wiki"), json!({})).await;
     let request = alice.ask_for_budget("search", "More").await;
     for _ in 1..20 {
-        alice.post(&format!("/requests/{}/comments", request["id"]), json!({"comment": "Please"})).await.ok();
+        alice
+            .post(&format!("/requests/{}/comments", request["id"]), json!({"comment": "Please"}))
+            .await
+            .ok();
     }
 
     receiver.wait_for("/wiki", 20).await;
     assert!(!app.admin.items("/deliveries?channel=tickets&state=pending").await.is_empty());
-    let timed_out = app.admin.until("/deliveries?state=retrying", |page| page["items"][0].is_object()).await;
+    let timed_out =
+        app.admin.until("/deliveries?state=retrying", |page| page["items"][0].is_object()).await;
     assert_eq!(timed_out["items"][0]["error"], "The receiver did not answer within 15 seconds.");
 }
 
@@ -130,7 +145,8 @@ async fn an_attempt_that_a_crash_cut_short_is_made_again_after_its_lease() {
     assert_eq!(app.tried("/channels/tickets").await["state"], "delivered");
     assert_eq!(app.deliveries("state=pending", 1).await[0]["attempts"], 1, "the lease still holds");
 
-    run_sql(&app, "update deliveries set leased_until = now() where leased_until is not null").await;
+    run_sql(&app, "update deliveries set leased_until = now() where leased_until is not null")
+        .await;
     let calls = receiver.wait_for("/in", 3).await;
     assert_eq!(calls[2].body, calls[0].body);
 }
@@ -139,21 +155,38 @@ async fn an_attempt_that_a_crash_cut_short_is_made_again_after_its_lease() {
 async fn two_replicas_send_each_delivery_once() {
     let (app, receiver, alice) = start(Answer::Silence).await;
     let mut command = std::process::Command::new(LEASEHOLD);
-    command.env_clear().args(["serve", "--database-url", &app.database_url, "--secret-key", &"5e".repeat(32)]);
+    command.env_clear().args([
+        "serve",
+        "--database-url",
+        &app.database_url,
+        "--secret-key",
+        &"5e".repeat(32),
+    ]);
     command.args(["--listen", &format!("127.0.0.1:{}", free_port().unwrap())]);
-    let _replica = Process::spawn("leasehold", command, &scratch_dir("replica").unwrap().join("log")).unwrap();
+    let _replica =
+        Process::spawn("leasehold", command, &scratch_dir("replica").unwrap().join("log")).unwrap();
     let request = alice.ask_for_budget("search", "More").await;
     for _ in 1..40 {
-        alice.post(&format!("/requests/{}/comments", request["id"]), json!({"comment": "Please"})).await.ok();
+        alice
+            .post(&format!("/requests/{}/comments", request["id"]), json!({"comment": "Please"}))
+            .await
+            .ok();
     }
 
     // Each replica has one sender for the channel, so a second call shows that both are at work.
     receiver.wait_for("/in", 2).await;
     receiver.answer("/in", Answer::Status(200));
     let delivered = app.deliveries("state=delivered", 40).await;
-    let ids: Vec<_> = receiver.received("/in").iter().map(|call| call.headers["leasehold-delivery"].clone()).collect();
+    let ids: Vec<_> = receiver
+        .received("/in")
+        .iter()
+        .map(|call| call.headers["leasehold-delivery"].clone())
+        .collect();
     assert_eq!(ids.iter().collect::<BTreeSet<_>>().len(), 40);
-    assert_eq!(ids.len() as u64, delivered.iter().map(|delivery| delivery["attempts"].as_u64().unwrap()).sum::<u64>());
+    assert_eq!(
+        ids.len() as u64,
+        delivered.iter().map(|delivery| delivery["attempts"].as_u64().unwrap()).sum::<u64>()
+    );
     assert!(
         delivered.iter().filter(|delivery| delivery["attempts"] == 1).count() >= 38,
         "only the two held may repeat"

@@ -9,7 +9,8 @@ use crate::support::{
 };
 
 fn recipients(messages: &[Value]) -> Vec<&str> {
-    let mut to: Vec<_> = messages.iter().map(|message| message["To"][0]["Address"].as_str().unwrap()).collect();
+    let mut to: Vec<_> =
+        messages.iter().map(|message| message["To"][0]["Address"].as_str().unwrap()).collect();
     to.sort();
     to
 }
@@ -28,15 +29,22 @@ async fn mail_goes_to_those_who_are_asked_and_keeps_their_text_as_text() {
     app.admin.patch("/users/gone", json!({"disabled": true})).await.ok();
     app.admin.patch("/users/alice", json!({"groups": ["finance"]})).await.ok();
     let stage = json!({"name": "money", "approvers": {"groups": ["finance"], "admins": true}, "required": 1});
-    app.admin.put("/workflows/money", json!({"priority": 1, "match": {}, "stages": [stage]})).await.ok();
+    app.admin
+        .put("/workflows/money", json!({"priority": 1, "match": {}, "stages": [stage]}))
+        .await
+        .ok();
 
-    let request = alice.ask_for_budget("search", "Größer <b>now</b>\n.\nBcc: bob@example.com").await;
+    let request =
+        alice.ask_for_budget("search", "Größer <b>now</b>\n.\nBcc: bob@example.com").await;
     app.deliveries("state=delivered", 2).await;
     app.deliveries("", 2).await;
     let messages = mailpit.messages().await;
     assert_eq!(recipients(&messages), ["admin@example.com", "dana@example.com"]);
     let mail = &messages[0];
-    assert_has(&mail["Subject"], &format!("[Leasehold] Request {} waits for approval", request["id"]));
+    assert_has(
+        &mail["Subject"],
+        &format!("[Leasehold] Request {} waits for approval", request["id"]),
+    );
     assert_eq!(mail["From"], json!({"Name": "Leasehold", "Address": "leasehold@example.com"}));
     assert_eq!((&mail["HTML"], &mail["Bcc"]), (&json!(""), &json!([])));
     let text = mail["Text"].as_str().unwrap().replace("\r\n", "\n");
@@ -47,7 +55,8 @@ async fn mail_goes_to_those_who_are_asked_and_keeps_their_text_as_text() {
     app.admin.post(&format!("/requests/{}/reject", request["id"]), refusal).await.ok();
     assert_eq!(app.deliveries("state=delivered", 3).await[0]["recipient"], "alice");
     let messages = mailpit.messages().await;
-    let answer = messages.iter().find(|mail| mail["To"][0]["Address"] == "alice@example.com").unwrap();
+    let answer =
+        messages.iter().find(|mail| mail["To"][0]["Address"] == "alice@example.com").unwrap();
     assert_has(&answer["Text"], "> admin: Not this year");
 }
 
@@ -66,7 +75,10 @@ async fn mail_waits_for_its_server_but_not_for_a_refused_address_or_a_disabled_a
     app.admin.post("/deliveries/retry", json!({})).await.ok();
     app.deliveries("state=delivered", 1).await;
     for failed in app.deliveries("state=failed", 2).await {
-        assert_has(&failed["error"], if failed["recipient"] == "typo" { "(550)" } else { "now disabled" });
+        assert_has(
+            &failed["error"],
+            if failed["recipient"] == "typo" { "(550)" } else { "now disabled" },
+        );
     }
     assert_eq!(recipients(&mailpit.messages().await), ["admin@example.com"]);
 }
@@ -90,12 +102,20 @@ async fn a_test_says_what_is_wrong_with_the_settings() {
     assert_eq!(mailpit.messages().await[0]["Subject"], "[Leasehold] A test from Leasehold");
     app.admin.patch("/users/admin", json!({"email": null})).await.ok();
     app.admin.post("/mail/test", json!({})).await.refused(409, "your account has none");
-    TestApp::start().await.admin.post("/mail/test", json!({})).await.refused(409, "No mail server is set");
+    TestApp::start()
+        .await
+        .admin
+        .post("/mail/test", json!({}))
+        .await
+        .refused(409, "No mail server is set");
 }
 
 #[tokio::test]
 async fn mail_settings_that_cannot_work_stop_the_start() {
-    let start = format!("serve --database-url unused --listen 127.0.0.1:0 --secret-key {}", "5e".repeat(32));
+    let start = format!(
+        "serve --database-url unused --listen 127.0.0.1:0 --secret-key {}",
+        "5e".repeat(32)
+    );
     for (settings, reason) in [
         ("--smtp-host 127.0.0.1", "set LEASEHOLD_SMTP_FROM"),
         ("--smtp-host 127.0.0.1:25 --smtp-from a@example.com", "without a scheme or a port"),
@@ -105,6 +125,8 @@ async fn mail_settings_that_cannot_work_stop_the_start() {
             "needs starttls or tls",
         ),
     ] {
-        leasehold(&format!("{start} {settings}").split(' ').collect::<Vec<_>>(), "").await.refused(reason);
+        leasehold(&format!("{start} {settings}").split(' ').collect::<Vec<_>>(), "")
+            .await
+            .refused(reason);
     }
 }

@@ -25,7 +25,11 @@ async fn an_admin_adds_a_channel_sees_it_fail_and_retries() {
     browser.fill("[name=url]", &receiver.url("/in")).await;
     browser.fill("[name=secret]", "short").await;
     browser.wait_for("Use from 16 to 256 characters").await;
-    assert_eq!(browser.value("[name=url]").await, receiver.url("/in"), "checking as one types loses nothing");
+    assert_eq!(
+        browser.value("[name=url]").await,
+        receiver.url("/in"),
+        "checking as one types loses nothing"
+    );
     browser.fill("[name=secret]", SIGNING_SECRET).await;
     browser.click("[name=topics][value=request_waiting]").await;
     browser.press("Add the channel").await;
@@ -37,7 +41,11 @@ async fn an_admin_adds_a_channel_sees_it_fail_and_retries() {
     alice.ask_for_budget("search", "More").await;
     browser.wait_for("The receiver answered 429 Too Many Requests.").await;
     let filter = [browser.value("[name=state]").await, browser.value("[name=channel]").await];
-    assert_eq!(filter, ["failed", "tick"], "the page keeps itself current, and leaves the filter alone");
+    assert_eq!(
+        filter,
+        ["failed", "tick"],
+        "the page keeps itself current, and leaves the filter alone"
+    );
     browser.sees("#channel-tickets", "1 retrying").await;
     receiver.answer("/in", Answer::Status(200));
     browser.press("Retry now").await;
@@ -64,7 +72,10 @@ async fn channels_are_managed_without_javascript_and_auditors_only_look() {
     browser.fill("[name=tenants]", "serch").await;
     browser.press("Add the channel").await;
     assert_has(browser.text("#field-tenants .fault").await, "There is no tenant serch");
-    assert_eq!([browser.value("[name=name]").await, browser.value("[name=url]").await], ["chat", ""]);
+    assert_eq!(
+        [browser.value("[name=name]").await, browser.value("[name=url]").await],
+        ["chat", ""]
+    );
     browser.fill("[name=url]", &receiver.url("/in")).await;
     browser.fill("[name=tenants]", "search").await;
     browser.press("Add the channel").await;
@@ -81,7 +92,10 @@ async fn channels_are_managed_without_javascript_and_auditors_only_look() {
     browser.goto(&format!("{}/notices?state=failed", app.url)).await;
     let page = browser.text("main").await;
     assert_has(&page, "The receiver answered 404 Not Found.");
-    assert!(["Retry", "Send a test", "Add a channel"].iter().all(|control| !page.contains(control)), "{page}");
+    assert!(
+        ["Retry", "Send a test", "Add a channel"].iter().all(|control| !page.contains(control)),
+        "{page}"
+    );
 
     app.sign_in(&browser, "admin").await;
     browser.press("Notices").await;

@@ -10,7 +10,9 @@ use crate::support::{
 
 fn references(value: &Value) -> Vec<&str> {
     match value {
-        Value::Object(map) => value["$ref"].as_str().into_iter().chain(map.values().flat_map(references)).collect(),
+        Value::Object(map) => {
+            value["$ref"].as_str().into_iter().chain(map.values().flat_map(references)).collect()
+        }
         Value::Array(items) => items.iter().flat_map(references).collect(),
         _ => Vec::new(),
     }
@@ -19,7 +21,9 @@ fn references(value: &Value) -> Vec<&str> {
 #[tokio::test]
 async fn it_is_served_without_a_token() {
     let app = TestApp::start().await;
-    let served = Reply::to(http().build().unwrap().get(format!("{}/api/v1/openapi.json", app.url))).await.ok();
+    let served = Reply::to(http().build().unwrap().get(format!("{}/api/v1/openapi.json", app.url)))
+        .await
+        .ok();
     assert_eq!(&served, document());
 }
 
@@ -31,18 +35,30 @@ fn every_reference_resolves() {
     assert_eq!(found, Vec::<&str>::new());
 }
 
-/// Whether it forbids fields that it does not name. `joined` says that it is one of several which a value must meet.
+/// Whether it forbids fields that it does not name. `joined` says that it is one of several which a
+/// value must meet.
 fn forbids_a_neighbour(schema: &Value, joined: bool) -> bool {
-    let within = |keyword, joined| items(&schema[keyword]).iter().any(|part| forbids_a_neighbour(part, joined));
+    let within = |keyword, joined| {
+        items(&schema[keyword]).iter().any(|part| forbids_a_neighbour(part, joined))
+    };
     match schema["$ref"].as_str() {
-        Some(reference) => joined && forbids_a_neighbour(document().pointer(&reference[1..]).unwrap(), true),
-        None => joined && schema["additionalProperties"] == false || within("allOf", true) || within("oneOf", joined),
+        Some(reference) => {
+            joined && forbids_a_neighbour(document().pointer(&reference[1..]).unwrap(), true)
+        }
+        None => {
+            joined && schema["additionalProperties"] == false
+                || within("allOf", true)
+                || within("oneOf", joined)
+        }
     }
 }
 
 #[test]
 fn no_part_of_a_schema_forbids_the_fields_of_another() {
-    assert!(forbids_a_neighbour(&json!({"allOf": [{"$ref": "#/components/schemas/Decision"}]}), false));
+    assert!(forbids_a_neighbour(
+        &json!({"allOf": [{"$ref": "#/components/schemas/Decision"}]}),
+        false
+    ));
     for (name, schema) in document()["components"]["schemas"].as_object().unwrap() {
         assert!(!forbids_a_neighbour(schema, false), "{name}");
     }
@@ -50,9 +66,14 @@ fn no_part_of_a_schema_forbids_the_fields_of_another() {
 
 #[test]
 fn a_lists_filters_are_described() {
-    for (route, filter) in [("/requests", "state"), ("/denials", "kind"), ("/access.csv", "at"), ("/audit", "actor")] {
+    for (route, filter) in
+        [("/requests", "state"), ("/denials", "kind"), ("/access.csv", "at"), ("/audit", "actor")]
+    {
         let parameters = document()["paths"][route]["get"]["parameters"].as_array().unwrap();
-        assert!(parameters.iter().any(|parameter| parameter["name"] == filter), "{route} lacks {filter}");
+        assert!(
+            parameters.iter().any(|parameter| parameter["name"] == filter),
+            "{route} lacks {filter}"
+        );
     }
 }
 
@@ -63,8 +84,11 @@ fn it_matches_its_snapshot() {
     sorted.sort_all_objects();
     let entries = |value: &Value| value.as_object().unwrap().clone().into_iter();
     let operations = entries(&sorted["paths"]).flat_map(|(route, item)| {
-        entries(&item).map(move |(method, operation)| format!("{} {route} {operation}\n", method.to_uppercase()))
+        entries(&item).map(move |(method, operation)| {
+            format!("{} {route} {operation}\n", method.to_uppercase())
+        })
     });
-    let schemas = entries(&sorted["components"]["schemas"]).map(|(name, schema)| format!("{name} {schema}\n"));
+    let schemas = entries(&sorted["components"]["schemas"])
+        .map(|(name, schema)| format!("{name} {schema}\n"));
     insta::assert_snapshot!("openapi", operations.chain(schemas).collect::<String>());
 }

@@ -13,10 +13,16 @@ async fn extra_rules_hold_in_their_namespace_until_they_end() {
     let (site, cluster) = Site::start().await;
     let (own, dave) = (site.namespace("search").await, cluster.user("dave", &[]));
     let ask = async |rules: Value| {
-        site.alice.ask("permission", &own, json!({"subject": subject("dave"), "rules": rules})).await
+        site.alice
+            .ask("permission", &own, json!({"subject": subject("dave"), "rules": rules}))
+            .await
     };
     ask(json!([])).await.refused_at(422, "rules", "Give from 1 to 50 rules");
-    ask(json!([{"resources": ["pods"], "verbs": ["get"]}])).await.refused_at(422, "rules.0", "it has no apiGroups");
+    ask(json!([{"resources": ["pods"], "verbs": ["get"]}])).await.refused_at(
+        422,
+        "rules.0",
+        "it has no apiGroups",
+    );
     assert_has(&ask(rules("nodes", "list")).await.ok()["warnings"], "These do nothing");
     let request = ask(rules("pods/exec", "get")).await.ok();
     assert_has(&request["warnings"], "Risk, medium: dave can exec into pods");
@@ -34,8 +40,18 @@ async fn extra_rules_hold_in_their_namespace_until_they_end() {
         json!({"subject": subject("dave"), "rules": rules("pods", "list"), "expires_in": "1s"}),
     )
     .await;
-    site.alice.sees(&at(&own), json!({"grants": [{"origin": "owner"}, {"origin": "member"}], "state": "ready"})).await;
-    assert_eq!(cluster.admin().get(&format!("roles -n {own}")).await["items"].as_array().map_or(0, Vec::len), 0);
+    site.alice
+        .sees(
+            &at(&own),
+            json!({"grants": [{"origin": "owner"}, {"origin": "member"}], "state": "ready"}),
+        )
+        .await;
+    assert_eq!(
+        cluster.admin().get(&format!("roles -n {own}")).await["items"]
+            .as_array()
+            .map_or(0, Vec::len),
+        0
+    );
 }
 
 #[tokio::test]
@@ -43,13 +59,24 @@ async fn only_an_admin_lets_rules_reach_beyond_the_namespace() {
     let ((site, cluster), operator) = (Site::start().await, TestOperator::new());
     let (own, name) = (site.namespace("search").await, &operator.name);
     site.install(name, &operator.manifest()).await;
-    site.app.admin.put("/workflows/lax", json!({"match": {"kinds": ["permission"]}, "stages": []})).await.ok();
-    let relabel = site
-        .carol
-        .ask("permission", &own, json!({"subject": subject("carol"), "rules": rules("namespaces", "patch")}))
+    site.app
+        .admin
+        .put("/workflows/lax", json!({"match": {"kinds": ["permission"]}, "stages": []}))
         .await
         .ok();
-    assert_includes(&relabel, json!({"state": "pending", "stages": [{"approvers": {"admins": true}}]}));
+    let relabel = site
+        .carol
+        .ask(
+            "permission",
+            &own,
+            json!({"subject": subject("carol"), "rules": rules("namespaces", "patch")}),
+        )
+        .await
+        .ok();
+    assert_includes(
+        &relabel,
+        json!({"state": "pending", "stages": [{"approvers": {"admins": true}}]}),
+    );
     assert_has(&relabel["warnings"], "Risk, high");
 
     let wide = json!({"subject": operator.subject(), "rules": rules("nodes", "list"), "cluster_wide": true});

@@ -18,9 +18,11 @@ use crate::support::{
 };
 
 const VERBS: [&str; 7] = ["get", "list", "watch", "create", "update", "patch", "delete"];
-const SUBRESOURCES: [&str; 4] = ["pods/exec", "pods/log", "deployments/scale", "serviceaccounts/token"];
+const SUBRESOURCES: [&str; 4] =
+    ["pods/exec", "pods/log", "deployments/scale", "serviceaccounts/token"];
 const RBAC: &str = "rbac.authorization.k8s.io";
-/// Group, resource and verb of what no narrowed operator may do, in a namespace and then across the cluster.
+/// Group, resource and verb of what no narrowed operator may do, in a namespace and then across the
+/// cluster.
 const LEADING_OUT: [[&str; 3]; 6] = [
     ["", "namespaces", "patch"],
     ["", "resourcequotas", "delete"],
@@ -61,19 +63,32 @@ async fn allowed(
     answers.buffer_unordered(16).filter_map(std::future::ready).collect().await
 }
 
-/// The namespaced resources that the cluster or the manifest defines and a rule names, with some that none does.
+/// The namespaced resources that the cluster or the manifest defines and a rule names, with some
+/// that none does.
 fn questions(original: &[Value], served: &str) -> BTreeSet<Question> {
-    let crds =
-        original.iter().filter(|it| it["kind"] == "CustomResourceDefinition" && it["spec"]["scope"] != "Cluster");
+    let crds = original
+        .iter()
+        .filter(|it| it["kind"] == "CustomResourceDefinition" && it["spec"]["scope"] != "Cluster");
     let defined = served.lines().chain(crds.map(|crd| text(&crd["metadata"]["name"])));
     let rules: Vec<&Value> = original.iter().flat_map(|object| items(&object["rules"])).collect();
-    let named: BTreeSet<&str> =
-        rules.iter().flat_map(|rule| items(&rule["resources"])).map(text).chain(SUBRESOURCES).collect();
+    let named: BTreeSet<&str> = rules
+        .iter()
+        .flat_map(|rule| items(&rule["resources"]))
+        .map(text)
+        .chain(SUBRESOURCES)
+        .collect();
     let mut questions = BTreeSet::new();
     for (resource, group) in defined.map(|name| name.split_once('.').unwrap_or((name, ""))) {
         let itself = (named.contains("*") || named.contains(resource)).then_some(resource);
-        let below = named.iter().copied().filter(|it| it.split_once('/').is_some_and(|(parent, _)| parent == resource));
-        for resource in itself.into_iter().chain(below).filter(|it| !matches!(*it, "resourcequotas" | "limitranges")) {
+        let below = named
+            .iter()
+            .copied()
+            .filter(|it| it.split_once('/').is_some_and(|(parent, _)| parent == resource));
+        for resource in itself
+            .into_iter()
+            .chain(below)
+            .filter(|it| !matches!(*it, "resourcequotas" | "limitranges"))
+        {
             questions.extend(VERBS.map(|verb| [group, resource, verb].map(str::to_owned)));
         }
     }
@@ -87,9 +102,10 @@ async fn each_keeps_its_rights_where_granted_and_has_none_next_door() {
     let cluster = Cluster::start(NEW).await;
     let admin = cluster.admin();
     let kubeconfig = Kubeconfig::read_from(cluster.plane.admin_kubeconfig()).unwrap();
-    let client =
-        Client::try_from(Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap())
-            .unwrap();
+    let client = Client::try_from(
+        Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap(),
+    )
+    .unwrap();
     let served = admin.run("api-resources --namespaced -o name").await.ok();
     let forbidden = |rows: [[&str; 3]; 6]| rows.map(|row| row.map(str::to_owned)).into();
     for name in sample_names() {
@@ -102,26 +118,35 @@ async fn each_keeps_its_rights_where_granted_and_has_none_next_door() {
             "{name}"
         );
         assert!(
-            leasehold(&["narrow", "-", "--namespace", "granted"], &ran.stdout).await.stdout == ran.stdout,
+            leasehold(&["narrow", "-", "--namespace", "granted"], &ran.stdout).await.stdout
+                == ran.stdout,
             "{name}"
         );
 
         let (original, narrowed) = (objects(&text), objects(&ran.stdout));
-        let rbac =
-            |all: &[Value]| list(all.iter().filter(|it| self::text(&it["apiVersion"]).starts_with(RBAC)).cloned());
-        let accounts: Vec<_> =
-            narrowed.iter().filter(|it| it["kind"] == "ServiceAccount").map(|it| &it["metadata"]).collect();
+        let rbac = |all: &[Value]| {
+            list(all.iter().filter(|it| self::text(&it["apiVersion"]).starts_with(RBAC)).cloned())
+        };
+        let accounts: Vec<_> = narrowed
+            .iter()
+            .filter(|it| it["kind"] == "ServiceAccount")
+            .map(|it| &it["metadata"])
+            .collect();
         let home = self::text(&accounts[0]["namespace"]);
-        let spaces =
-            [home, "granted"].map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+        let spaces = [home, "granted"].map(
+            |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+        );
         admin.apply(&list(spaces)).await.ok();
-        let loose = original.iter().any(|it| it["kind"] == "ServiceAccount" && it["metadata"]["namespace"].is_null());
+        let loose = original
+            .iter()
+            .any(|it| it["kind"] == "ServiceAccount" && it["metadata"]["namespace"].is_null());
         let place = format!("--namespace={}", if loose { home } else { "" });
         admin.run_with(&["apply", "-f-", &place], &rbac(&original)).await.ok();
         eventually("aggregated roles are filled", async || {
             let roles = admin.get("clusterroles").await;
-            let empty =
-                items(&roles["items"]).iter().find(|it| it["aggregationRule"].is_object() && it["rules"].is_null());
+            let empty = items(&roles["items"])
+                .iter()
+                .find(|it| it["aggregationRule"].is_object() && it["rules"].is_null());
             empty.map_or(Ok(()), |role| Err(role.to_string()))
         })
         .await;
@@ -144,11 +169,26 @@ async fn each_keeps_its_rights_where_granted_and_has_none_next_door() {
         }
         for (user, rights) in &had {
             assert_eq!(&allowed(&client, user, "granted", rights).await, rights, "{user}");
-            assert_eq!(allowed(&client, user, "next-door", rights).await, BTreeSet::new(), "{user}");
-            assert_eq!(allowed(&client, user, "granted", &forbidden(LEADING_OUT)).await, BTreeSet::new(), "{user}");
-            assert_eq!(allowed(&client, user, "", &forbidden(CLUSTER_WIDE)).await, BTreeSet::new(), "{user}");
+            assert_eq!(
+                allowed(&client, user, "next-door", rights).await,
+                BTreeSet::new(),
+                "{user}"
+            );
+            assert_eq!(
+                allowed(&client, user, "granted", &forbidden(LEADING_OUT)).await,
+                BTreeSet::new(),
+                "{user}"
+            );
+            assert_eq!(
+                allowed(&client, user, "", &forbidden(CLUSTER_WIDE)).await,
+                BTreeSet::new(),
+                "{user}"
+            );
         }
-        println!("{name}: {} rights kept", had.iter().map(|(_, rights)| rights.len()).sum::<usize>());
+        println!(
+            "{name}: {} rights kept",
+            had.iter().map(|(_, rights)| rights.len()).sum::<usize>()
+        );
         admin.run_with(&["delete", "-f-", "--wait=false"], &rbac(&narrowed)).await.ok();
     }
 }
@@ -158,11 +198,29 @@ async fn each_keeps_its_rights_where_granted_and_has_none_next_door() {
 async fn narrowed_milvus_lacks_only_what_was_withheld() {
     let (folder, original) = (tempfile::tempdir().unwrap(), sample("milvus.yaml.gz"));
     let narrowed = folder.path().join("narrowed.yaml");
-    std::fs::write(&narrowed, leasehold(&["narrow", "-", "--namespace", "search"], &original).await.ok()).unwrap();
-    let review = leasehold(&["review", narrowed.to_str().unwrap(), "--against", "-", "--output=json"], &original).await;
+    std::fs::write(
+        &narrowed,
+        leasehold(&["narrow", "-", "--namespace", "search"], &original).await.ok(),
+    )
+    .unwrap();
+    let review = leasehold(
+        &["review", narrowed.to_str().unwrap(), "--against", "-", "--output=json"],
+        &original,
+    )
+    .await;
     let report: Value = serde_json::from_str(&review.stdout).unwrap();
-    let lacking: Vec<_> = items(&report["missing"]).iter().flat_map(|it| items(&it["resources"])).map(text).collect();
-    assert_eq!(lacking, ["persistentvolumes", "podsecuritypolicies", "clusterrolebindings", "clusterroles"]);
-    assert!(items(&report["findings"]).iter().all(|finding| finding["severity"] != "high"), "{report}");
-    assert_has(std::fs::read_to_string(narrowed).unwrap(), "--watch-namespace=search,milvus-operator");
+    let lacking: Vec<_> =
+        items(&report["missing"]).iter().flat_map(|it| items(&it["resources"])).map(text).collect();
+    assert_eq!(
+        lacking,
+        ["persistentvolumes", "podsecuritypolicies", "clusterrolebindings", "clusterroles"]
+    );
+    assert!(
+        items(&report["findings"]).iter().all(|finding| finding["severity"] != "high"),
+        "{report}"
+    );
+    assert_has(
+        std::fs::read_to_string(narrowed).unwrap(),
+        "--watch-namespace=search,milvus-operator",
+    );
 }

@@ -1,4 +1,5 @@
-//! Each form stores what was typed, and shows what is stored so that saving it again changes nothing.
+//! Each form stores what was typed, and shows what is stored so that saving it again changes
+//! nothing.
 
 use scraper::{Html, Selector};
 use serde_json::json;
@@ -8,12 +9,12 @@ use crate::support::{Pages, Site, assert_includes, subject, unique};
 /// Opens a page and sends its first card's form as a browser would, untouched.
 async fn save_untouched(pages: &Pages, path: &str) {
     let page = Html::parse_document(&pages.get(path).await.text);
-    let controls =
-        "main form[hx-post] :is(input:not([type=checkbox], [type=file], [hidden]), input[checked], textarea, select)";
+    let controls = "main form[hx-post] :is(input:not([type=checkbox], [type=file], [hidden]), input[checked], textarea, select)";
     let mut fields = url::form_urlencoded::Serializer::new(String::new());
     for control in page.select(&Selector::parse(controls).unwrap()) {
         let options: Vec<_> = control.child_elements().collect();
-        let chosen = options.iter().find(|option| option.attr("selected").is_some()).or(options.first());
+        let chosen =
+            options.iter().find(|option| option.attr("selected").is_some()).or(options.first());
         let value = match control.value().name() {
             "textarea" => control.text().collect(),
             _ => chosen.unwrap_or(&control).attr("value").unwrap_or("on").to_owned(),
@@ -33,23 +34,32 @@ async fn saving_an_untouched_form_changes_nothing() {
     let cluster = json!({"labels": {"a.io/b": "c"}, "user_prefix": "oidc:", "platform_namespaces": ["x", "y"], "sign_in": sign_in});
     admin.patch("/clusters/main", cluster).await.ok();
     admin
-        .patch("/users/bob", json!({"email": "bob@example.com", "groups": [group, "devs"], "auditor": true}))
+        .patch(
+            "/users/bob",
+            json!({"email": "bob@example.com", "groups": [group, "devs"], "auditor": true}),
+        )
         .await
         .ok();
     admin
-        .patch("/tenants/search", json!({"members": ["carol", format!("group:{group}")], "budget": {gpu: 2, "cpu": 1}}))
+        .patch(
+            "/tenants/search",
+            json!({"members": ["carol", format!("group:{group}")], "budget": {gpu: 2, "cpu": 1}}),
+        )
         .await
         .ok();
-    admin.put("/settings", json!({"release_grace": "36h", "offered_roles": ["a", "b:c"]})).await.ok();
+    admin
+        .put("/settings", json!({"release_grace": "36h", "offered_roles": ["a", "b:c"]}))
+        .await
+        .ok();
     let profile = json!({
         "quota": {gpu: 1, "pods": 3}, "max_limits": {"memory": "1.5Gi"}, "network": "open", "pod_security": "restricted",
         "annotations": {"example.com/link": "https://example.com/?a=b"}, "allowed_labels": ["a", "example.com/*"],
     });
     admin.put("/profiles/gpu", profile).await.ok();
     let stage = json!({"name": "Two", "required": 2, "approvers": {"users": ["bob", "carol"], "groups": [group], "admins": true}});
-    let matches = json!({"kinds": ["quota", "access"], "tenants": ["search"], "cluster_labels": {"a": "b"}});
-    let workflow =
-        json!({"priority": -3, "match": matches, "when": "author.name != \"<b>\"", "stages": [stage, stage]});
+    let matches =
+        json!({"kinds": ["quota", "access"], "tenants": ["search"], "cluster_labels": {"a": "b"}});
+    let workflow = json!({"priority": -3, "match": matches, "when": "author.name != \"<b>\"", "stages": [stage, stage]});
     admin.put("/workflows/two", workflow).await.ok();
 
     for (resource, edit) in [
@@ -82,11 +92,18 @@ async fn every_kind_is_asked_for_and_edited_through_the_form() {
     for (kind, fields, stored) in [
         (
             "namespace",
-            &*format!("{new}&namespace={}&labels=team%3Dx&quota=secrets%3D4&expires_in=30d", unique("new")),
+            &*format!(
+                "{new}&namespace={}&labels=team%3Dx&quota=secrets%3D4&expires_in=30d",
+                unique("new")
+            ),
             json!({"labels": {"team": "x"}, "quota": {"secrets": "4"}, "expires_in": "30d"}),
         ),
         ("quota", "quota.requests.cpu=1500m", json!({"quota": {"requests.cpu": "1.5"}})),
-        ("access", "subject.kind=User&subject.name=bob&role=edit", json!({"subject": subject("bob"), "role": "edit"})),
+        (
+            "access",
+            "subject.kind=User&subject.name=bob&role=edit",
+            json!({"subject": subject("bob"), "role": "edit"}),
+        ),
         (
             "tenant",
             "new_tenant=data&members=group:ml&budget.namespaces=2",
@@ -104,7 +121,9 @@ async fn every_kind_is_asked_for_and_edited_through_the_form() {
         ("release", "keep=on", json!({"keep": true})),
         ("rollout", "new_profile=medium", json!({"profile": "medium"})),
     ] {
-        let made = pages.post("/requests/new", &format!("kind={kind}&place=main/{own}&reason=r&{fields}")).await;
+        let made = pages
+            .post("/requests/new", &format!("kind={kind}&place=main/{own}&reason=r&{fields}"))
+            .await;
         assert_eq!(made.status, 303, "{kind}: {:?}", made.texts("[role=alert]"));
         let path = made.headers["location"].to_str().unwrap();
         let request = admin.get(path).await.ok();

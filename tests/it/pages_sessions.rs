@@ -15,9 +15,12 @@ async fn signing_in_leads_back_to_the_page_but_never_to_another_site() {
     let app = TestApp::start().await;
     let asked = Pages::stranger(&app.url).await.get("/requests?state=pending").await;
     assert_eq!(asked.headers["location"], "/sign-in?next=%2Frequests%3Fstate%3Dpending");
-    for (next, lands) in
-        [("/audit", "/audit"), ("//example.com", "/"), ("/%5Cexample.com", "/"), ("https://example.com", "/")]
-    {
+    for (next, lands) in [
+        ("/audit", "/audit"),
+        ("//example.com", "/"),
+        ("/%5Cexample.com", "/"),
+        ("https://example.com", "/"),
+    ] {
         let fields = format!("name=admin&password={PASSWORD}&next={next}");
         let reply = Pages::stranger(&app.url).await.post("/sign-in", &fields).await;
         assert_eq!(reply.headers["location"], lands, "{next}");
@@ -47,7 +50,9 @@ async fn a_form_needs_its_own_token_and_its_own_origin() {
     let (admin, other) = (Pages::of(&app.url, "admin").await, Pages::of(&app.url, "admin").await);
     let with = |token: &str| admin.bare_post("/account/tokens", &format!("name=t&csrf={token}"));
     Reply::to(with(&other.csrf)).await.alerts(403, "another site or an earlier sign-in");
-    Reply::to(with(&admin.csrf).header("Sec-Fetch-Site", "same-site")).await.alerts(403, "another site");
+    Reply::to(with(&admin.csrf).header("Sec-Fetch-Site", "same-site"))
+        .await
+        .alerts(403, "another site");
     assert_eq!(app.admin.items("/tokens").await.len(), 1);
     let made = Reply::to(with(&admin.csrf).header("Sec-Fetch-Site", "same-origin")).await;
     assert!(made.texts("#token")[0].starts_with("lh_"));
@@ -76,11 +81,18 @@ async fn a_session_outlives_the_server_and_ends_with_signing_out_a_new_password_
 
 #[tokio::test]
 async fn behind_a_proxy_cookies_are_secure_and_the_proxy_names_the_caller() {
-    let settings = [("LEASEHOLD_PUBLIC_URL", "https://leasehold.example.com"), ("LEASEHOLD_BEHIND_PROXY", "true")];
-    let (app, client) = (TestApp::start_with(free_port().unwrap(), &settings).await, http().build().unwrap());
+    let settings = [
+        ("LEASEHOLD_PUBLIC_URL", "https://leasehold.example.com"),
+        ("LEASEHOLD_BEHIND_PROXY", "true"),
+    ];
+    let (app, client) =
+        (TestApp::start_with(free_port().unwrap(), &settings).await, http().build().unwrap());
     let page = Reply::to(client.get(format!("{}/sign-in", app.url))).await;
     assert_has(page.headers["set-cookie"].to_str().unwrap(), "Secure");
-    let attempt = client.post(format!("{}/api/v1/tokens", app.url)).basic_auth("admin", Some("wrong"));
-    Reply::to(attempt.header("X-Forwarded-For", "192.0.2.1, 192.0.2.7")).await.refused(401, "password is wrong");
+    let attempt =
+        client.post(format!("{}/api/v1/tokens", app.url)).basic_auth("admin", Some("wrong"));
+    Reply::to(attempt.header("X-Forwarded-For", "192.0.2.1, 192.0.2.7"))
+        .await
+        .refused(401, "password is wrong");
     assert_eq!(app.admin.items("/audit?action=sign_in.failed").await[0]["target"], "192.0.2.7");
 }

@@ -1,4 +1,5 @@
-//! Preflight gives the verdicts that real API servers give, on seeded random objects, and counts what they count.
+//! Preflight gives the verdicts that real API servers give, on seeded random objects, and counts
+//! what they count.
 
 use leasehold::domain::{
     admission::{
@@ -32,7 +33,8 @@ fn vary(random: &mut StdRng, object: &mut Value, chance: f64, traits: Value) {
 
 fn container(random: &mut StdRng, name: &str) -> Value {
     let context = json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}});
-    let mut container = json!({"name": name, "image": "registry.example.com/app:1", "securityContext": context});
+    let mut container =
+        json!({"name": name, "image": "registry.example.com/app:1", "securityContext": context});
     let traits = json!([
         {"image": "nginx"}, {"image": "registry.example.com/app"}, {"securityContext": {"privileged": true, "allowPrivilegeEscalation": null}},
         {"securityContext": {"capabilities": {"add": ["CHOWN"]}}}, {"securityContext": {"capabilities": {"add": ["NET_ADMIN"]}}},
@@ -49,14 +51,21 @@ fn container(random: &mut StdRng, name: &str) -> Value {
 }
 
 fn workload(random: &mut StdRng, namespace: &str, version: &str) -> Value {
-    let mut object =
-        workloads::deployment(namespace, "made", *[0, 1, 1, 2, 3, 10, 11].choose(random).unwrap(), json!({}));
+    let mut object = workloads::deployment(
+        namespace,
+        "made",
+        *[0, 1, 1, 2, 3, 10, 11].choose(random).unwrap(),
+        json!({}),
+    );
     let template = &mut object["spec"]["template"];
-    let containers: Vec<_> =
-        ["a", "b"][..random.random_range(1..=2)].iter().map(|name| container(random, name)).collect();
+    let containers: Vec<_> = ["a", "b"][..random.random_range(1..=2)]
+        .iter()
+        .map(|name| container(random, name))
+        .collect();
     template["spec"] = json!({"containers": containers, "securityContext": {"runAsNonRoot": true}});
     if version == OLD {
-        template["metadata"]["annotations"] = json!({"seccomp.security.alpha.kubernetes.io/pod": "runtime/default"});
+        template["metadata"]["annotations"] =
+            json!({"seccomp.security.alpha.kubernetes.io/pod": "runtime/default"});
     } else {
         template["spec"]["securityContext"]["seccompProfile"] = json!({"type": "RuntimeDefault"});
     }
@@ -115,14 +124,19 @@ async fn verdicts_agree(version: &str) {
     let (mut admitted, mut differences) = (0, Vec::new());
     for profile in [json!({}), strict] {
         let name = site.namespace_on(cluster, profile).await;
-        let rules = Manifest::read(site.alice.get(&format!("{}/rules", at(&name))).await.text.as_bytes()).unwrap();
+        let rules =
+            Manifest::read(site.alice.get(&format!("{}/rules", at(&name))).await.text.as_bytes())
+                .unwrap();
         for _ in 0..OBJECTS / 2 {
-            let (object, mut world) = (generated(&mut random, &name, version), World::new(&rules, &name).unwrap());
-            (world.user, world.complete, world.pod_security) = (Identity::new("alice", []), true, version == NEW);
-            let ours = preflight::run(&Manifest::from_values([object.clone()]).unwrap(), &name, world)
-                .unwrap()
-                .objects
-                .remove(0);
+            let (object, mut world) =
+                (generated(&mut random, &name, version), World::new(&rules, &name).unwrap());
+            (world.user, world.complete, world.pod_security) =
+                (Identity::new("alice", []), true, version == NEW);
+            let ours =
+                preflight::run(&Manifest::from_values([object.clone()]).unwrap(), &name, world)
+                    .unwrap()
+                    .objects
+                    .remove(0);
             let real = server.of(&object, &name).await.refusal;
             admitted += usize::from(real.is_none());
             if ours.allowed != real.is_none() {
@@ -131,7 +145,10 @@ async fn verdicts_agree(version: &str) {
         }
     }
     assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences.join("\n"));
-    assert!((OBJECTS / 4..OBJECTS * 3 / 4).contains(&admitted), "{admitted} admitted: the objects are too alike");
+    assert!(
+        (OBJECTS / 4..OBJECTS * 3 / 4).contains(&admitted),
+        "{admitted} admitted: the objects are too alike"
+    );
 }
 
 #[tokio::test]
@@ -172,8 +189,15 @@ fn requested(refusal: &str) -> Resources {
 /// All that preflight finds an object and its parts to take, which a quota of nothing makes it say.
 fn foreseen(object: &Value, namespace: &str, rules: &[Value]) -> Resources {
     let world = World::new(&Manifest::from_values(rules.to_vec()).unwrap(), namespace).unwrap();
-    let report = preflight::run(&Manifest::from_values([object.clone()]).unwrap(), namespace, world).unwrap();
-    report.objects.iter().flat_map(|it| &it.denials).flat_map(|denial| requested(&denial.message)).collect()
+    let report =
+        preflight::run(&Manifest::from_values([object.clone()]).unwrap(), namespace, world)
+            .unwrap();
+    report
+        .objects
+        .iter()
+        .flat_map(|it| &it.denials)
+        .flat_map(|denial| requested(&denial.message))
+        .collect()
 }
 
 fn sized(name: &str, request: &str, limit: &str) -> Value {
@@ -198,22 +222,30 @@ async fn amounts_agree(version: &str) {
     let cluster = Cluster::shared(version).await;
     let ((name, rules), admin) = (with_quota(cluster, &keys, "0").await, cluster.admin());
     let pod = |spec: Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": name}, "spec": spec});
-    let (mut with_device, mut claim) = (sized("b", "200m", "1"), workloads::claim(&name, "a", "3Gi"));
+    let (mut with_device, mut claim) =
+        (sized("b", "200m", "1"), workloads::claim(&name, "a", "3Gi"));
     with_device["resources"]["limits"]["example.com/gpu"] = 1.into();
     claim["spec"]["storageClassName"] = "new".into();
     let mut annotated = claim.clone();
-    annotated["metadata"]["annotations"] = json!({"volume.beta.kubernetes.io/storage-class": "old"});
+    annotated["metadata"]["annotations"] =
+        json!({"volume.beta.kubernetes.io/storage-class": "old"});
     let (app, setup) = (sized("a", "100m", "2"), sized("setup", "1", "1"));
-    let mut objects = vec![pod(json!({"containers": [app, with_device], "initContainers": [setup]})), claim, annotated];
+    let mut objects = vec![
+        pod(json!({"containers": [app, with_device], "initContainers": [setup]})),
+        claim,
+        annotated,
+    ];
     if version == NEW {
-        let (mut sidecar, overhead) = (sized("side", "50m", "1"), json!({"cpu": "250m", "ephemeral-storage": "1Gi"}));
+        let (mut sidecar, overhead) =
+            (sized("side", "50m", "1"), json!({"cpu": "250m", "ephemeral-storage": "1Gi"}));
         sidecar["restartPolicy"] = "Always".into();
         let class = json!({
             "apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": name},
             "handler": "heavy", "overhead": {"podFixed": overhead},
         });
         admin.create(class).await;
-        let (bare, own) = (json!({"name": "a", "image": "example.invalid/app"}), json!({"limits": {"cpu": "3"}}));
+        let (bare, own) =
+            (json!({"name": "a", "image": "example.invalid/app"}), json!({"limits": {"cpu": "3"}}));
         objects.extend([
             pod(json!({"containers": [app], "initContainers": [sidecar, setup], "runtimeClassName": name, "overhead": overhead})),
             pod(json!({"containers": [app], "resources": own})),
@@ -222,8 +254,12 @@ async fn amounts_agree(version: &str) {
     }
     for object in objects {
         admin.comes_to(&object, Some("exceeded quota")).await;
-        let real =
-            admin.run_with(&["create", "--dry-run=server", "--validate=false", "-f", "-"], &object.to_string()).await;
+        let real = admin
+            .run_with(
+                &["create", "--dry-run=server", "--validate=false", "-f", "-"],
+                &object.to_string(),
+            )
+            .await;
         assert_eq!(foreseen(&object, &name, &rules), requested(&real.stderr), "{object}");
     }
 }
@@ -236,7 +272,8 @@ async fn pods_and_claims_take_what_a_real_quota_says() {
 #[tokio::test]
 async fn ephemeral_volumes_take_what_their_real_claims_do() {
     let cluster = Cluster::shared(NEW).await;
-    let (name, mut rules) = with_quota(cluster, &["requests.storage", "persistentvolumeclaims"], "100Gi").await;
+    let (name, mut rules) =
+        with_quota(cluster, &["requests.storage", "persistentvolumeclaims"], "100Gi").await;
     let mut deployment = workloads::deployment(&name, "web", 2, sized("app", "1", "1"));
     let template = json!({"spec": workloads::claim(&name, "a", "3Gi")["spec"]});
     deployment["spec"]["template"]["spec"]["volumes"] =

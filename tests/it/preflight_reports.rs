@@ -29,7 +29,8 @@ fn file(objects: &[Value]) -> String {
 async fn offline(manifest: &str, rules: &str) -> Ran {
     let path = scratch_dir("preflight").unwrap().join("rules.yaml");
     std::fs::write(&path, rules).unwrap();
-    leasehold(&["preflight", "-", "--rules", path.to_str().unwrap(), "--output", "json"], manifest).await
+    leasehold(&["preflight", "-", "--rules", path.to_str().unwrap(), "--output", "json"], manifest)
+        .await
 }
 
 async fn report(objects: &[Value], status: i32) -> Value {
@@ -44,7 +45,11 @@ async fn offline_it_expands_workloads_and_gives_every_refusal() {
     let mut database = as_kind(deployment("team", "db", 2, requesting("cpu", "1m")), "StatefulSet");
     database["spec"]["volumeClaimTemplates"] = json!([claim("team", "data", "3Gi")]);
     let found = report(
-        &[deployment("team", "web", 5, greedy), service("team", "door", json!({"type": "NodePort"})), database],
+        &[
+            deployment("team", "web", 5, greedy),
+            service("team", "door", json!({"type": "NodePort"})),
+            database,
+        ],
         1,
     )
     .await;
@@ -58,7 +63,10 @@ async fn offline_it_expands_workloads_and_gives_every_refusal() {
     ]);
     assert_includes(&found, wanted);
     assert_has(&found[3]["denials"][1]["message"], "4 of 5 fit");
-    assert_includes(&found[3]["trace"][1], json!({"step": "limit_range_defaults", "outcome": "mutated"}));
+    assert_includes(
+        &found[3]["trace"][1],
+        json!({"step": "limit_range_defaults", "outcome": "mutated"}),
+    );
 }
 
 #[tokio::test]
@@ -66,7 +74,10 @@ async fn an_object_that_exists_is_an_update_whose_surge_must_fit() {
     let web = |container| deployment("team", "web", 4, container);
     let same = report(&[web(json!({})), web(json!({}))], 0).await;
     assert_eq!(same[1]["operation"], "UPDATE");
-    assert_has(&same[2]["warnings"], "requests.cpu fits quota cap, but a roll-out's surge of 1 needs requests.cpu=1.2");
+    assert_has(
+        &same[2]["warnings"],
+        "requests.cpu fits quota cap, but a roll-out's surge of 1 needs requests.cpu=1.2",
+    );
     let rolled = report(&[web(json!({})), web(json!({"args": ["new"]}))], 1).await;
     assert_has(&rolled[3]["denials"][0]["message"], "surge of 1");
 }
@@ -78,11 +89,15 @@ async fn an_ephemeral_volume_is_a_claim_for_each_pod() {
     web["spec"]["template"]["spec"]["volumes"] =
         json!([{"name": "tmp", "ephemeral": {"volumeClaimTemplate": template}}]);
     let found = report(&[web.clone(), web.clone(), as_kind(web, "Pod")], 1).await;
-    let each = json!({"kind": "PersistentVolumeClaim", "name": "web-0-tmp", "count": 2, "allowed": true});
+    let each =
+        json!({"kind": "PersistentVolumeClaim", "name": "web-0-tmp", "count": 2, "allowed": true});
     assert_includes(&json!([found[4], found[6]]), json!([each, each]));
     assert_has(&found[6]["warnings"], "surge of 1 needs requests.storage=6Gi");
     assert_includes(&found[7], json!({"name": "web-tmp", "made_by": "Pod/web", "allowed": false}));
-    assert_has(&found[7]["denials"][0]["message"], "requested: requests.storage=2Gi, used: requests.storage=4Gi");
+    assert_has(
+        &found[7]["denials"][0]["message"],
+        "requested: requests.storage=2Gi, used: requests.storage=4Gi",
+    );
 }
 
 #[tokio::test]
@@ -91,7 +106,9 @@ async fn rules_that_cannot_be_used_stop_the_command() {
     let ran = offline(&file(&[pod("team", "a", json!({}))]), policy).await;
     assert_eq!(ran.status, Some(2));
     ran.refused("unknown field `validation`");
-    offline(&file(&vec![claim("team", "a", "1Gi"); 2001]), RULES).await.refused("the limit is 2000 objects");
+    offline(&file(&vec![claim("team", "a", "1Gi"); 2001]), RULES)
+        .await
+        .refused("the limit is 2000 objects");
 }
 
 #[tokio::test]
@@ -101,8 +118,7 @@ async fn online_it_counts_what_is_live_and_catches_other_peoples_rules() {
         (site.namespace_on(cluster, json!({})).await, cluster.user("alice", &[]), unique("theirs"));
     let object = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": theirs}, "spec": spec});
     let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["persistentvolumeclaims"]});
-    let matches =
-        json!({"resourceRules": [rule], "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}});
+    let matches = json!({"resourceRules": [rule], "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}});
     let policy = json!({"matchConstraints": matches, "validations": [{"expression": "false", "messageExpression": "'not for ' + request.userInfo.username"}]});
     let binding = json!({"policyName": theirs, "validationActions": ["Deny"]});
     cluster
@@ -123,7 +139,8 @@ async fn online_it_counts_what_is_live_and_catches_other_peoples_rules() {
         pod("kube-system", "away", json!({})),
     ];
     let send = async |body: String| {
-        Reply::to(site.carol.request(Method::POST, &format!("{}/preflight", at(&name))).body(body)).await
+        Reply::to(site.carol.request(Method::POST, &format!("{}/preflight", at(&name))).body(body))
+            .await
     };
     let found = send(file(&objects)).await.ok()["objects"].take();
     let wanted = json!([
@@ -134,7 +151,10 @@ async fn online_it_counts_what_is_live_and_catches_other_peoples_rules() {
     ]);
     assert_includes(&found, wanted);
     assert_has(&found[1]["denials"][0]["message"], "not for carol");
-    assert_has(&found[3]["denials"][0]["message"], "requested: requests.cpu=700m, used: requests.cpu=700m");
+    assert_has(
+        &found[3]["denials"][0]["message"],
+        "requested: requests.cpu=700m, used: requests.cpu=700m",
+    );
     assert!(alice.get(&format!("-n {name} pvc data")).await.is_null());
     send("a: [".into()).await.refused_at(422, "manifest", "not valid YAML");
 
@@ -151,7 +171,9 @@ async fn online_it_counts_what_is_live_and_catches_other_peoples_rules() {
     browser.goto(&format!("{}/new/guardrail", site.app.url)).await;
     let typed = browser.value("#f-policy").await.replace("?labels.orValue({})", "labels");
     browser.fill_all(&[("name", "team-label"), ("policy", &typed)]).await;
-    browser.sees("#outcome", "This form works: 'team' in object.metadata.?labels.orValue({})").await;
+    browser
+        .sees("#outcome", "This form works: 'team' in object.metadata.?labels.orValue({})")
+        .await;
     browser.press("Show which live objects would fail").await;
     browser.sees("#outcome", "Deployment/web").await;
     browser.press("Create the guardrail").await;

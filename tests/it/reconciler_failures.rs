@@ -1,8 +1,11 @@
-//! Approvals outlast a cluster that is down or refuses, and a namespace that someone else made is never taken.
+//! Approvals outlast a cluster that is down or refuses, and a namespace that someone else made is
+//! never taken.
 
 use serde_json::json;
 
-use crate::support::{Cluster, NEW, Site, TestApp, assert_has, assert_includes, at, eventually, unique};
+use crate::support::{
+    Cluster, NEW, Site, TestApp, assert_has, assert_includes, at, eventually, unique,
+};
 
 #[tokio::test]
 async fn approvals_wait_for_a_cluster_that_is_down_and_take_no_namespace_that_appeared_meanwhile() {
@@ -15,7 +18,9 @@ async fn approvals_wait_for_a_cluster_that_is_down_and_take_no_namespace_that_ap
     let lost = site.alice.ask_namespace(json!({"namespace": overtaken})).await.ok();
     for request in [&kept, &lost] {
         admin.approve(request).await.ok();
-        let waiting = admin.until(&format!("/requests/{}", request["id"]), |now| now["error"].is_string()).await;
+        let waiting = admin
+            .until(&format!("/requests/{}", request["id"]), |now| now["error"].is_string())
+            .await;
         assert_eq!(waiting["state"], "approved");
         assert_has(&waiting["error"], "cannot be reached");
     }
@@ -31,9 +36,15 @@ async fn approvals_wait_for_a_cluster_that_is_down_and_take_no_namespace_that_ap
     assert_eq!(admin.wait_for(&kept, "applied").await["error"], json!(null));
     assert_has(&admin.wait_for(&lost, "failed").await["error"], "Leasehold did not make it");
     assert_eq!(root.get(&format!("namespace {overtaken}")).await, theirs);
-    assert_eq!(root.run(&format!("-n {overtaken} get quota,rolebinding,networkpolicy -o name")).await.ok(), "");
+    assert_eq!(
+        root.run(&format!("-n {overtaken} get quota,rolebinding,networkpolicy -o name")).await.ok(),
+        ""
+    );
     site.alice.get(&at(&overtaken)).await.refused(404, "no such namespace");
-    assert_includes(&site.alice.get("/tenants/search").await.ok(), json!({"charged": {"namespaces": "1"}}));
+    assert_includes(
+        &site.alice.get("/tenants/search").await.ok(),
+        json!({"charged": {"namespaces": "1"}}),
+    );
     admin.sees("/clusters/main", json!({"unreachable": null})).await;
 
     // The same replica rides out a second outage, and its watches resume.
@@ -52,8 +63,7 @@ async fn a_refusal_is_shown_in_the_api_servers_words_and_tried_again() {
     let (site, cluster) = Site::start().await;
     let (name, root) = (unique("refused"), cluster.admin());
     let admission = |kind: &str, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec});
-    let rule =
-        json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["resourcequotas"]});
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["resourcequotas"]});
     let check = json!({"expression": format!("object.metadata.name != '{name}' && request.namespace != '{name}'"), "message": "No quota today"});
     let policy = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [check]});
     root.create(admission("ValidatingAdmissionPolicy", policy)).await;
@@ -67,11 +77,22 @@ async fn a_refusal_is_shown_in_the_api_servers_words_and_tried_again() {
 
     let request = site.alice.ask_namespace(json!({"namespace": name})).await.ok();
     site.app.admin.approve(&request).await.ok();
-    assert_has(&site.alice.wait_for(&request, "failed").await["error"], "denied request: No quota today");
-    assert_has(&site.alice.sees(&at(&name), json!({"state": "failed"})).await["error"], "No quota today");
-    assert!(!cluster.user("alice", &[]).can(&format!("create pods -n {name}")).await, "access comes after the quota");
+    assert_has(
+        &site.alice.wait_for(&request, "failed").await["error"],
+        "denied request: No quota today",
+    );
+    assert_has(
+        &site.alice.sees(&at(&name), json!({"state": "failed"})).await["error"],
+        "No quota today",
+    );
+    assert!(
+        !cluster.user("alice", &[]).can(&format!("create pods -n {name}")).await,
+        "access comes after the quota"
+    );
 
-    root.run(&format!("delete validatingadmissionpolicy,validatingadmissionpolicybinding {name}")).await.ok();
+    root.run(&format!("delete validatingadmissionpolicy,validatingadmissionpolicybinding {name}"))
+        .await
+        .ok();
     site.alice.wait_for(&request, "applied").await;
     site.alice.sees(&at(&name), json!({"state": "ready", "error": null})).await;
 }
@@ -83,7 +104,8 @@ async fn a_namespace_made_just_before_a_crash_is_known_by_its_stamp() {
     let what = format!("namespace {name}");
     let made = cluster.admin().get(&what).await;
     site.app.kill();
-    let unrecorded = "update namespaces set uids = '{}', applied_revision = 0, synced_generation = 0";
+    let unrecorded =
+        "update namespaces set uids = '{}', applied_revision = 0, synced_generation = 0";
     sqlx::query(unrecorded).execute(&mut site.app.database().await).await.unwrap();
 
     site.app.resume().await;

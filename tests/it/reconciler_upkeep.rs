@@ -18,7 +18,8 @@ async fn drift_is_undone(version: &str) {
     let (site, cluster) = Site::on(version).await;
     let (name, root) = (site.namespace("drift").await, cluster.admin());
     let specs = async || {
-        let found = root.get(&format!("-n {name} quota,limitrange,networkpolicy,rolebinding")).await;
+        let found =
+            root.get(&format!("-n {name} quota,limitrange,networkpolicy,rolebinding")).await;
         let spec = |item: &Value| json!({"spec": item["spec"], "subjects": item["subjects"]});
         json!({"items": found["items"].as_array().unwrap().iter().map(spec).collect::<Value>()})
     };
@@ -30,8 +31,16 @@ async fn drift_is_undone(version: &str) {
 
     for (object, path, value) in [
         ("quota leasehold", "/spec/hard/requests.cpu", json!("100")),
-        ("networkpolicy leasehold-isolation", "/spec/ingress/0/from/0/namespaceSelector", json!({})),
-        ("networkpolicy leasehold-isolation", "/spec/podSelector/matchLabels", json!({"app": "none"})),
+        (
+            "networkpolicy leasehold-isolation",
+            "/spec/ingress/0/from/0/namespaceSelector",
+            json!({}),
+        ),
+        (
+            "networkpolicy leasehold-isolation",
+            "/spec/podSelector/matchLabels",
+            json!({"app": "none"}),
+        ),
     ] {
         let before = root.get(&format!("-n {name} {object}")).await["spec"].take();
         let patch = json!([{"op": "add", "path": path, "value": value}]);
@@ -44,9 +53,14 @@ async fn drift_is_undone(version: &str) {
     }
 
     let level = "pod-security.kubernetes.io/enforce";
-    root.run(&format!("label namespace {name} --overwrite {level}=privileged theirs=kept")).await.ok();
-    root.sees(&format!("namespace {name}"), json!({"metadata": {"labels": {level: "baseline", "theirs": "kept"}}}))
-        .await;
+    root.run(&format!("label namespace {name} --overwrite {level}=privileged theirs=kept"))
+        .await
+        .ok();
+    root.sees(
+        &format!("namespace {name}"),
+        json!({"metadata": {"labels": {level: "baseline", "theirs": "kept"}}}),
+    )
+    .await;
     site.alice.sees(&at(&name), json!({"state": "ready", "revision": 1})).await;
 }
 
@@ -57,7 +71,10 @@ async fn what_was_deleted_while_leasehold_was_down_comes_back() {
     site.app.kill();
     cluster.admin().run(&format!("-n {name} delete limitrange leasehold")).await.ok();
     site.app.resume().await;
-    cluster.admin().sees(&format!("-n {name} limitrange leasehold"), json!({"kind": "LimitRange"})).await;
+    cluster
+        .admin()
+        .sees(&format!("-n {name} limitrange leasehold"), json!({"kind": "LimitRange"}))
+        .await;
 }
 
 #[tokio::test]
@@ -74,9 +91,14 @@ async fn pruning(version: &str) {
     let (site, cluster) = Site::on(version).await;
     let (admin, root) = (&site.app.admin, cluster.admin());
     admin.patch("/clusters/main", json!({"platform_namespaces": ["ingress"]})).await.ok();
-    admin.put("/profiles/walled", json!({"labels": {"walls": "high"}, "quota": {"services": 2}})).await.ok();
+    admin
+        .put("/profiles/walled", json!({"labels": {"walls": "high"}, "quota": {"services": 2}}))
+        .await
+        .ok();
     let name = site.namespace_with(json!({"profile": "walled"})).await;
-    let policies = |names: &[&str]| names.iter().map(|name| json!({"metadata": {"name": name}})).collect::<Value>();
+    let policies = |names: &[&str]| {
+        names.iter().map(|name| json!({"metadata": {"name": name}})).collect::<Value>()
+    };
     let found = root.get(&format!("-n {name} networkpolicy")).await;
     assert_includes(&found["items"], policies(&["leasehold-isolation", "leasehold-platform"]));
 
@@ -87,21 +109,35 @@ async fn pruning(version: &str) {
     admin.put("/profiles/walled", json!({"network": "open"})).await.ok();
     site.change("rollout", &name, json!({})).await;
 
-    assert_includes(&root.get(&format!("-n {name} networkpolicy")).await["items"], policies(&["own"]));
+    assert_includes(
+        &root.get(&format!("-n {name} networkpolicy")).await["items"],
+        policies(&["own"]),
+    );
     assert!(root.get(&format!("namespace {name}")).await["metadata"]["labels"]["walls"].is_null());
-    assert!(root.get(&format!("-n {name} quota leasehold")).await["spec"]["hard"]["services"].is_null());
+    assert!(
+        root.get(&format!("-n {name} quota leasehold")).await["spec"]["hard"]["services"].is_null()
+    );
 }
 
 #[tokio::test]
 async fn names_and_label_values_hold_at_63_characters() {
     let (site, cluster) = Site::start().await;
-    let (tenant, name, user) = ("t".repeat(63), unique(&"n".repeat(56)), format!("{}@example.com", "U".repeat(116)));
+    let (tenant, name, user) =
+        ("t".repeat(63), unique(&"n".repeat(56)), format!("{}@example.com", "U".repeat(116)));
     site.app.admin.post("/tenants", json!({"name": tenant, "owners": ["alice"]})).await.ok();
     site.change("namespace", &name, json!({"tenant": tenant, "profile": "small"})).await;
-    site.change("access", &name, json!({"tenant": tenant, "subject": subject(&user), "role": "view"})).await;
+    site.change(
+        "access",
+        &name,
+        json!({"tenant": tenant, "subject": subject(&user), "role": "view"}),
+    )
+    .await;
 
     let live = cluster.admin().get(&format!("namespace {name}")).await;
-    assert_includes(&live["metadata"], json!({"labels": {"leasehold.dev/tenant": tenant}, "ownerReferences": null}));
+    assert_includes(
+        &live["metadata"],
+        json!({"labels": {"leasehold.dev/tenant": tenant}, "ownerReferences": null}),
+    );
     assert!(cluster.admin().can(&format!("list pods -n {name} --as {user}")).await);
 }
 
@@ -115,7 +151,14 @@ async fn a_new_installation_leaves_the_old_ones_namespaces_alone() {
 
     let (new, _) = Site::start().await;
     new.namespace("fresh").await;
-    new.alice.ask_namespace(json!({"namespace": name})).await.refused_at(409, "namespace", "ask an admin to adopt it");
+    new.alice.ask_namespace(json!({"namespace": name})).await.refused_at(
+        409,
+        "namespace",
+        "ask an admin to adopt it",
+    );
     assert_eq!(cluster.admin().get(&objects).await, before);
-    assert_eq!(cluster.admin().get(&format!("namespace {name}")).await["status"]["phase"], "Active");
+    assert_eq!(
+        cluster.admin().get(&format!("namespace {name}")).await["status"]["phase"],
+        "Active"
+    );
 }

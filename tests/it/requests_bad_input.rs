@@ -23,7 +23,11 @@ async fn a_name_that_is_invalid_reserved_or_taken_is_refused_at_its_field() {
         (&managed, 409, "is taken"),
         (&unmanaged, 409, "already exists"),
     ] {
-        site.alice.ask_namespace(json!({"namespace": name})).await.refused_at(status, "namespace", reason);
+        site.alice.ask_namespace(json!({"namespace": name})).await.refused_at(
+            status,
+            "namespace",
+            reason,
+        );
     }
 }
 
@@ -33,13 +37,29 @@ async fn every_other_bad_field_is_named_with_how_to_mend_it() {
     for (fields, field, reason) in [
         (json!({"quota": {"requests.cpu": "lots"}}), "quota.requests.cpu", "cannot be read"),
         (json!({"quota": {"requests.cpu": "-1"}}), "quota.requests.cpu", "negative"),
-        (json!({"quota": {"requests.cpu": "9"}}), "quota.requests.cpu", "the budget has 8 of 8 left"),
+        (
+            json!({"quota": {"requests.cpu": "9"}}),
+            "quota.requests.cpu",
+            "the budget has 8 of 8 left",
+        ),
         (json!({"quota": {"cpu": "9"}}), "quota.requests.cpu", "the budget has 8 of 8 left"),
-        (json!({"quota": {"requests.memory": "512m"}}), "quota.requests.memory", "Did you mean 512Mi?"),
-        (json!({"quota": {"requests.memory": "4GB"}}), "quota.requests.memory", "Did you mean 4Gi?"),
+        (
+            json!({"quota": {"requests.memory": "512m"}}),
+            "quota.requests.memory",
+            "Did you mean 512Mi?",
+        ),
+        (
+            json!({"quota": {"requests.memory": "4GB"}}),
+            "quota.requests.memory",
+            "Did you mean 4Gi?",
+        ),
         (json!({"quota": {"request.cpu": "1"}}), "quota.request.cpu", "Did you mean requests.cpu?"),
         (json!({"labels": {"colour": "red"}}), "labels.colour", "It allows: team"),
-        (json!({"labels": {"leasehold.dev/tenant": "payments"}}), "labels.leasehold.dev/tenant", "reserved"),
+        (
+            json!({"labels": {"leasehold.dev/tenant": "payments"}}),
+            "labels.leasehold.dev/tenant",
+            "reserved",
+        ),
         (json!({"profile": "huge"}), "profile", "no such profile"),
         (json!({"cluster": "other"}), "cluster", "no such cluster"),
         (json!({"expires_in": "soon"}), "expires_in", "a number and a unit"),
@@ -51,7 +71,9 @@ async fn every_other_bad_field_is_named_with_how_to_mend_it() {
         site.alice.ask_namespace(fields).await.refused_at(422, field, reason);
     }
     site.alice.ask_namespace(json!({"tenant": "payments"})).await.refused(404, "no such tenant");
-    Reply::to(site.alice.request(Method::POST, "/requests").body("{")).await.refused(400, "not JSON");
+    Reply::to(site.alice.request(Method::POST, "/requests").body("{"))
+        .await
+        .refused(400, "not JSON");
     site.alice.delete("/requests").await.refused(405, "GET, POST");
     site.alice.get("/requests/one").await.refused(404, "no such address");
     assert!(site.app.admin.items("/requests").await.is_empty());
@@ -61,13 +83,18 @@ async fn every_other_bad_field_is_named_with_how_to_mend_it() {
 async fn quantities_are_read_as_meant_and_a_reason_stays_text() {
     let (site, cluster) = Site::start().await;
     let reason = "<script>alert(1)</script> {{7*7}} '; drop table requests; --\n検索 بحث 🙂\n---\nkind: Secret";
-    let quota = json!({"requests.memory": "1.5Gi", "requests.cpu": "500m", "pods": " 2 ", "services": 3});
+    let quota =
+        json!({"requests.memory": "1.5Gi", "requests.cpu": "500m", "pods": " 2 ", "services": 3});
     let request = site.alice.ask_namespace(json!({"quota": quota, "reason": reason})).await.ok();
     assert_eq!(site.app.grant(&request).await["reason"], reason);
 
     let name = request["namespace"].as_str().unwrap();
-    let hard = json!({"requests.memory": "1536Mi", "requests.cpu": "500m", "pods": "2", "services": "3"});
-    assert_includes(&cluster.admin().get(&format!("-n {name} quota leasehold")).await["spec"]["hard"], hard);
+    let hard =
+        json!({"requests.memory": "1536Mi", "requests.cpu": "500m", "pods": "2", "services": "3"});
+    assert_includes(
+        &cluster.admin().get(&format!("-n {name} quota leasehold")).await["spec"]["hard"],
+        hard,
+    );
     assert!(!site.alice.get(&format!("{}/bundle", at(name))).await.text.contains("Secret"));
 }
 

@@ -1,4 +1,5 @@
-//! Tries every route as everyone who has no business with most of them. The tables are in `routes/`.
+//! Tries every route as everyone who has no business with most of them. The tables are in
+//! `routes/`.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +7,8 @@ use leasehold::web::{api, pages};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Api, Pages, Site, api::Reply, assert_has, operator::TestOperator, receiver::Receiver, subject, workloads,
+    Api, Pages, Site, api::Reply, assert_has, operator::TestOperator, receiver::Receiver, subject,
+    workloads,
 };
 
 const ROLES: [&str; 4] = ["a stranger", "bob", "carol", "audrey"];
@@ -43,20 +45,33 @@ impl World {
     async fn make() -> World {
         let (site, cluster) = Site::start().await;
         let (alice, namespace) = (&site.alice, site.namespace("private").await);
-        let grant = site.change("access", &namespace, json!({"subject": subject("dave"), "role": "view"})).await;
-        let pending =
-            alice.ask("quota", &namespace, json!({"quota": {"pods": 9}, "reason": PRIVATE_REASON})).await.ok();
-        cluster.admin().create(workloads::deployment(&namespace, "web", 1, workloads::requesting("cpu", "2"))).await;
+        let grant = site
+            .change("access", &namespace, json!({"subject": subject("dave"), "role": "view"}))
+            .await;
+        let pending = alice
+            .ask("quota", &namespace, json!({"quota": {"pods": 9}, "reason": PRIVATE_REASON}))
+            .await
+            .ok();
+        cluster
+            .admin()
+            .create(workloads::deployment(&namespace, "web", 1, workloads::requesting("cpu", "2")))
+            .await;
         alice.post("/tenants/search/automation", json!({"name": "ci"})).await.ok();
-        let robot = alice.post("/tenants/search/automation/ci+search/tokens", json!({"name": "t"})).await.ok();
-        let workflow =
-            json!({"match": {"kinds": ["tenant"]}, "stages": [{"name": "s", "approvers": {"admins": true}}]});
+        let robot = alice
+            .post("/tenants/search/automation/ci+search/tokens", json!({"name": "t"}))
+            .await
+            .ok();
+        let workflow = json!({"match": {"kinds": ["tenant"]}, "stages": [{"name": "s", "approvers": {"admins": true}}]});
         site.app.admin.put("/workflows/strict", workflow).await.ok();
         let receiver = Receiver::start();
         site.app.webhook("tickets", &receiver.url("/in"), json!({})).await;
         let delivery = site.app.tried("/channels/tickets").await;
         let operator = TestOperator::new();
-        site.app.admin.post("/operators", json!({"name": "cache", "manifest": operator.manifest()})).await.ok();
+        site.app
+            .admin
+            .post("/operators", json!({"name": "cache", "manifest": operator.manifest()}))
+            .await
+            .ok();
         let ids = vec![
             ("/automation/", robot["id"].clone()),
             ("/tokens/", alice.items("/tokens").await[0]["id"].clone()),
@@ -72,7 +87,10 @@ impl World {
         let id = self.ids.iter().find(|(part, _)| route.contains(part)).unwrap().1.to_string();
         let names = [
             ("{draft}", draft),
-            ("{declared}", "{apiVersion: leasehold.dev/v1, kind: Profile, metadata: {name: more}, spec: {}}"),
+            (
+                "{declared}",
+                "{apiVersion: leasehold.dev/v1, kind: Profile, metadata: {name: more}, spec: {}}",
+            ),
             ("{subject}", "requests"),
             ("{cluster}", "main"),
             ("{namespace}", &self.namespace),
@@ -96,7 +114,8 @@ impl World {
     /// What is wrong with a reply, if anything.
     fn judge(&self, row: &Row, role: usize, reply: &Reply) -> Option<String> {
         let outsider = role < 2;
-        let leaks = outsider && (reply.text.contains(&self.namespace) || reply.text.contains(PRIVATE_REASON));
+        let leaks = outsider
+            && (reply.text.contains(&self.namespace) || reply.text.contains(PRIVATE_REASON));
         let reason = match reply.status {
             403 => ["Only ", "waits for"].as_slice(),
             404 => &["There is no such"],
@@ -105,34 +124,59 @@ impl World {
         let explained = reason.iter().any(|words| reply.text.contains(words));
         let Row { method, route, statuses, .. } = row;
         (reply.status != statuses[role] || leaks || !explained).then(|| {
-            format!("{method} {route} as {}: {} (leaks: {leaks}, explained: {explained})", ROLES[role], reply.status)
+            format!(
+                "{method} {route} as {}: {} (leaks: {leaks}, explained: {explained})",
+                ROLES[role], reply.status
+            )
         })
     }
 }
 
 #[tokio::test]
 async fn every_route_gives_each_role_only_what_is_theirs() {
-    let (rest, forms) = (rows(include_str!("routes/rest.txt")), rows(include_str!("routes/pages.txt")));
-    let listed = |rows: &[Row]| rows.iter().map(|row| format!("{} {}", row.method, row.route)).collect::<BTreeSet<_>>();
+    let (rest, forms) =
+        (rows(include_str!("routes/rest.txt")), rows(include_str!("routes/pages.txt")));
+    let listed = |rows: &[Row]| {
+        rows.iter().map(|row| format!("{} {}", row.method, row.route)).collect::<BTreeSet<_>>()
+    };
     let paths = api::document()["paths"].as_object().unwrap().iter();
     let served = paths.flat_map(|(path, item)| {
-        item.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
+        item.as_object()
+            .unwrap()
+            .keys()
+            .map(move |method| format!("{} {path}", method.to_uppercase()))
     });
-    let shown = pages::routes()
-        .into_iter()
-        .flat_map(|route| route.methods.into_iter().map(move |method| format!("{method} {}", route.path)));
-    for (routes, table) in [(served.collect::<BTreeSet<_>>(), listed(&rest)), (shown.collect(), listed(&forms))] {
-        assert_eq!(Vec::from_iter(routes.symmetric_difference(&table)), [""; 0], "the table and the routes differ");
+    let shown = pages::routes().into_iter().flat_map(|route| {
+        route.methods.into_iter().map(move |method| format!("{method} {}", route.path))
+    });
+    for (routes, table) in
+        [(served.collect::<BTreeSet<_>>(), listed(&rest)), (shown.collect(), listed(&forms))]
+    {
+        assert_eq!(
+            Vec::from_iter(routes.symmetric_difference(&table)),
+            [""; 0],
+            "the table and the routes differ"
+        );
     }
 
     let world = World::make().await;
     let Site { app, bob, carol, .. } = &world.site;
-    let callers = [&Api::new(&app.url, "lh_unknown"), bob, carol, &app.user("audrey", json!({"auditor": true})).await];
+    let callers = [
+        &Api::new(&app.url, "lh_unknown"),
+        bob,
+        carol,
+        &app.user("audrey", json!({"auditor": true})).await,
+    ];
     let mut faults = Vec::new();
     for row in &rest {
         for (role, caller) in callers.iter().enumerate() {
-            let request = caller.request(row.method.parse().unwrap(), &world.fill(row.route, row.route));
-            faults.extend(world.judge(row, role, &Reply::to(request.body(world.fill(row.route, &row.body))).await));
+            let request =
+                caller.request(row.method.parse().unwrap(), &world.fill(row.route, row.route));
+            faults.extend(world.judge(
+                row,
+                role,
+                &Reply::to(request.body(world.fill(row.route, &row.body))).await,
+            ));
         }
     }
     let mut visitors = vec![Pages::stranger(&app.url).await];
@@ -143,18 +187,28 @@ async fn every_route_gives_each_role_only_what_is_theirs() {
     for row in &forms {
         let (path, body) = (world.fill(row.route, row.route), world.fill(row.route, &row.body));
         for (role, visitor) in visitors.iter().enumerate() {
-            let reply = if row.method == "GET" { visitor.get(&path).await } else { visitor.post(&path, &body).await };
+            let reply = if row.method == "GET" {
+                visitor.get(&path).await
+            } else {
+                visitor.post(&path, &body).await
+            };
             faults.extend(world.judge(row, role, &reply));
             if role == 0 && reply.status == 303 {
                 assert_has(reply.headers["location"].to_str().unwrap(), "/sign-in");
             }
         }
         if row.method == "POST" {
-            Reply::to(admin.bare_post(&path, &body)).await.alerts(403, "This form is from another site");
+            Reply::to(admin.bare_post(&path, &body))
+                .await
+                .alerts(403, "This form is from another site");
         } else if !path.ends_with("/edit") || !path.starts_with("/requests/") {
             let page = admin.get(&path).await;
             assert!(page.status < 400, "{path}: {}", page.status);
-            assert_eq!(page.texts("[style], style, script:not([src])"), [""; 0], "the CSP would block this in {path}");
+            assert_eq!(
+                page.texts("[style], style, script:not([src])"),
+                [""; 0],
+                "the CSP would block this in {path}"
+            );
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -22,18 +22,23 @@ fn assert_says(error: anyhow::Error, words: &str) {
 
 #[tokio::test]
 async fn postgres_keeps_its_data_and_address_across_a_restart() {
-    // Only its owner can enter a scratch directory, so as root this also covers the hand-over to `nobody`.
+    // Only its owner can enter a scratch directory, so as root this also covers the hand-over to
+    // `nobody`.
     let dir = scratch_dir("restart").unwrap().join("a path with spaces");
     let postgres = Postgres::start(&dir, Durability::Throwaway).await.unwrap();
     let url = postgres.database("kept").await.unwrap();
     let mut connection = PgConnection::connect(&url).await.unwrap();
-    sqlx::query("CREATE TABLE notes AS SELECT 'still here' AS note").execute(&mut connection).await.unwrap();
+    sqlx::query("CREATE TABLE notes AS SELECT 'still here' AS note")
+        .execute(&mut connection)
+        .await
+        .unwrap();
     drop(postgres);
 
     let postgres = Postgres::start(&dir, Durability::Throwaway).await.unwrap();
     assert!(postgres.database("kept").await.unwrap() == url, "the URL changed");
     let mut connection = PgConnection::connect(&url).await.unwrap();
-    let note: String = sqlx::query_scalar("SELECT note FROM notes").fetch_one(&mut connection).await.unwrap();
+    let note: String =
+        sqlx::query_scalar("SELECT note FROM notes").fetch_one(&mut connection).await.unwrap();
     assert_eq!(note, "still here");
 }
 
@@ -41,7 +46,10 @@ async fn postgres_keeps_its_data_and_address_across_a_restart() {
 async fn postgres_says_when_its_directory_or_port_is_taken() {
     let dir = scratch_dir("taken").unwrap();
     let mut postgres = Postgres::start(&dir, Durability::Throwaway).await.unwrap();
-    assert_says(Postgres::start(&dir, Durability::Throwaway).await.unwrap_err(), "in use by another sandbox");
+    assert_says(
+        Postgres::start(&dir, Durability::Throwaway).await.unwrap_err(),
+        "in use by another sandbox",
+    );
 
     let port = Url::parse(&postgres.database("any").await.unwrap()).unwrap().port().unwrap();
     postgres.stop();
@@ -53,7 +61,8 @@ async fn postgres_says_when_its_directory_or_port_is_taken() {
 #[tokio::test]
 async fn a_child_that_fails_at_start_reports_its_log() {
     let log = scratch_dir("failing").unwrap().join("log");
-    let mut child = Process::spawn("the patient", shell("echo no such flag >&2; exit 3"), &log).unwrap();
+    let mut child =
+        Process::spawn("the patient", shell("echo no such flag >&2; exit 3"), &log).unwrap();
     let message = child.wait_until(|| async { false }).await.unwrap_err().to_string();
     assert!(message.starts_with("the patient ended (exit status: 3)"), "{message}");
     assert!(message.ends_with("no such flag"), "{message}");
@@ -68,13 +77,18 @@ async fn a_child_outlives_the_thread_that_started_it() {
     let spawn = || Process::spawn("the child", command, &log);
     let mut child = std::thread::scope(|scope| scope.spawn(spawn).join()).unwrap().unwrap();
     fs::write(go, "").unwrap();
-    child.wait_until(|| async { fs::read_to_string(&log).unwrap().contains("alive") }).await.unwrap();
+    child
+        .wait_until(|| async { fs::read_to_string(&log).unwrap().contains("alive") })
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
 async fn an_unknown_kubernetes_version_is_explained() {
     let dir = scratch_dir("version").unwrap();
-    let refusal = async |version| ControlPlane::start(&dir, version, Durability::Throwaway).await.unwrap_err();
+    let refusal = async |version| {
+        ControlPlane::start(&dir, version, Durability::Throwaway).await.unwrap_err()
+    };
     assert_says(refusal("latest").await, "write it as 1.34 or 1.34.3");
     assert_says(refusal("v1.9").await, "Kubernetes 1.9 is too old");
     let unknown = refusal("1.999").await;

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use sqlx::Executor;
 
 use crate::support::{
-    NEW, Site, TestApp, api::Reply, assert_has, at, eventually, operator::TestOperator, program::leasehold,
-    receiver::Receiver,
+    NEW, Site, TestApp, api::Reply, assert_has, at, eventually, operator::TestOperator,
+    program::leasehold, receiver::Receiver,
 };
 
 #[tokio::test]
@@ -18,13 +18,19 @@ async fn after_a_rotation_everything_opens_with_the_new_key_alone() {
     let ((mut site, _), receiver) = (Site::guarded(NEW).await, Receiver::start());
     let admin = site.app.admin.clone();
     site.app.webhook("tickets", &receiver.url("/in"), json!({})).await;
-    admin.post("/operators", json!({"name": "cache", "manifest": TestOperator::new().manifest()})).await.ok();
+    admin
+        .post("/operators", json!({"name": "cache", "manifest": TestOperator::new().manifest()}))
+        .await
+        .ok();
     let ask = json!({"kind": "budget", "tenant": "search", "budget": {"namespaces": "9"}, "reason": "More"});
-    let once = site.alice.request(Method::POST, "/requests").header("Idempotency-Key", "k").json(&ask);
+    let once =
+        site.alice.request(Method::POST, "/requests").header("Idempotency-Key", "k").json(&ask);
     let first = Reply::to(once.try_clone().unwrap()).await.ok();
 
     let (old, new, url) = ("5e".repeat(32), "7a".repeat(32), site.app.database_url.clone());
-    let reseal = async |keys: &str| leasehold(&["reseal", "--database-url", &url, "--secret-key", keys], "").await;
+    let reseal = async |keys: &str| {
+        leasehold(&["reseal", "--database-url", &url, "--secret-key", keys], "").await
+    };
     reseal(&new).await.refused("not the one that cluster main was stored with");
     assert_has(reseal(&format!("{new}, {old}")).await.ok(), "first key: 7.");
     site.app.kill();
@@ -34,16 +40,26 @@ async fn after_a_rotation_everything_opens_with_the_new_key_alone() {
     site.namespace("rotated").await;
     assert_eq!(site.app.tried("/channels/tickets").await["state"], "delivered");
     assert_eq!(Reply::to(once).await.ok()["id"], first["id"]);
-    let bytes = "select string_agg(table_name || '.' || column_name, ' ' order by table_name, column_name)
+    let bytes =
+        "select string_agg(table_name || '.' || column_name, ' ' order by table_name, column_name)
         from information_schema.columns where table_schema = 'public' and data_type = 'bytea'
         and column_name !~ 'hash|checksum|^ids$'";
-    let sealed: String = sqlx::query_scalar(bytes).fetch_one(&mut site.app.database().await).await.unwrap();
-    assert_eq!(sealed.split(' ').count(), 7, "a new column that is sealed must be resealed too: {sealed}");
+    let sealed: String =
+        sqlx::query_scalar(bytes).fetch_one(&mut site.app.database().await).await.unwrap();
+    assert_eq!(
+        sealed.split(' ').count(),
+        7,
+        "a new column that is sealed must be resealed too: {sealed}"
+    );
 }
 
 fn tree(dir: &Path) -> BTreeMap<String, String> {
     let files = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap());
-    files.map(|file| (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap())).collect()
+    files
+        .map(|file| {
+            (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap())
+        })
+        .collect()
 }
 
 #[tokio::test]
@@ -51,7 +67,11 @@ async fn an_export_is_the_bundle_and_is_the_same_each_time() {
     let ((site, _), dir) = (Site::start().await, scratch_dir("export").unwrap());
     let name = site.namespace("exported").await;
     let export = async |to: &str| {
-        leasehold(&["export", dir.join(to).to_str().unwrap(), "--database-url", &site.app.database_url], "").await
+        leasehold(
+            &["export", dir.join(to).to_str().unwrap(), "--database-url", &site.app.database_url],
+            "",
+        )
+        .await
     };
     export("a").await.ok();
     export("b").await.ok();
@@ -70,8 +90,15 @@ async fn a_database_from_a_newer_leasehold_is_refused() {
     let app = TestApp::start().await;
     let newer = "insert into _sqlx_migrations values (9999, 'later', now(), true, '', 0)";
     app.database().await.execute(newer).await.unwrap();
-    let serve =
-        ["serve", "--listen", "127.0.0.1:0", "--database-url", &app.database_url, "--secret-key", &"5e".repeat(32)];
+    let serve = [
+        "serve",
+        "--listen",
+        "127.0.0.1:0",
+        "--database-url",
+        &app.database_url,
+        "--secret-key",
+        &"5e".repeat(32),
+    ];
     leasehold(&serve, "").await.refused("a newer Leasehold has migrated this database");
 }
 
@@ -86,7 +113,10 @@ async fn a_json_log_names_the_call() {
     let id = failed.headers["x-request-id"].to_str().unwrap();
     let line: Value = eventually("the failure is logged", async || {
         let log = site.app.log();
-        log.lines().find(|line| line.contains(id)).map(|line| serde_json::from_str(line).unwrap()).ok_or(log)
+        log.lines()
+            .find(|line| line.contains(id))
+            .map(|line| serde_json::from_str(line).unwrap())
+            .ok_or(log)
     })
     .await;
     assert_eq!((&line["level"], &line["span"]["id"]), (&json!("ERROR"), &json!(id)));

@@ -19,7 +19,10 @@ fn kim(groups: &[&str]) -> Value {
     json!({"email": "kim@example.com", "email_verified": true, "preferred_username": "kim", "groups": groups})
 }
 
-async fn start(claims_in_token: bool, settings: &[(&str, &str)]) -> (IdentityProvider, TestApp, Browser) {
+async fn start(
+    claims_in_token: bool,
+    settings: &[(&str, &str)],
+) -> (IdentityProvider, TestApp, Browser) {
     let mut provider = IdentityProvider::new();
     let (browser, ()) = tokio::join!(Browser::open(), provider.start(claims_in_token));
     let app = provider.app(settings).await;
@@ -45,22 +48,44 @@ async fn a_person_gets_an_account_that_follows_their_groups() {
     app.admin.post("/tenants", tenant).await.ok();
 
     enter(&provider, &browser, "id-1", kim(&["platform", "Search Team", "system:masters"])).await;
-    assert_eq!(browser.url().await, format!("{}/account", app.url), "they arrive where they set out for");
+    assert_eq!(
+        browser.url().await,
+        format!("{}/account", app.url),
+        "they arrive where they set out for"
+    );
     assert_has(browser.text(".facts").await, "search");
     let account = app.admin.get(KIM).await.ok();
-    assert_includes(&account, json!({"email": "kim@example.com", "admin": true, "auditor": false, "local": false}));
+    assert_includes(
+        &account,
+        json!({"email": "kim@example.com", "admin": true, "auditor": false, "local": false}),
+    );
     assert_eq!(account["groups"], json!(["Search Team", "platform"]));
     let entries = app.admin.items("/audit?action=sign_in.succeeded&actor=kim@example.com").await;
     assert_includes(&entries[0]["after"], json!({"issuer": provider.issuer, "subject": "id-1"}));
-    app.admin.patch(KIM, json!({"groups": ["sre"]})).await.refused_at(422, "groups", "come from the identity provider");
-    app.admin.new_token("kim@example.com", "any", json!({"name": "a"})).await.refused(401, "password is wrong");
+    app.admin.patch(KIM, json!({"groups": ["sre"]})).await.refused_at(
+        422,
+        "groups",
+        "come from the identity provider",
+    );
+    app.admin
+        .new_token("kim@example.com", "any", json!({"name": "a"}))
+        .await
+        .refused(401, "password is wrong");
 
-    let married = json!({"email": "kim.lee@example.com", "email_verified": true, "groups": ["legal"]});
+    let married =
+        json!({"email": "kim.lee@example.com", "email_verified": true, "groups": ["legal"]});
     enter(&provider, &browser, "id-1", married).await;
     let account = app.admin.get(KIM).await.ok();
-    assert_includes(&account, json!({"email": "kim.lee@example.com", "admin": false, "auditor": true}));
+    assert_includes(
+        &account,
+        json!({"email": "kim.lee@example.com", "admin": false, "auditor": true}),
+    );
     assert_eq!(account["groups"], json!(["legal"]));
-    assert_eq!(app.admin.items("/users").await.len(), 2, "the subject is the identity, not the name");
+    assert_eq!(
+        app.admin.items("/users").await.len(),
+        2,
+        "the subject is the identity, not the name"
+    );
     browser.close().await;
 }
 
@@ -76,8 +101,16 @@ async fn a_taken_name_an_unverified_address_and_a_disabled_account_are_refused()
     for (subject, claims, reason) in [
         ("id-1", kim(&["platform"]), "The account kim@example.com is disabled"),
         ("id-2", kim(&[]), "accounts are never merged by name"),
-        ("id-3", json!({"email": "Local@example.com", "email_verified": true}), "accounts are never merged by name"),
-        ("id-4", json!({"email": "ceo@example.com", "email_verified": false}), "ceo@example.com is not verified"),
+        (
+            "id-3",
+            json!({"email": "Local@example.com", "email_verified": true}),
+            "accounts are never merged by name",
+        ),
+        (
+            "id-4",
+            json!({"email": "ceo@example.com", "email_verified": false}),
+            "ceo@example.com is not verified",
+        ),
         ("id-5", json!({}), "sent no email claim"),
     ] {
         provider.describe(subject, claims);
@@ -98,7 +131,10 @@ async fn a_taken_name_an_unverified_address_and_a_disabled_account_are_refused()
 async fn groups_sessions_and_tokens_lapse_unless_the_person_signs_in_again() {
     let (provider, app, browser) = start(false, &[("LEASEHOLD_OIDC_LIFETIME", "3d")]).await;
     let lapses_at = async || -> DateTime {
-        sqlx::query_scalar("select lapses_at from identities").fetch_one(&mut app.database().await).await.unwrap()
+        sqlx::query_scalar("select lapses_at from identities")
+            .fetch_one(&mut app.database().await)
+            .await
+            .unwrap()
     };
     enter(&provider, &browser, "id-1", kim(&["platform"])).await;
     browser.wait_for("if you do not sign in here for 3 days").await;
@@ -140,7 +176,10 @@ async fn a_provider_that_is_down_keeps_out_only_its_own_people() {
     // It comes up without userinfo, and Leasehold is a public client to it.
     provider.start(true).await;
     enter(&provider, &browser, "id-1", kim(&["risk"])).await;
-    assert_includes(&app.admin.get("/users/kim").await.ok(), json!({"email": "kim@example.com", "auditor": true}));
+    assert_includes(
+        &app.admin.get("/users/kim").await.ok(),
+        json!({"email": "kim@example.com", "auditor": true}),
+    );
     browser.close().await;
 }
 
@@ -148,7 +187,8 @@ async fn a_provider_that_is_down_keeps_out_only_its_own_people() {
 async fn an_answer_counts_only_in_the_browser_that_asked_for_it() {
     let (provider, app, browser) = start(false, &[]).await;
     provider.describe("id-1", kim(&[]));
-    let elsewhere = Reply::to(http().build().unwrap().get(format!("{}/sign-in/oidc", app.url))).await;
+    let elsewhere =
+        Reply::to(http().build().unwrap().get(format!("{}/sign-in/oidc", app.url))).await;
     let link: Url = elsewhere.headers["location"].to_str().unwrap().parse().unwrap();
     let sent = |name: &str| link.query_pairs().find(|(key, _)| key == name).unwrap().1.into_owned();
     assert_eq!([sent("response_type"), sent("code_challenge_method")], ["code", "S256"]);
@@ -164,10 +204,13 @@ async fn an_answer_counts_only_in_the_browser_that_asked_for_it() {
     assert_eq!(app.admin.items("/users").await.len(), 1);
 
     // With the cookie that belongs to it the same answer counts, and only once.
-    let cookies = elsewhere.headers.get_all("set-cookie").into_iter().map(|cookie| cookie.to_str().unwrap());
-    let cookie = cookies.filter_map(|cookie| cookie.split(';').next()).collect::<Vec<_>>().join("; ");
+    let cookies =
+        elsewhere.headers.get_all("set-cookie").into_iter().map(|cookie| cookie.to_str().unwrap());
+    let cookie =
+        cookies.filter_map(|cookie| cookie.split(';').next()).collect::<Vec<_>>().join("; ");
     let answer = browser.url().await;
-    let come_back = async || Reply::to(http().build().unwrap().get(&answer).header("cookie", &cookie)).await;
+    let come_back =
+        async || Reply::to(http().build().unwrap().get(&answer).header("cookie", &cookie)).await;
     assert_eq!(come_back().await.headers["location"], "/");
     assert_has(come_back().await.text, "did not confirm this sign-in");
     assert_has(app.log(), "invalid_grant");
@@ -179,12 +222,15 @@ async fn an_id_token_with_another_nonce_is_refused() {
     let (provider, app, browser) = start(false, &[]).await;
     provider.describe("id-1", kim(&[]));
     let begun = Reply::to(http().build().unwrap().get(format!("{}/sign-in/oidc", app.url))).await;
-    browser.goto(&begun.headers["location"].to_str().unwrap().replace("nonce=", "nonce=other")).await;
+    browser
+        .goto(&begun.headers["location"].to_str().unwrap().replace("nonce=", "nonce=other"))
+        .await;
     provider.log_in(&browser, "id-1").await;
     browser.wait_for("did not start in this browser").await;
 
     let cookie = begun.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap();
-    let refused = Reply::to(http().build().unwrap().get(browser.url().await).header("cookie", cookie)).await;
+    let refused =
+        Reply::to(http().build().unwrap().get(browser.url().await).header("cookie", cookie)).await;
     assert_has(refused.text, "sent an ID token that is not valid");
     assert_has(app.log(), "nonce mismatch");
     browser.close().await;
@@ -192,7 +238,8 @@ async fn an_id_token_with_another_nonce_is_refused() {
 
 #[tokio::test]
 async fn a_wrong_client_secret_is_explained_in_the_log_without_being_shown() {
-    let (provider, app, browser) = start(false, &[("LEASEHOLD_OIDC_CLIENT_SECRET", "a-stale-secret")]).await;
+    let (provider, app, browser) =
+        start(false, &[("LEASEHOLD_OIDC_CLIENT_SECRET", "a-stale-secret")]).await;
     provider.sign_in(&browser, "id-1").await;
     assert_has(browser.text("#alert").await, "did not confirm this sign-in");
     assert_has(app.log(), "invalid_client");
@@ -202,13 +249,18 @@ async fn a_wrong_client_secret_is_explained_in_the_log_without_being_shown() {
 
 #[tokio::test]
 async fn provider_settings_that_cannot_work_stop_the_start() {
-    let start = format!("serve --database-url unused --listen 127.0.0.1:0 --secret-key {}", "5e".repeat(32));
+    let start = format!(
+        "serve --database-url unused --listen 127.0.0.1:0 --secret-key {}",
+        "5e".repeat(32)
+    );
     for (settings, reason) in [
         ("--oidc-issuer https://id.invalid", "set LEASEHOLD_OIDC_CLIENT_ID"),
         ("--oidc-issuer http://id.invalid --oidc-client-id a", "must be an https URL"),
         ("--oidc-lifetime 7", "a number and a unit"),
         ("--oidc-admin-groups a,system:masters", "reserved for Kubernetes"),
     ] {
-        leasehold(&format!("{start} {settings}").split(' ').collect::<Vec<_>>(), "").await.refused(reason);
+        leasehold(&format!("{start} {settings}").split(' ').collect::<Vec<_>>(), "")
+            .await
+            .refused(reason);
     }
 }

@@ -11,7 +11,10 @@ async fn owners_then_two(site: &Site) -> (Api, Api) {
         {"name": "Platform", "approvers": {"groups": ["sre"], "users": ["alice"]}, "required": 2},
     ]);
     site.app.admin.put("/workflows/strict", json!({"stages": stages})).await.ok();
-    tokio::join!(site.app.user("dana", json!({"groups": ["sre"]})), site.app.user("erin", json!({"groups": ["sre"]})))
+    tokio::join!(
+        site.app.user("dana", json!({"groups": ["sre"]})),
+        site.app.user("erin", json!({"groups": ["sre"]}))
+    )
 }
 
 async fn edit(author: &Api, request: &Value, quota: Value) -> Reply {
@@ -42,7 +45,10 @@ async fn stages_go_in_order_and_one_person_counts_once() {
     assert_eq!(dana.reread(&request).await["state"], "pending");
     erin.approve(&request).await.ok();
     let applied = erin.wait_for(&request, "applied").await;
-    assert_includes(&applied["stages"], json!([{"approved_by": ["alice"]}, {"approved_by": ["dana", "erin"]}]));
+    assert_includes(
+        &applied["stages"],
+        json!([{"approved_by": ["alice"]}, {"approved_by": ["dana", "erin"]}]),
+    );
     erin.get("/tenants/search").await.refused(404, "no such tenant");
 }
 
@@ -52,14 +58,25 @@ async fn a_grants_recipient_does_not_count_unless_the_workflow_says_so() {
     let (admin, name) = (&site.app.admin, site.namespace("recipient").await);
     admin.patch("/users/admin", json!({"groups": ["sre"]})).await.ok();
     for recipient in [subject("admin"), json!({"kind": "Group", "name": "sre"})] {
-        let request = site.alice.ask("access", &name, json!({"subject": recipient, "role": "admin"})).await.ok();
+        let request = site
+            .alice
+            .ask("access", &name, json!({"subject": recipient, "role": "admin"}))
+            .await
+            .ok();
         admin.approve(&request).await.refused(403, "a grant to themselves");
     }
 
     let stage = json!({"name": "Admin", "approvers": {"admins": true}});
-    admin.put("/workflows/alone", json!({"stages": [stage], "allow_self_approval": true})).await.ok();
-    let own = admin.ask("access", &name, json!({"subject": subject("admin"), "role": "view"})).await.ok();
-    assert_includes(&site.app.grant(&own).await, json!({"author": "admin", "stages": [{"approved_by": ["admin"]}]}));
+    admin
+        .put("/workflows/alone", json!({"stages": [stage], "allow_self_approval": true}))
+        .await
+        .ok();
+    let own =
+        admin.ask("access", &name, json!({"subject": subject("admin"), "role": "view"})).await.ok();
+    assert_includes(
+        &site.app.grant(&own).await,
+        json!({"author": "admin", "stages": [{"approved_by": ["admin"]}]}),
+    );
 }
 
 #[tokio::test]
@@ -68,7 +85,11 @@ async fn an_approver_asks_for_changes_and_the_edit_voids_the_approvals() {
     let (dana, erin) = owners_then_two(&site).await;
     let request = site.carol.ask_namespace(json!({"quota": {"requests.cpu": 4}})).await.ok();
     site.alice.approve(&request).await.ok();
-    dana.answer(&request, "request-changes", "").await.refused_at(422, "comment", "Say what should change");
+    dana.answer(&request, "request-changes", "").await.refused_at(
+        422,
+        "comment",
+        "Say what should change",
+    );
     dana.answer(&request, "request-changes", "Two cores will do").await.ok();
     erin.approve(&request).await.refused(409, "dana asked for changes");
 
@@ -90,7 +111,9 @@ async fn an_edit_cannot_carry_a_request_past_a_stricter_workflow() {
     let big = json!({"when": "request.resulting_quota['requests.cpu'] != '1'", "stages": stages});
     site.app.admin.put("/workflows/big", big).await.ok();
     let request = site.alice.ask_namespace(json!({})).await.ok();
-    edit(&site.alice, &request, json!({"requests.cpu": 8})).await.refused(409, "another workflow, big");
+    edit(&site.alice, &request, json!({"requests.cpu": 8}))
+        .await
+        .refused(409, "another workflow, big");
 }
 
 #[tokio::test]
@@ -127,8 +150,12 @@ async fn in_a_bulk_decision_each_request_stands_alone() {
     }
     reviewed[2]["digest"] = reviewed[0]["digest"].clone();
 
-    let decided = admin.post("/requests/decisions", json!({"verdict": "approve", "requests": reviewed})).await.ok();
-    let states = json!([{"state": "approved"}, {"state": null}, {"state": null}, {"state": "approved"}]);
+    let decided = admin
+        .post("/requests/decisions", json!({"verdict": "approve", "requests": reviewed}))
+        .await
+        .ok();
+    let states =
+        json!([{"state": "approved"}, {"state": null}, {"state": null}, {"state": "approved"}]);
     assert_includes(&decided["items"], states);
     assert_has(&decided["items"][1]["error"], "their own request");
     assert_has(&decided["items"][2]["error"], "stale");

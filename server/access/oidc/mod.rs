@@ -6,12 +6,12 @@ mod trip;
 use std::error::Error as StdError;
 
 use openidconnect::{
-    AdditionalClaims, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
-    EndpointSet, IdToken, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, RedirectUrl, Scope, TokenResponse,
-    UserInfoClaims,
+    AdditionalClaims, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken,
+    EndpointMaybeSet, EndpointNotSet, EndpointSet, IdToken, IssuerUrl, Nonce, OAuth2TokenResponse,
+    PkceCodeChallenge, RedirectUrl, Scope, TokenResponse, UserInfoClaims,
     core::{
-        CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreGenderClaim, CoreJweContentEncryptionAlgorithm,
-        CoreJwsSigningAlgorithm, CoreProviderMetadata,
+        CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreGenderClaim,
+        CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm, CoreProviderMetadata,
     },
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -73,26 +73,45 @@ struct OtherClaims(Map<String, Value>);
 
 impl AdditionalClaims for OtherClaims {}
 
-type Client =
-    CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
-type WholeToken = IdToken<OtherClaims, CoreGenderClaim, CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm>;
+type Client = CoreClient<
+    EndpointSet,
+    EndpointNotSet,
+    EndpointNotSet,
+    EndpointNotSet,
+    EndpointMaybeSet,
+    EndpointMaybeSet,
+>;
+type WholeToken = IdToken<
+    OtherClaims,
+    CoreGenderClaim,
+    CoreJweContentEncryptionAlgorithm,
+    CoreJwsSigningAlgorithm,
+>;
 
 impl Provider {
     /// Calls nothing, so that a provider that is down keeps out only those who sign in through it.
     pub fn new(settings: Settings) -> anyhow::Result<Self> {
-        let issuer = IssuerUrl::new(settings.issuer.clone()).ok().filter(|issuer| transport::is_private(issuer.url()));
-        let issuer =
-            issuer.ok_or_else(|| anyhow::anyhow!("the OIDC issuer must be an https URL, or http on loopback"))?;
+        let issuer = IssuerUrl::new(settings.issuer.clone())
+            .ok()
+            .filter(|issuer| transport::is_private(issuer.url()));
+        let issuer = issuer.ok_or_else(|| {
+            anyhow::anyhow!("the OIDC issuer must be an https URL, or http on loopback")
+        })?;
         Ok(Self { settings, issuer, transport: Transport::new()? })
     }
 
     pub async fn begin(&self, key: &SecretKey, callback: &str, next: &str) -> Result<Departure> {
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let scopes = self.settings.scopes.iter().filter(|scope| *scope != "openid").cloned().map(Scope::new);
+        let scopes =
+            self.settings.scopes.iter().filter(|scope| *scope != "openid").cloned().map(Scope::new);
         let (url, state, nonce) = self
             .client(callback)
             .await?
-            .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
+            .authorize_url(
+                CoreAuthenticationFlow::AuthorizationCode,
+                CsrfToken::new_random,
+                Nonce::new_random,
+            )
             .add_scopes(scopes)
             .set_pkce_challenge(challenge)
             .url();
@@ -114,15 +133,19 @@ impl Provider {
         let tokens = tokens.map_err(failed("did not confirm this sign-in"))?;
         // The client's own type for the token drops the claims that are not standard.
         let token = tokens.id_token().map(ToString::to_string).unwrap_or_default();
-        let token: WholeToken = token.parse().map_err(failed("sent no ID token that can be read"))?;
+        let token: WholeToken =
+            token.parse().map_err(failed("sent no ID token that can be read"))?;
         let verified = token.claims(&client.id_token_verifier(), &trip.nonce);
         let verified = verified.map_err(failed("sent an ID token that is not valid"))?;
         let (subject, mut claims) = (verified.subject(), vec![json!(verified)]);
         if !self.settings.claims.is_met_by(&claims[0])
-            && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject.clone()))
+            && let Ok(request) =
+                client.user_info(tokens.access_token().clone(), Some(subject.clone()))
         {
-            let more: UserInfoClaims<OtherClaims, CoreGenderClaim> =
-                request.request_async(&self.transport).await.map_err(failed("did not say who you are"))?;
+            let more: UserInfoClaims<OtherClaims, CoreGenderClaim> = request
+                .request_async(&self.transport)
+                .await
+                .map_err(failed("did not say who you are"))?;
             claims.push(json!(more));
         }
         if subject.is_empty() || clipped(subject, 255) != **subject {
@@ -130,37 +153,59 @@ impl Provider {
                 "The identity provider's subject is not 1 to 255 characters of text.".into(),
             ));
         }
-        Ok(Vouched { issuer: self.settings.issuer.clone(), subject: subject.to_string(), claims, next: trip.next })
+        Ok(Vouched {
+            issuer: self.settings.issuer.clone(),
+            subject: subject.to_string(),
+            claims,
+            next: trip.next,
+        })
     }
 
     /// Discovers the provider anew each time, so that its keys are never stale.
     async fn client(&self, callback: &str) -> Result<Client> {
-        let metadata = CoreProviderMetadata::discover_async(self.issuer.clone(), &self.transport).await;
+        let metadata =
+            CoreProviderMetadata::discover_async(self.issuer.clone(), &self.transport).await;
         let metadata = metadata.map_err(failed("cannot be reached"))?;
         let takes_basic = metadata
             .token_endpoint_auth_methods_supported()
             .is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
-        let secret =
-            self.settings.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose_secret().into()));
-        Ok(CoreClient::from_provider_metadata(metadata, ClientId::new(self.settings.client_id.clone()), secret)
-            .set_auth_type(if takes_basic { AuthType::BasicAuth } else { AuthType::RequestBody })
-            .set_redirect_uri(RedirectUrl::new(callback.into()).map_err(anyhow::Error::from)?))
+        let secret = self
+            .settings
+            .client_secret
+            .as_ref()
+            .map(|secret| ClientSecret::new(secret.expose_secret().into()));
+        Ok(CoreClient::from_provider_metadata(
+            metadata,
+            ClientId::new(self.settings.client_id.clone()),
+            secret,
+        )
+        .set_auth_type(if takes_basic { AuthType::BasicAuth } else { AuthType::RequestBody })
+        .set_redirect_uri(RedirectUrl::new(callback.into()).map_err(anyhow::Error::from)?))
     }
 }
 
 /// Only an error's code is repeated, since anyone can write the rest of that query.
 fn declined(code: Option<&str>) -> Error {
-    let code = code.filter(|code| code.len() <= 64 && code.chars().all(|c| c.is_ascii_lowercase() || c == '_'));
-    Error::forbidden(format!("The identity provider did not sign you in ({}).", code.unwrap_or("no reason given")))
+    let code = code.filter(|code| {
+        code.len() <= 64 && code.chars().all(|c| c.is_ascii_lowercase() || c == '_')
+    });
+    Error::forbidden(format!(
+        "The identity provider did not sign you in ({}).",
+        code.unwrap_or("no reason given")
+    ))
 }
 
-/// The cause goes to the log by its messages alone: its `Debug` form can hold the provider's whole reply.
+/// The cause goes to the log by its messages alone: its `Debug` form can hold the provider's whole
+/// reply.
 fn failed<E: StdError>(what: &'static str) -> impl FnOnce(E) -> Error {
     move |error| {
-        let causes = std::iter::successors(Some(&error as &dyn StdError), |cause| (*cause).source());
+        let causes =
+            std::iter::successors(Some(&error as &dyn StdError), |cause| (*cause).source());
         let cause = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
         tracing::warn!(error = clipped(&cause, 1000), "the identity provider {what}");
-        Error::Unavailable(format!("The identity provider {what}. Try again; the cause is in Leasehold's log."))
+        Error::Unavailable(format!(
+            "The identity provider {what}. Try again; the cause is in Leasehold's log."
+        ))
     }
 }
 
@@ -172,13 +217,15 @@ mod tests {
     #[test]
     fn standard_claims_that_come_as_strings_get_their_types() {
         for verified in [true, false] {
-            let sent =
-                json!({"sub": "a", "email_verified": verified.to_string(), "updated_at": "1970-01-01T00:01:00Z"});
+            let sent = json!({"sub": "a", "email_verified": verified.to_string(), "updated_at": "1970-01-01T00:01:00Z"});
             let claims = UserInfoClaims::<OtherClaims, CoreGenderClaim>::from_json::<std::io::Error>(
                 sent.to_string().as_bytes(),
                 None,
             );
-            assert_eq!(json!(claims.unwrap()), json!({"sub": "a", "email_verified": verified, "updated_at": 60}));
+            assert_eq!(
+                json!(claims.unwrap()),
+                json!({"sub": "a", "email_verified": verified, "updated_at": 60})
+            );
         }
     }
 }

@@ -33,7 +33,8 @@ pub fn is_private(url: &Url) -> bool {
 
 impl Transport {
     pub fn new() -> reqwest::Result<Self> {
-        // Calls are rare, and come from several runtimes, each of which would own the connections that it opened.
+        // Calls are rare, and come from several runtimes, each of which would own the connections
+        // that it opened.
         let client = reqwest::Client::builder().pool_max_idle_per_host(0);
         client.redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT).build().map(Self)
     }
@@ -45,7 +46,8 @@ impl Transport {
         }
         let mut reply = self.0.execute(request).await?;
         let mut response = HttpResponse::default();
-        (*response.status_mut(), *response.headers_mut()) = (reply.status(), reply.headers().clone());
+        (*response.status_mut(), *response.headers_mut()) =
+            (reply.status(), reply.headers().clone());
         while let Some(chunk) = reply.chunk().await? {
             response.body_mut().extend(chunk);
             if response.body().len() > LARGEST_REPLY {

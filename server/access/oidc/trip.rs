@@ -1,4 +1,5 @@
-//! What a browser carries to the provider and back, sealed in a cookie. It ties the provider's answer to that browser.
+//! What a browser carries to the provider and back, sealed in a cookie. It ties the provider's
+//! answer to that browser.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use chrono::Utc;
@@ -32,17 +33,21 @@ impl Trip {
     }
 
     pub fn seal(&self, key: &SecretKey) -> String {
-        BASE64_URL_SAFE_NO_PAD.encode(key.seal(PURPOSE, &serde_json::to_vec(self).expect("it holds only strings")))
+        BASE64_URL_SAFE_NO_PAD
+            .encode(key.seal(PURPOSE, &serde_json::to_vec(self).expect("it holds only strings")))
     }
 
     pub fn resume(key: &SecretKey, cookie: Option<&str>, state: Option<&str>) -> Result<Self> {
         let open = || {
             let plain = key.open(PURPOSE, &BASE64_URL_SAFE_NO_PAD.decode(cookie?).ok()?).ok()?;
             let trip: Self = serde_json::from_slice(&plain).ok()?;
-            (secrets::same(trip.state.secret(), state?) && Utc::now() < trip.ends_at).then_some(trip)
+            (secrets::same(trip.state.secret(), state?) && Utc::now() < trip.ends_at)
+                .then_some(trip)
         };
         open().ok_or_else(|| {
-            Error::forbidden("This sign-in did not start in this browser, or took too long. Start again.")
+            Error::forbidden(
+                "This sign-in did not start in this browser, or took too long. Start again.",
+            )
         })
     }
 }
@@ -54,8 +59,14 @@ mod tests {
     #[test]
     fn a_trip_resumes_only_with_its_cookie_and_state_and_in_time() {
         let [key, other] = ["1", "2"].map(|digit| digit.repeat(64).parse::<SecretKey>().unwrap());
-        let trip =
-            || Trip::new(CsrfToken::new("s".into()), Nonce::new_random(), PkceCodeVerifier::new("v".into()), "/a");
+        let trip = || {
+            Trip::new(
+                CsrfToken::new("s".into()),
+                Nonce::new_random(),
+                PkceCodeVerifier::new("v".into()),
+                "/a",
+            )
+        };
         let (good, foreign) = (trip().seal(&key), trip().seal(&other));
         let late = Trip { ends_at: Utc::now(), ..trip() }.seal(&key);
         assert_eq!(Trip::resume(&key, Some(&good), Some("s")).unwrap().next, "/a");

@@ -1,4 +1,5 @@
-//! Makes Leasehold as files declare it, through the same use cases, rights and approvals as any other change.
+//! Makes Leasehold as files declare it, through the same use cases, rights and approvals as any
+//! other change.
 
 mod asking;
 mod platform;
@@ -98,7 +99,8 @@ pub async fn apply(
     }
     let all = aside(move || Declared::all(&Manifest::read(manifest.as_bytes())?)).await?;
     let all = all.map_err(|error| Error::invalid("manifest", error.to_string()))?;
-    let (mut run, mut fared) = (Run { app, caller, dry: dry_run, reason, coming: BTreeSet::new() }, Vec::new());
+    let (mut run, mut fared) =
+        (Run { app, caller, dry: dry_run, reason, coming: BTreeSet::new() }, Vec::new());
     for declared in all {
         let (kind, name) = (declared.kind(), declared.name());
         let step = match declared {

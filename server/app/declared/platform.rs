@@ -40,41 +40,51 @@ impl Run<'_> {
     }
 
     pub(super) async fn guardrail(&self, name: &GuardrailName, fields: &Value) -> Result<Step> {
-        let before = if_any(guardrails::get(self.app, self.caller, name).await)?.map(|guardrail| guardrail.spec);
+        let before = if_any(guardrails::get(self.app, self.caller, name).await)?
+            .map(|guardrail| guardrail.spec);
         let spec = GuardrailSpec::read(&fields.to_string(), before.as_ref())?;
         let check = async || guardrails::checked(self.app, name, spec.clone()).await.map(drop);
-        let store = async || guardrails::put(self.app, self.caller, name, spec.clone()).await.map(drop);
+        let store =
+            async || guardrails::put(self.app, self.caller, name, spec.clone()).await.map(drop);
         self.set((before.as_ref(), &spec), check, store).await
     }
 
     pub(super) async fn profile(&self, name: &ProfileName, spec: ProfileSpec) -> Result<Step> {
-        let before = if_any(profiles::get(self.app, self.caller, name).await)?.map(|profile| profile.spec);
+        let before =
+            if_any(profiles::get(self.app, self.caller, name).await)?.map(|profile| profile.spec);
         let check = async || {
             let mut rest = spec.clone();
             rest.guardrails.retain(|guardrail, _| !self.awaits(Kind::Guardrail, guardrail));
             guardrails::must_exist(&mut *self.app.db().await?, &rest).await
         };
-        let store = async || profiles::put(self.app, self.caller, name, spec.clone()).await.map(drop);
+        let store =
+            async || profiles::put(self.app, self.caller, name, spec.clone()).await.map(drop);
         self.set((before.as_ref(), &spec), check, store).await
     }
 
     pub(super) async fn workflow(&self, name: &WorkflowName, spec: WorkflowSpec) -> Result<Step> {
-        let before = if_any(workflows::get(self.app, self.caller, name).await)?.map(|view| view.workflow.spec);
-        let store = async || workflows::put(self.app, self.caller, name, spec.clone()).await.map(drop);
+        let before = if_any(workflows::get(self.app, self.caller, name).await)?
+            .map(|view| view.workflow.spec);
+        let store =
+            async || workflows::put(self.app, self.caller, name, spec.clone()).await.map(drop);
         self.set((before.as_ref(), &spec), async || Ok(()), store).await
     }
 
     pub(super) async fn tenant(&self, wanted: Tenant) -> Result<Step> {
         let (app, caller) = (self.app, self.caller);
-        let before = if_any(tenants::find(&mut *app.db().await?, caller.scope(), &wanted.name).await)?;
+        let before =
+            if_any(tenants::find(&mut *app.db().await?, caller.scope(), &wanted.name).await)?;
         let before = before.map(|tenant| Tenant { disabled: Vec::new(), ..tenant });
         if !caller.is_admin() {
             return self.ask_for_tenant(before, wanted).await;
         }
-        let check = async || tenants::check_newcomers(&mut *app.db().await?, before.as_ref(), &wanted).await;
+        let check = async || {
+            tenants::check_newcomers(&mut *app.db().await?, before.as_ref(), &wanted).await
+        };
         let store = async || {
             let Tenant { name, owners, members, budget, .. } = wanted.clone();
-            let patch = TenantPatch { owners: Some(owners), members: Some(members), budget: Some(budget) };
+            let patch =
+                TenantPatch { owners: Some(owners), members: Some(members), budget: Some(budget) };
             match before {
                 Some(_) => tenants::update(app, caller, &name, patch).await.map(drop),
                 None => tenants::create(app, caller, wanted.clone().into()).await.map(drop),

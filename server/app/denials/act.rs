@@ -40,7 +40,10 @@ pub struct StateChange {
 }
 
 fn must_act(caller: &Caller, denial: &Denial) -> Result<()> {
-    denial.tenant.as_ref().map_or_else(|| caller.must_be_admin(), |tenant| caller.must_act_for(tenant))
+    denial
+        .tenant
+        .as_ref()
+        .map_or_else(|| caller.must_be_admin(), |tenant| caller.must_act_for(tenant))
 }
 
 /// Where a request for it is under way, that one is returned.
@@ -59,24 +62,42 @@ pub async fn request(
         return Err(Error::conflict("This denial is resolved. Reopen it to request its remedy."));
     }
     measure_again(app, &mut denial).await?;
-    let remedies = Remedies::gather(&mut *app.db().await?, caller, std::slice::from_ref(&denial)).await?;
-    let (remedy, answered, record) = (remedies.of(&denial), remedies.answered(&denial), &denial.record);
-    let mend = remedy.request.ok_or_else(|| Error::conflict(format!("No request mends this. {}", remedy.text)))?;
-    let subject = record.workload.as_ref().map(|workload| format!("{workload} was refused. ")).unwrap_or_default();
-    let reason =
-        reason.map_or_else(|| format!("{subject}{} {}", record.cause.explanation(), remedy.text), |it| it.to_string());
+    let remedies =
+        Remedies::gather(&mut *app.db().await?, caller, std::slice::from_ref(&denial)).await?;
+    let (remedy, answered, record) =
+        (remedies.of(&denial), remedies.answered(&denial), &denial.record);
+    let mend = remedy
+        .request
+        .ok_or_else(|| Error::conflict(format!("No request mends this. {}", remedy.text)))?;
+    let subject = record
+        .workload
+        .as_ref()
+        .map(|workload| format!("{workload} was refused. "))
+        .unwrap_or_default();
+    let reason = reason.map_or_else(
+        || format!("{subject}{} {}", record.cause.explanation(), remedy.text),
+        |it| it.to_string(),
+    );
     let mut body = json!(mend);
-    (body["tenant"], body["reason"]) = (json!(denial.tenant), crate::domain::clipped(&reason, 4000).into());
+    (body["tenant"], body["reason"]) =
+        (json!(denial.tenant), crate::domain::clipped(&reason, 4000).into());
     (body["cluster"], body["namespace"]) = (json!(denial.cluster), json!(record.namespace));
-    let grounds = Grounds { denials: answered.iter().map(|record| record.id).collect(), doubt: doubt(&answered) };
+    let grounds = Grounds {
+        denials: answered.iter().map(|record| record.id).collect(),
+        doubt: doubt(&answered),
+    };
     requests::submit_on(app, caller, Draft::read(body)?, grounds).await
 }
 
 /// The workload may have been scaled since it was last looked at.
 async fn measure_again(app: &App, Denial { record, cluster, .. }: &mut Denial) -> Result<()> {
-    let Some((namespace, owner)) = record.namespace.as_ref().zip(record.owner.as_ref()) else { return Ok(()) };
+    let Some((namespace, owner)) = record.namespace.as_ref().zip(record.owner.as_ref()) else {
+        return Ok(());
+    };
     let client = app.client(cluster).await?;
-    let look = async { client.need(&client.lineage(namespace, owner).await.ok()??, &record.cause).await.ok()? };
+    let look = async {
+        client.need(&client.lineage(namespace, owner).await.ok()??, &record.cause).await.ok()?
+    };
     if let Ok(Some(need)) = tokio::time::timeout(GLANCE, look).await {
         record.need = Some(need);
     }
@@ -85,7 +106,8 @@ async fn measure_again(app: &App, Denial { record, cluster, .. }: &mut Denial) -
 
 fn doubt(answered: &[&Record]) -> Option<String> {
     let pasted = answered.iter().any(|record| !record.witnessed());
-    let by_event = answered.iter().any(|record| record.cause.is_about_caller() && record.by_audit == 0);
+    let by_event =
+        answered.iter().any(|record| record.cause.is_about_caller() && record.by_audit == 0);
     let source = match (pasted, by_event) {
         (true, _) => "a pasted log, which anyone can write",
         (_, true) => "an Event, which anyone who can write to the namespace can make",
@@ -94,7 +116,12 @@ fn doubt(answered: &[&Record]) -> Option<String> {
     Some(format!("This request rests on {source}. The cluster itself has not reported the denial."))
 }
 
-pub async fn change(app: &App, caller: &Caller, id: i64, StateChange { state }: StateChange) -> Result<DenialDetail> {
+pub async fn change(
+    app: &App,
+    caller: &Caller,
+    id: i64,
+    StateChange { state }: StateChange,
+) -> Result<DenialDetail> {
     let mut tx = app.begin().await?;
     let denial = find(&mut tx, caller, id).await?;
     must_act(caller, &denial)?;
@@ -102,7 +129,8 @@ pub async fn change(app: &App, caller: &Caller, id: i64, StateChange { state }: 
         return Err(Error::invalid("state", "Use open, resolved or muted."));
     }
     store::denials::write::set_state(&mut tx, id, state).await?;
-    let entry = audit::record(caller.name(), "denial.changed", format!("denial {id}")).tenant(denial.tenant.as_ref());
+    let entry = audit::record(caller.name(), "denial.changed", format!("denial {id}"))
+        .tenant(denial.tenant.as_ref());
     entry.before(&denial.record.state).after(&state).write(&mut tx).await?;
     tx.commit().await?;
     get(app, caller, id).await

@@ -39,7 +39,12 @@ pub async fn feed(app: &App, caller: &Caller, cluster: &ClusterName) -> Result<F
     caller.must_oversee()?;
     clusters::get(app, caller, cluster).await?;
     let (token_created_at, received_at) = feeds::times(&mut *app.db().await?, cluster).await?;
-    Ok(Feed { url: app.link(&setup::route(cluster)), policy: POLICY, token_created_at, received_at })
+    Ok(Feed {
+        url: app.link(&setup::route(cluster)),
+        policy: POLICY,
+        token_created_at,
+        received_at,
+    })
 }
 
 /// The token before stops working.
@@ -61,11 +66,20 @@ pub async fn adopt_token(app: &App, cluster: &ClusterName, token: &str) -> Resul
     set_token(app, SYSTEM, cluster, Some(token)).await
 }
 
-async fn set_token(app: &App, actor: &str, cluster: &ClusterName, token: Option<&str>) -> Result<()> {
+async fn set_token(
+    app: &App,
+    actor: &str,
+    cluster: &ClusterName,
+    token: Option<&str>,
+) -> Result<()> {
     let mut tx = app.begin().await?;
     clusters::find(&mut tx, cluster).await?;
     feeds::set_token(&mut tx, cluster, token.map(secrets::hash).as_deref()).await?;
-    let action = if token.is_some() { "cluster.ingest_token_issued" } else { "cluster.ingest_token_revoked" };
+    let action = if token.is_some() {
+        "cluster.ingest_token_issued"
+    } else {
+        "cluster.ingest_token_revoked"
+    };
     audit::record(actor, action, cluster).write(&mut tx).await?;
     Ok(tx.commit().await?)
 }

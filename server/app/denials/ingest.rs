@@ -39,7 +39,8 @@ struct Recent {
     ids: HashSet<u64>,
 }
 
-/// One body on its way in. What was counted stays counted if it is cut off, and sending it again is safe.
+/// One body on its way in. What was counted stays counted if it is cut off, and sending it again is
+/// safe.
 pub struct Intake {
     app: App,
     cluster: ClusterName,
@@ -61,7 +62,13 @@ pub async fn ingest(app: &App, cluster: ClusterName, token: &str) -> Result<Inta
     } else if !feeds::has_token(&mut *app.db().await?, &cluster, &secrets::hash(token)).await? {
         return Err(Error::Unauthorized("This is not the ingest token of this cluster."));
     }
-    Ok(Intake { app: app.clone(), cluster, unread: Vec::new(), whole: 0, receipt: Receipt::default() })
+    Ok(Intake {
+        app: app.clone(),
+        cluster,
+        unread: Vec::new(),
+        whole: 0,
+        receipt: Receipt::default(),
+    })
 }
 
 impl Intake {
@@ -70,7 +77,9 @@ impl Intake {
             self.whole = self.unread.len() + end + 1;
         }
         self.unread.extend_from_slice(bytes);
-        if self.unread.len() >= PART && self.whole > 0 && !(self.receipt.is_blank() && audit::is_document(&self.unread))
+        if self.unread.len() >= PART
+            && self.whole > 0
+            && !(self.receipt.is_blank() && audit::is_document(&self.unread))
         {
             self.count(self.whole).await?;
         }
@@ -83,7 +92,8 @@ impl Intake {
     }
 
     async fn count(&mut self, length: usize) -> Result<()> {
-        let (mut unread, mut receipt) = (std::mem::take(&mut self.unread), std::mem::take(&mut self.receipt));
+        let (mut unread, mut receipt) =
+            (std::mem::take(&mut self.unread), std::mem::take(&mut self.receipt));
         // Off the thread that also serves pages.
         let parsing = tokio::task::spawn_blocking(move || {
             let batch = Batch::read(&unread[..length], Utc::now(), &mut receipt);
@@ -101,9 +111,17 @@ impl Intake {
 
     async fn store(&mut self, batch: Batch) -> Result<()> {
         let (app, cluster) = (&self.app, &self.cluster);
-        let copy = app.counted.0.lock().expect("no holder panics").entry(cluster.clone()).or_default().clone();
+        let copy = app
+            .counted
+            .0
+            .lock()
+            .expect("no holder panics")
+            .entry(cluster.clone())
+            .or_default()
+            .clone();
         let mut copy = copy.lock().await;
-        // It is put back only after the commit, so a failure leaves nothing in it that the store lacks.
+        // It is put back only after the commit, so a failure leaves nothing in it that the store
+        // lacks.
         let mut recent = std::mem::take(&mut *copy);
         let mut tx = app.begin().await?;
         store::locks::denials(&mut tx, cluster).await?;
@@ -119,7 +137,8 @@ impl Intake {
             is_new
         });
         if let Some(newest) = sightings.iter().map(|seen| seen.last).max() {
-            recent.position = counted::add_audit(&mut tx, cluster, new.as_flattened(), newest).await?;
+            recent.position =
+                counted::add_audit(&mut tx, cluster, new.as_flattened(), newest).await?;
             record(&mut tx, cluster, Source::Audit, &sightings).await?;
         }
         let held = counted::trim_audit(&mut tx, cluster).await? as usize;

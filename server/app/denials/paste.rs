@@ -30,8 +30,15 @@ pub async fn explain(_: &Caller, Paste { text }: Paste) -> Result<Explained> {
 }
 
 /// A denial that names another of the caller's namespaces is filed there.
-pub async fn paste(app: &App, caller: &Caller, at: &Address, paste: Paste) -> Result<Vec<DenialView>> {
-    let chosen = store::namespaces::get(&mut *app.db().await?, caller.scope(), &at.cluster, &at.namespace).await?;
+pub async fn paste(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+    paste: Paste,
+) -> Result<Vec<DenialView>> {
+    let chosen =
+        store::namespaces::get(&mut *app.db().await?, caller.scope(), &at.cluster, &at.namespace)
+            .await?;
     caller.must_act_for(&chosen.ok_or(Error::NotFound("namespace"))?.tenant)?;
     let reading = tokio::task::spawn_blocking(move || read::causes(&paste.text).0);
     let mut found = reading.await.map_err(anyhow::Error::from)?;
@@ -39,21 +46,33 @@ pub async fn paste(app: &App, caller: &Caller, at: &Address, paste: Paste) -> Re
     match found.len() {
         0 => return Err(Error::invalid("text", "This text holds no denial.")),
         1..=MOST_FILED => {}
-        _ => return Err(Error::invalid("text", format!("File at most {MOST_FILED} causes at a time."))),
+        _ => {
+            return Err(Error::invalid(
+                "text",
+                format!("File at most {MOST_FILED} causes at a time."),
+            ));
+        }
     }
     let sightings: Vec<_> = found.into_iter().map(sighting).collect();
-    let names: Vec<_> = sightings.iter().flat_map(|seen| seen.report.homes()).chain([at.namespace.as_str()]).collect();
+    let names: Vec<_> = sightings
+        .iter()
+        .flat_map(|seen| seen.report.homes())
+        .chain([at.namespace.as_str()])
+        .collect();
     let mut tx = app.begin().await?;
     store::locks::denials(&mut tx, &at.cluster).await?;
     let mut homes = write::homes(&mut tx, &at.cluster, &names).await?;
     homes.retain(|home| caller.acts_for(&home.tenant));
     let named = |name: &str| homes.iter().find(|home| home.name == name);
     let fallback = named(&at.namespace).ok_or(Error::NotFound("namespace"))?;
-    let placed: Vec<_> =
-        sightings.iter().map(|seen| (seen, seen.report.homes().find_map(named).or(Some(fallback)))).collect();
+    let placed: Vec<_> = sightings
+        .iter()
+        .map(|seen| (seen, seen.report.homes().find_map(named).or(Some(fallback))))
+        .collect();
     let mut ids = record::count(&mut tx, &at.cluster, Source::Pasted, &placed).await?;
     ids.sort();
-    let entry = audit::record(caller.name(), "denial.pasted", format!("{}/{}", at.cluster, at.namespace));
+    let entry =
+        audit::record(caller.name(), "denial.pasted", format!("{}/{}", at.cluster, at.namespace));
     entry.tenant(&fallback.tenant).after(&ids).write(&mut tx).await?;
     let mut filed = Vec::new();
     for id in ids {
@@ -70,6 +89,11 @@ pub async fn paste(app: &App, caller: &Caller, at: &Address, paste: Paste) -> Re
 
 fn sighting(found: Found) -> Sighting {
     let object = found.object.filter(|_| !found.cause.is_about_caller());
-    let origin = object.map(|(resource, name)| Origin::of_object(&resource, &name)).unwrap_or_default();
-    Sighting::new(Report::new(found.outcome, found.cause, &found.message, None, origin), Utc::now(), found.count)
+    let origin =
+        object.map(|(resource, name)| Origin::of_object(&resource, &name)).unwrap_or_default();
+    Sighting::new(
+        Report::new(found.outcome, found.cause, &found.message, None, origin),
+        Utc::now(),
+        found.count,
+    )
 }

@@ -75,24 +75,38 @@ pub struct Trends {
 }
 
 /// Each denial's counts in the last `length` spans of `span` hours.
-async fn series(db: &mut Db, ids: &[i64], length: usize, span: i64) -> Result<HashMap<i64, Vec<i64>>> {
+async fn series(
+    db: &mut Db,
+    ids: &[i64],
+    length: usize,
+    span: i64,
+) -> Result<HashMap<i64, Vec<i64>>> {
     let first = Utc::now().timestamp() / 3600 / span - length as i64 + 1;
     let mut all: HashMap<_, _> = ids.iter().map(|id| (*id, vec![0; length])).collect();
     for (id, hour, count) in store::denials::trends::hours(db, ids, first * span).await? {
-        if let Some(slot) = all.get_mut(&id).and_then(|counts| counts.get_mut((hour / span - first) as usize)) {
+        if let Some(slot) =
+            all.get_mut(&id).and_then(|counts| counts.get_mut((hour / span - first) as usize))
+        {
             *slot += count;
         }
     }
     Ok(all)
 }
 
-pub(super) async fn views(db: &mut Db, caller: &Caller, denials: Vec<Denial>) -> Result<Vec<DenialView>> {
+pub(super) async fn views(
+    db: &mut Db,
+    caller: &Caller,
+    denials: Vec<Denial>,
+) -> Result<Vec<DenialView>> {
     let remedies = Remedies::gather(db, caller, &denials).await?;
-    let mut hours = series(db, &denials.iter().map(|denial| denial.record.id).collect::<Vec<_>>(), HOURS, 1).await?;
+    let mut hours =
+        series(db, &denials.iter().map(|denial| denial.record.id).collect::<Vec<_>>(), HOURS, 1)
+            .await?;
     let view = |denial: Denial| {
         let (remedy, awaited) = (remedies.of(&denial), denial.awaited());
         let Denial { record, cluster, tenant, request, request_state } = denial;
-        let may_change = tenant.as_ref().map_or(caller.is_admin(), |tenant| caller.acts_for(tenant));
+        let may_change =
+            tenant.as_ref().map_or(caller.is_admin(), |tenant| caller.acts_for(tenant));
         DenialView {
             id: record.id,
             kind: record.cause.kind(),
@@ -126,7 +140,12 @@ pub(super) async fn views(db: &mut Db, caller: &Caller, denials: Vec<Denial>) ->
     Ok(denials.into_iter().map(view).collect())
 }
 
-pub async fn list(app: &App, caller: &Caller, filter: &DenialFilter, paging: &Paging) -> Result<Page<DenialView>> {
+pub async fn list(
+    app: &App,
+    caller: &Caller,
+    filter: &DenialFilter,
+    paging: &Paging,
+) -> Result<Page<DenialView>> {
     let db = &mut *app.db().await?;
     let Page { items, next } = store::denials::list(db, caller.scope(), filter, paging).await?;
     Ok(Page { items: views(db, caller, items).await?, next })
@@ -141,7 +160,14 @@ pub async fn get(app: &App, caller: &Caller, id: i64) -> Result<DenialDetail> {
 
 pub async fn trends(app: &App, caller: &Caller, filter: &DenialFilter) -> Result<Trends> {
     let first = Utc::now().timestamp() / 86_400 - DAYS as i64 + 1;
-    let all = store::denials::trends::days(&mut *app.db().await?, caller.scope(), filter, first, DAYS as i64).await?;
+    let all = store::denials::trends::days(
+        &mut *app.db().await?,
+        caller.scope(),
+        filter,
+        first,
+        DAYS as i64,
+    )
+    .await?;
     let (tenants, rules) = all.into_iter().partition(|trend| trend.kind.is_none());
     Ok(Trends { tenants, rules })
 }

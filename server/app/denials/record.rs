@@ -1,4 +1,5 @@
-//! Counts sightings from any source: finds each its namespace and its row, and tells the tenant of a new cause.
+//! Counts sightings from any source: finds each its namespace and its row, and tells the tenant of
+//! a new cause.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -23,28 +24,40 @@ use crate::{
 /// For one tenant. A flood of causes must not become a flood of mail.
 const MOST_NOTICES_AN_HOUR: i64 = 20;
 
-/// To be called in a transaction that holds the cluster's lock. Returns the denials that were counted.
-pub async fn record(db: &mut Db, cluster: &ClusterName, source: Source, sightings: &[Sighting]) -> Result<Vec<i64>> {
+/// To be called in a transaction that holds the cluster's lock. Returns the denials that were
+/// counted.
+pub async fn record(
+    db: &mut Db,
+    cluster: &ClusterName,
+    source: Source,
+    sightings: &[Sighting],
+) -> Result<Vec<i64>> {
     let names: BTreeSet<_> = sightings.iter().flat_map(|seen| seen.report.homes()).collect();
     let homes = write::homes(db, cluster, &Vec::from_iter(names)).await?;
     let homes: HashMap<_, _> = homes.iter().map(|home| (home.name.as_str(), home)).collect();
-    let placed = sightings.iter().map(|seen| (seen, seen.report.homes().find_map(|name| homes.get(name).copied())));
+    let placed = sightings
+        .iter()
+        .map(|seen| (seen, seen.report.homes().find_map(|name| homes.get(name).copied())));
     let placed = placed.filter(|(seen, _)| !is_own_retry(&seen.report));
-    let placed: Vec<_> = placed.filter(|(seen, home)| home.is_some() || !is_routine(&seen.report)).collect();
+    let placed: Vec<_> =
+        placed.filter(|(seen, home)| home.is_some() || !is_routine(&seen.report)).collect();
     count(db, cluster, source, &placed).await
 }
 
-/// Kubernetes' own components are refused while a cluster starts and as each namespace goes, and Leasehold's
-/// installer until its binding takes effect.
+/// Kubernetes' own components are refused while a cluster starts and as each namespace goes, and
+/// Leasehold's installer until its binding takes effect.
 fn is_routine(report: &Report) -> bool {
-    let own = ["system:kube-", "system:node:", "system:serviceaccount:kube-system:", "system:leasehold:"];
-    let by_platform = report.actor.as_ref().is_some_and(|actor| own.iter().any(|start| actor.starts_with(start)));
+    let own =
+        ["system:kube-", "system:node:", "system:serviceaccount:kube-system:", "system:leasehold:"];
+    let by_platform =
+        report.actor.as_ref().is_some_and(|actor| own.iter().any(|start| actor.starts_with(start)));
     by_platform && matches!(report.cause, Cause::Rbac(_) | Cause::NamespaceTerminating { .. })
 }
 
 /// A guardrail that refuses a workload's pods may also refuse the annotation that wakes it.
 fn is_own_retry(report: &Report) -> bool {
-    report.service_account() == Some((OWN_NAMESPACE, account::NAME)) && report.cause.guardrail().is_some()
+    report.service_account() == Some((OWN_NAMESPACE, account::NAME))
+        && report.cause.guardrail().is_some()
 }
 
 fn place(home: Option<&Home>) -> Option<(uuid::Uuid, &str)> {
@@ -64,9 +77,12 @@ pub(super) async fn count(
     source: Source,
     placed: &[(&Sighting, Option<&Home>)],
 ) -> Result<Vec<i64>> {
-    let prints: Vec<_> = placed.iter().map(|(seen, home)| Record::fingerprint(&seen.report, place(*home))).collect();
+    let prints: Vec<_> =
+        placed.iter().map(|(seen, home)| Record::fingerprint(&seen.report, place(*home))).collect();
     let mut records: HashMap<String, Vec<Record>> = HashMap::new();
-    for record in write::alike(db, cluster, &prints.iter().map(String::as_str).collect::<Vec<_>>()).await? {
+    for record in
+        write::alike(db, cluster, &prints.iter().map(String::as_str).collect::<Vec<_>>()).await?
+    {
         records.entry(record.fingerprint.clone()).or_default().push(record);
     }
     let mut touched = BTreeMap::new();
@@ -77,7 +93,11 @@ pub(super) async fn count(
             alike.len() - 1
         });
         let was_settling = alike[index].state == DenialState::Settling;
-        let entry = touched.entry((print, index)).or_insert(Touched { home: *home, was_settling, hours: Vec::new() });
+        let entry = touched.entry((print, index)).or_insert(Touched {
+            home: *home,
+            was_settling,
+            hours: Vec::new(),
+        });
         if alike[index].take(seen, source) {
             entry.hours.extend(seen.hours.iter().map(|(hour, count)| (*hour, *count)));
         }
@@ -88,28 +108,39 @@ pub(super) async fn count(
         let ids = write::new_ids(db, unsaved.len()).await?;
         unsaved.into_iter().zip(ids).for_each(|(record, id)| record.id = id);
     }
-    let touched: Vec<_> = touched.into_iter().map(|((print, index), how)| (&records[print][index], how)).collect();
-    write::save(db, cluster, &touched.iter().map(|(record, _)| *record).collect::<Vec<_>>()).await?;
+    let touched: Vec<_> =
+        touched.into_iter().map(|((print, index), how)| (&records[print][index], how)).collect();
+    write::save(db, cluster, &touched.iter().map(|(record, _)| *record).collect::<Vec<_>>())
+        .await?;
 
     let settings = store::settings::get(db).await?;
     let since = (Utc::now().timestamp() - settings.denial_retention.seconds() as i64) / 3600;
-    let hours =
-        touched.iter().flat_map(|(record, how)| how.hours.iter().map(|(hour, count)| [record.id, *hour, *count]));
-    write::add_hours(db, source, &hours.filter(|[_, hour, _]| *hour >= since).collect::<Vec<_>>()).await?;
+    let hours = touched
+        .iter()
+        .flat_map(|(record, how)| how.hours.iter().map(|(hour, count)| [record.id, *hour, *count]));
+    write::add_hours(db, source, &hours.filter(|[_, hour, _]| *hour >= since).collect::<Vec<_>>())
+        .await?;
     if source != Source::Pasted {
         announce(db, cluster, &touched).await?;
     }
     if grew {
-        let tenants: BTreeSet<_> = touched.iter().filter_map(|(_, how)| Some(&how.home?.tenant)).collect();
+        let tenants: BTreeSet<_> =
+            touched.iter().filter_map(|(_, how)| Some(&how.home?.tenant)).collect();
         write::trim(db, cluster, &Vec::from_iter(tenants), settings.denials_per_tenant).await?;
     }
     Ok(touched.iter().map(|(record, _)| record.id).collect())
 }
 
-async fn announce(db: &mut Db, cluster: &ClusterName, touched: &[(&Record, Touched<'_>)]) -> Result<()> {
+async fn announce(
+    db: &mut Db,
+    cluster: &ClusterName,
+    touched: &[(&Record, Touched<'_>)],
+) -> Result<()> {
     let mut sent: HashMap<&TenantName, i64> = HashMap::new();
     for (record, how) in touched {
-        let opened = how.was_settling && record.state == DenialState::Open && record.outcome == Outcome::Refused;
+        let opened = how.was_settling
+            && record.state == DenialState::Open
+            && record.outcome == Outcome::Refused;
         let Some(home) = how.home.filter(|_| opened) else { continue };
         let before = match sent.get(&home.tenant) {
             Some(count) => *count,
@@ -124,8 +155,10 @@ async fn announce(db: &mut Db, cluster: &ClusterName, touched: &[(&Record, Touch
 }
 
 fn notice(cluster: &ClusterName, home: &Home, record: &Record) -> Notice {
-    let (kind, subject) =
-        (record.cause.kind(), record.workload.as_ref().map(|it| format!("{it} in ")).unwrap_or_default());
+    let (kind, subject) = (
+        record.cause.kind(),
+        record.workload.as_ref().map(|it| format!("{it} in ")).unwrap_or_default(),
+    );
     Notice {
         topic: Topic::DenialSeen,
         tenant: home.tenant.clone(),

@@ -48,18 +48,29 @@ impl Remedies {
                 homes.push(id);
                 accounts.push(attempt.user.as_str());
                 if !all.user_prefixes.contains_key(cluster) {
-                    all.user_prefixes.insert(cluster.clone(), clusters::find(db, cluster).await?.settings.user_prefix);
+                    all.user_prefixes.insert(
+                        cluster.clone(),
+                        clusters::find(db, cluster).await?.settings.user_prefix,
+                    );
                 }
             } else if record.cause.guardrail().is_some() && !all.guardrails.contains_key(&id) {
-                let Some(namespace) = store::namespaces::by_id(db, caller.scope(), id).await? else { continue };
+                let Some(namespace) = store::namespaces::by_id(db, caller.scope(), id).await?
+                else {
+                    continue;
+                };
                 let spec = store::revisions::current(db, &namespace).await?.spec;
-                all.guardrails.insert(id, spec.guardrails().keys().map(ToString::to_string).collect());
-            } else if record.cause.kind() == DenialKind::Quota && !all.namespaces.contains_key(&id) {
+                all.guardrails
+                    .insert(id, spec.guardrails().keys().map(ToString::to_string).collect());
+            } else if record.cause.kind() == DenialKind::Quota && !all.namespaces.contains_key(&id)
+            {
                 let namespace = store::namespaces::by_id(db, caller.scope(), id).await?;
                 all.namespaces.extend(namespace.map(|it| (id, (it.claim.clone(), it.charge()))));
                 if !all.tenants.contains_key(tenant) {
                     let budget = tenants::find(db, Scope::SYSTEM, tenant).await?.budget;
-                    all.tenants.insert(tenant.clone(), (store::charges::of_tenant(db, tenant).await?, budget));
+                    all.tenants.insert(
+                        tenant.clone(),
+                        (store::charges::of_tenant(db, tenant).await?, budget),
+                    );
                 }
             }
         }
@@ -69,16 +80,20 @@ impl Remedies {
         Ok(all)
     }
 
-    /// The denials that one request answers: an account's are gathered, unless they wait for another request.
+    /// The denials that one request answers: an account's are gathered, unless they wait for
+    /// another request.
     pub fn answered<'a>(&'a self, denial: &'a Denial) -> Vec<&'a Record> {
         let own = &denial.record;
         let same = |other: &&Denial| {
             let record = &other.record;
-            (record.namespace_id, &record.actor, other.awaited()) == (own.namespace_id, &own.actor, denial.awaited())
+            (record.namespace_id, &record.actor, other.awaited())
+                == (own.namespace_id, &own.actor, denial.awaited())
                 && record.id != own.id
                 && remedy::grantable(record).and(remedy::grantable(own)).is_some()
         };
-        std::iter::once(own).chain(self.others.iter().filter(same).map(|other| &other.record)).collect()
+        std::iter::once(own)
+            .chain(self.others.iter().filter(same).map(|other| &other.record))
+            .collect()
     }
 
     pub fn of(&self, denial: &Denial) -> Remedy {
@@ -91,6 +106,9 @@ impl Remedies {
         let user_prefix = self.user_prefixes.get(&denial.cluster).map_or("", String::as_str);
         let guardrails = self.guardrails.get(&id).map_or(&[][..], Vec::as_slice);
         let gathered = &self.answered(denial);
-        Remedy::of(&denial.record, &Surroundings { quota, charge, charged, budget, guardrails, user_prefix, gathered })
+        Remedy::of(
+            &denial.record,
+            &Surroundings { quota, charge, charged, budget, guardrails, user_prefix, gathered },
+        )
     }
 }

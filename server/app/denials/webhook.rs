@@ -1,4 +1,5 @@
-//! Counts what this replica's own admission webhook refused, away from the calls that wait for its answers.
+//! Counts what this replica's own admission webhook refused, away from the calls that wait for its
+//! answers.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -37,7 +38,11 @@ pub async fn run(app: App, mut refusals: Receiver<Refusal>) {
         let waiting = refusals.len();
         let rest = std::iter::from_fn(|| Some(refusals.try_recv())).take(waiting).flatten();
         for refusal in std::iter::once(first).chain(rest).filter(|refusal| !refusal.dry_run) {
-            by_cluster.entry(refusal.cluster.clone()).or_default().push(Sighting::new(report(refusal), Utc::now(), 1));
+            by_cluster.entry(refusal.cluster.clone()).or_default().push(Sighting::new(
+                report(refusal),
+                Utc::now(),
+                1,
+            ));
         }
         for (cluster, sightings) in by_cluster {
             if let Err(error) = count(&app, &cluster, &sightings).await {
@@ -54,18 +59,22 @@ async fn count(app: &App, cluster: &ClusterName, sightings: &[Sighting]) -> Resu
     Ok(tx.commit().await?)
 }
 
-fn report(Refusal { namespace, user, kind, name, guardrail, message, enforcement, .. }: Refusal) -> Report {
+fn report(
+    Refusal { namespace, user, kind, name, guardrail, message, enforcement, .. }: Refusal,
+) -> Report {
     let outcome = match enforcement {
         Enforcement::Deny => Outcome::Refused,
         Enforcement::Warn => Outcome::Warned,
         Enforcement::Audit | Enforcement::Off => Outcome::Audited,
     };
-    let (text, origin) = (naming::refusal(&guardrail, &message), Origin::of_call(&user, &kind, &name));
+    let (text, origin) =
+        (naming::refusal(&guardrail, &message), Origin::of_call(&user, &kind, &name));
     let cause = Cause::Webhook {
         webhook: SYSTEM.into(),
         reason: clipped(&message, LONGEST_REASON),
         guardrail: Some(guardrail),
     };
-    let report = Report { actor: Some(user), ..Report::new(outcome, cause, &text, Some(namespace), origin) };
+    let report =
+        Report { actor: Some(user), ..Report::new(outcome, cause, &text, Some(namespace), origin) };
     if kind == "Secret" { report.about_a_secret() } else { report }
 }

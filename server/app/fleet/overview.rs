@@ -51,7 +51,9 @@ pub async fn overview(app: &App, caller: &Caller, paging: &Paging) -> Result<Pag
     let Page { items: clusters, next } = store::clusters::list(db, paging).await?;
     let (mut healths, mut items) = (store::fleet::health(db).await?, Vec::new());
     for cluster in clusters {
-        let Some(at) = healths.iter().position(|health| health.cluster == cluster.name) else { continue };
+        let Some(at) = healths.iter().position(|health| health.cluster == cluster.name) else {
+            continue;
+        };
         let health = healths.swap_remove(at);
         let commitment = |(resource, promised): (&String, &Quantity)| Commitment {
             resource: resource.clone(),
@@ -60,9 +62,12 @@ pub async fn overview(app: &App, caller: &Caller, paging: &Paging) -> Result<Pag
             capacity: health.capacity.get(resource).copied(),
         };
         let promised = health.tally.promised.iter();
-        let resources =
-            promised.filter(|(key, _)| key.starts_with("requests.") || *key == "pods").map(commitment).collect();
-        let troubled = store::fleet::troubled(db, &cluster.name).await?.into_iter().map(Into::into).collect();
+        let resources = promised
+            .filter(|(key, _)| key.starts_with("requests.") || *key == "pods")
+            .map(commitment)
+            .collect();
+        let troubled =
+            store::fleet::troubled(db, &cluster.name).await?.into_iter().map(Into::into).collect();
         items.push(FleetEntry { cluster, health, resources, troubled });
     }
     Ok(Page { items, next })

@@ -23,16 +23,23 @@ pub async fn pause(app: &App, cluster: &ClusterName, ahead: Vec<String>) -> Resu
     Ok(tx.commit().await?)
 }
 
-/// The database overrules the cluster. Every release is called off, since the lost history may have done so.
+/// The database overrules the cluster. Every release is called off, since the lost history may have
+/// done so.
 pub async fn resume(app: &App, caller: &Caller, name: &ClusterName) -> Result<()> {
     caller.must_be_admin()?;
     let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;
-    let why = clusters::find(&mut tx, name).await?.paused.ok_or_else(|| Error::conflict("It is not paused."))?;
+    let why = clusters::find(&mut tx, name)
+        .await?
+        .paused
+        .ok_or_else(|| Error::conflict("It is not paused."))?;
     for namespace in store::namespaces::on_cluster(&mut tx, name).await? {
         if namespace.life.deletes_at.is_some() {
             let cause = "Its release is called off, because the database was restored";
-            namespaces::amend(&mut tx, &namespace, caller.name(), cause, |spec| spec.life.deletes_at = None).await?;
+            namespaces::amend(&mut tx, &namespace, caller.name(), cause, |spec| {
+                spec.life.deletes_at = None
+            })
+            .await?;
             store::namespaces::set_phase(&mut tx, &namespace, Phase::Active).await?;
             let record = audit::record(caller.name(), "namespace.restored", namespace.label());
             record.tenant(&namespace.tenant).after(&cause).write(&mut tx).await?;

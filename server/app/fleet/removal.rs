@@ -29,10 +29,17 @@ pub struct Removal {
 
 /// A query holds only text.
 fn spelled<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    String::deserialize(deserializer)?.parse().map_err(|_| serde::de::Error::custom("Write true or false."))
+    String::deserialize(deserializer)?
+        .parse()
+        .map_err(|_| serde::de::Error::custom("Write true or false."))
 }
 
-pub async fn remove(app: &App, caller: &Caller, name: &ClusterName, Removal { force }: Removal) -> Result<()> {
+pub async fn remove(
+    app: &App,
+    caller: &Caller,
+    name: &ClusterName,
+    Removal { force }: Removal,
+) -> Result<()> {
     caller.must_be_admin()?;
     let cluster = clusters::get(app, caller, name).await?;
     let client = app.client(name).await;
@@ -41,7 +48,9 @@ pub async fn remove(app: &App, caller: &Caller, name: &ClusterName, Removal { fo
         Err(error) => Err(error.to_string()),
     };
     if let Some(why) = unhook().await.err().filter(|_| !force) {
-        return Err(Error::conflict(format!("Its webhooks cannot be taken out, so it stays, unless forced. {why}")));
+        return Err(Error::conflict(format!(
+            "Its webhooks cannot be taken out, so it stays, unless forced. {why}"
+        )));
     }
     forget(app, caller, &cluster).await?;
     // Until it stops, the reconciler puts the webhooks back.
@@ -53,7 +62,9 @@ pub async fn remove(app: &App, caller: &Caller, name: &ClusterName, Removal { fo
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     let left = unhook().await.err().filter(|_| !force);
-    left.map_or(Ok(()), |why| Err(Error::Unavailable(format!("It is removed, but its webhooks may be left. {why}"))))
+    left.map_or(Ok(()), |why| {
+        Err(Error::Unavailable(format!("It is removed, but its webhooks may be left. {why}")))
+    })
 }
 
 async fn unhook(client: &Client, cluster: &Cluster) -> Result<(), Fault> {
@@ -66,11 +77,20 @@ async fn unhook(client: &Client, cluster: &Cluster) -> Result<(), Fault> {
     Ok(())
 }
 
-async fn forget(app: &App, caller: &Caller, Cluster { name, settings, .. }: &Cluster) -> Result<()> {
+async fn forget(
+    app: &App,
+    caller: &Caller,
+    Cluster { name, settings, .. }: &Cluster,
+) -> Result<()> {
     let (mut tx, why) = (app.begin().await?, "Its cluster was removed from Leasehold.");
     store::locks::all_tenants(&mut tx).await?;
-    requests::void(&mut tx, RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() }, None, why)
-        .await?;
+    requests::void(
+        &mut tx,
+        RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() },
+        None,
+        why,
+    )
+    .await?;
     for namespace in store::namespaces::on_cluster(&mut tx, name).await? {
         sync::close(&mut tx, &namespace, "namespace.let_go", State::Failed, Some(why)).await?;
     }

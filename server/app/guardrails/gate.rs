@@ -63,10 +63,18 @@ pub struct Gate {
 impl Gate {
     pub fn new(url: url::Url) -> Self {
         let (known, refusals) = (watch::Sender::default(), broadcast::Sender::new(MOST_UNREAD));
-        Self { url, certificate: Arc::default(), known, loading: Mutex::default(), behind: Notify::new(), refusals }
+        Self {
+            url,
+            certificate: Arc::default(),
+            known,
+            loading: Mutex::default(),
+            behind: Notify::new(),
+            refusals,
+        }
     }
 
-    /// This replica's refusals from now on. The webhook never waits: a reader that falls behind loses the oldest.
+    /// This replica's refusals from now on. The webhook never waits: a reader that falls behind
+    /// loses the oldest.
     pub fn refusals(&self) -> broadcast::Receiver<Refusal> {
         self.refusals.subscribe()
     }
@@ -80,7 +88,9 @@ impl Gate {
     }
 
     pub async fn answer(&self, hook: Hook, site: &str, attempt: &Attempt) -> Answer {
-        if attempt.is("namespaces") && attempt.object["metadata"]["labels"][labels::PROBE].is_string() {
+        if attempt.is("namespaces")
+            && attempt.object["metadata"]["labels"][labels::PROBE].is_string()
+        {
             return Answer::refuse(format!("{PROBE_ANSWER}{}", attempt.user()));
         }
         let name = attempt.namespace();
@@ -89,14 +99,28 @@ impl Gate {
         if !known.as_ref().is_some_and(has) {
             let mut changes = self.known.subscribe();
             self.behind.notify_one();
-            drop(tokio::time::timeout(CATCH_UP, changes.wait_for(|sites| sites.get(site).is_some_and(has))).await);
+            drop(
+                tokio::time::timeout(
+                    CATCH_UP,
+                    changes.wait_for(|sites| sites.get(site).is_some_and(has)),
+                )
+                .await,
+            );
             known = self.known(site);
         }
         match known.as_ref().map(|known| (known, known.namespaces.get(name))) {
-            Some((known, Some(namespace))) if hook == Hook::Validate => self.validate(known, attempt, namespace),
-            Some((_, Some(namespace))) => Answer::patched(&PodDefaults::of(namespace).patch(attempt)),
-            Some((known, None)) if known.account.as_deref() == Some(attempt.user()) => Answer::allow(),
-            _ => Answer::refuse("This replica of Leasehold does not know the namespace yet. Try again.".into()),
+            Some((known, Some(namespace))) if hook == Hook::Validate => {
+                self.validate(known, attempt, namespace)
+            }
+            Some((_, Some(namespace))) => {
+                Answer::patched(&PodDefaults::of(namespace).patch(attempt))
+            }
+            Some((known, None)) if known.account.as_deref() == Some(attempt.user()) => {
+                Answer::allow()
+            }
+            _ => Answer::refuse(
+                "This replica of Leasehold does not know the namespace yet. Try again.".into(),
+            ),
         }
     }
 

@@ -65,23 +65,37 @@ pub async fn newly_denied(
     caller.must_oversee()?;
     let stored = crate::app::profiles::get(app, caller, name).await?.spec;
     let (before, mut impacts) = (stored.enforced(), Vec::new());
-    let new =
-        edit.enforced().into_iter().filter(|(name, set)| *set == Enforcement::Deny && before.get(name) != Some(set));
-    let guardrails =
-        store::guardrails::named(&mut *app.db().await?, &new.map(|(name, _)| name).collect::<Vec<_>>()).await?;
+    let new = edit
+        .enforced()
+        .into_iter()
+        .filter(|(name, set)| *set == Enforcement::Deny && before.get(name) != Some(set));
+    let guardrails = store::guardrails::named(
+        &mut *app.db().await?,
+        &new.map(|(name, _)| name).collect::<Vec<_>>(),
+    )
+    .await?;
     for guardrail in guardrails {
         impacts.push((guardrail.name, of(app, &guardrail.spec, Some(name.clone())).await?));
     }
     Ok(impacts)
 }
 
-pub(super) async fn of(app: &App, spec: &GuardrailSpec, profile: Option<ProfileName>) -> Result<LiveImpact> {
+pub(super) async fn of(
+    app: &App,
+    spec: &GuardrailSpec,
+    profile: Option<ProfileName>,
+) -> Result<LiveImpact> {
     let filter = NamespaceFilter { profile, ..NamespaceFilter::default() };
-    let managed = store::namespaces::list(&mut *app.db().await?, Scope::SYSTEM, &filter, &Paging::all()).await?.items;
+    let managed =
+        store::namespaces::list(&mut *app.db().await?, Scope::SYSTEM, &filter, &Paging::all())
+            .await?
+            .items;
     let (policy, mut impact) = (Arc::new(compiled(spec).await?), LiveImpact::default());
     for records in managed.chunk_by(|first, second| first.cluster == second.cluster) {
-        let (cluster, names) =
-            (records[0].cluster.clone(), records.iter().map(|record| record.name.as_str()).collect());
+        let (cluster, names) = (
+            records[0].cluster.clone(),
+            records.iter().map(|record| record.name.as_str()).collect(),
+        );
         let mut unchecked = Vec::new();
         let found = live(&app.client(&cluster).await?, &policy, &names, &mut unchecked).await;
         unchecked.extend(found.as_ref().err().map(Fault::to_string));
@@ -106,7 +120,11 @@ async fn live(
     names: &std::collections::HashSet<&str>,
     unchecked: &mut Vec<String>,
 ) -> Result<(HashMap<String, Value>, Vec<Value>), Fault> {
-    let all = client.list(kinds::NAMESPACE, "").await?.into_iter().filter(|it| names.contains(name_of(it)));
+    let all = client
+        .list(kinds::NAMESPACE, "")
+        .await?
+        .into_iter()
+        .filter(|it| names.contains(name_of(it)));
     let (namespaces, mut objects): (HashMap<_, _>, _) =
         (all.map(|it| (name_of(&it).to_owned(), it)).collect(), Vec::new());
     // Leasehold's own objects pass as Leasehold wrote them.
@@ -114,14 +132,18 @@ async fn live(
         namespaces.contains_key(namespace_of(object))
             && object["metadata"]["labels"][labels::MANAGED_BY] != labels::MANAGER
     };
-    for (group, resource) in policy.resources().into_iter().filter(|(group, _)| *group != "extensions") {
+    for (group, resource) in
+        policy.resources().into_iter().filter(|(group, _)| *group != "extensions")
+    {
         if group == "*" || resource == "*" {
             unchecked.push("a rule with * names no resource to list.".into());
             continue;
         }
         match client.list_resource(group, resource, wanted).await {
             Ok(found) => objects.extend(found),
-            Err(fault) if fault.is(403) => unchecked.push(format!("Leasehold's account may not list {resource}.")),
+            Err(fault) if fault.is(403) => {
+                unchecked.push(format!("Leasehold's account may not list {resource}."))
+            }
             Err(fault) => return Err(fault),
         }
     }
@@ -129,12 +151,21 @@ async fn live(
 }
 
 impl LiveImpact {
-    fn judge(&mut self, cluster: &ClusterName, policy: &Policy, params: &Value, namespace: &Value, object: Value) {
+    fn judge(
+        &mut self,
+        cluster: &ClusterName,
+        policy: &Policy,
+        params: &Value,
+        namespace: &Value,
+        object: Value,
+    ) {
         let attempt = Attempt::write(object, Value::Null, &Identity::tenant(), &Catalog::default());
         let Some(messages) = policy.objections(&attempt, namespace, params) else { return };
-        (self.checked, self.failing) = (self.checked + 1, self.failing + usize::from(!messages.is_empty()));
+        (self.checked, self.failing) =
+            (self.checked + 1, self.failing + usize::from(!messages.is_empty()));
         if !messages.is_empty() && self.items.len() < MOST_SHOWN {
-            let [namespace, kind, name] = [attempt.namespace(), attempt.kind(), attempt.name()].map(String::from);
+            let [namespace, kind, name] =
+                [attempt.namespace(), attempt.kind(), attempt.name()].map(String::from);
             self.items.push(Breach { cluster: cluster.clone(), namespace, kind, name, messages });
         }
     }

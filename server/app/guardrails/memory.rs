@@ -21,7 +21,8 @@ use crate::{
 
 /// The timer behind NOTIFY, which also picks up new cluster admins.
 const RELOAD: Duration = Duration::from_secs(3);
-/// A burst of changes becomes one reading: the next waits this many times as long as the last took, within limits.
+/// A burst of changes becomes one reading: the next waits this many times as long as the last took,
+/// within limits.
 const REST: u32 = 50;
 const PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -37,7 +38,10 @@ pub async fn run(app: App, gate: Arc<Gate>) {
     let mut renewed = Instant::now();
     loop {
         if let Err(error) = follow(&app, &gate, &mut renewed).await {
-            tracing::warn!(error = error.for_log(), "the webhooks go on with the rules that they have");
+            tracing::warn!(
+                error = error.for_log(),
+                "the webhooks go on with the rules that they have"
+            );
         }
         sleep(Duration::from_secs(1)).await;
     }
@@ -74,7 +78,9 @@ async fn follow(app: &App, gate: &Gate, renewed: &mut Instant) -> Result<()> {
 
 async fn renew(app: &App, gate: &Gate) -> Result<()> {
     let (db, now) = (&mut *app.db().await?, Utc::now());
-    if let Some(successor) = certificates::successor(&store::authorities::unexpired(db).await?, &app.key, now)? {
+    if let Some(successor) =
+        certificates::successor(&store::authorities::unexpired(db).await?, &app.key, now)?
+    {
         store::authorities::insert(db, &successor).await?;
     }
     let host = gate.url.host_str().unwrap_or_default();
@@ -84,8 +90,11 @@ async fn renew(app: &App, gate: &Gate) -> Result<()> {
 /// The clusters of these names, or else all.
 async fn load_those(app: &App, gate: &Gate, names: Option<BTreeSet<String>>) -> Result<()> {
     let mut clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
-    gate.known.send_modify(|sites| sites.retain(|id, _| clusters.iter().any(|cluster| cluster.id == *id)));
-    clusters.retain(|cluster| names.as_ref().is_none_or(|names| names.contains(cluster.name.as_str())));
+    gate.known.send_modify(|sites| {
+        sites.retain(|id, _| clusters.iter().any(|cluster| cluster.id == *id))
+    });
+    clusters
+        .retain(|cluster| names.as_ref().is_none_or(|names| names.contains(cluster.name.as_str())));
     let mut outcome = Ok(());
     for cluster in clusters {
         outcome = outcome.and(load(app, gate, cluster, |_| false).await);
@@ -93,8 +102,14 @@ async fn load_those(app: &App, gate: &Gate, names: Option<BTreeSet<String>>) -> 
     outcome
 }
 
-/// Reads a cluster again, unless what is known is `enough` by the time that it is this caller's turn.
-pub(crate) async fn load(app: &App, gate: &Gate, cluster: Cluster, enough: impl Fn(&Known) -> bool) -> Result<()> {
+/// Reads a cluster again, unless what is known is `enough` by the time that it is this caller's
+/// turn.
+pub(crate) async fn load(
+    app: &App,
+    gate: &Gate,
+    cluster: Cluster,
+    enough: impl Fn(&Known) -> bool,
+) -> Result<()> {
     let _loading = gate.loading.lock().await;
     if gate.known(&cluster.id).is_some_and(|known| enough(&known)) {
         return Ok(());
@@ -105,12 +120,17 @@ pub(crate) async fn load(app: &App, gate: &Gate, cluster: Cluster, enough: impl 
         Some(known) => known.rules.clone(),
         None => {
             let objects = policies.clone();
-            let compile = || Manifest::from_values(objects).and_then(|manifest| Rules::read(&manifest));
+            let compile =
+                || Manifest::from_values(objects).and_then(|manifest| Rules::read(&manifest));
             aside(|| Ok(compile().map_err(anyhow::Error::from)?.into())).await?
         }
     };
-    let namespaces = need.namespaces.into_iter().map(|namespace| (name_of(&namespace).to_owned(), namespace));
+    let namespaces =
+        need.namespaces.into_iter().map(|namespace| (name_of(&namespace).to_owned(), namespace));
     let (cluster, account) = (need.cluster.name, need.status.account);
-    gate.learn(need.cluster.id, Known { cluster, account, policies, rules, namespaces: namespaces.collect() });
+    gate.learn(
+        need.cluster.id,
+        Known { cluster, account, policies, rules, namespaces: namespaces.collect() },
+    );
     Ok(())
 }

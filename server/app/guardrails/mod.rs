@@ -1,4 +1,5 @@
-//! Guardrails: editing and trying them, what each cluster has of them, and what the webhooks answer from.
+//! Guardrails: editing and trying them, what each cluster has of them, and what the webhooks answer
+//! from.
 
 pub mod gate;
 mod impact;
@@ -35,7 +36,8 @@ use crate::{
 /// How long a slow cluster may hold up a guardrail that is for all of them.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// A stored guardrail is never replaced by a newer Leasehold's, which would change namespaces unseen.
+/// A stored guardrail is never replaced by a newer Leasehold's, which would change namespaces
+/// unseen.
 pub(super) async fn ship(db: &mut Db) -> Result<()> {
     for guardrail in shipped::all() {
         store::guardrails::insert(db, guardrail).await?;
@@ -44,7 +46,9 @@ pub(super) async fn ship(db: &mut Db) -> Result<()> {
 }
 
 /// Compiling and evaluating can take a while, and must not hold up the calls that share a thread.
-pub(super) async fn aside<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub(super) async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     super::aside(work).await?
 }
 
@@ -59,18 +63,37 @@ pub async fn list(app: &App, _: &Caller, paging: &Paging) -> Result<Page<Guardra
 }
 
 pub async fn get(app: &App, _: &Caller, name: &GuardrailName) -> Result<Guardrail> {
-    store::guardrails::latest(&mut *app.db().await?, name).await?.ok_or(Error::NotFound("guardrail"))
+    store::guardrails::latest(&mut *app.db().await?, name)
+        .await?
+        .ok_or(Error::NotFound("guardrail"))
 }
 
 /// As [`put`], from a body that [`GuardrailSpec::read`] takes.
-pub async fn put_text(app: &App, caller: &Caller, name: &GuardrailName, body: &str) -> Result<Guardrail> {
+pub async fn put_text(
+    app: &App,
+    caller: &Caller,
+    name: &GuardrailName,
+    body: &str,
+) -> Result<Guardrail> {
     caller.must_be_admin()?;
     let earlier = store::guardrails::latest(&mut *app.db().await?, name).await?;
-    put(app, caller, name, GuardrailSpec::read(body, earlier.as_ref().map(|earlier| &earlier.spec))?).await
+    put(
+        app,
+        caller,
+        name,
+        GuardrailSpec::read(body, earlier.as_ref().map(|earlier| &earlier.spec))?,
+    )
+    .await
 }
 
-/// Stores a new revision, unless nothing differs. It takes effect wherever a profile has turned the guardrail on.
-pub async fn put(app: &App, caller: &Caller, name: &GuardrailName, spec: GuardrailSpec) -> Result<Guardrail> {
+/// Stores a new revision, unless nothing differs. It takes effect wherever a profile has turned the
+/// guardrail on.
+pub async fn put(
+    app: &App,
+    caller: &Caller,
+    name: &GuardrailName,
+    spec: GuardrailSpec,
+) -> Result<Guardrail> {
     caller.must_be_admin()?;
     let (mut guardrail, clusters) = checked(app, name, spec).await?;
     let mut tx = app.begin().await?;
@@ -80,9 +103,15 @@ pub async fn put(app: &App, caller: &Caller, name: &GuardrailName, spec: Guardra
     }
     guardrail.revision += before.as_ref().map_or(0, |before| before.revision);
     if !store::guardrails::insert(&mut tx, &guardrail).await? {
-        return Err(Error::conflict("Someone else saved this guardrail just now. Look at it again."));
+        return Err(Error::conflict(
+            "Someone else saved this guardrail just now. Look at it again.",
+        ));
     }
-    audit::record(caller.name(), "guardrail.changed", name).before(&before).after(&guardrail).write(&mut tx).await?;
+    audit::record(caller.name(), "guardrail.changed", name)
+        .before(&before)
+        .after(&guardrail)
+        .write(&mut tx)
+        .await?;
     for cluster in &clusters {
         store::sync::wake(&mut tx, &cluster.name).await?;
     }
@@ -91,25 +120,43 @@ pub async fn put(app: &App, caller: &Caller, name: &GuardrailName, spec: Guardra
 }
 
 /// Compiles it, and asks every cluster about it. Returns it as a first revision, and the clusters.
-pub(super) async fn checked(app: &App, name: &GuardrailName, spec: GuardrailSpec) -> Result<(Guardrail, Vec<Cluster>)> {
+pub(super) async fn checked(
+    app: &App,
+    name: &GuardrailName,
+    spec: GuardrailSpec,
+) -> Result<(Guardrail, Vec<Cluster>)> {
     let guardrail = Guardrail { name: name.clone(), revision: 1, spec: spec.normal()? };
     let policy = compiled(&guardrail.spec).await?;
     let clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
-    let objections = join_all(clusters.iter().map(|cluster| objection(app, cluster, &guardrail, &policy))).await;
-    Error::unless_empty(objections.into_iter().flatten().map(|why| FieldError::new("policy", why)).collect())?;
+    let objections =
+        join_all(clusters.iter().map(|cluster| objection(app, cluster, &guardrail, &policy))).await;
+    Error::unless_empty(
+        objections.into_iter().flatten().map(|why| FieldError::new("policy", why)).collect(),
+    )?;
     Ok((guardrail, clusters))
 }
 
-/// Why a cluster could not evaluate it. One that is down is asked when it returns, and its page says what it answered.
-async fn objection(app: &App, cluster: &Cluster, guardrail: &Guardrail, policy: &Policy) -> Option<String> {
+/// Why a cluster could not evaluate it. One that is down is asked when it returns, and its page
+/// says what it answered.
+async fn objection(
+    app: &App,
+    cluster: &Cluster,
+    guardrail: &Guardrail,
+    policy: &Policy,
+) -> Option<String> {
     let name = &cluster.name;
     if Route::of(&cluster.capabilities) == Route::Webhook {
-        let why =
-            || format!("Cluster {name} has no native policies, and Leasehold's webhook cannot evaluate authorizer.");
+        let why = || {
+            format!(
+                "Cluster {name} has no native policies, and Leasehold's webhook cannot evaluate \
+                 authorizer."
+            )
+        };
         return policy.reads("authorizer").then(why);
     }
     let client = app.client(name).await.ok().filter(|_| cluster.unreachable.is_none())?;
-    let object = install::policy(&cluster.id, guardrail, &Default::default(), &Default::default()).remove(0);
+    let object =
+        install::policy(&cluster.id, guardrail, &Default::default(), &Default::default()).remove(0);
     let fault = timeout(PATIENCE, client.try_create(&object))
         .await
         .ok()?
@@ -120,13 +167,21 @@ async fn objection(app: &App, cluster: &Cluster, guardrail: &Guardrail, policy: 
 
 /// Refuses a profile that names a guardrail that does not exist.
 pub(super) async fn must_exist(db: &mut Db, profile: &ProfileSpec) -> Result<()> {
-    let known =
-        store::guardrails::named(db, &profile.guardrails.keys().map(|name| name.as_str()).collect::<Vec<_>>()).await?;
-    let unknown = profile.guardrails.keys().filter(|name| known.iter().all(|guardrail| guardrail.name != **name));
+    let known = store::guardrails::named(
+        db,
+        &profile.guardrails.keys().map(|name| name.as_str()).collect::<Vec<_>>(),
+    )
+    .await?;
+    let unknown = profile
+        .guardrails
+        .keys()
+        .filter(|name| known.iter().all(|guardrail| guardrail.name != **name));
     Error::unless_empty(
         unknown
             .take(12)
-            .map(|name| FieldError::new(format!("guardrails.{name}"), "There is no such guardrail."))
+            .map(|name| {
+                FieldError::new(format!("guardrails.{name}"), "There is no such guardrail.")
+            })
             .collect(),
     )
 }

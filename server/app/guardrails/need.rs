@@ -43,7 +43,11 @@ impl Need {
         }
         let pod_defaults = held().any(has_pod_defaults);
         Ok(Self {
-            guardrails: store::guardrails::named(db, &uses.keys().map(String::as_str).collect::<Vec<_>>()).await?,
+            guardrails: store::guardrails::named(
+                db,
+                &uses.keys().map(String::as_str).collect::<Vec<_>>(),
+            )
+            .await?,
             status: store::guardrails::status(db, &cluster.name).await?,
             admins: store::guardrails::cluster_admins(db, &cluster.name).await?,
             cluster,
@@ -56,14 +60,19 @@ impl Need {
     /// Each guardrail with its policy and bindings.
     pub fn policies(&self) -> Vec<(&Guardrail, Vec<Value>)> {
         let exempt = Exempt::with(self.status.account.as_deref(), &self.admins);
-        let objects = |it: &Guardrail| install::policy(&self.cluster.id, it, &self.uses[it.name.as_str()], &exempt);
+        let objects = |it: &Guardrail| {
+            install::policy(&self.cluster.id, it, &self.uses[it.name.as_str()], &exempt)
+        };
         self.guardrails.iter().map(|guardrail| (guardrail, objects(guardrail))).collect()
     }
 
     /// Whether a Namespace needs nothing beyond this.
     pub fn includes(&self, namespace: &Value) -> bool {
-        let used = |(name, enforcement)| self.uses.get(name).is_some_and(|actions| actions.contains(&enforcement));
-        admission::chosen(namespace).all(used) && (!has_pod_defaults(namespace) || self.pod_defaults)
+        let used = |(name, enforcement)| {
+            self.uses.get(name).is_some_and(|actions| actions.contains(&enforcement))
+        };
+        admission::chosen(namespace).all(used)
+            && (!has_pod_defaults(namespace) || self.pod_defaults)
     }
 
     /// Whether the cluster sends the webhooks any review about this Namespace.

@@ -1,4 +1,5 @@
-//! Each managed Namespace as its latest revision has it. A revision never changes, so it is read only once.
+//! Each managed Namespace as its latest revision has it. A revision never changes, so it is read
+//! only once.
 
 use std::{
     collections::HashMap,
@@ -31,8 +32,11 @@ impl Roster {
             }
         }
         for ids in missing.chunks(500) {
-            for (id, revised_at, mut namespace) in store::guardrails::latest_namespaces(db, ids).await? {
-                namespace["metadata"]["labels"][labels::NAME] = name_of(&namespace).to_owned().into();
+            for (id, revised_at, mut namespace) in
+                store::guardrails::latest_namespaces(db, ids).await?
+            {
+                namespace["metadata"]["labels"][labels::NAME] =
+                    name_of(&namespace).to_owned().into();
                 current.insert((id, revised_at), namespace.into());
             }
         }

@@ -50,15 +50,17 @@ pub async fn standings(app: &App, _: &Caller, name: &ClusterName) -> Result<Stan
     let cluster = clusters::find(db, name).await?;
     let status = store::guardrails::status(db, name).await?;
     let (route, mut uses) = (Route::of(&cluster.capabilities), status.uses.clone());
-    let guardrails = store::guardrails::named(db, &uses.keys().map(String::as_str).collect::<Vec<_>>()).await?;
+    let guardrails =
+        store::guardrails::named(db, &uses.keys().map(String::as_str).collect::<Vec<_>>()).await?;
     let items = guardrails.into_iter().map(|guardrail| {
         let name = guardrail.name.as_str();
-        let waiting =
-            (status.installed.get(name) != Some(&guardrail.revision)).then(|| "It is being installed.".into());
+        let waiting = (status.installed.get(name) != Some(&guardrail.revision))
+            .then(|| "It is being installed.".into());
         let problem = status.problem_of(name).cloned().or(waiting);
         Standing {
             enforcement: uses.remove(name).unwrap_or_default(),
-            pod_security_labels: cluster.capabilities.pod_security && [BASELINE, RESTRICTED].contains(&name),
+            pod_security_labels: cluster.capabilities.pod_security
+                && [BASELINE, RESTRICTED].contains(&name),
             enforced: problem.is_none(),
             name: guardrail.name,
             route,
@@ -66,11 +68,15 @@ pub async fn standings(app: &App, _: &Caller, name: &ClusterName) -> Result<Stan
         }
     });
     let in_an_outage = match (route, cluster.settings.webhooks.validation_failure) {
-        (Route::Native, _) => "The API server enforces guardrails by itself, also while Leasehold is down.",
+        (Route::Native, _) => {
+            "The API server enforces guardrails by itself, also while Leasehold is down."
+        }
         (_, FailurePolicy::Fail) => {
             "While every replica of Leasehold is down, guarded writes in managed namespaces stop."
         }
-        (_, FailurePolicy::Ignore) => "While every replica of Leasehold is down, no guardrail is enforced here.",
+        (_, FailurePolicy::Ignore) => {
+            "While every replica of Leasehold is down, no guardrail is enforced here."
+        }
     };
     let (items, in_an_outage) = (items.collect(), in_an_outage.into());
     Ok(Standings {
@@ -86,5 +92,7 @@ pub async fn standings(app: &App, _: &Caller, name: &ClusterName) -> Result<Stan
 pub(in crate::app) async fn unguarded(db: &mut Db, cluster: &Cluster) -> Result<Option<String>> {
     let status = store::guardrails::status(db, &cluster.name).await?;
     let untried = Route::of(&cluster.capabilities) == Route::Webhook && status.account.is_none();
-    Ok(status.validation_problem.or(untried.then(|| "It has not reached Leasehold's webhook yet.".into())))
+    Ok(status
+        .validation_problem
+        .or(untried.then(|| "It has not reached Leasehold's webhook yet.".into())))
 }

@@ -58,18 +58,26 @@ pub async fn trial(app: &App, caller: &Caller, input: TrialInput) -> Result<Tria
 
 fn try_on(policy: &Policy, params: &Value, pasted: Option<&str>) -> Result<Trial> {
     let manifest = pasted.map(|text| Manifest::read(text.as_bytes())).transpose();
-    let manifest = manifest.map_err(|why| Error::invalid("object", why.to_string()))?.unwrap_or_default();
+    let manifest =
+        manifest.map_err(|why| Error::invalid("object", why.to_string()))?.unwrap_or_default();
     if manifest.objects.len() > MOST_OBJECTS {
         return Err(Error::invalid("object", format!("Paste at most {MOST_OBJECTS} objects.")));
     }
     let (catalog, by) = (Catalog::of(&manifest), Identity::tenant());
-    let attempt =
-        |object: Object| Attempt::write(preflight::with_api_defaults(object.into_value()), Value::Null, &by, &catalog);
+    let attempt = |object: Object| {
+        Attempt::write(
+            preflight::with_api_defaults(object.into_value()),
+            Value::Null,
+            &by,
+            &catalog,
+        )
+    };
     let attempts: Vec<_> = preflight::placed(&manifest, "team").into_iter().map(attempt).collect();
     let tried = |attempt: &Attempt| {
         let namespace = json!({"metadata": {"name": attempt.namespace(), "labels": {}}});
         let failures = policy.objections(attempt, &namespace, params);
-        let (kind, name, matched) = (attempt.kind().into(), attempt.name().into(), failures.is_some());
+        let (kind, name, matched) =
+            (attempt.kind().into(), attempt.name().into(), failures.is_some());
         Tried { kind, name, matched, failures: failures.unwrap_or_default() }
     };
     Ok(Trial {

@@ -37,7 +37,12 @@ pub(super) async fn revise(
 ) -> Result<()> {
     if spec != current.spec {
         let bundle = current.bundle.revised(&current.spec, &spec);
-        store::namespaces::revise(db, namespace, &Revision::following(Some(current), spec, bundle, occasion)).await?;
+        store::namespaces::revise(
+            db,
+            namespace,
+            &Revision::following(Some(current), spec, bundle, occasion),
+        )
+        .await?;
     }
     Ok(())
 }
@@ -73,7 +78,8 @@ async fn govern(
     let cause = change(&mut spec)?;
     let record = audit::record(caller.name(), action, namespace.label()).tenant(&namespace.tenant);
     record.after(&cause).write(&mut tx).await?;
-    revise(&mut tx, &namespace, &current, spec, Occasion::direct(cause, caller.name(), Utc::now())).await?;
+    revise(&mut tx, &namespace, &current, spec, Occasion::direct(cause, caller.name(), Utc::now()))
+        .await?;
     tx.commit().await?;
     requests::refresh(app, requests::about(&namespace)).await;
     Ok(())
@@ -81,14 +87,22 @@ async fn govern(
 
 pub async fn revoke(app: &App, caller: &Caller, at: &Address, request: RequestId) -> Result<()> {
     let revoke = |spec: &mut Spec| {
-        let grant = spec.revoke(|grant| grant.request == Some(request)).pop().ok_or(Error::NotFound("grant"))?;
+        let grant = spec
+            .revoke(|grant| grant.request == Some(request))
+            .pop()
+            .ok_or(Error::NotFound("grant"))?;
         Ok(format!("Revoked {} from {}", grant.role, grant.subject))
     };
     govern(app, caller, at, "grant.revoked", revoke).await
 }
 
 /// The operator stops watching the namespace, and is then unbound. Its custom resources stay.
-pub async fn revoke_operator(app: &App, caller: &Caller, at: &Address, operator: &OperatorName) -> Result<()> {
+pub async fn revoke_operator(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+    operator: &OperatorName,
+) -> Result<()> {
     let revoke = |spec: &mut Spec| {
         spec.revoke_operator(operator).ok_or(Error::NotFound("operator in this namespace"))?;
         Ok(format!("Revoked the operator {operator}"))
@@ -96,37 +110,53 @@ pub async fn revoke_operator(app: &App, caller: &Caller, at: &Address, operator:
     govern(app, caller, at, "operator.revoked", revoke).await
 }
 
-pub async fn end_exception(app: &App, caller: &Caller, at: &Address, guardrail: &GuardrailName) -> Result<()> {
+pub async fn end_exception(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+    guardrail: &GuardrailName,
+) -> Result<()> {
     let end = |spec: &mut Spec| {
-        spec.guarding.end(|exception| exception.guardrail == *guardrail).pop().ok_or(Error::NotFound("exception"))?;
+        spec.guarding
+            .end(|exception| exception.guardrail == *guardrail)
+            .pop()
+            .ok_or(Error::NotFound("exception"))?;
         Ok(format!("Ended the exception from {guardrail}"))
     };
     govern(app, caller, at, "exception.revoked", end).await
 }
 
-pub async fn protect(app: &App, caller: &Caller, at: &Address, Protection { protected }: Protection) -> Result<()> {
+pub async fn protect(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+    Protection { protected }: Protection,
+) -> Result<()> {
     let protect = |spec: &mut Spec| {
         if spec.life.deletes_at.is_some() {
             return Err(Error::conflict("It is already released. Restore it first."));
         }
         spec.life.protected = protected;
-        Ok(if protected { "Protected from release" } else { "No longer protected from release" }.into())
+        Ok(if protected { "Protected from release" } else { "No longer protected from release" }
+            .into())
     };
     govern(app, caller, at, "namespace.protection_changed", protect).await
 }
 
-/// Calls off a release during its grace period. A namespace whose end has passed stays frozen until it is extended.
+/// Calls off a release during its grace period. A namespace whose end has passed stays frozen until
+/// it is extended.
 pub async fn restore(app: &App, caller: &Caller, at: &Address) -> Result<()> {
     let restore = |spec: &mut Spec| match spec.life.deletes_at.take() {
         Some(_) => Ok("Restored: its release is called off".into()),
-        None => {
-            Err(Error::conflict("It has not been released. A namespace past its end is thawed by an extend request."))
-        }
+        None => Err(Error::conflict(
+            "It has not been released. A namespace past its end is thawed by an extend request.",
+        )),
     };
     govern(app, caller, at, "namespace.restored", restore).await
 }
 
-/// Brings the bindings of a tenant's namespaces in line with its people, and ends every grant of `leavers` there.
+/// Brings the bindings of a tenant's namespaces in line with its people, and ends every grant of
+/// `leavers` there.
 pub(in crate::app) async fn follow_team(
     db: &mut Db,
     name: &TenantName,
@@ -136,7 +166,9 @@ pub(in crate::app) async fn follow_team(
 ) -> Result<()> {
     let tenant = tenants::find(db, Scope::SYSTEM, name).await?;
     let filter = NamespaceFilter { tenant: Some(name.clone()), ..NamespaceFilter::default() };
-    for namespace in store::namespaces::list(db, Scope::SYSTEM, &filter, &Paging::all()).await?.items {
+    for namespace in
+        store::namespaces::list(db, Scope::SYSTEM, &filter, &Paging::all()).await?.items
+    {
         let settings = clusters::find(db, &namespace.cluster).await?.settings;
         let follow = |spec: &mut Spec| {
             spec.revoke(|grant| leavers.contains(&grant.subject));
@@ -147,7 +179,8 @@ pub(in crate::app) async fn follow_team(
     Ok(())
 }
 
-/// Carries a change that was decided elsewhere into a namespace. To be called under its tenant's lock.
+/// Carries a change that was decided elsewhere into a namespace. To be called under its tenant's
+/// lock.
 pub(in crate::app) async fn amend(
     db: &mut Db,
     namespace: &Namespace,

@@ -1,4 +1,5 @@
-//! What people take away from a namespace: its bundle, a kubeconfig, a token for CI. Each is audited.
+//! What people take away from a namespace: its bundle, a kubeconfig, a token for CI. Each is
+//! audited.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -41,12 +42,19 @@ pub struct AccountToken {
 }
 
 /// The current bundle, or an earlier revision.
-pub async fn bundle(app: &App, caller: &Caller, at: &Address, number: Option<i32>) -> Result<String> {
+pub async fn bundle(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+    number: Option<i32>,
+) -> Result<String> {
     let db = &mut *app.db().await?;
     let namespace = find(db, caller.scope(), at).await?;
-    let revision = store::revisions::get(db, &namespace, number.unwrap_or(namespace.revision)).await?;
+    let revision =
+        store::revisions::get(db, &namespace, number.unwrap_or(namespace.revision)).await?;
     let revision = revision.ok_or(Error::NotFound("revision"))?;
-    let record = audit::record(caller.name(), "download.bundle", namespace.label()).tenant(&namespace.tenant);
+    let record = audit::record(caller.name(), "download.bundle", namespace.label())
+        .tenant(&namespace.tenant);
     record.after(&json!({"revision": revision.number})).write(db).await?;
     Ok(revision.to_yaml())
 }
@@ -55,7 +63,10 @@ pub async fn kubeconfig(app: &App, caller: &Caller, at: &Address) -> Result<Stri
     let db = &mut *app.db().await?;
     let namespace = find(db, caller.scope(), at).await?;
     let cluster = clusters::find(db, &at.cluster).await?;
-    audit::record(caller.name(), "download.kubeconfig", namespace.label()).tenant(&namespace.tenant).write(db).await?;
+    audit::record(caller.name(), "download.kubeconfig", namespace.label())
+        .tenant(&namespace.tenant)
+        .write(db)
+        .await?;
     Ok(config::kubeconfig(caller.name(), &[(&cluster, namespace.name)]))
 }
 
@@ -65,13 +76,22 @@ pub async fn whole_kubeconfig(app: &App, caller: &Caller) -> Result<String> {
     let clusters = store::clusters::list(db, &Paging::all()).await?.items;
     let namespaces = store::namespaces::granted_to(db, caller.scope().hats()).await?;
     let on = |name| clusters.iter().find(|cluster| cluster.name == name);
-    let places: Vec<_> =
-        namespaces.into_iter().filter_map(|namespace| Some((on(namespace.cluster)?, namespace.name))).collect();
-    audit::record(caller.name(), "download.kubeconfig", "all of their namespaces").write(db).await?;
+    let places: Vec<_> = namespaces
+        .into_iter()
+        .filter_map(|namespace| Some((on(namespace.cluster)?, namespace.name)))
+        .collect();
+    audit::record(caller.name(), "download.kubeconfig", "all of their namespaces")
+        .write(db)
+        .await?;
     Ok(config::kubeconfig(caller.name(), &places))
 }
 
-pub async fn account_token(app: &App, caller: &Caller, at: &Address, new: NewAccountToken) -> Result<AccountToken> {
+pub async fn account_token(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+    new: NewAccountToken,
+) -> Result<AccountToken> {
     let namespace = find(&mut *app.db().await?, caller.scope(), at).await?;
     caller.must_govern(&namespace.tenant)?;
     let (account, lifetime) = (&new.service_account, new.expires_in.unwrap_or(Span::minutes(60)));
@@ -80,7 +100,10 @@ pub async fn account_token(app: &App, caller: &Caller, at: &Address, new: NewAcc
     }
     let (cluster, spec) = {
         let db = &mut *app.db().await?;
-        (clusters::find(db, &at.cluster).await?, store::revisions::current(db, &namespace).await?.spec)
+        (
+            clusters::find(db, &at.cluster).await?,
+            store::revisions::current(db, &namespace).await?.spec,
+        )
     };
     // A token must give an owner nothing that their own binding does not.
     let refusals = [
@@ -89,7 +112,10 @@ pub async fn account_token(app: &App, caller: &Caller, at: &Address, new: NewAcc
             "This cluster issues no short-lived tokens: it has no --service-account-issuer.",
         ),
         (spec.life.frozen(), "The namespace is frozen."),
-        (!spec.has(Control::Access), "Access to this namespace is only observed. Turn it on first."),
+        (
+            !spec.has(Control::Access),
+            "Access to this namespace is only observed. Turn it on first.",
+        ),
         (
             namespace.applied_revision == 0 || namespace.error.is_some(),
             "The namespace is not in sync with its cluster.",
@@ -98,20 +124,26 @@ pub async fn account_token(app: &App, caller: &Caller, at: &Address, new: NewAcc
     if let Some((_, why)) = refusals.into_iter().find(|(holds, _)| *holds) {
         return Err(Error::conflict(why));
     }
-    let status = match app.client(&at.cluster).await?.token_for(&at.namespace, account, lifetime).await {
-        Err(fault) if fault.is(404) => {
-            let how = format!("kubectl -n {} create serviceaccount {account}", at.namespace);
-            return Err(Error::invalid(
-                "service_account",
-                format!("There is no such ServiceAccount. Make it with: {how}"),
-            ));
-        }
-        other => other?,
-    };
+    let status =
+        match app.client(&at.cluster).await?.token_for(&at.namespace, account, lifetime).await {
+            Err(fault) if fault.is(404) => {
+                let how = format!("kubectl -n {} create serviceaccount {account}", at.namespace);
+                return Err(Error::invalid(
+                    "service_account",
+                    format!("There is no such ServiceAccount. Make it with: {how}"),
+                ));
+            }
+            other => other?,
+        };
     let token = status["token"].as_str().unwrap_or_default().to_owned();
-    let expires_at = serde_json::from_value(status["expirationTimestamp"].clone()).map_err(anyhow::Error::from)?;
-    let record = audit::record(caller.name(), "token.service_account", namespace.label()).tenant(&namespace.tenant);
-    record.after(&json!({"service_account": account, "expires_at": expires_at})).write(&mut *app.db().await?).await?;
+    let expires_at = serde_json::from_value(status["expirationTimestamp"].clone())
+        .map_err(anyhow::Error::from)?;
+    let record = audit::record(caller.name(), "token.service_account", namespace.label())
+        .tenant(&namespace.tenant);
+    record
+        .after(&json!({"service_account": account, "expires_at": expires_at}))
+        .write(&mut *app.db().await?)
+        .await?;
     let server = cluster.address_for_tokens().to_owned();
     let mut kubeconfig = Credential::with_token(cluster.endpoint, &token).to_kubeconfig();
     kubeconfig["clusters"][0]["cluster"]["server"] = server.into();

@@ -8,11 +8,13 @@ mod time;
 
 pub use direct::{Protection, end_exception, protect, restore, revoke, revoke_operator};
 pub(super) use direct::{amend, follow_team};
-pub use downloads::{AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig};
+pub use downloads::{
+    AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig,
+};
 pub use drift::{Pause, pause, repairs};
 pub use read::{
-    GrantView, GuardrailView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get, granted, history,
-    labels, list, revision, survey,
+    GrantView, GuardrailView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get,
+    granted, history, labels, list, revision, survey,
 };
 use serde_json::json;
 pub(super) use time::pass_time;
@@ -49,7 +51,9 @@ impl Address {
 }
 
 pub(super) async fn find(db: &mut Db, scope: &Scope, at: &Address) -> Result<Namespace> {
-    store::namespaces::get(db, scope, &at.cluster, &at.namespace).await?.ok_or(Error::NotFound("namespace"))
+    store::namespaces::get(db, scope, &at.cluster, &at.namespace)
+        .await?
+        .ok_or(Error::NotFound("namespace"))
 }
 
 /// Tells the tenant's owners, and those in `also`.

@@ -17,7 +17,10 @@ use crate::{
         budget::{self, Meter},
         bundles::{self, ChangeSet, Control, Extra, Grant, Life, OperatorGrant, Origin},
         labels::Labels,
-        names::{ClusterName, NamespaceName, OperatorName, ProfileName, RoleName, TenantName, UserName, page_of},
+        names::{
+            ClusterName, NamespaceName, OperatorName, ProfileName, RoleName, TenantName, UserName,
+            page_of,
+        },
         quantity::Quantity,
         requests::RequestId,
         resources::Resources,
@@ -131,7 +134,9 @@ impl From<Namespace> for NamespaceSummary {
             Namespace { paused_by: Some(_), .. } => NamespaceState::Paused,
             Namespace { phase: Phase::Deleting, .. } => NamespaceState::Deleting,
             Namespace { refused: true, .. } => NamespaceState::Failed,
-            behind if behind.applied_revision < behind.revision || behind.error.is_some() => NamespaceState::Applying,
+            behind if behind.applied_revision < behind.revision || behind.error.is_some() => {
+                NamespaceState::Applying
+            }
             still if still.life.frozen() => NamespaceState::Frozen,
             _ => NamespaceState::Ready,
         };
@@ -177,7 +182,9 @@ pub async fn list(
     filter: &NamespaceFilter,
     paging: &Paging,
 ) -> Result<Page<NamespaceSummary>> {
-    Ok(store::namespaces::list(&mut *app.db().await?, caller.scope(), filter, paging).await?.map(Into::into))
+    Ok(store::namespaces::list(&mut *app.db().await?, caller.scope(), filter, paging)
+        .await?
+        .map(Into::into))
 }
 
 /// The namespaces that the caller can see, as `cluster/name`, for a form's choices.
@@ -188,16 +195,22 @@ pub async fn labels(app: &App, caller: &Caller) -> Result<Vec<String>> {
 /// What requests gave the caller in the first `limit` namespaces, other tenants' included.
 pub async fn granted(app: &App, caller: &Caller, limit: i64) -> Result<Vec<(Address, GrantView)>> {
     let (hats, mut found) = (caller.scope().hats(), Vec::new());
-    for (cluster, namespace, grants) in store::namespaces::requested_for(&mut *app.db().await?, hats, limit).await? {
-        let own =
-            grants.0.into_iter().filter(|grant| grant.origin == Origin::Request && hats.contains(&grant.subject.hat()));
+    for (cluster, namespace, grants) in
+        store::namespaces::requested_for(&mut *app.db().await?, hats, limit).await?
+    {
+        let own = grants
+            .0
+            .into_iter()
+            .filter(|grant| grant.origin == Origin::Request && hats.contains(&grant.subject.hat()));
         let at = Address { cluster, namespace };
         found.extend(own.map(|grant| (at.clone(), grant_view(grant))));
     }
     Ok(found)
 }
 
-fn grant_view(Grant { subject, role, origin, request, approvers, ends_at, extra, .. }: Grant) -> GrantView {
+fn grant_view(
+    Grant { subject, role, origin, request, approvers, ends_at, extra, .. }: Grant,
+) -> GrantView {
     GrantView { subject, role, origin, request, approvers, ends_at, extra }
 }
 
@@ -207,8 +220,13 @@ pub async fn get(app: &App, caller: &Caller, at: &Address) -> Result<NamespaceVi
     let spec = store::revisions::current(db, &namespace).await?.spec;
     let latest = store::profiles::latest(db, &namespace.profile).await?;
     let guardrail = |(name, enforcement): (&str, _)| {
-        let exception = spec.guarding.exceptions.iter().find(|exception| exception.guardrail.as_str() == name);
-        GuardrailView { name: name.into(), enforcement, lifted_until: exception.map(|exception| exception.ends_at) }
+        let exception =
+            spec.guarding.exceptions.iter().find(|exception| exception.guardrail.as_str() == name);
+        GuardrailView {
+            name: name.into(),
+            enforcement,
+            lifted_until: exception.map(|exception| exception.ends_at),
+        }
     };
     Ok(NamespaceView {
         guardrails: spec.guardrails().into_iter().map(guardrail).collect(),
@@ -218,23 +236,37 @@ pub async fn get(app: &App, caller: &Caller, at: &Address) -> Result<NamespaceVi
         controls: spec.controls,
         operators: spec.operators,
         grants: spec.grants.into_iter().map(grant_view).collect(),
-        latest_profile_revision: latest.map_or(namespace.profile_revision, |profile| profile.revision),
+        latest_profile_revision: latest
+            .map_or(namespace.profile_revision, |profile| profile.revision),
         summary: namespace.into(),
     })
 }
 
-pub async fn history(app: &App, caller: &Caller, at: &Address, paging: &Paging) -> Result<Page<RevisionSummary>> {
+pub async fn history(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+    paging: &Paging,
+) -> Result<Page<RevisionSummary>> {
     let db = &mut *app.db().await?;
     let namespace = find(db, caller.scope(), at).await?;
     store::revisions::history(db, &namespace, paging).await
 }
 
-pub async fn revision(app: &App, caller: &Caller, at: &Address, number: i32) -> Result<RevisionView> {
+pub async fn revision(
+    app: &App,
+    caller: &Caller,
+    at: &Address,
+    number: i32,
+) -> Result<RevisionView> {
     let db = &mut *app.db().await?;
     let namespace = find(db, caller.scope(), at).await?;
-    let revision = store::revisions::get(db, &namespace, number).await?.ok_or(Error::NotFound("revision"))?;
-    let before = store::revisions::get(db, &namespace, number - 1).await?.map(|before| before.bundle);
-    let (changes, yaml) = (ChangeSet::between(&before.unwrap_or_default(), &revision.bundle), revision.to_yaml());
+    let revision =
+        store::revisions::get(db, &namespace, number).await?.ok_or(Error::NotFound("revision"))?;
+    let before =
+        store::revisions::get(db, &namespace, number - 1).await?.map(|before| before.bundle);
+    let (changes, yaml) =
+        (ChangeSet::between(&before.unwrap_or_default(), &revision.bundle), revision.to_yaml());
     let bundles::Revision { cause, request, actor, created_at, .. } = revision;
     let summary = RevisionSummary { number, cause, request, actor, created_at };
     Ok(RevisionView { summary, details: bundles::describe(&changes), changes, yaml })

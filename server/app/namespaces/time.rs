@@ -1,4 +1,5 @@
-//! What happens to a namespace when a time in it comes: a grant ends, a reminder goes out, it freezes, it is deleted.
+//! What happens to a namespace when a time in it comes: a grant ends, a reminder goes out, it
+//! freezes, it is deleted.
 
 use chrono::Utc;
 
@@ -24,7 +25,9 @@ pub(in crate::app) async fn pass_time(app: &App, found: &Namespace) -> Result<()
     let db = &mut *tx;
     let at = Address { cluster: found.cluster.clone(), namespace: found.name.clone() };
     let (namespace, now) = (direct::locked(db, Scope::SYSTEM, &at).await?, Utc::now());
-    let Some(since) = namespace.due_at.filter(|due| *due <= now && namespace.phase == Phase::Active) else {
+    let Some(since) =
+        namespace.due_at.filter(|due| *due <= now && namespace.phase == Phase::Active)
+    else {
         return Ok(());
     };
     let current = store::revisions::current(db, &namespace).await?;
@@ -35,31 +38,60 @@ pub(in crate::app) async fn pass_time(app: &App, found: &Namespace) -> Result<()
     for grant in &due.grants {
         let cause = format!("The {} grant of {} ended", grant.role, grant.subject);
         record("grant.ended").before(grant).write(db).await?;
-        tell(db, &namespace, Topic::GrantEnded, format!("{cause} in {label}"), "", vec![grant.subject.hat()]).await?;
+        tell(
+            db,
+            &namespace,
+            Topic::GrantEnded,
+            format!("{cause} in {label}"),
+            "",
+            vec![grant.subject.hat()],
+        )
+        .await?;
         causes.push(cause);
     }
     for exception in &due.exceptions {
         let cause = format!("The exception from {} ended", exception.guardrail);
         record("exception.ended").before(exception).write(db).await?;
-        tell(db, &namespace, Topic::ExceptionEnded, format!("{cause} in {label}"), "", Vec::new()).await?;
+        tell(db, &namespace, Topic::ExceptionEnded, format!("{cause} in {label}"), "", Vec::new())
+            .await?;
         causes.push(cause);
     }
     if let Some(end) = spec.life.ends_at.filter(|_| due.remind) {
         let text = "It will then be frozen. Request an extension to keep using it.";
-        tell(db, &namespace, Topic::NamespaceEnding, format!("{label} ends on {}", moment(&end)), text, Vec::new())
-            .await?;
+        tell(
+            db,
+            &namespace,
+            Topic::NamespaceEnding,
+            format!("{label} ends on {}", moment(&end)),
+            text,
+            Vec::new(),
+        )
+        .await?;
     }
     if due.ended {
         record("namespace.frozen").write(db).await?;
         let text = "Its pods and volumes stay. Request an extension to write to it again.";
-        tell(db, &namespace, Topic::NamespaceFrozen, format!("{label} has ended and is frozen"), text, Vec::new())
-            .await?;
+        tell(
+            db,
+            &namespace,
+            Topic::NamespaceFrozen,
+            format!("{label} has ended and is frozen"),
+            text,
+            Vec::new(),
+        )
+        .await?;
         causes.push("Frozen at its end date".into());
     }
 
     store::namespaces::set_due(db, namespace.id, spec.next_due(now)).await?;
-    direct::revise(db, &namespace, &current, spec, Occasion::direct(causes.join(". "), &UserName::system(), now))
-        .await?;
+    direct::revise(
+        db,
+        &namespace,
+        &current,
+        spec,
+        Occasion::direct(causes.join(". "), &UserName::system(), now),
+    )
+    .await?;
     if due.ended && !namespace.life.protected {
         requests::open_release(db, &namespace).await?;
     }

@@ -52,7 +52,10 @@ pub struct WhichVersion {
 }
 
 fn number<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<i32>, D::Error> {
-    String::deserialize(deserializer)?.parse().map(Some).map_err(|_| serde::de::Error::custom("Use a whole number."))
+    String::deserialize(deserializer)?
+        .parse()
+        .map(Some)
+        .map_err(|_| serde::de::Error::custom("Use a whole number."))
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -72,30 +75,63 @@ pub struct EditionView {
 
 pub async fn upload(app: &App, caller: &Caller, upload: Upload) -> Result<EditionView> {
     caller.must_be_admin()?;
-    let Upload { name, manifest, operator_namespace, without, allow_cluster_read, watch, watch_one, watch_container } =
-        upload;
+    let Upload {
+        name,
+        manifest,
+        operator_namespace,
+        without,
+        allow_cluster_read,
+        watch,
+        watch_one,
+        watch_container,
+    } = upload;
     if without.len() > MOST_WITHOUT {
         return Err(Error::invalid("without", format!("Name at most {MOST_WITHOUT}.")));
     }
-    let (takes, container) =
-        (if watch_one { Takes::One } else { Takes::List }, watch_container.map(|it| it.to_string()));
+    let (takes, container) = (
+        if watch_one { Takes::One } else { Takes::List },
+        watch_container.map(|it| it.to_string()),
+    );
     let (watch, without) = (
         watch.map(|setting| WatchOption { setting, takes, container }),
         without.iter().map(ToString::to_string).collect(),
     );
-    let (options, named) =
-        (Options { namespaces: BTreeSet::new(), operator_namespace, allow_cluster_read, without, watch }, name.clone());
+    let (options, named) = (
+        Options {
+            namespaces: BTreeSet::new(),
+            operator_namespace,
+            allow_cluster_read,
+            without,
+            watch,
+        },
+        name.clone(),
+    );
     let Prepared { about, analysis, template } =
         computing(move || catalogue::prepare(&named, manifest.expose_secret(), options)).await??;
     let template = serde_json::to_vec(&template).map_err(anyhow::Error::from)?;
 
     let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;
-    let version = store::operators::get(&mut tx, &name, None).await?.map_or(1, |latest| latest.version + 1);
-    let edition = Edition { name, version, uploaded_by: caller.name().clone(), uploaded_at: chrono::Utc::now(), about };
-    store::operators::insert(&mut tx, &edition, &analysis, &app.key.seal(&purpose(&edition.name, version), &template))
+    let version =
+        store::operators::get(&mut tx, &name, None).await?.map_or(1, |latest| latest.version + 1);
+    let edition = Edition {
+        name,
+        version,
+        uploaded_by: caller.name().clone(),
+        uploaded_at: chrono::Utc::now(),
+        about,
+    };
+    store::operators::insert(
+        &mut tx,
+        &edition,
+        &analysis,
+        &app.key.seal(&purpose(&edition.name, version), &template),
+    )
+    .await?;
+    audit::record(caller.name(), "operator.uploaded", &edition.name)
+        .after(&edition)
+        .write(&mut tx)
         .await?;
-    audit::record(caller.name(), "operator.uploaded", &edition.name).after(&edition).write(&mut tx).await?;
     tx.commit().await?;
     requests::refresh(app, requests::installs()).await;
     get(app, caller, &edition.name, Some(version)).await
@@ -111,17 +147,34 @@ fn shown(mut edition: Edition) -> Edition {
     edition
 }
 
-pub async fn get(app: &App, _: &Caller, name: &OperatorName, version: Option<i32>) -> Result<EditionView> {
+pub async fn get(
+    app: &App,
+    _: &Caller,
+    name: &OperatorName,
+    version: Option<i32>,
+) -> Result<EditionView> {
     let db = &mut *app.db().await?;
-    let (edition, latest_version) = (find(db, name, version).await?, find(db, name, None).await?.version);
+    let (edition, latest_version) =
+        (find(db, name, version).await?, find(db, name, None).await?.version);
     let analysis = store::operators::analysis(db, name, edition.version).await?;
     let upgrade = match edition.version {
         1 => Vec::new(),
-        version => store::operators::analysis(db, name, version - 1).await?.after.changes_to(&analysis.after),
+        version => store::operators::analysis(db, name, version - 1)
+            .await?
+            .after
+            .changes_to(&analysis.after),
     };
     let (rights, catalogue::Analysis { findings, withheld, notes, .. }) =
         (analysis.before.against(&analysis.after), analysis);
-    Ok(EditionView { edition: shown(edition), latest_version, findings, rights, withheld, notes, upgrade })
+    Ok(EditionView {
+        edition: shown(edition),
+        latest_version,
+        findings,
+        rights,
+        withheld,
+        notes,
+        upgrade,
+    })
 }
 
 pub async fn delete(app: &App, caller: &Caller, name: &OperatorName) -> Result<()> {
@@ -130,7 +183,10 @@ pub async fn delete(app: &App, caller: &Caller, name: &OperatorName) -> Result<(
     store::locks::all_tenants(&mut tx).await?;
     let edition = find(&mut tx, name, None).await?;
     if let Some(installed) = store::installations::list(&mut tx, None, Some(name)).await?.first() {
-        return Err(Error::conflict(format!("It is installed on {}. Request its removal first.", installed.cluster)));
+        return Err(Error::conflict(format!(
+            "It is installed on {}. Request its removal first.",
+            installed.cluster
+        )));
     }
     store::operators::delete(&mut tx, name).await?;
     audit::record(caller.name(), "operator.deleted", name).before(&edition).write(&mut tx).await?;

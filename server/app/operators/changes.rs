@@ -28,16 +28,22 @@ pub(in crate::app) async fn offer_for(
 ) -> Result<(Offer, Vec<String>)> {
     let installed = installations::get(db, cluster, name).await?.and_then(|record| record.wanted);
     let refused = |why: String| Error::invalid("operator", why);
-    let Installed { about, rbac_only, .. } = installed
-        .ok_or_else(|| refused(format!("{name} is not installed on {cluster}. An admin can request that.")))?;
-    if about.serves_one() && granted(db, cluster, name).await?.iter().any(|other| other.name != *namespace) {
-        return Err(refused(format!("{name} can watch only one namespace, and already serves another.")));
+    let Installed { about, rbac_only, .. } = installed.ok_or_else(|| {
+        refused(format!("{name} is not installed on {cluster}. An admin can request that."))
+    })?;
+    if about.serves_one()
+        && granted(db, cluster, name).await?.iter().any(|other| other.name != *namespace)
+    {
+        return Err(refused(format!(
+            "{name} can watch only one namespace, and already serves another."
+        )));
     }
     let mut warnings: Vec<_> = about.concerns.into_iter().map(|concern| concern.message).collect();
-    warnings.extend(
-        rbac_only
-            .then(|| format!("Leasehold does not deploy {name}. Its team must add {namespace} to its watch list.")),
-    );
+    warnings.extend(rbac_only.then(|| {
+        format!(
+            "Leasehold does not deploy {name}. Its team must add {namespace} to its watch list."
+        )
+    }));
     Ok((about.offer, warnings))
 }
 
@@ -54,14 +60,18 @@ pub(in crate::app) async fn propose(
         _ => return Err(Error::invalid("kind", "This kind installs nothing.")),
     };
     let refused = |why: String| Error::invalid("operator", why);
-    let before = installations::get(db, &cluster.name, name).await?.and_then(|record| record.wanted);
+    let before =
+        installations::get(db, &cluster.name, name).await?.and_then(|record| record.wanted);
     let serves = granted(db, &cluster.name, name).await?;
     let (mut after, mut uploaded_at) = (None, None);
     if let Some(ask) = ask {
         let edition = store::operators::get(db, name, ask.version).await?;
-        let edition = edition.ok_or_else(|| refused(format!("The catalogue has no such version of {name}.")))?;
+        let edition = edition
+            .ok_or_else(|| refused(format!("The catalogue has no such version of {name}.")))?;
         for home in &edition.about.offer.namespaces {
-            if let Some(held) = store::namespaces::get(db, Scope::SYSTEM, &cluster.name, home).await? {
+            if let Some(held) =
+                store::namespaces::get(db, Scope::SYSTEM, &cluster.name, home).await?
+            {
                 return Err(refused(format!(
                     "It runs in {home}, which is tenant {}'s: they would hold its rights.",
                     held.tenant
@@ -69,11 +79,20 @@ pub(in crate::app) async fn propose(
             }
         }
         if edition.about.serves_one() && serves.len() > 1 {
-            return Err(refused(format!("This version watches only one namespace, and {} are granted.", serves.len())));
+            return Err(refused(format!(
+                "This version watches only one namespace, and {} are granted.",
+                serves.len()
+            )));
         }
         let takes_over = survey.map(|survey| survey.contents.clone()).unwrap_or_default();
         let (kubernetes, about) = (cluster.capabilities.version.clone(), edition.about);
-        after = Some(Installed { version: edition.version, rbac_only: ask.rbac_only, kubernetes, takes_over, about });
+        after = Some(Installed {
+            version: edition.version,
+            rbac_only: ask.rbac_only,
+            kubernetes,
+            takes_over,
+            about,
+        });
         uploaded_at = Some(edition.uploaded_at);
     } else if before.is_none() {
         return Err(refused(format!("{name} is not installed on {}.", cluster.name)));
@@ -86,11 +105,14 @@ pub(in crate::app) async fn propose(
     let mut sides = Vec::new();
     for side in [&before, &after] {
         sides.push(match side {
-            Some(installed) => Some((installed, store::operators::analysis(db, name, installed.version).await?)),
+            Some(installed) => {
+                Some((installed, store::operators::analysis(db, name, installed.version).await?))
+            }
             None => None,
         });
     }
-    let side = |index: usize| sides[index].as_ref().map(|(installed, analysis)| (*installed, analysis));
+    let side =
+        |index: usize| sides[index].as_ref().map(|(installed, analysis)| (*installed, analysis));
     let mut terms = catalogue::install_terms(name, &cluster.name, side(0), side(1));
     terms.warnings.extend(survey.iter().flat_map(|survey| survey.refused.clone()));
     terms.sign(draft, json!([after, uploaded_at]));

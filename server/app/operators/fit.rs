@@ -30,7 +30,12 @@ pub struct CrdFit {
     pub remaining: Vec<Fault>,
 }
 
-pub async fn crd_fit(app: &App, caller: &Caller, name: &OperatorName, version: Option<i32>) -> Result<Vec<CrdFit>> {
+pub async fn crd_fit(
+    app: &App,
+    caller: &Caller,
+    name: &OperatorName,
+    version: Option<i32>,
+) -> Result<Vec<CrdFit>> {
     caller.must_oversee()?;
     let version = find(&mut *app.db().await?, name, version).await?.version;
     let mut clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
@@ -38,10 +43,12 @@ pub async fn crd_fit(app: &App, caller: &Caller, name: &OperatorName, version: O
     let template = template(app, name, version).await?;
     let fits = move || {
         let manifest = template.into_manifest()?;
-        let alike = clusters.chunk_by(|first, second| first.capabilities.version == second.capabilities.version);
+        let alike = clusters
+            .chunk_by(|first, second| first.capabilities.version == second.capabilities.version);
         let fit = |alike: &[Cluster]| {
             let clusters = alike.iter().map(|cluster| cluster.name.clone()).collect();
-            fit(manifest.clone(), &alike[0].capabilities.version).map(|fit| CrdFit { clusters, ..fit })
+            fit(manifest.clone(), &alike[0].capabilities.version)
+                .map(|fit| CrdFit { clusters, ..fit })
         };
         alike.map(fit).collect::<Result<_, ManifestError>>()
     };
@@ -49,12 +56,17 @@ pub async fn crd_fit(app: &App, caller: &Caller, name: &OperatorName, version: O
 }
 
 pub(super) fn fit(manifest: Manifest, kubernetes: &str) -> Result<CrdFit, ManifestError> {
-    let mut fit =
-        CrdFit { kubernetes: kubernetes.into(), clusters: Vec::new(), repaired: Vec::new(), remaining: Vec::new() };
+    let mut fit = CrdFit {
+        kubernetes: kubernetes.into(),
+        clusters: Vec::new(),
+        repaired: Vec::new(),
+        remaining: Vec::new(),
+    };
     if let Ok(version) = kubernetes.parse::<Version>() {
         let fixed = crds::fix(manifest, version, Descriptions::Keep)?;
         // Leasehold applies on the server's side, where size does not matter.
-        let remaining = fixed.remaining.into_iter().filter(|fault| fault.code != crds::Code::TooLargeToApply);
+        let remaining =
+            fixed.remaining.into_iter().filter(|fault| fault.code != crds::Code::TooLargeToApply);
         fit.remaining = remaining.take(MOST_FAULTS_SHOWN).collect();
         fit.repaired = fixed.repaired.into_iter().take(MOST_FAULTS_SHOWN).collect();
     }

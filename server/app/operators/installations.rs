@@ -45,7 +45,18 @@ pub struct InstallationView {
 }
 
 fn view(record: Installation) -> InstallationView {
-    let Installation { cluster, operator, wanted, watched, to_watch, answers, checked_at, due_at, error, .. } = record;
+    let Installation {
+        cluster,
+        operator,
+        wanted,
+        watched,
+        to_watch,
+        answers,
+        checked_at,
+        due_at,
+        error,
+        ..
+    } = record;
     let state = match (&wanted, &error) {
         (_, Some(_)) => InstallationState::Failed,
         (None, _) => InstallationState::Deleting,
@@ -53,7 +64,8 @@ fn view(record: Installation) -> InstallationView {
         _ => InstallationState::Ready,
     };
     let watches = wanted.iter().flat_map(|it| it.about.watches_for(&to_watch)).collect();
-    let (version, rbac_only) = (wanted.as_ref().map(|it| it.version), wanted.is_some_and(|it| it.rbac_only));
+    let (version, rbac_only) =
+        (wanted.as_ref().map(|it| it.version), wanted.is_some_and(|it| it.rbac_only));
     InstallationView {
         cluster,
         operator,
@@ -71,8 +83,13 @@ fn view(record: Installation) -> InstallationView {
 /// Where each operator is installed. Only those who oversee see whom it serves.
 pub async fn installations(app: &App, caller: &Caller) -> Result<Vec<InstallationView>> {
     let found = installations::list(&mut *app.db().await?, None, None).await?.into_iter().map(view);
-    let plain =
-        |view| InstallationView { error: None, granted: Vec::new(), watches: Vec::new(), answers: Vec::new(), ..view };
+    let plain = |view| InstallationView {
+        error: None,
+        granted: Vec::new(),
+        watches: Vec::new(),
+        answers: Vec::new(),
+        ..view
+    };
     Ok(found.map(|view| if caller.oversees() { view } else { plain(view) }).collect())
 }
 
@@ -83,11 +100,19 @@ pub async fn installation(
     name: &OperatorName,
 ) -> Result<InstallationView> {
     caller.must_oversee()?;
-    installations::get(&mut *app.db().await?, cluster, name).await?.map(view).ok_or(Error::NotFound("installation"))
+    installations::get(&mut *app.db().await?, cluster, name)
+        .await?
+        .map(view)
+        .ok_or(Error::NotFound("installation"))
 }
 
 /// Puts back what is missing, and repeats the access reviews.
-pub async fn recheck(app: &App, caller: &Caller, cluster: &ClusterName, name: &OperatorName) -> Result<()> {
+pub async fn recheck(
+    app: &App,
+    caller: &Caller,
+    cluster: &ClusterName,
+    name: &OperatorName,
+) -> Result<()> {
     caller.must_be_admin()?;
     installation(app, caller, cluster, name).await?;
     Ok(installations::make_due(&mut *app.db().await?, cluster, name).await?)

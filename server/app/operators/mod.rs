@@ -11,7 +11,9 @@ mod survey;
 pub use catalogue::{EditionView, Upload, WhichVersion, delete, get, list, upload};
 pub(super) use changes::{enact, offer_for, propose};
 pub use fit::{CrdFit, crd_fit};
-pub use installations::{InstallationState, InstallationView, installation, installations, recheck};
+pub use installations::{
+    InstallationState, InstallationView, installation, installations, recheck,
+};
 pub use scan::{Scan, ScanQuery, Skew, scan};
 pub use standing::{Standing, standing};
 pub(super) use survey::survey;
@@ -35,9 +37,16 @@ async fn find(db: &mut Db, name: &OperatorName, version: Option<i32>) -> Result<
 }
 
 /// The namespaces that have been granted the operator.
-async fn granted(db: &mut Db, cluster: &ClusterName, name: &OperatorName) -> Result<Vec<Namespace>> {
-    let filter =
-        NamespaceFilter { cluster: Some(cluster.clone()), operator: Some(name.clone()), ..NamespaceFilter::default() };
+async fn granted(
+    db: &mut Db,
+    cluster: &ClusterName,
+    name: &OperatorName,
+) -> Result<Vec<Namespace>> {
+    let filter = NamespaceFilter {
+        cluster: Some(cluster.clone()),
+        operator: Some(name.clone()),
+        ..NamespaceFilter::default()
+    };
     Ok(store::namespaces::list(db, Scope::SYSTEM, &filter, &Paging::all()).await?.items)
 }
 
@@ -48,11 +57,15 @@ fn purpose(name: &OperatorName, version: i32) -> String {
 pub(crate) async fn template(app: &App, name: &OperatorName, version: i32) -> Result<Template> {
     let sealed = store::operators::sealed_template(&mut *app.db().await?, name, version).await?;
     let (app, purpose) = (app.clone(), purpose(name, version));
-    Ok(computing(move || anyhow::Ok(serde_json::from_slice(&app.key.open(&purpose, &sealed)?)?)).await??)
+    Ok(computing(move || anyhow::Ok(serde_json::from_slice(&app.key.open(&purpose, &sealed)?)?))
+        .await??)
 }
 
-/// A manifest can take a second and many times its size, so they take turns, away from the threads that answer calls.
-pub(crate) async fn computing<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+/// A manifest can take a second and many times its size, so they take turns, away from the threads
+/// that answer calls.
+pub(crate) async fn computing<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
     static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
     let turn = TURN.lock().await;
     // The work goes on when its caller hangs up, so it holds the turn itself.

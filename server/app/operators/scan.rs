@@ -50,18 +50,26 @@ pub struct Skew {
     pub fault: Option<String>,
 }
 
-pub async fn scan(app: &App, caller: &Caller, name: &ClusterName, query: &ScanQuery) -> Result<Scan> {
+pub async fn scan(
+    app: &App,
+    caller: &Caller,
+    name: &ClusterName,
+    query: &ScanQuery,
+) -> Result<Scan> {
     caller.must_oversee()?;
     let kubectl = query.kubectl.as_deref().map(Version::of_any_age).transpose();
     let kubectl = kubectl.map_err(|why| Error::invalid("kubectl", why))?;
-    let (kubernetes, client) = (clusters::get(app, caller, name).await?.capabilities.version, app.client(name).await?);
+    let (kubernetes, client) =
+        (clusters::get(app, caller, name).await?.capabilities.version, app.client(name).await?);
     let server: Version = kubernetes.parse().map_err(Error::Conflict)?;
     let mut kubelets = BTreeMap::<String, usize>::new();
     for node in client.list(kinds::NODE, "").await? {
-        *kubelets.entry(text(&node["status"]["nodeInfo"]["kubeletVersion"]).into()).or_default() += 1;
+        *kubelets.entry(text(&node["status"]["nodeInfo"]["kubeletVersion"]).into()).or_default() +=
+            1;
     }
     let kubelets = kubelets.into_iter().map(|(version, nodes)| {
-        let fault = Version::of_any_age(&version).map_or_else(Some, |kubelet| skew::kubelet(server, kubelet));
+        let fault = Version::of_any_age(&version)
+            .map_or_else(Some, |kubelet| skew::kubelet(server, kubelet));
         Skew { component: "kubelet", version, nodes, fault }
     });
     let kubectl = kubectl.map(|it| Skew {
@@ -81,16 +89,23 @@ async fn installed_faults(client: &Client, server: Version) -> Result<(usize, Ve
             object
         }
     };
-    let Some(all) = client.collection(CRD_API.0, CRD_API.1, "").await? else { return Ok((0, Vec::new())) };
+    let Some(all) = client.collection(CRD_API.0, CRD_API.1, "").await? else {
+        return Ok((0, Vec::new()));
+    };
     let (mut count, mut faults, mut token) = (0, Vec::new(), Some(String::new()));
-    let services: Vec<_> = client.list(kinds::SERVICE, "").await?.into_iter().map(typed(("v1", "Service"))).collect();
+    let services: Vec<_> =
+        client.list(kinds::SERVICE, "").await?.into_iter().map(typed(("v1", "Service"))).collect();
     while let Some(from) = token {
         let (page, next) = all.page(PAGE, &from).await?;
         (count, token) = (count + page.len(), next);
         let converts = page.iter().any(|crd| crd["spec"]["conversion"]["strategy"] == "Webhook");
-        let objects: Vec<_> =
-            page.into_iter().map(typed(CRD_API)).chain(services.iter().filter(|_| converts).cloned()).collect();
-        let found = computing(move || crds::check(&Manifest::from_values(objects)?, server)).await?;
+        let objects: Vec<_> = page
+            .into_iter()
+            .map(typed(CRD_API))
+            .chain(services.iter().filter(|_| converts).cloned())
+            .collect();
+        let found =
+            computing(move || crds::check(&Manifest::from_values(objects)?, server)).await?;
         let found = found.map_err(|error| Error::conflict(error.to_string()))?;
         // What only hinders applying a CRD no longer hurts once it is installed.
         let hurting = found.into_iter().filter(|fault| fault.hurts != crds::Hurts::Installer);

@@ -24,9 +24,11 @@ const MOST_LISTED: usize = 500;
 
 #[derive(Debug, Default, Serialize, ToSchema)]
 pub struct Standing {
-    /// Bindings that give its accounts more than Leasehold does, and that installing leaves in place.
+    /// Bindings that give its accounts more than Leasehold does, and that installing leaves in
+    /// place.
     pub wide_bindings: Vec<WideBinding>,
-    /// Its custom resources outside the granted namespaces, as `Kind namespace/name`. It would stop serving them.
+    /// Its custom resources outside the granted namespaces, as `Kind namespace/name`. It would
+    /// stop serving them.
     pub stranded: Vec<String>,
     /// Kinds that could not be listed, with the reason.
     pub unknown: Vec<String>,
@@ -41,10 +43,16 @@ pub struct WideBinding {
 }
 
 /// For the installed version, or else the latest.
-pub async fn standing(app: &App, caller: &Caller, cluster: &ClusterName, name: &OperatorName) -> Result<Standing> {
+pub async fn standing(
+    app: &App,
+    caller: &Caller,
+    cluster: &ClusterName,
+    name: &OperatorName,
+) -> Result<Standing> {
     caller.must_oversee()?;
-    let installed =
-        store::installations::get(&mut *app.db().await?, cluster, name).await?.and_then(|record| record.wanted);
+    let installed = store::installations::get(&mut *app.db().await?, cluster, name)
+        .await?
+        .and_then(|record| record.wanted);
     let edition = find(&mut *app.db().await?, name, installed.map(|it| it.version)).await?;
     read(app, cluster, &edition).await
 }
@@ -58,17 +66,30 @@ pub(super) async fn read(
     let outline = store::operators::analysis(&mut *app.db().await?, name, *version).await?.outline;
     let served = granted(&mut *app.db().await?, cluster, name).await?;
     let is_served = |namespace: &str| {
-        about.offer.namespaces.iter().chain(served.iter().map(|it| &it.name)).any(|known| known.as_str() == namespace)
+        about
+            .offer
+            .namespaces
+            .iter()
+            .chain(served.iter().map(|it| &it.name))
+            .any(|known| known.as_str() == namespace)
     };
     for kind in [kinds::CLUSTER_ROLE_BINDING, kinds::ROLE_BINDING] {
         for live in client.list(kind, "").await?.iter().filter(|live| binds(live, &about.offer)) {
             let id = ObjectId { api_version: kind.api_version.into(), ..ObjectId::of(live) };
             let replaced = outline.iter().any(|object| ObjectId::of(object).is(&id));
             if !replaced && live["metadata"]["labels"][labels::MANAGED_BY] != labels::MANAGER {
-                let place = if id.namespace.is_empty() { String::new() } else { format!(" -n {}", id.namespace) };
-                let remove =
-                    format!("kubectl delete {} '{}'{place}", id.kind.to_lowercase(), id.name.replace('\'', r"'\''"));
-                let (binding, role) = (format!("{} {}", id.kind, id.label()), text(&live["roleRef"]["name"]).into());
+                let place = if id.namespace.is_empty() {
+                    String::new()
+                } else {
+                    format!(" -n {}", id.namespace)
+                };
+                let remove = format!(
+                    "kubectl delete {} '{}'{place}",
+                    id.kind.to_lowercase(),
+                    id.name.replace('\'', r"'\''")
+                );
+                let (binding, role) =
+                    (format!("{} {}", id.kind, id.label()), text(&live["roleRef"]["name"]).into());
                 standing.wide_bindings.push(WideBinding { binding, role, remove });
             }
         }
@@ -78,9 +99,9 @@ pub(super) async fn read(
         match list_as_anyone(&all, &about.offer).await {
             Ok(found) => {
                 let outside = found.iter().filter(|object| !is_served(namespace_of(object)));
-                standing
-                    .stranded
-                    .extend(outside.map(|it| format!("{} {}/{}", kind.kind, namespace_of(it), name_of(it))));
+                standing.stranded.extend(
+                    outside.map(|it| format!("{} {}/{}", kind.kind, namespace_of(it), name_of(it))),
+                );
             }
             Err(fault) => standing.unknown.push(format!("{}: {fault}", kind.kind)),
         }
@@ -92,7 +113,8 @@ pub(super) async fn read(
 fn binds(binding: &Value, offer: &Offer) -> bool {
     let names = |subject: &Value, namespace: &str, account: &str| match text(&subject["kind"]) {
         "ServiceAccount" => {
-            subject["name"] == account && subject["namespace"].as_str().unwrap_or(namespace_of(binding)) == namespace
+            subject["name"] == account
+                && subject["namespace"].as_str().unwrap_or(namespace_of(binding)) == namespace
         }
         "Group" => subject["name"] == format!("system:serviceaccounts:{namespace}"),
         _ => subject["name"] == format!("system:serviceaccount:{namespace}:{account}"),
@@ -102,12 +124,14 @@ fn binds(binding: &Value, offer: &Offer) -> bool {
         .any(|subject| offer.bindings.iter().any(|it| names(subject, &it.namespace, &it.account)))
 }
 
-/// Once it is installed, the installer can list them. Before that, the operator's own wide account can.
+/// Once it is installed, the installer can list them. Before that, the operator's own wide account
+/// can.
 async fn list_as_anyone(all: &Collection, offer: &Offer) -> Result<Vec<Value>, Fault> {
     let mut outcome = all.clone().acting_as(INSTALLER).page(MOST_LISTED, "").await;
     for binding in &offer.bindings {
         if outcome.as_ref().is_err_and(|fault| fault.is(403)) {
-            let account = format!("system:serviceaccount:{}:{}", binding.namespace, binding.account);
+            let account =
+                format!("system:serviceaccount:{}:{}", binding.namespace, binding.account);
             outcome = all.clone().acting_as(&account).page(MOST_LISTED, "").await;
         }
     }

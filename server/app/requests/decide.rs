@@ -43,7 +43,9 @@ pub struct Decision {
     pub comment: Option<Note>,
 }
 
-fn note_if_any<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Note>, D::Error> {
+fn note_if_any<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Note>, D::Error> {
     let text = Option::<String>::deserialize(deserializer)?.filter(|text| !text.trim().is_empty());
     text.map(Note::try_from).transpose().map_err(serde::de::Error::custom)
 }
@@ -85,16 +87,20 @@ pub(super) fn permits(caller: &Caller, request: &Request, verdict: Verdict) -> R
         Verdict::Reject | Verdict::RequestChanges => review.may_refuse(&caller.user),
         Verdict::Withdraw if request.author == *caller.name() => Ok(()),
         Verdict::Withdraw
-            if request.draft.kind() != Kind::Tenant && caller.user.owns.contains(&request.draft.tenant) =>
+            if request.draft.kind() != Kind::Tenant
+                && caller.user.owns.contains(&request.draft.tenant) =>
         {
             Ok(())
         }
-        Verdict::Withdraw => Err(Error::forbidden("Only its author or an owner of the tenant can withdraw a request.")),
+        Verdict::Withdraw => Err(Error::forbidden(
+            "Only its author or an owner of the tenant can withdraw a request.",
+        )),
     };
     must_be_pending(request).and(standing)
 }
 
-/// One transaction decides: the digest is computed again, the budget is checked, and the revision is stored.
+/// One transaction decides: the digest is computed again, the budget is checked, and the revision
+/// is stored.
 pub async fn decide(
     app: &App,
     caller: &Caller,
@@ -116,9 +122,12 @@ pub async fn decide(
         (Verdict::Approve, _) => upkeep::rework(&mut tx, &mut request).await?,
         _ => None,
     };
-    let stale = decision.digest.as_ref().is_some_and(|digest| digest.trim() != request.terms.digest);
+    let stale =
+        decision.digest.as_ref().is_some_and(|digest| digest.trim() != request.terms.digest);
     let stale = stale.then(|| {
-        "This digest is stale: the request's changes are not the ones you reviewed. Review it again.".to_owned()
+        "This digest is stale: the request's changes are not the ones you reviewed. Review it \
+         again."
+            .to_owned()
     });
     if let Some(why) = request.problem.clone().filter(|_| verdict == Verdict::Approve).or(stale) {
         // What `rework` found is kept, so that the next look shows the present changes.
@@ -130,12 +139,18 @@ pub async fn decide(
             // Approvals may just have lapsed, so the stage is judged again.
             let last = request.review.approve(&caller.user, Utc::now())?;
             if let Some(worked) = worked.filter(|_| last) {
-                worked.budget(&mut tx, &request.draft).await?.1.map_err(|spent| Error::Conflict(spent.plain()))?;
+                worked
+                    .budget(&mut tx, &request.draft)
+                    .await?
+                    .1
+                    .map_err(|spent| Error::Conflict(spent.plain()))?;
                 enact::enact(&mut tx, &mut request, worked, caller.name()).await?;
             }
             Act::Approved
         }
-        Verdict::RequestChanges => request.review.ask_for_changes(&caller.user).map(|()| Act::ChangesRequested)?,
+        Verdict::RequestChanges => {
+            request.review.ask_for_changes(&caller.user).map(|()| Act::ChangesRequested)?
+        }
         Verdict::Reject => close(&mut request, State::Rejected, Act::Rejected),
         Verdict::Withdraw => close(&mut request, State::Withdrawn, Act::Withdrawn),
     };
@@ -156,7 +171,10 @@ pub(super) fn close(request: &mut Request, state: State, act: Act) -> Act {
 /// Each decision stands or falls alone.
 pub async fn decide_all(app: &App, caller: &Caller, bulk: BulkDecision) -> Result<Vec<Decided>> {
     if !(1..=MOST_AT_ONCE).contains(&bulk.requests.len()) {
-        return Err(Error::invalid("requests", format!("Choose from 1 to {MOST_AT_ONCE} requests.")));
+        return Err(Error::invalid(
+            "requests",
+            format!("Choose from 1 to {MOST_AT_ONCE} requests."),
+        ));
     }
     let mut outcomes = Vec::new();
     for Reviewed { id, digest } in bulk.requests {
@@ -176,11 +194,18 @@ pub(super) fn may_comment(caller: &Caller, request: &Request) -> bool {
         || overlap(caller.scope().hats(), &request.review.named())
 }
 
-pub async fn comment(app: &App, caller: &Caller, id: RequestId, Comment { comment }: Comment) -> Result<()> {
+pub async fn comment(
+    app: &App,
+    caller: &Caller,
+    id: RequestId,
+    Comment { comment }: Comment,
+) -> Result<()> {
     let mut tx = app.begin().await?;
     let request = find(&mut tx, caller.scope(), id).await?;
     if !may_comment(caller, &request) {
-        return Err(Error::forbidden("Only the tenant, admins and the request's approvers can comment."));
+        return Err(Error::forbidden(
+            "Only the tenant, admins and the request's approvers can comment.",
+        ));
     }
     if store::timeline::of(&mut tx, &request).await?.len() >= MOST_ENTRIES {
         return Err(Error::conflict(format!(

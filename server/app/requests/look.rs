@@ -1,4 +1,5 @@
-//! Who may ask for what, and what the cluster has to say about it. All of it happens before any transaction.
+//! Who may ask for what, and what the cluster has to say about it. All of it happens before any
+//! transaction.
 
 use std::time::Duration;
 
@@ -23,7 +24,8 @@ const GLANCE: Duration = Duration::from_secs(3);
 
 pub async fn authorise(db: &mut Db, caller: &Caller, draft: &Draft) -> Result<()> {
     if draft.kind() == Kind::Tenant {
-        let limited = caller.user.automation_for.is_some() || (caller.user.auditor && !caller.is_admin());
+        let limited =
+            caller.user.automation_for.is_some() || (caller.user.auditor && !caller.is_admin());
         return if limited {
             Err(Error::forbidden("Auditors and automation accounts cannot ask for a tenant."))
         } else {
@@ -39,8 +41,8 @@ pub async fn authorise(db: &mut Db, caller: &Caller, draft: &Draft) -> Result<()
         Ask::Adopt(_) => caller.must_be_admin(),
         Ask::Transfer(transfer) => {
             caller.must_govern(&draft.tenant)?;
-            let both =
-                "A transfer spends the other tenant's budget, so its author must own both tenants or be an admin.";
+            let both = "A transfer spends the other tenant's budget, so its author must own both \
+                        tenants or be an admin.";
             caller.must_govern(&transfer.to).map_err(|_| Error::forbidden(both))
         }
         Ask::Release(_) => caller.must_govern(&draft.tenant),
@@ -48,7 +50,8 @@ pub async fn authorise(db: &mut Db, caller: &Caller, draft: &Draft) -> Result<()
     }
 }
 
-/// Refuses a name that exists on the cluster, and surveys a namespace where its approver should see what it holds.
+/// Refuses a name that exists on the cluster, and surveys a namespace where its approver should see
+/// what it holds.
 pub async fn look(app: &App, draft: &Draft) -> Result<Option<Survey>> {
     if let (Ask::Install(ask), Some(cluster)) = (&draft.ask, &draft.cluster) {
         propose::propose(&mut *app.db().await?, draft, None, None).await?;
@@ -66,14 +69,20 @@ pub async fn look(app: &App, draft: &Draft) -> Result<Option<Survey>> {
     } else if down {
         None
     } else {
-        tokio::time::timeout(GLANCE, client.get(kinds::NAMESPACE, "", name)).await.ok().and_then(|found| found.ok()?)
+        tokio::time::timeout(GLANCE, client.get(kinds::NAMESPACE, "", name))
+            .await
+            .ok()
+            .and_then(|found| found.ok()?)
     };
     let (Some(live), Some(spec)) = (live, worked.spec()) else { return Ok(None) };
     let quota = spec.effective_quota();
     match draft.kind() {
         Kind::Namespace => Err(Error::taken(
             "namespace",
-            format!("{name} already exists on {cluster}. Choose another name, or ask an admin to adopt it."),
+            format!(
+                "{name} already exists on {cluster}. Choose another name, or ask an admin to \
+                 adopt it."
+            ),
         )),
         Kind::Release => Ok(Some(client.survey(&live, None).await?)),
         _ => Ok(Some(client.survey(&live, Some((&spec.profile.spec, &quota))).await?)),
@@ -86,18 +95,23 @@ async fn adoptable(app: &App, draft: &Draft, live: Option<Value>) -> Result<Valu
         return Err(refused("There is no such namespace on this cluster.".into()));
     };
     let metadata = &live["metadata"];
-    if let Some(why) =
-        adoption::off_limits(name, &serde_json::from_value(metadata["labels"].clone()).unwrap_or_default())
-    {
+    if let Some(why) = adoption::off_limits(
+        name,
+        &serde_json::from_value(metadata["labels"].clone()).unwrap_or_default(),
+    ) {
         return Err(refused(why));
     }
     if metadata["deletionTimestamp"].is_string() {
         return Err(refused(format!("{name} is being deleted.")));
     }
-    let stamp =
-        metadata["annotations"][labels::STAMP].as_str().and_then(|stamp| stamp.parse().ok()).unwrap_or_default();
+    let stamp = metadata["annotations"][labels::STAMP]
+        .as_str()
+        .and_then(|stamp| stamp.parse().ok())
+        .unwrap_or_default();
     match store::namespaces::by_id(&mut *app.db().await?, Scope::SYSTEM, stamp).await? {
-        Some(record) => Err(Error::taken("namespace", format!("It is already managed, as {}.", record.label()))),
+        Some(record) => {
+            Err(Error::taken("namespace", format!("It is already managed, as {}.", record.label())))
+        }
         None => Ok(live),
     }
 }

@@ -11,12 +11,16 @@ mod upkeep;
 
 pub use decide::{BulkDecision, Comment, Decided, Decision, Verdict, comment, decide, decide_all};
 pub(super) use journal::log;
-pub use read::{Preview, RequestDetail, RequestView, Routing, StageView, get, list, preview, trial};
+pub use read::{
+    Preview, RequestDetail, RequestView, Routing, StageView, get, list, preview, trial,
+};
 use sqlx::{Postgres, Transaction};
 pub(super) use submit::{Grounds, open_release, submit_all, submit_on, try_all};
 pub use submit::{Submission, edit, submit};
 use tokio::sync::MutexGuard;
-pub(super) use upkeep::{about, expire, forget, installs, refresh, void, void_for, void_for_leavers};
+pub(super) use upkeep::{
+    about, expire, forget, installs, refresh, void, void_for, void_for_leavers,
+};
 
 pub use crate::store::{
     requests::{RequestFilter, WaitingFor},
@@ -40,17 +44,24 @@ async fn find(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Request> {
 /// Locks the tenants whose budgets a request touches.
 async fn lock(db: &mut Db, draft: &Draft) -> Result<()> {
     match &draft.ask {
-        Ask::Transfer(transfer) => Ok(store::locks::tenants(db, &[&draft.tenant, &transfer.to]).await?),
+        Ask::Transfer(transfer) => {
+            Ok(store::locks::tenants(db, &[&draft.tenant, &transfer.to]).await?)
+        }
         // An upgrade revises every namespace that the operator serves.
         Ask::Install(_) | Ask::Uninstall(_) => Ok(store::locks::all_tenants(db).await?),
         // Tenants compete for an operator that watches only one namespace.
-        Ask::Operator(_) => Ok(store::locks::tenants(db, &[&draft.tenant, &TenantName::platform()]).await?),
+        Ask::Operator(_) => {
+            Ok(store::locks::tenants(db, &[&draft.tenant, &TenantName::platform()]).await?)
+        }
         _ => Ok(store::locks::tenants(db, &[&draft.tenant]).await?),
     }
 }
 
 /// Begins a transaction that holds the locks of a draft's tenants, in its turn.
-async fn begin_locked<'a>(app: &'a App, draft: &Draft) -> Result<(MutexGuard<'a, ()>, Transaction<'static, Postgres>)> {
+async fn begin_locked<'a>(
+    app: &'a App,
+    draft: &Draft,
+) -> Result<(MutexGuard<'a, ()>, Transaction<'static, Postgres>)> {
     let turn = app.turns.wait(&draft.tenant).await;
     let mut tx = app.begin().await?;
     lock(&mut tx, draft).await?;

@@ -1,4 +1,5 @@
-//! Gathers what a request needs from the store, works out its change set, and checks it against the budget.
+//! Gathers what a request needs from the store, works out its change set, and checks it against the
+//! budget.
 
 use chrono::Utc;
 
@@ -45,26 +46,44 @@ impl Worked {
     /// The budget as it would stand after approval, and whether that is allowed.
     pub async fn budget(&self, db: &mut Db, draft: &Draft) -> Result<(Vec<Meter>, Result<()>)> {
         let budgeted = self.tenant.as_ref().filter(|tenant| !tenant.budget.is_empty());
-        let (Some(tenant), Some(spec)) = (budgeted, self.spec()) else { return Ok((Vec::new(), Ok(()))) };
+        let (Some(tenant), Some(spec)) = (budgeted, self.spec()) else {
+            return Ok((Vec::new(), Ok(())));
+        };
         let charged = store::charges::of_tenant(db, &tenant.name).await?;
         let record = self.current.as_ref().map(|(record, _)| record);
         let present = record.map(Namespace::charge).unwrap_or_default();
-        let wanted = crate::domain::resources::largest(&budget::charge(&spec.claim(), &[]), &present);
-        let before =
-            if record.is_some_and(|record| record.tenant == tenant.name) { present } else { Default::default() };
+        let wanted =
+            crate::domain::resources::largest(&budget::charge(&spec.claim(), &[]), &present);
+        let before = if record.is_some_and(|record| record.tenant == tenant.name) {
+            present
+        } else {
+            Default::default()
+        };
         let after = budget::after(&charged, &before, &wanted);
         // An adoption only records what is already there.
-        let verdict =
-            if draft.kind() == Kind::Adopt { Ok(()) } else { budget::check(&tenant.budget, &charged, &after) };
+        let verdict = if draft.kind() == Kind::Adopt {
+            Ok(())
+        } else {
+            budget::check(&tenant.budget, &charged, &after)
+        };
         Ok((budget::meters(&tenant.budget, &after), verdict))
     }
 }
 
 /// For a draft whose author has been authorised.
-pub async fn propose(db: &mut Db, draft: &Draft, author: Option<&UserName>, survey: Option<&Survey>) -> Result<Worked> {
+pub async fn propose(
+    db: &mut Db,
+    draft: &Draft,
+    author: Option<&UserName>,
+    survey: Option<&Survey>,
+) -> Result<Worked> {
     let proposal = match &draft.ask {
         Ask::Tenant(ask) => {
-            let owners = if ask.owners.is_empty() { author.cloned().into_iter().collect() } else { ask.owners.clone() };
+            let owners = if ask.owners.is_empty() {
+                author.cloned().into_iter().collect()
+            } else {
+                ask.owners.clone()
+            };
             let new = NewTenant {
                 name: draft.tenant.clone(),
                 owners,
@@ -90,26 +109,40 @@ pub async fn propose(db: &mut Db, draft: &Draft, author: Option<&UserName>, surv
 }
 
 async fn named_cluster(db: &mut Db, draft: &Draft) -> Result<Cluster> {
-    let name = draft.cluster.as_ref().ok_or_else(|| Error::invalid("cluster", "This is required."))?;
-    store::clusters::get(db, name).await?.ok_or_else(|| Error::invalid("cluster", "There is no such cluster."))
+    let name =
+        draft.cluster.as_ref().ok_or_else(|| Error::invalid("cluster", "This is required."))?;
+    store::clusters::get(db, name)
+        .await?
+        .ok_or_else(|| Error::invalid("cluster", "There is no such cluster."))
 }
 
 /// Refuses a name that no tenant may have.
 async fn must_be_free(db: &mut Db, cluster: &Cluster, name: &NamespaceName) -> Result<()> {
     let operator = store::installations::living_in(db, &cluster.name, name).await?;
-    let theirs =
-        operator.map(|operator| format!("The name {name} is reserved: it is the operator {operator}'s own namespace."));
-    cluster.settings.reserved(name).or(theirs).map_or(Ok(()), |why| Err(Error::invalid("namespace", why)))
+    let theirs = operator.map(|operator| {
+        format!("The name {name} is reserved: it is the operator {operator}'s own namespace.")
+    });
+    cluster
+        .settings
+        .reserved(name)
+        .or(theirs)
+        .map_or(Ok(()), |why| Err(Error::invalid("namespace", why)))
 }
 
 async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> Result<Worked> {
-    let name = draft.namespace.as_ref().ok_or_else(|| Error::invalid("namespace", "This is required."))?;
+    let name =
+        draft.namespace.as_ref().ok_or_else(|| Error::invalid("namespace", "This is required."))?;
     let cluster = named_cluster(db, draft).await?;
-    let current = match (store::namespaces::get(db, Scope::SYSTEM, &cluster.name, name).await?, draft.kind().revises())
-    {
+    let current = match (
+        store::namespaces::get(db, Scope::SYSTEM, &cluster.name, name).await?,
+        draft.kind().revises(),
+    ) {
         (None, false) => must_be_free(db, &cluster, name).await.map(|()| None)?,
         (Some(_), false) => {
-            return Err(Error::taken("namespace", format!("The name {name} is taken on {}.", cluster.name)));
+            return Err(Error::taken(
+                "namespace",
+                format!("The name {name} is taken on {}.", cluster.name),
+            ));
         }
         (Some(record), true) if record.tenant == draft.tenant => {
             if record.phase != Phase::Active || record.life.let_go {
@@ -126,12 +159,19 @@ async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> R
             .ok_or_else(|| Error::invalid("to", "Name another tenant that exists."))?,
         _ => tenants::find(db, Scope::SYSTEM, &draft.tenant).await?,
     };
-    if (current.is_none() || draft.kind() == Kind::Transfer) && !cluster.settings.is_open_to(&tenant.name) {
-        let why = format!("{} is not open to the tenant {}. An admin can change that.", cluster.name, tenant.name);
+    if (current.is_none() || draft.kind() == Kind::Transfer)
+        && !cluster.settings.is_open_to(&tenant.name)
+    {
+        let why = format!(
+            "{} is not open to the tenant {}. An admin can change that.",
+            cluster.name, tenant.name
+        );
         return Err(Error::invalid(if current.is_none() { "cluster" } else { "to" }, why));
     }
     let earlier = match (&draft.ask, &current) {
-        (Ask::Rollback(ask), Some((record, _))) => store::revisions::get(db, record, ask.revision).await?,
+        (Ask::Rollback(ask), Some((record, _))) => {
+            store::revisions::get(db, record, ask.revision).await?
+        }
         _ => None,
     };
     let profile = match profile_name(draft, current.as_ref().map(|(record, _)| record)) {
@@ -139,7 +179,9 @@ async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> R
         None => None,
     };
     let (offer, concerns) = match &draft.ask {
-        Ask::Operator(ask) => Some(operators::offer_for(db, &cluster.name, name, &ask.operator).await?),
+        Ask::Operator(ask) => {
+            Some(operators::offer_for(db, &cluster.name, name, &ask.operator).await?)
+        }
         _ => None,
     }
     .unzip();
@@ -156,7 +198,9 @@ async fn for_namespace(db: &mut Db, draft: &Draft, survey: Option<&Survey>) -> R
         unguarded: crate::app::guardrails::unguarded(db, &cluster).await?,
     };
     let mut proposal = Proposal::for_namespace(draft, situation)?;
-    proposal.terms.warnings.extend(about_recipient(db, draft).await?.into_iter().chain(concerns.into_iter().flatten()));
+    proposal.terms.warnings.extend(
+        about_recipient(db, draft).await?.into_iter().chain(concerns.into_iter().flatten()),
+    );
     if draft.kind() == Kind::Transfer {
         proposal.terms.warnings.extend(surviving_bindings(db, draft).await?);
     }
@@ -174,9 +218,14 @@ fn profile_name<'a>(draft: &'a Draft, record: Option<&'a Namespace>) -> Option<&
 
 /// A cluster's user needs no account here, but the approver should know when they have none.
 async fn about_recipient(db: &mut Db, draft: &Draft) -> Result<Option<String>> {
-    let Some(subject) = draft.recipient().filter(|subject| subject.kind == SubjectKind::User) else { return Ok(None) };
+    let Some(subject) = draft.recipient().filter(|subject| subject.kind == SubjectKind::User)
+    else {
+        return Ok(None);
+    };
     match store::users::get(db, &subject.name).await? {
-        Some(user) if user.disabled => Err(Error::invalid("subject", format!("The account {subject} is disabled."))),
+        Some(user) if user.disabled => {
+            Err(Error::invalid("subject", format!("The account {subject} is disabled.")))
+        }
         Some(_) => Ok(None),
         None => Ok(Some(format!("Leasehold has no account named {subject}. Check the spelling."))),
     }
@@ -184,13 +233,18 @@ async fn about_recipient(db: &mut Db, draft: &Draft) -> Result<Option<String>> {
 
 /// A transfer ends only Leasehold's own grants, so the old tenant may keep a way in.
 async fn surviving_bindings(db: &mut Db, draft: &Draft) -> Result<Option<String>> {
-    let filter =
-        AccessFilter { cluster: draft.cluster.clone(), namespace: draft.namespace.clone(), ..Default::default() };
-    let holdings = access_review::list(db, Scope::SYSTEM, &filter, Utc::now(), &Paging::all()).await?.items;
-    let foreign = holdings
-        .into_iter()
-        .filter(|holding| holding.namespace.is_some())
-        .filter_map(|holding| Some(format!("{} ({} for {})", holding.binding?, holding.role, holding.subject)));
+    let filter = AccessFilter {
+        cluster: draft.cluster.clone(),
+        namespace: draft.namespace.clone(),
+        ..Default::default()
+    };
+    let holdings =
+        access_review::list(db, Scope::SYSTEM, &filter, Utc::now(), &Paging::all()).await?.items;
+    let foreign =
+        holdings.into_iter().filter(|holding| holding.namespace.is_some()).filter_map(|holding| {
+            Some(format!("{} ({} for {})", holding.binding?, holding.role, holding.subject))
+        });
     let named = listed(foreign);
-    Ok((!named.is_empty()).then(|| format!("Bindings that Leasehold did not make stay: {}.", clipped(&named, 2000))))
+    Ok((!named.is_empty())
+        .then(|| format!("Bindings that Leasehold did not make stay: {}.", clipped(&named, 2000))))
 }

@@ -27,7 +27,8 @@ pub struct RequestView {
     pub draft: Draft,
     #[serde(flatten)]
     pub terms: Terms,
-    /// While pending: why it cannot be approved. Afterwards: why it is not applied, in the API server's words.
+    /// While pending: why it cannot be approved. Afterwards: why it is not applied, in the API
+    /// server's words.
     pub error: Option<String>,
     /// Null for the default: one admin who is not the author.
     pub workflow: Option<WorkflowName>,
@@ -105,7 +106,18 @@ fn stages(review: &Review, pending: bool) -> Vec<StageView> {
 
 pub(super) fn view(request: Request) -> RequestView {
     let Request {
-        id, author, draft, mut terms, survey, review, state, problem, revision, created_at, expires_at, ..
+        id,
+        author,
+        draft,
+        mut terms,
+        survey,
+        review,
+        state,
+        problem,
+        revision,
+        created_at,
+        expires_at,
+        ..
     } = request;
     let stages = stages(&review, state == State::Pending);
     terms.warnings.extend(review.warning.into_iter().chain(review.doubt));
@@ -130,14 +142,22 @@ async fn shortage(db: &mut Db, review: &Review) -> Result<Option<String>> {
     Ok(review.unsatisfiable(&store::users::wearing(db, &review.named()).await?))
 }
 
-/// Warns of a stage that nobody could satisfy. People come and go, so the warning is shown and never stored.
+/// Warns of a stage that nobody could satisfy. People come and go, so the warning is shown and
+/// never stored.
 pub(super) async fn flag_shortage(db: &mut Db, request: &mut Request) -> Result<()> {
     request.terms.warnings.extend(shortage(db, &request.review).await?);
     Ok(())
 }
 
-pub async fn list(app: &App, caller: &Caller, filter: &RequestFilter, paging: &Paging) -> Result<Page<RequestView>> {
-    Ok(store::requests::list(&mut *app.db().await?, caller.scope(), filter, paging).await?.map(view))
+pub async fn list(
+    app: &App,
+    caller: &Caller,
+    filter: &RequestFilter,
+    paging: &Paging,
+) -> Result<Page<RequestView>> {
+    Ok(store::requests::list(&mut *app.db().await?, caller.scope(), filter, paging)
+        .await?
+        .map(view))
 }
 
 pub async fn get(app: &App, caller: &Caller, id: RequestId) -> Result<RequestDetail> {
@@ -146,10 +166,16 @@ pub async fn get(app: &App, caller: &Caller, id: RequestId) -> Result<RequestDet
     let (pending, mut budget_after) = (request.state == State::Pending, Vec::new());
     if pending {
         flag_shortage(db, &mut request).await?;
-        if let Ok(worked) = propose::propose(db, &request.draft, Some(&request.author), request.survey.as_ref()).await {
+        if let Ok(worked) =
+            propose::propose(db, &request.draft, Some(&request.author), request.survey.as_ref())
+                .await
+        {
             let (meters, verdict) = worked.budget(db, &request.draft).await?;
             request.problem = request.problem.or(verdict.err().map(|spent| spent.plain()));
-            if worked.tenant.is_some_and(|tenant| caller.oversees() || caller.acts_for(&tenant.name)) {
+            if worked
+                .tenant
+                .is_some_and(|tenant| caller.oversees() || caller.acts_for(&tenant.name))
+            {
                 budget_after = meters;
             }
         }
@@ -162,7 +188,12 @@ pub async fn get(app: &App, caller: &Caller, id: RequestId) -> Result<RequestDet
         edit: pending && request.author == *caller.name(),
         comment: decide::may_comment(caller, &request),
     };
-    Ok(RequestDetail { timeline: store::timeline::of(db, &request).await?, request: view(request), budget_after, may })
+    Ok(RequestDetail {
+        timeline: store::timeline::of(db, &request).await?,
+        request: view(request),
+        budget_after,
+        may,
+    })
 }
 
 /// What submitting this draft would show, with nothing stored.
@@ -172,7 +203,8 @@ pub async fn preview(app: &App, caller: &Caller, draft: &Draft) -> Result<Previe
     let db = &mut *app.db().await?;
     let worked = propose::propose(db, draft, Some(caller.name()), survey.as_ref()).await?;
     let (budget_after, verdict) = worked.budget(db, draft).await?;
-    let errors = verdict.and(submit::refuse_idle(draft, &worked)).err().map(|error| error.fields().to_vec());
+    let errors =
+        verdict.and(submit::refuse_idle(draft, &worked)).err().map(|error| error.fields().to_vec());
     let review = submit::review_for(db, draft, &caller.user, &worked).await?;
     let mut terms = worked.proposal.terms;
     terms.warnings.extend(review.warning.clone().into_iter().chain(shortage(db, &review).await?));
@@ -187,7 +219,12 @@ pub async fn preview(app: &App, caller: &Caller, draft: &Draft) -> Result<Previe
 }
 
 /// The workflow that this draft would get from `author`, or else from the caller.
-pub async fn trial(app: &App, caller: &Caller, draft: &Draft, author: Option<&UserName>) -> Result<Routing> {
+pub async fn trial(
+    app: &App,
+    caller: &Caller,
+    draft: &Draft,
+    author: Option<&UserName>,
+) -> Result<Routing> {
     caller.must_oversee()?;
     let db = &mut *app.db().await?;
     let author = store::users::get(db, author.unwrap_or(caller.name())).await?;
@@ -195,6 +232,7 @@ pub async fn trial(app: &App, caller: &Caller, draft: &Draft, author: Option<&Us
     let worked = propose::propose(db, draft, Some(&author.name), None).await?;
     let review = submit::review_for(db, draft, &author, &worked).await?;
     let shortage = shortage(db, &review).await?;
-    let (stages, warnings) = (stages(&review, false), review.warning.into_iter().chain(shortage).collect());
+    let (stages, warnings) =
+        (stages(&review, false), review.warning.into_iter().chain(shortage).collect());
     Ok(Routing { workflow: review.workflow, stages, warnings })
 }

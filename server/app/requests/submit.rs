@@ -17,7 +17,9 @@ use crate::{
         adoption::Survey,
         bundles::Spec,
         names::{NamespaceName, TenantName, UserName},
-        requests::{self, Act, Ask, Draft, Kind, ReleaseAsk, RequestId, Review, State, WorkflowSpec},
+        requests::{
+            self, Act, Ask, Draft, Kind, ReleaseAsk, RequestId, Review, State, WorkflowSpec,
+        },
         user::User,
     },
     error::{Error, Result},
@@ -52,14 +54,28 @@ impl Submission {
 }
 
 /// The workflow that this draft gets today.
-pub(super) async fn review_for(db: &mut Db, draft: &Draft, author: &User, worked: &Worked) -> Result<Review> {
+pub(super) async fn review_for(
+    db: &mut Db,
+    draft: &Draft,
+    author: &User,
+    worked: &Worked,
+) -> Result<Review> {
     let workflows = store::workflows::list(db, &Paging::all()).await?.items;
-    let facts = requests::facts(draft, worked.spec().map(Spec::effective_quota), author, worked.cluster.as_ref());
+    let facts = requests::facts(
+        draft,
+        worked.spec().map(Spec::effective_quota),
+        author,
+        worked.cluster.as_ref(),
+    );
     let (workflow, warning) = requests::choose(&workflows, draft, worked.cluster.as_ref(), &facts);
     let rules = workflow.map_or_else(WorkflowSpec::fallback, |workflow| workflow.spec.clone());
-    let mut review = Review::new(workflow.map(|workflow| workflow.name.clone()), rules, draft, author);
-    let beyond =
-        || draft.leads_out().then(|| "These rules reach beyond the namespace, so an admin must approve.".into());
+    let mut review =
+        Review::new(workflow.map(|workflow| workflow.name.clone()), rules, draft, author);
+    let beyond = || {
+        draft
+            .leads_out()
+            .then(|| "These rules reach beyond the namespace, so an admin must approve.".into())
+    };
     let warning = warning.or_else(beyond);
     if warning.is_some() {
         review.require_admin();
@@ -69,7 +85,12 @@ pub(super) async fn review_for(db: &mut Db, draft: &Draft, author: &User, worked
 }
 
 /// Refuses a draft that changes nothing or does not fit the budget.
-async fn work_out(db: &mut Db, draft: &Draft, author: &UserName, survey: Option<&Survey>) -> Result<Worked> {
+async fn work_out(
+    db: &mut Db,
+    draft: &Draft,
+    author: &UserName,
+    survey: Option<&Survey>,
+) -> Result<Worked> {
     let worked = propose::propose(db, draft, Some(author), survey).await?;
     worked.budget(db, draft).await?.1?;
     refuse_idle(draft, &worked).map(|()| worked)
@@ -108,7 +129,9 @@ pub(in crate::app) async fn submit_on(
     let survey = look::look(app, &draft).await?;
     let (turn, mut tx) = begin_locked(app, &draft).await?;
     if store::requests::pending_by(&mut tx, caller.name()).await? >= MOST_PENDING {
-        return Err(Error::conflict(format!("One person has at most {MOST_PENDING} pending requests.")));
+        return Err(Error::conflict(format!(
+            "One person has at most {MOST_PENDING} pending requests."
+        )));
     }
     let worked = work_out(&mut tx, &draft, caller.name(), survey.as_ref()).await?;
     let mut review = review_for(&mut tx, &draft, &caller.user, &worked).await?;
@@ -120,7 +143,14 @@ pub(in crate::app) async fn submit_on(
     if request.review.stage().is_none() {
         let system = UserName::system();
         enact::enact(&mut tx, &mut request, worked, caller.name()).await?;
-        journal::save(&mut tx, &request, &system, Act::Approved, Some("Its workflow has no stages.")).await?;
+        journal::save(
+            &mut tx,
+            &request,
+            &system,
+            Act::Approved,
+            Some("Its workflow has no stages."),
+        )
+        .await?;
     }
     read::flag_shortage(&mut tx, &mut request).await?;
     tx.commit().await?;
@@ -157,7 +187,10 @@ async fn open(
 
 /// Opens the release of a namespace that has reached its end. A person must always approve it.
 pub(in crate::app) async fn open_release(db: &mut Db, namespace: &Namespace) -> Result<()> {
-    if !upkeep::pending(db, RequestFilter { kind: Some(Kind::Release), ..upkeep::about(namespace) }).await?.is_empty() {
+    if !upkeep::pending(db, RequestFilter { kind: Some(Kind::Release), ..upkeep::about(namespace) })
+        .await?
+        .is_empty()
+    {
         return Ok(());
     }
     let system = users::blank(UserName::system(), &UserName::system());
@@ -183,7 +216,10 @@ pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Re
         return Err(Error::forbidden("Only its author can edit a request."));
     }
     if (draft.kind(), &draft.tenant) != (before.draft.kind(), &before.draft.tenant) {
-        return Err(Error::invalid("kind", "An edit keeps the kind and the tenant. Make a new request instead."));
+        return Err(Error::invalid(
+            "kind",
+            "An edit keeps the kind and the tenant. Make a new request instead.",
+        ));
     }
     look::authorise(&mut *app.db().await?, caller, &draft).await?;
     must_be_pending(&before)?;
@@ -201,18 +237,29 @@ pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Re
     Ok(read::view(request))
 }
 
-/// A request keeps its workflow, so an edit must not turn it into one that a different workflow is meant for.
-async fn kept_review(db: &mut Db, request: &Request, edited: &Draft, author: &User, worked: &Worked) -> Result<Review> {
+/// A request keeps its workflow, so an edit must not turn it into one that a different workflow is
+/// meant for.
+async fn kept_review(
+    db: &mut Db,
+    request: &Request,
+    edited: &Draft,
+    author: &User,
+    worked: &Worked,
+) -> Result<Review> {
     let (started, due) = (&request.review, review_for(db, edited, author, worked).await?);
     if due.workflow != started.workflow && due.stage().is_some() {
-        let unedited = match propose::propose(db, &request.draft, Some(&author.name), request.survey.as_ref()).await {
-            Ok(worked) => review_for(db, &request.draft, author, &worked).await?.workflow,
-            Err(_) => started.workflow.clone(),
-        };
+        let unedited =
+            match propose::propose(db, &request.draft, Some(&author.name), request.survey.as_ref())
+                .await
+            {
+                Ok(worked) => review_for(db, &request.draft, author, &worked).await?.workflow,
+                Err(_) => started.workflow.clone(),
+            };
         if due.workflow != unedited {
             let name = due.workflow.as_deref().unwrap_or("the default");
             return Err(Error::conflict(format!(
-                "After this edit it would need another workflow, {name}. Make a new request instead."
+                "After this edit it would need another workflow, {name}. Make a new request \
+                 instead."
             )));
         }
     }
@@ -226,13 +273,19 @@ async fn kept_review(db: &mut Db, request: &Request, edited: &Draft, author: &Us
 }
 
 /// Each draft stands or falls alone. One for which the same request is already pending is skipped.
-pub(in crate::app) async fn submit_all(app: &App, caller: &Caller, drafts: Vec<Draft>) -> Result<Vec<Submission>> {
+pub(in crate::app) async fn submit_all(
+    app: &App,
+    caller: &Caller,
+    drafts: Vec<Draft>,
+) -> Result<Vec<Submission>> {
     let mut outcomes = Vec::new();
     for draft in drafts {
         let same = RequestFilter { kind: Some(draft.kind()), ..upkeep::beside(&draft) };
         let pending = upkeep::pending(&mut *app.db().await?, same).await?;
         let outcome = match pending.first() {
-            Some(earlier) => Err(Error::conflict(format!("Request {} already asks for this.", earlier.id))),
+            Some(earlier) => {
+                Err(Error::conflict(format!("Request {} already asks for this.", earlier.id)))
+            }
             None => submit(app, caller, draft.clone()).await.map(|request| Some(request.id)),
         };
         outcomes.push(Submission::of(draft, outcome)?);
@@ -240,7 +293,11 @@ pub(in crate::app) async fn submit_all(app: &App, caller: &Caller, drafts: Vec<D
     Ok(outcomes)
 }
 
-pub(in crate::app) async fn try_all(app: &App, caller: &Caller, drafts: Vec<Draft>) -> Result<Vec<Submission>> {
+pub(in crate::app) async fn try_all(
+    app: &App,
+    caller: &Caller,
+    drafts: Vec<Draft>,
+) -> Result<Vec<Submission>> {
     let mut outcomes = Vec::new();
     for draft in drafts {
         let outcome = read::preview(app, caller, &draft).await.map(|_| None);

@@ -23,7 +23,12 @@ use crate::{
 /// The requests of its tenant about one namespace.
 pub fn about(namespace: &Namespace) -> RequestFilter {
     let (cluster, name) = (Some(namespace.cluster.clone()), Some(namespace.name.clone()));
-    RequestFilter { tenant: Some(namespace.tenant.clone()), cluster, namespace: name, ..RequestFilter::default() }
+    RequestFilter {
+        tenant: Some(namespace.tenant.clone()),
+        cluster,
+        namespace: name,
+        ..RequestFilter::default()
+    }
 }
 
 /// The requests that install or remove operators.
@@ -31,7 +36,8 @@ pub fn installs() -> RequestFilter {
     RequestFilter { tenant: Some(TenantName::platform()), ..RequestFilter::default() }
 }
 
-/// The requests about the same namespace as `draft`, whoever's they are, or else about the same cluster or tenant.
+/// The requests about the same namespace as `draft`, whoever's they are, or else about the same
+/// cluster or tenant.
 pub fn beside(draft: &Draft) -> RequestFilter {
     let tenant = Some(draft.tenant.clone()).filter(|_| draft.cluster.is_none());
     RequestFilter {
@@ -47,20 +53,24 @@ pub async fn pending(db: &mut Db, filter: RequestFilter) -> Result<Vec<Request>>
     Ok(store::requests::list(db, Scope::SYSTEM, &filter, &Paging::all()).await?.items)
 }
 
-/// Works a pending request out again, and stores what moved. Returns none where it can no longer be approved.
+/// Works a pending request out again, and stores what moved. Returns none where it can no longer be
+/// approved.
 pub async fn rework(db: &mut Db, request: &mut Request) -> Result<Option<Worked>> {
     let before = (request.terms.clone(), request.problem.take());
-    let worked = match propose::propose(db, &request.draft, Some(&request.author), request.survey.as_ref()).await {
-        Err(error @ Error::Internal(_)) => return Err(error),
-        Err(error) => {
-            request.problem = Some(error.plain());
-            None
-        }
-        Ok(worked) => {
-            request.terms = worked.proposal.terms.clone();
-            Some(worked)
-        }
-    };
+    let worked =
+        match propose::propose(db, &request.draft, Some(&request.author), request.survey.as_ref())
+            .await
+        {
+            Err(error @ Error::Internal(_)) => return Err(error),
+            Err(error) => {
+                request.problem = Some(error.plain());
+                None
+            }
+            Ok(worked) => {
+                request.terms = worked.proposal.terms.clone();
+                Some(worked)
+            }
+        };
     if request.terms.digest != before.0.digest && request.review.lapse() {
         journal::save(db, request, &UserName::system(), Act::Lapsed, None).await?;
     } else if (&request.terms, &request.problem) != (&before.0, &before.1) {
@@ -69,7 +79,8 @@ pub async fn rework(db: &mut Db, request: &mut Request) -> Result<Option<Worked>
     Ok(worked)
 }
 
-/// Brings the pending requests that match up to date, after the change that moved them is committed.
+/// Brings the pending requests that match up to date, after the change that moved them is
+/// committed.
 ///
 /// A failure is only logged: an approval works its request out again in any case.
 pub async fn refresh(app: &App, filter: RequestFilter) {
@@ -77,7 +88,8 @@ pub async fn refresh(app: &App, filter: RequestFilter) {
     let all = async {
         let mut paging = Some(Paging::first(100));
         while let Some(batch) = paging {
-            let page = store::requests::list(&mut *app.db().await?, Scope::SYSTEM, &filter, &batch).await?;
+            let page = store::requests::list(&mut *app.db().await?, Scope::SYSTEM, &filter, &batch)
+                .await?;
             for found in page.items {
                 let mut tx = app.begin().await?;
                 let mut request = locked(&mut tx, Scope::SYSTEM, found.id).await?;
@@ -101,11 +113,21 @@ pub async fn refresh_neighbours(app: &App, request: &Request) {
     }
 }
 
-pub async fn void(db: &mut Db, filter: RequestFilter, except: Option<RequestId>, why: &str) -> Result<()> {
+pub async fn void(
+    db: &mut Db,
+    filter: RequestFilter,
+    except: Option<RequestId>,
+    why: &str,
+) -> Result<()> {
     void_those(db, filter, |request| Some(request.id) != except, why).await
 }
 
-async fn void_those(db: &mut Db, filter: RequestFilter, picks: impl Fn(&Request) -> bool, why: &str) -> Result<()> {
+async fn void_those(
+    db: &mut Db,
+    filter: RequestFilter,
+    picks: impl Fn(&Request) -> bool,
+    why: &str,
+) -> Result<()> {
     for mut request in pending(db, filter).await?.into_iter().filter(picks) {
         let act = close(&mut request, State::Withdrawn, Act::Withdrawn);
         journal::save(db, &request, &UserName::system(), act, Some(why)).await?;
@@ -114,22 +136,29 @@ async fn void_those(db: &mut Db, filter: RequestFilter, picks: impl Fn(&Request)
 }
 
 /// Withdraws the tenant's pending requests about a namespace. To be called under its lock.
-pub async fn void_for(db: &mut Db, namespace: &Namespace, except: Option<RequestId>, why: &str) -> Result<()> {
+pub async fn void_for(
+    db: &mut Db,
+    namespace: &Namespace,
+    except: Option<RequestId>,
+    why: &str,
+) -> Result<()> {
     void(db, about(namespace), except, why).await
 }
 
-/// Withdraws what those who left a tenant had asked of it, or stood to gain. To be called under its lock.
+/// Withdraws what those who left a tenant had asked of it, or stood to gain. To be called under its
+/// lock.
 pub async fn void_for_leavers(db: &mut Db, tenant: &TenantName, leavers: &[Subject]) -> Result<()> {
     let theirs = |request: &Request| {
-        leavers
-            .iter()
-            .any(|leaver| *leaver == Subject::user(&request.author) || Some(leaver) == request.draft.recipient())
+        leavers.iter().any(|leaver| {
+            *leaver == Subject::user(&request.author) || Some(leaver) == request.draft.recipient()
+        })
     };
     let filter = RequestFilter { tenant: Some(tenant.clone()), ..RequestFilter::default() };
     void_those(db, filter, theirs, "Its author or its recipient has left the tenant.").await
 }
 
-/// Withdraws a disabled account's requests and strikes its approvals. To be called under the lock of all tenants.
+/// Withdraws a disabled account's requests and strikes its approvals. To be called under the lock
+/// of all tenants.
 pub async fn forget(db: &mut Db, user: &UserName) -> Result<()> {
     void(
         db,

@@ -22,8 +22,13 @@ use crate::{
     },
 };
 
-const COLUMNS: Columns =
-    &[("KIND", "/kind"), ("NAME", "/name"), ("OUTCOME", "/outcome"), ("REQUEST", "/request"), ("DETAIL", "/detail")];
+const COLUMNS: Columns = &[
+    ("KIND", "/kind"),
+    ("NAME", "/name"),
+    ("OUTCOME", "/outcome"),
+    ("REQUEST", "/request"),
+    ("DETAIL", "/detail"),
+];
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -47,11 +52,13 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.into()]);
     }
     let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-    let shown =
-        walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let shown = walk.filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    });
     let mut found = shown.map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<_>>>()?;
-    let is_manifest =
-        |end: &std::ffi::OsStr| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known));
+    let is_manifest = |end: &std::ffi::OsStr| {
+        ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known))
+    };
     found.retain(|file| file.is_file() && file.extension().is_some_and(is_manifest));
     Ok(found)
 }
@@ -77,8 +84,7 @@ pub async fn run(
     Options { filename, dry_run, reason, patience }: Options,
     format: Format,
 ) -> Result<ExitCode> {
-    let application =
-        json!({"manifest": read(&filename)?.into_list().to_string(), "dry_run": dry_run, "reason": reason});
+    let application = json!({"manifest": read(&filename)?.into_list().to_string(), "dry_run": dry_run, "reason": reason});
     let fared = server.post("/apply", &application).await?;
     output::list(&fared, COLUMNS, format)?;
     if dry_run {
@@ -86,15 +92,18 @@ pub async fn run(
     }
     let (objects, deadline) = (items(&fared["items"]), patience.deadline());
     let mut clean = objects.iter().all(|object| object["outcome"] != "refused");
-    for object in
-        objects.iter().filter(|object| patience.wait && matches!(text(&object["outcome"]), "requested" | "waiting"))
-    {
+    for object in objects.iter().filter(|object| {
+        patience.wait && matches!(text(&object["outcome"]), "requested" | "waiting")
+    }) {
         let Some(id) = object.get("request").filter(|id| !id.is_null()) else {
             clean = false;
             continue;
         };
         let request = ended(server, id, deadline).await?;
-        offline::print_aside(&format!("Request {id} is {}.\n", output::printable(text(&request["state"]))))?;
+        offline::print_aside(&format!(
+            "Request {id} is {}.\n",
+            output::printable(text(&request["state"]))
+        ))?;
         clean &= request["state"] == "applied";
     }
     Ok(offline::status(clean))

@@ -20,7 +20,8 @@ pub struct Show {
 pub struct Approval {
     /// The request's number
     id: u64,
-    /// The digest that you reviewed, as `show` prints it. Without it, the changes are shown and you are asked
+    /// The digest that you reviewed, as `show` prints it. Without it, the changes are shown and
+    /// you are asked
     #[arg(long)]
     digest: Option<String>,
     /// Approve the changes as they are now, without being asked
@@ -48,8 +49,16 @@ pub struct Withdrawal {
     id: u64,
 }
 
-pub async fn show(server: &Server, Show { id, patience }: Show, format: Format) -> Result<ExitCode> {
-    let request = if patience.wait { json!({"id": id}) } else { server.get(&format!("/requests/{id}")).await? };
+pub async fn show(
+    server: &Server,
+    Show { id, patience }: Show,
+    format: Format,
+) -> Result<ExitCode> {
+    let request = if patience.wait {
+        json!({"id": id})
+    } else {
+        server.get(&format!("/requests/{id}")).await?
+    };
     patience.finish(server, request, format).await
 }
 
@@ -67,13 +76,17 @@ pub async fn approve(server: &Server, approval: Approval, format: Format) -> Res
             request["digest"].take()
         }
     };
-    let approved =
-        server.post(&format!("/requests/{id}/approve"), &json!({"digest": digest, "comment": comment})).await?;
+    let approved = server
+        .post(&format!("/requests/{id}/approve"), &json!({"digest": digest, "comment": comment}))
+        .await?;
     patience.finish(server, approved, format).await
 }
 
 fn confirm() -> Result<()> {
-    ensure!(std::io::stdin().is_terminal(), "nobody can be asked here: pass that digest with --digest, or --yes");
+    ensure!(
+        std::io::stdin().is_terminal(),
+        "nobody can be asked here: pass that digest with --digest, or --yes"
+    );
     offline::print_aside("Approve this? [y/N] ")?;
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
@@ -81,12 +94,21 @@ fn confirm() -> Result<()> {
     Ok(())
 }
 
-pub async fn reject(server: &Server, Rejection { id, comment }: Rejection, format: Format) -> Result<ExitCode> {
-    let rejected = server.post(&format!("/requests/{id}/reject"), &json!({"comment": comment})).await?;
+pub async fn reject(
+    server: &Server,
+    Rejection { id, comment }: Rejection,
+    format: Format,
+) -> Result<ExitCode> {
+    let rejected =
+        server.post(&format!("/requests/{id}/reject"), &json!({"comment": comment})).await?;
     output::request(&rejected, format).map(|()| ExitCode::SUCCESS)
 }
 
-pub async fn withdraw(server: &Server, Withdrawal { id }: Withdrawal, format: Format) -> Result<ExitCode> {
+pub async fn withdraw(
+    server: &Server,
+    Withdrawal { id }: Withdrawal,
+    format: Format,
+) -> Result<ExitCode> {
     output::request(&server.post(&format!("/requests/{id}/withdraw"), &json!({})).await?, format)
         .map(|()| ExitCode::SUCCESS)
 }

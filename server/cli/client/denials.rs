@@ -59,11 +59,17 @@ pub struct Options {
 pub async fn run(server: &Server, options: Options, format: Format) -> Result<ExitCode> {
     let Options { tenant, cluster, namespace, kind, state, limit, fix, reason, patience } = options;
     if let Some(id) = fix {
-        let request = server.post(&format!("/denials/{id}/request"), &json!({"reason": reason})).await?;
+        let request =
+            server.post(&format!("/denials/{id}/request"), &json!({"reason": reason})).await?;
         return patience.finish(server, request, format).await;
     }
-    let filters =
-        [("tenant", tenant), ("cluster", cluster), ("namespace", namespace), ("kind", kind), ("state", Some(state))];
+    let filters = [
+        ("tenant", tenant),
+        ("cluster", cluster),
+        ("namespace", namespace),
+        ("kind", kind),
+        ("state", Some(state)),
+    ];
     let found = server.list("/denials", &filters, limit.get()).await?;
     output::list(&found, COLUMNS, format)?;
     Ok(offline::status(items(&found["items"]).iter().all(|denial| denial["state"] != "open")))

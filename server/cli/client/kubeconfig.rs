@@ -24,10 +24,17 @@ pub struct Options {
     cluster: Option<String>,
 }
 
-pub async fn run(server: &Server, Options { namespace, cluster }: Options, format: Format) -> Result<ExitCode> {
+pub async fn run(
+    server: &Server,
+    Options { namespace, cluster }: Options,
+    format: Format,
+) -> Result<ExitCode> {
     let owner = match namespace {
         Some(name) => {
-            format!("/clusters/{}/namespaces/{name}", text(&locate(server, &name, cluster).await?["cluster"]))
+            format!(
+                "/clusters/{}/namespaces/{name}",
+                text(&locate(server, &name, cluster).await?["cluster"])
+            )
         }
         None => "/me".into(),
     };

@@ -92,12 +92,26 @@ impl Subject {
                 ],
                 &[],
             ),
-            Self::Profiles => (&[("NAME", "/name"), ("REVISION", "/revision"), ("QUOTA", "/spec/quota")], &[]),
-            Self::Guardrails => (&[("NAME", "/name"), ("REVISION", "/revision"), ("DESCRIPTION", "/description")], &[]),
-            Self::Operators => (&[("NAME", "/name"), ("VERSION", "/version"), ("UPLOADED BY", "/uploaded_by")], &[]),
-            Self::Workflows => {
-                (&[("NAME", "/name"), ("PRIORITY", "/priority"), ("KINDS", "/match/kinds"), ("WHEN", "/when")], &[])
+            Self::Profiles => {
+                (&[("NAME", "/name"), ("REVISION", "/revision"), ("QUOTA", "/spec/quota")], &[])
             }
+            Self::Guardrails => (
+                &[("NAME", "/name"), ("REVISION", "/revision"), ("DESCRIPTION", "/description")],
+                &[],
+            ),
+            Self::Operators => (
+                &[("NAME", "/name"), ("VERSION", "/version"), ("UPLOADED BY", "/uploaded_by")],
+                &[],
+            ),
+            Self::Workflows => (
+                &[
+                    ("NAME", "/name"),
+                    ("PRIORITY", "/priority"),
+                    ("KINDS", "/match/kinds"),
+                    ("WHEN", "/when"),
+                ],
+                &[],
+            ),
         }
     }
 }
@@ -105,13 +119,22 @@ impl Subject {
 pub async fn run(server: &Server, options: Options, format: Format) -> Result<ExitCode> {
     let Options { what, tenant, cluster, namespace, state, search, limit } = options;
     let (columns, takes) = what.table();
-    let given =
-        [("tenant", tenant), ("cluster", cluster), ("namespace", namespace), ("state", state), ("search", search)];
-    if let Some((flag, _)) = given.iter().find(|(flag, value)| value.is_some() && !takes.contains(flag)) {
+    let given = [
+        ("tenant", tenant),
+        ("cluster", cluster),
+        ("namespace", namespace),
+        ("state", state),
+        ("search", search),
+    ];
+    if let Some((flag, _)) =
+        given.iter().find(|(flag, value)| value.is_some() && !takes.contains(flag))
+    {
         bail!("--{flag} does not filter {what}");
     }
-    let mut filters = Vec::from(given.map(|(flag, value)| (if flag == "search" { "q" } else { flag }, value)));
+    let mut filters =
+        Vec::from(given.map(|(flag, value)| (if flag == "search" { "q" } else { flag }, value)));
     filters.push(("waiting", (what == Subject::Inbox).then(|| "me".into())));
     let path = format!("/{}", if what == Subject::Inbox { Subject::Requests } else { what });
-    output::list(&server.list(&path, &filters, limit.get()).await?, columns, format).map(|()| ExitCode::SUCCESS)
+    output::list(&server.list(&path, &filters, limit.get()).await?, columns, format)
+        .map(|()| ExitCode::SUCCESS)
 }

@@ -26,7 +26,8 @@ pub struct Options {
     /// The dashboard's address
     #[arg(env = "LEASEHOLD_URL")]
     url: Url,
-    /// A local account, whose password is asked for. Without it, a token from your account page is asked for
+    /// A local account, whose password is asked for. Without it, a token from your account page is
+    /// asked for
     #[arg(long, short, value_name = "NAME")]
     user: Option<UserName>,
 }
@@ -40,7 +41,9 @@ pub struct Saved {
 }
 
 fn file() -> Result<PathBuf> {
-    Ok(dirs::config_dir().context("there is no home directory to keep the token in")?.join("leasehold/login.json"))
+    Ok(dirs::config_dir()
+        .context("there is no home directory to keep the token in")?
+        .join("leasehold/login.json"))
 }
 
 impl Saved {
@@ -50,7 +53,9 @@ impl Saved {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             // The parser's message could quote the token.
             read => (read.ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).map(Some))
-                .with_context(|| format!("cannot read {}: run `leasehold login` again", file.display())),
+                .with_context(|| {
+                    format!("cannot read {}: run `leasehold login` again", file.display())
+                }),
         }
     }
 
@@ -76,15 +81,24 @@ pub async fn login(Options { url, user }: Options) -> Result<ExitCode> {
     let (token, id) = match user {
         Some(user) => {
             let password = secret(&format!("Password for {user}"))?;
-            let call = server.unsigned(Method::POST, "/tokens").basic_auth(&user, Some(password.expose_secret()));
+            let call = server
+                .unsigned(Method::POST, "/tokens")
+                .basic_auth(&user, Some(password.expose_secret()));
             let issued = server.json(call.json(&json!({"name": "leasehold login"}))).await?;
             (text(&issued["token"]).to_owned(), issued["id"].as_i64())
         }
-        None => (secret(&format!("A token from {}account", server.url))?.expose_secret().trim().to_owned(), None),
+        None => (
+            secret(&format!("A token from {}account", server.url))?
+                .expose_secret()
+                .trim()
+                .to_owned(),
+            None,
+        ),
     };
     let me = Server::new(server.url.clone(), token.as_str().into())?.get("/me").await?;
     Saved { url: server.url.clone(), token, id }.write()?;
-    print(&format!("Signed in to {} as {}.\n", server.url, printable(text(&me["name"])))).map(|()| ExitCode::SUCCESS)
+    print(&format!("Signed in to {} as {}.\n", server.url, printable(text(&me["name"]))))
+        .map(|()| ExitCode::SUCCESS)
 }
 
 pub async fn logout() -> Result<ExitCode> {

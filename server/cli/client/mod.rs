@@ -59,7 +59,10 @@ pub struct Call<T: clap::Args> {
 }
 
 impl<T: clap::Args> Call<T> {
-    async fn to(self, run: impl AsyncFnOnce(&Server, T, Format) -> Result<ExitCode>) -> Result<ExitCode> {
+    async fn to(
+        self,
+        run: impl AsyncFnOnce(&Server, T, Format) -> Result<ExitCode>,
+    ) -> Result<ExitCode> {
         run(&Server::signed_in(self.url)?, self.options, self.output).await
     }
 }

@@ -30,7 +30,9 @@ fn cell(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(text) => printable(text),
         Value::Array(all) => listed(all.iter().map(cell)),
-        Value::Object(map) => listed(map.iter().map(|(key, value)| format!("{}={}", printable(key), cell(value)))),
+        Value::Object(map) => {
+            listed(map.iter().map(|(key, value)| format!("{}={}", printable(key), cell(value))))
+        }
         other => other.to_string(),
     }
 }
@@ -43,10 +45,15 @@ pub fn list(page: &Value, columns: Columns, format: Format) -> Result<()> {
     if rows.is_empty() {
         return offline::print_aside("There are none.\n");
     }
-    writeln!(table, "{}", columns.iter().map(|(heading, _)| *heading).collect::<Vec<_>>().join("\t"))?;
+    writeln!(
+        table,
+        "{}",
+        columns.iter().map(|(heading, _)| *heading).collect::<Vec<_>>().join("\t")
+    )?;
     for row in rows {
-        let cells =
-            columns.iter().map(|(_, at)| row.pointer(at).map(cell).filter(|it| !it.is_empty()).unwrap_or("-".into()));
+        let cells = columns.iter().map(|(_, at)| {
+            row.pointer(at).map(cell).filter(|it| !it.is_empty()).unwrap_or("-".into())
+        });
         writeln!(table, "{}", cells.collect::<Vec<_>>().join("\t"))?;
     }
     print(&String::from_utf8(table.into_inner()?)?)?;
@@ -72,21 +79,39 @@ pub fn report(request: &Value) -> String {
         }
         None => report.line(0, format!("It would ask: {summary}")),
     }
-    items(&request["details"]).iter().for_each(|detail| report.line(1, format!("- {}", text(detail))));
-    items(&request["warnings"]).iter().for_each(|warning| report.line(1, format!("Warning: {}", text(warning))));
-    let errors = items(&request["errors"]).iter().map(|error| &error["message"]).chain([&request["error"]]);
+    items(&request["details"])
+        .iter()
+        .for_each(|detail| report.line(1, format!("- {}", text(detail))));
+    items(&request["warnings"])
+        .iter()
+        .for_each(|warning| report.line(1, format!("Warning: {}", text(warning))));
+    let errors =
+        items(&request["errors"]).iter().map(|error| &error["message"]).chain([&request["error"]]);
     errors.filter_map(Value::as_str).for_each(|error| report.line(1, format!("Problem: {error}")));
     for stage in items(&request["stages"]) {
         let given = items(&stage["approved_by"]);
-        let by = if given.is_empty() { String::new() } else { format!(", by {}", cell(&stage["approved_by"])) };
-        report
-            .line(1, format!("Stage {}: {} of {} approvals{by}", text(&stage["name"]), given.len(), stage["required"]));
+        let by = if given.is_empty() {
+            String::new()
+        } else {
+            format!(", by {}", cell(&stage["approved_by"]))
+        };
+        report.line(
+            1,
+            format!(
+                "Stage {}: {} of {} approvals{by}",
+                text(&stage["name"]),
+                given.len(),
+                stage["required"]
+            ),
+        );
     }
     if request["state"] == "pending" {
         report.line(1, format!("Digest: {}", text(&request["digest"])));
     }
     let answers = items(&request["timeline"]).iter().filter(|entry| entry["comment"].is_string());
-    answers.for_each(|entry| report.line(1, format!("{}: {}", text(&entry["actor"]), cell(&entry["comment"]))));
+    answers.for_each(|entry| {
+        report.line(1, format!("{}: {}", text(&entry["actor"]), cell(&entry["comment"])))
+    });
     report.0
 }
 

@@ -25,7 +25,9 @@ use crate::{
 type Pair = (String, String);
 
 fn pair(text: &str) -> Result<Pair, &'static str> {
-    text.split_once('=').map(|(key, value)| (key.trim().into(), value.trim().into())).ok_or("write KEY=VALUE")
+    text.split_once('=')
+        .map(|(key, value)| (key.trim().into(), value.trim().into()))
+        .ok_or("write KEY=VALUE")
 }
 
 fn kinds() -> impl TypedValueParser<Value = Kind> {
@@ -91,11 +93,15 @@ impl Options {
         let Self { kind, namespace, mut tenant, mut cluster, .. } = self;
         match (&namespace, kind.has_place()) {
             (None, true) => bail!("name the namespace, as in: leasehold request {kind} NAME"),
-            (Some(_), false) => bail!("a {kind} request is about no namespace: use --tenant, --cluster or --operator"),
+            (Some(_), false) => bail!(
+                "a {kind} request is about no namespace: use --tenant, --cluster or --operator"
+            ),
             (Some(name), _) if kind.revises() && (tenant.is_none() || cluster.is_none()) => {
                 let found = locate(server, name, cluster).await?;
-                (tenant, cluster) =
-                    (tenant.or(Some(text(&found["tenant"]).into())), Some(text(&found["cluster"]).into()));
+                (tenant, cluster) = (
+                    tenant.or(Some(text(&found["tenant"]).into())),
+                    Some(text(&found["cluster"]).into()),
+                );
             }
             _ => {}
         }
@@ -106,7 +112,8 @@ impl Options {
             cluster = Some(only(server, "/clusters", "cluster").await?);
         }
         let map = |pairs: Vec<Pair>| {
-            Some(Map::from_iter(pairs.into_iter().map(|(key, value)| (key, value.into())))).filter(|it| !it.is_empty())
+            Some(Map::from_iter(pairs.into_iter().map(|(key, value)| (key, value.into()))))
+                .filter(|it| !it.is_empty())
         };
         let mut draft = json!({
             "kind": kind, "tenant": tenant, "cluster": cluster, "namespace": namespace, "reason": self.reason,
@@ -116,7 +123,9 @@ impl Options {
             "expires_in": self.expires_in,
         });
         for (field, value) in self.set {
-            let read = yaml::read(&value).map_err(|why| anyhow!(why)).with_context(|| format!("--set {field}"))?;
+            let read = yaml::read(&value)
+                .map_err(|why| anyhow!(why))
+                .with_context(|| format!("--set {field}"))?;
             draft[field] = read.into_iter().next().unwrap_or_default();
         }
         Ok(draft)
@@ -128,7 +137,8 @@ pub async fn run(server: &Server, options: Options, format: Format) -> Result<Ex
     let draft = options.draft(server).await?;
     if dry_run {
         let preview = server.post("/requests/preview", &draft).await?;
-        return output::request(&preview, format).map(|()| offline::status(items(&preview["errors"]).is_empty()));
+        return output::request(&preview, format)
+            .map(|()| offline::status(items(&preview["errors"]).is_empty()));
     }
     patience.finish(server, server.post("/requests", &draft).await?, format).await
 }

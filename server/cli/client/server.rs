@@ -29,11 +29,17 @@ pub struct Outage(String);
 
 impl Server {
     pub fn new(mut url: Url, token: SecretString) -> Result<Self> {
-        let plain = matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none();
+        let plain = matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().is_none();
         ensure!(plain, "give the server's address like https://leasehold.example.com");
         url = url.origin().ascii_serialization().parse()?;
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        Ok(Self { url, token, client: client.connect_timeout(CONNECT_WITHIN).timeout(ANSWER_WITHIN).build()? })
+        Ok(Self {
+            url,
+            token,
+            client: client.connect_timeout(CONNECT_WITHIN).timeout(ANSWER_WITHIN).build()?,
+        })
     }
 
     /// From the environment, or else as `login` left it.
@@ -43,10 +49,13 @@ impl Server {
         if let (Some(url), Some(token)) = (&url, &token) {
             return Self::new(url.clone(), token.as_str().into());
         }
-        match Saved::read()?.filter(|saved| url.as_ref().is_none_or(|url| url.origin() == saved.url.origin())) {
+        match Saved::read()?
+            .filter(|saved| url.as_ref().is_none_or(|url| url.origin() == saved.url.origin()))
+        {
             Some(saved) => Self::new(saved.url, token.unwrap_or(saved.token).into()),
             None => bail!(
-                "you are not signed in there: run `leasehold login URL`, or set LEASEHOLD_URL and LEASEHOLD_TOKEN"
+                "you are not signed in there: run `leasehold login URL`, or set LEASEHOLD_URL and \
+                 LEASEHOLD_TOKEN"
             ),
         }
     }
@@ -68,12 +77,22 @@ impl Server {
     }
 
     /// Follows a list's pages, until `most` items are there. Filters without a value are left out.
-    pub async fn list(&self, path: &str, filters: &[(&str, Option<String>)], most: usize) -> Result<Value> {
+    pub async fn list(
+        &self,
+        path: &str,
+        filters: &[(&str, Option<String>)],
+        most: usize,
+    ) -> Result<Value> {
         let (mut found, mut next) = (Vec::new(), None);
         loop {
-            let paging = [("limit", Some((most - found.len()).min(PAGE).to_string())), ("cursor", next)];
-            let given = filters.iter().chain(&paging).filter_map(|(name, value)| Some((name, value.as_ref()?)));
-            let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
+            let paging =
+                [("limit", Some((most - found.len()).min(PAGE).to_string())), ("cursor", next)];
+            let given = filters
+                .iter()
+                .chain(&paging)
+                .filter_map(|(name, value)| Some((name, value.as_ref()?)));
+            let query =
+                url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
             let page = self.get(&format!("{path}?{query}")).await?;
             found.extend_from_slice(items(&page["items"]));
             next = page["next"].as_str().map(String::from);
@@ -85,12 +104,20 @@ impl Server {
 
     pub async fn json(&self, call: RequestBuilder) -> Result<Value> {
         let body = self.text(call).await?;
-        serde_json::from_str(&body).ok().with_context(|| format!("{} does not answer as Leasehold does", self.url))
+        serde_json::from_str(&body)
+            .ok()
+            .with_context(|| format!("{} does not answer as Leasehold does", self.url))
     }
 
     /// A refusal becomes an error in the server's own words.
     pub async fn text(&self, call: RequestBuilder) -> Result<String> {
-        let lost = |error| Outage(format!("cannot reach {}: {}", self.url, anyhow::Error::from(error).root_cause()));
+        let lost = |error| {
+            Outage(format!(
+                "cannot reach {}: {}",
+                self.url,
+                anyhow::Error::from(error).root_cause()
+            ))
+        };
         let reply = call.send().await.map_err(lost)?;
         let (status, body) = (reply.status(), reply.text().await.map_err(lost)?);
         if status.is_success() {

@@ -35,21 +35,29 @@ impl Patience {
 
     /// Prints a request, at once or as it ended.
     pub async fn finish(self, server: &Server, request: Value, format: Format) -> Result<ExitCode> {
-        let request = if self.wait { ended(server, &request["id"], self.deadline()).await? } else { request };
-        output::request(&request, format).map(|()| offline::status(!self.wait || request["state"] == "applied"))
+        let request =
+            if self.wait { ended(server, &request["id"], self.deadline()).await? } else { request };
+        output::request(&request, format)
+            .map(|()| offline::status(!self.wait || request["state"] == "applied"))
     }
 }
 
-/// The request once it no longer waits for anyone, or as it is at the deadline. A restart of the server is sat out.
+/// The request once it no longer waits for anyone, or as it is at the deadline. A restart of the
+/// server is sat out.
 pub async fn ended(server: &Server, id: &Value, deadline: Instant) -> Result<Value> {
     let (mut pause, mut told) = (POLL, false);
     loop {
         let late = Instant::now() >= deadline;
         match server.get(&format!("/requests/{id}")).await {
-            Ok(request) if late || !matches!(text(&request["state"]), "pending" | "approved") => return Ok(request),
+            Ok(request) if late || !matches!(text(&request["state"]), "pending" | "approved") => {
+                return Ok(request);
+            }
             Ok(request) if request["changes_requested_by"].is_string() => return Ok(request),
             Ok(request) if request["state"] == "pending" && !std::mem::replace(&mut told, true) => {
-                offline::print_aside(&format!("Waiting for approval at {}requests/{id}\n", server.url))?;
+                offline::print_aside(&format!(
+                    "Waiting for approval at {}requests/{id}\n",
+                    server.url
+                ))?;
             }
             Err(error) if late || !error.is::<Outage>() => {
                 return Err(error.context(format!("cannot follow request {id}")));

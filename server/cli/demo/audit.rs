@@ -26,7 +26,10 @@ impl Audit {
         let token = format!("{}{}", setup::TOKEN_PREFIX, secrets::generate());
         let (policy, kubeconfig) = (dir.join("audit-policy.yaml"), dir.join("audit.kubeconfig"));
         files::write_private(&policy, setup::POLICY)?;
-        files::write_private(&kubeconfig, &setup::kubeconfig(url.join(&setup::route(CLUSTER))?.as_str(), &token))?;
+        files::write_private(
+            &kubeconfig,
+            &setup::kubeconfig(url.join(&setup::route(CLUSTER))?.as_str(), &token),
+        )?;
         Ok(Self { token, policy, kubeconfig })
     }
 
@@ -39,6 +42,7 @@ impl Audit {
     }
 
     pub async fn admit(&self, app: &App) -> Result<()> {
-        Ok(denials::adopt_token(app, &CLUSTER.parse().map_err(anyhow::Error::msg)?, &self.token).await?)
+        Ok(denials::adopt_token(app, &CLUSTER.parse().map_err(anyhow::Error::msg)?, &self.token)
+            .await?)
     }
 }

@@ -22,7 +22,8 @@ impl Kubectl {
 
     /// The command as it is typed into a shell.
     pub fn shown(&self, arguments: &str) -> String {
-        let quoted = |path: &Path| format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
+        let quoted =
+            |path: &Path| format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
         format!("{} --kubeconfig {} {arguments}", quoted(&self.program), quoted(&self.kubeconfig))
     }
 
@@ -30,12 +31,22 @@ impl Kubectl {
         let mut command = Command::new(&self.program);
         command.arg("--kubeconfig").arg(&self.kubeconfig).args(["apply", "-f", "-"]);
         // Its cache then stays out of the user's home, and no proxy comes between it and loopback.
-        command.env_clear().env("HOME", self.kubeconfig.parent().context("a kubeconfig is a file")?);
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+            .env_clear()
+            .env("HOME", self.kubeconfig.parent().context("a kubeconfig is a file")?);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         let mut child = command.spawn().context("cannot start kubectl")?;
         child.stdin.take().context("kubectl has no input")?.write_all(manifest.as_bytes()).await?;
         let output = child.wait_with_output().await?;
-        ensure!(output.status.success(), "kubectl failed: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            output.status.success(),
+            "kubectl failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(())
     }
 }

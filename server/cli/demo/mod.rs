@@ -18,7 +18,8 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Where the demo keeps its state between runs [default: leasehold/demo in your data directory]
+    /// Where the demo keeps its state between runs [default: leasehold/demo in your data
+    /// directory]
     #[arg(long)]
     dir: Option<PathBuf>,
     /// Where the dashboard listens
@@ -49,8 +50,13 @@ async fn start(options: Options) -> Result<(Service, (ControlPlane, Postgres, St
     let mut config = Config::with_defaults(&database_url, state.secret_key(), options.listen);
     config.webhook.webhook_listen.get_or_insert(([127, 0, 0, 1], 0).into());
     let audit = Audit::prepare(state.dir(), &config.public_url(listener.local_addr()?)?)?;
-    let plane =
-        ControlPlane::start_with(&state.dir().join("kubernetes"), &version, Durability::Kept, audit.flags()).await?;
+    let plane = ControlPlane::start_with(
+        &state.dir().join("kubernetes"),
+        &version,
+        Durability::Kept,
+        audit.flags(),
+    )
+    .await?;
     state.remember(|kept| kept.kubernetes = Some(version))?;
 
     let service = Service::start(&config, listener).await?;
@@ -60,12 +66,16 @@ async fn start(options: Options) -> Result<(Service, (ControlPlane, Postgres, St
     let url = service.app.link("");
     state.announce(&url, &plane)?;
 
-    let sign_ins: String =
-        sample::PEOPLE.iter().map(|(name, role)| format!("  {name:<6} {}  {role}\n", state.password(name))).collect();
-    let line = Kubectl::new(&plane, &state.kubeconfig("alice")).shown("-n search-dev get deployments,pods");
+    let sign_ins: String = sample::PEOPLE
+        .iter()
+        .map(|(name, role)| format!("  {name:<6} {}  {role}\n", state.password(name)))
+        .collect();
+    let line = Kubectl::new(&plane, &state.kubeconfig("alice"))
+        .shown("-n search-dev get deployments,pods");
     super::print(&format!(
-        "\nLeasehold is at {url}\n\nSign in as:\n{sign_ins}\nUse the cluster as alice:\n  {line}\n\n\
-         The cluster has no nodes, so admitted pods stay Pending. Ctrl-C stops everything.\n"
+        "\nLeasehold is at {url}\n\nSign in as:\n{sign_ins}\nUse the cluster as alice:\n  \
+         {line}\n\nThe cluster has no nodes, so admitted pods stay Pending. Ctrl-C stops \
+         everything.\n"
     ))?;
     Ok((service, (plane, postgres, state)))
 }

@@ -1,4 +1,5 @@
-//! The demo's sample data, made through the same use cases as anyone's. A run that was cut off is taken up again.
+//! The demo's sample data, made through the same use cases as anyone's. A run that was cut off is
+//! taken up again.
 
 use std::time::Duration;
 
@@ -24,17 +25,28 @@ use crate::{
     sandbox::ControlPlane,
 };
 
-pub const PEOPLE: [(&str, &str); 3] =
-    [("admin", "approves requests"), ("alice", "owns the tenant search"), ("bob", "owns the tenant payments")];
+pub const PEOPLE: [(&str, &str); 3] = [
+    ("admin", "approves requests"),
+    ("alice", "owns the tenant search"),
+    ("bob", "owns the tenant payments"),
+];
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
-pub async fn fill(app: &App, database_url: &str, plane: &ControlPlane, state: &mut State) -> anyhow::Result<()> {
+pub async fn fill(
+    app: &App,
+    database_url: &str,
+    plane: &ControlPlane,
+    state: &mut State,
+) -> anyhow::Result<()> {
     let filled = async {
         if !state.kept.filled {
             let admin = "admin".parse().map_err(anyhow::Error::msg)?;
-            unless_there(users::bootstrap(database_url, admin, state.password("admin").into()).await)?;
-            let sample: Value = yaml::read(include_str!("sample.yaml")).map_err(anyhow::Error::msg)?.remove(0);
+            unless_there(
+                users::bootstrap(database_url, admin, state.password("admin").into()).await,
+            )?;
+            let sample: Value =
+                yaml::read(include_str!("sample.yaml")).map_err(anyhow::Error::msg)?.remove(0);
             set_up(app, plane, state, &sample).await?;
             ask(app, state, &sample).await?;
             deploy(app, plane, state).await?;
@@ -42,7 +54,9 @@ pub async fn fill(app: &App, database_url: &str, plane: &ControlPlane, state: &m
         }
         renew_tokens(app, state).await
     };
-    filled.await.map_err(|error| anyhow::anyhow!("cannot make the sample data: {}", error.for_log()))
+    filled
+        .await
+        .map_err(|error| anyhow::anyhow!("cannot make the sample data: {}", error.for_log()))
 }
 
 fn unless_there<T>(outcome: Result<T>) -> Result<()> {
@@ -63,12 +77,21 @@ async fn person(app: &App, state: &State, name: &str) -> Result<Caller> {
 async fn set_up(app: &App, plane: &ControlPlane, state: &State, sample: &Value) -> Result<()> {
     let admin = person(app, state, "admin").await?;
     for (name, _) in &PEOPLE[1..] {
-        unless_there(users::create(app, &admin, read(json!({"name": name, "password": state.password(name)}))?).await)?;
+        unless_there(
+            users::create(
+                app,
+                &admin,
+                read(json!({"name": name, "password": state.password(name)}))?,
+            )
+            .await,
+        )?;
     }
-    let (home, own) = (OWN_NAMESPACE.parse().map_err(anyhow::Error::msg)?, plane.admin_kubeconfig());
+    let (home, own) =
+        (OWN_NAMESPACE.parse().map_err(anyhow::Error::msg)?, plane.admin_kubeconfig());
     Kubectl::new(plane, &own).apply(&yaml::write_all(&own_account::manifest(&home))).await?;
     let mut cluster = sample["cluster"].clone();
-    cluster["kubeconfig"] = clusters::account_kubeconfig(Some(&own), None, &home, None).await?.into();
+    cluster["kubeconfig"] =
+        clusters::account_kubeconfig(Some(&own), None, &home, None).await?.into();
     unless_there(clusters::register(app, &admin, read(cluster)?).await)?;
     if operators::list(app, &admin, &Paging::first(1)).await?.items.is_empty() {
         operators::upload(
@@ -82,14 +105,21 @@ async fn set_up(app: &App, plane: &ControlPlane, state: &State, sample: &Value) 
         unless_there(tenants::create(app, &admin, read(tenant.clone())?).await)?;
     }
     for (name, workflow) in sample["workflows"].as_object().into_iter().flatten() {
-        workflows::put(app, &admin, &name.parse().map_err(anyhow::Error::msg)?, read(workflow.clone())?).await?;
+        workflows::put(
+            app,
+            &admin,
+            &name.parse().map_err(anyhow::Error::msg)?,
+            read(workflow.clone())?,
+        )
+        .await?;
     }
     Ok(())
 }
 
 async fn ask(app: &App, state: &State, sample: &Value) -> Result<()> {
     let admin = person(app, state, "admin").await?;
-    let earlier = requests::list(app, &admin, &RequestFilter::default(), &Paging::all()).await?.items;
+    let earlier =
+        requests::list(app, &admin, &RequestFilter::default(), &Paging::all()).await?.items;
     for entry in each(sample, "requests") {
         let author = person(app, state, entry["by"].as_str().unwrap_or_default()).await?;
         let draft = Draft::read(entry["request"].clone())?;
@@ -110,18 +140,25 @@ async fn carry_through(app: &App, admin: &Caller, id: RequestId) -> Result<()> {
         let decision = Decision { digest: Some(request.terms.digest), comment: None };
         requests::decide(app, admin, id, Verdict::Approve, decision).await?;
     }
-    let applied = async || Ok(requests::get(app, admin, id).await?.request.state == RequestState::Applied);
+    let applied =
+        async || Ok(requests::get(app, admin, id).await?.request.state == RequestState::Applied);
     Ok(until(applied).await.with_context(|| format!("request {id} was not applied"))?)
 }
 
 /// Each owner deploys with their own rights. Some of it is more than the namespace admits.
 async fn deploy(app: &App, plane: &ControlPlane, state: &State) -> Result<()> {
-    for (name, manifest) in [("alice", include_str!("search.yaml")), ("bob", include_str!("payments.yaml"))] {
+    for (name, manifest) in
+        [("alice", include_str!("search.yaml")), ("bob", include_str!("payments.yaml"))]
+    {
         Kubectl::new(plane, &state.kubeconfig(name)).apply(manifest).await?;
     }
     let alice = person(app, state, "alice").await?;
-    let denied =
-        async || Ok(!denials::list(app, &alice, &Default::default(), &Paging::first(1)).await?.items.is_empty());
+    let denied = async || {
+        Ok(!denials::list(app, &alice, &Default::default(), &Paging::first(1))
+            .await?
+            .items
+            .is_empty())
+    };
     Ok(until(denied).await.context("the cluster refused none of the sample's pods")?)
 }
 
@@ -139,10 +176,13 @@ async fn until(holds: impl AsyncFn() -> Result<bool>) -> anyhow::Result<()> {
 /// Someone whose password was changed in the dashboard keeps the token that they had.
 async fn renew_tokens(app: &App, state: &mut State) -> Result<()> {
     for (name, _) in PEOPLE {
-        if account::by_token(app, state.kept.tokens.get(name).map_or("", String::as_str)).await.is_err()
+        if account::by_token(app, state.kept.tokens.get(name).map_or("", String::as_str))
+            .await
+            .is_err()
             && let Ok(caller) = person(app, state, name).await
         {
-            let issued = account::create_token(app, &caller, read(json!({"name": "demo"}))?).await?;
+            let issued =
+                account::create_token(app, &caller, read(json!({"name": "demo"}))?).await?;
             state.remember(|kept| drop(kept.tokens.insert(name.into(), issued.token)))?;
         }
     }

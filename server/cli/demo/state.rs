@@ -43,7 +43,10 @@ impl State {
         let dir = StateDir::claim(path, "demo").await?;
         let fresh = || Kept {
             secret_key: secrets::generate(),
-            passwords: PEOPLE.iter().map(|(name, _)| (name.to_string(), secrets::generate()[..20].into())).collect(),
+            passwords: PEOPLE
+                .iter()
+                .map(|(name, _)| (name.to_string(), secrets::generate()[..20].into()))
+                .collect(),
             tokens: BTreeMap::new(),
             kubernetes: None,
             filled: false,
@@ -90,11 +93,13 @@ impl State {
     pub fn announce(&self, url: &str, plane: &ControlPlane) -> Result<()> {
         let person = |name: &'static str| {
             let (password, token) = (self.password(name), self.kept.tokens.get(name));
-            (name, json!({"password": password, "token": token, "kubeconfig": self.kubeconfig(name)}))
+            (
+                name,
+                json!({"password": password, "token": token, "kubeconfig": self.kubeconfig(name)}),
+            )
         };
         let users: BTreeMap<_, _> = PEOPLE.iter().map(|(name, _)| person(name)).collect();
-        let ready =
-            json!({"url": url, "kubeconfig": plane.admin_kubeconfig(), "kubectl": plane.kubectl(), "users": users});
+        let ready = json!({"url": url, "kubeconfig": plane.admin_kubeconfig(), "kubectl": plane.kubectl(), "users": users});
         files::remember(&self.dir.join(READY), &ready)
     }
 

@@ -21,7 +21,10 @@ pub struct Identity {
 
 impl Identity {
     pub fn new(username: impl Into<String>, groups: impl IntoIterator<Item = String>) -> Self {
-        Self { username: username.into(), groups: groups.into_iter().chain(["system:authenticated".into()]).collect() }
+        Self {
+            username: username.into(),
+            groups: groups.into_iter().chain(["system:authenticated".into()]).collect(),
+        }
     }
 
     /// Someone without special rights.
@@ -39,7 +42,10 @@ impl Identity {
             other => other.to_lowercase(),
         };
         let groups = ["system:serviceaccounts", "system:serviceaccounts:kube-system"];
-        Self::new(format!("system:serviceaccount:kube-system:{name}-controller"), groups.map(String::from))
+        Self::new(
+            format!("system:serviceaccount:kube-system:{name}-controller"),
+            groups.map(String::from),
+        )
     }
 }
 
@@ -52,7 +58,8 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// The creation of `object`, or its update where `old` is not null. A Scale goes to a Deployment's subresource.
+    /// The creation of `object`, or its update where `old` is not null. A Scale goes to a
+    /// Deployment's subresource.
     pub fn write(object: Value, old: Value, by: &Identity, catalog: &Catalog) -> Self {
         let (api_version, name) = (text(&object["apiVersion"]), text(&object["kind"]));
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
@@ -60,7 +67,9 @@ impl Attempt {
         let kind = json!({"group": group, "version": version, "kind": name});
         let resource = match scale {
             true => json!({"group": "apps", "version": "v1", "resource": "deployments"}),
-            false => json!({"group": group, "version": version, "resource": catalog.resource_of(group, name)}),
+            false => {
+                json!({"group": group, "version": version, "resource": catalog.resource_of(group, name)})
+            }
         };
         let (operation, options) = match old.is_null() && !scale {
             true => (Operation::Create, "CreateOptions"),
@@ -110,7 +119,11 @@ impl Attempt {
 
     /// The object's name, or the prefix from which it will be made.
     pub fn name(&self) -> &str {
-        let names = [&self.request["name"], &self.object["metadata"]["name"], &self.object["metadata"]["generateName"]];
+        let names = [
+            &self.request["name"],
+            &self.object["metadata"]["name"],
+            &self.object["metadata"]["generateName"],
+        ];
         names.into_iter().map(text).find(|name| !name.is_empty()).unwrap_or_default()
     }
 

@@ -79,7 +79,8 @@ impl Guarding {
 }
 
 impl ProfileSpec {
-    /// The defaults and the Pod Security level, under what the profile sets. Those that are off are left out.
+    /// The defaults and the Pod Security level, under what the profile sets. Those that are off are
+    /// left out.
     pub fn enforced(&self) -> BTreeMap<&str, Enforcement> {
         let levels: &[&str] = match self.pod_security {
             PodSecurity::Privileged => &[],
@@ -98,17 +99,24 @@ impl Spec {
     /// Its profile's guardrails, as far as its controls are on, and whether or not they are lifted.
     pub fn guardrails(&self) -> BTreeMap<&str, Enforcement> {
         let mut all = self.profile.spec.enforced();
-        let control =
-            |name| if [BASELINE, RESTRICTED].contains(&name) { Control::PodSecurity } else { Control::Guardrails };
+        let control = |name| {
+            if [BASELINE, RESTRICTED].contains(&name) {
+                Control::PodSecurity
+            } else {
+                Control::Guardrails
+            }
+        };
         all.retain(|name, _| self.has(control(*name)) && !self.life.let_go);
         all
     }
 
-    /// The level that Kubernetes enforces, which must not refuse what the guardrail of that level lets through.
+    /// The level that Kubernetes enforces, which must not refuse what the guardrail of that level
+    /// lets through.
     pub fn pod_security(&self) -> PodSecurity {
         let relaxed = |name: &str| {
             let set = self.profile.spec.guardrails.iter().find(|(known, _)| known.as_str() == name);
-            self.guarding.lifts(name) || matches!(set, Some((_, Enforcement::Warn | Enforcement::Audit)))
+            self.guarding.lifts(name)
+                || matches!(set, Some((_, Enforcement::Warn | Enforcement::Audit)))
         };
         match self.profile.spec.pod_security {
             _ if relaxed(BASELINE) => PodSecurity::Privileged,
@@ -121,13 +129,15 @@ impl Spec {
     pub fn admission_marks(&self) -> (Labels, Labels) {
         let (mut marks, mut annotations) = (Labels::new(), Labels::new());
         for (name, enforcement) in self.guardrails() {
-            let value = if self.guarding.lifts(name) { LIFTED.into() } else { enforcement.to_string() };
+            let value =
+                if self.guarding.lifts(name) { LIFTED.into() } else { enforcement.to_string() };
             marks.insert(format!("{}{name}", labels::GUARDRAIL), value);
         }
         let defaults = &self.profile.spec.pod_defaults;
         if self.has(Control::Guardrails) && !self.life.let_go && !defaults.is_empty() {
             marks.insert(labels::POD_DEFAULTS.into(), "true".into());
-            annotations.insert(labels::POD_DEFAULTS.into(), serde_json::json!(defaults).to_string());
+            annotations
+                .insert(labels::POD_DEFAULTS.into(), serde_json::json!(defaults).to_string());
         }
         if !marks.is_empty() {
             marks.insert(labels::GUARDED_BY.into(), self.guarding.site.clone());
@@ -139,5 +149,7 @@ impl Spec {
 /// The guardrails that a Namespace's labels turn on.
 pub fn chosen(namespace: &Value) -> impl Iterator<Item = (&str, Enforcement)> {
     let all = namespace["metadata"]["labels"].as_object().into_iter().flatten();
-    all.filter_map(|(key, value)| Some((key.strip_prefix(labels::GUARDRAIL)?, value.as_str()?.parse().ok()?)))
+    all.filter_map(|(key, value)| {
+        Some((key.strip_prefix(labels::GUARDRAIL)?, value.as_str()?.parse().ok()?))
+    })
 }

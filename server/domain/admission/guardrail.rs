@@ -48,13 +48,18 @@ fn document(field: &str, text: &str) -> Result<Value> {
 }
 
 impl GuardrailSpec {
-    /// Reads this type's own fields, or else a manifest of a policy and its params. What is left out is `earlier`'s.
+    /// Reads this type's own fields, or else a manifest of a policy and its params. What is left
+    /// out is `earlier`'s.
     pub fn read(body: &str, earlier: Option<&Self>) -> Result<Self> {
         if body.len() > LARGEST * 2 {
             return Err(Error::TooLarge(LARGEST * 2));
         }
         let given = match document("policy", body) {
-            Ok(Value::Object(fields)) if !fields.contains_key("kind") && !fields.contains_key("spec") => fields,
+            Ok(Value::Object(fields))
+                if !fields.contains_key("kind") && !fields.contains_key("spec") =>
+            {
+                fields
+            }
             Ok(Value::Object(bare)) if !bare.contains_key("metadata") => {
                 [("policy".into(), bare.into())].into_iter().collect()
             }
@@ -92,15 +97,22 @@ impl GuardrailSpec {
 
     /// A binding in the file is passed over: profiles take its place.
     fn take_manifest(&mut self, text: &str) -> Result<Value> {
-        let manifest = Manifest::read(text.as_bytes()).map_err(|why| Error::invalid("policy", why.to_string()))?;
+        let manifest = Manifest::read(text.as_bytes())
+            .map_err(|why| Error::invalid("policy", why.to_string()))?;
         let objects = manifest.objects.into_iter().filter(|object| object.kind() != BINDING);
-        let (policies, params): (Vec<_>, Vec<_>) = objects.partition(|object| object.kind() == POLICY);
+        let (policies, params): (Vec<_>, Vec<_>) =
+            objects.partition(|object| object.kind() == POLICY);
         match (&policies[..], &params[..]) {
             ([policy], [] | [_]) => {
-                self.params = params.first().map_or(self.params.take(), |params: &Object| params.value().clone());
+                self.params = params
+                    .first()
+                    .map_or(self.params.take(), |params: &Object| params.value().clone());
                 Ok(policy.value().clone())
             }
-            _ => Err(Error::invalid("policy", format!("Give one {POLICY}, and at most one object of params."))),
+            _ => Err(Error::invalid(
+                "policy",
+                format!("Give one {POLICY}, and at most one object of params."),
+            )),
         }
     }
 
@@ -108,7 +120,9 @@ impl GuardrailSpec {
     pub fn compile(&self) -> Result<Policy> {
         let policy = Policy::compile(&self.policy["spec"]).map_err(|error| match error {
             Error::Invalid(faults) => {
-                let under = |fault: FieldError| FieldError::new(format!("policy.spec.{}", fault.field), fault.message);
+                let under = |fault: FieldError| {
+                    FieldError::new(format!("policy.spec.{}", fault.field), fault.message)
+                };
                 Error::Invalid(faults.into_iter().map(under).collect())
             }
             other => other,
@@ -117,8 +131,9 @@ impl GuardrailSpec {
             return Err(Error::invalid("params", "The policy reads params, so give some."));
         }
         let installed = Policy::compile(&install::policy_spec(self, &install::Exempt::default()));
-        installed
-            .map_err(|error| Error::invalid("params", format!("They become part of the policy. {}", error.plain())))?;
+        installed.map_err(|error| {
+            Error::invalid("params", format!("They become part of the policy. {}", error.plain()))
+        })?;
         Ok(policy)
     }
 }

@@ -1,4 +1,5 @@
-//! Renders guardrails as policies and bindings, and the webhook configurations that stand in for them.
+//! Renders guardrails as policies and bindings, and the webhook configurations that stand in for
+//! them.
 //!
 //! An old cluster's webhook evaluates the very objects that a new cluster is sent.
 
@@ -7,7 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{API_VERSION, BINDING, Enforcement, Guardrail, GuardrailSpec, POLICY, WebhookSettings, naming};
+use super::{
+    API_VERSION, BINDING, Enforcement, Guardrail, GuardrailSpec, POLICY, WebhookSettings, naming,
+};
 use crate::domain::{
     cel::{literal, with_name_replaced},
     labels,
@@ -32,12 +35,18 @@ pub struct Exempt {
 impl Default for Exempt {
     fn default() -> Self {
         let users = ["system:apiserver", "system:kube-controller-manager"].map(String::from).into();
-        Self { users, groups: ["system:masters", "system:serviceaccounts:kube-system"].map(String::from).into() }
+        Self {
+            users,
+            groups: ["system:masters", "system:serviceaccounts:kube-system"]
+                .map(String::from)
+                .into(),
+        }
     }
 }
 
 impl Exempt {
-    /// With Leasehold's own `account`, and the subjects that are bound to `cluster-admin` across the cluster.
+    /// With Leasehold's own `account`, and the subjects that are bound to `cluster-admin` across
+    /// the cluster.
     pub fn with(account: Option<&str>, admins: &[Value]) -> Self {
         let mut exempt = Self::default();
         exempt.users.extend(account.map(String::from));
@@ -46,7 +55,10 @@ impl Exempt {
             match text(&subject["kind"]) {
                 "Group" => exempt.groups.insert(name.into()),
                 "User" => exempt.users.insert(name.into()),
-                _ => exempt.users.insert(format!("system:serviceaccount:{}:{name}", text(&subject["namespace"]))),
+                _ => exempt.users.insert(format!(
+                    "system:serviceaccount:{}:{name}",
+                    text(&subject["namespace"])
+                )),
             };
         }
         exempt
@@ -56,21 +68,27 @@ impl Exempt {
         let (users, groups) = (json!(self.users), json!(self.groups));
         let expression = format!(
             "!(request.userInfo.?username.orValue('') in {users}) && \
-            !request.userInfo.?groups.orValue([]).exists(group, group in {groups})"
+             !request.userInfo.?groups.orValue([]).exists(group, group in {groups})"
         );
         json!({"name": "leasehold.dev/not-the-platform", "expression": expression})
     }
 }
 
-/// Leasehold installs no CRD, so params become a variable. Match conditions see no variables, and get a copy.
+/// Leasehold installs no CRD, so params become a variable. Match conditions see no variables, and
+/// get a copy.
 pub fn policy_spec(guardrail: &GuardrailSpec, exempt: &Exempt) -> Value {
     let mut spec = guardrail.policy["spec"].as_object().cloned().unwrap_or_default();
     let (params, mut read) = (literal(&guardrail.params), false);
     spec.retain(|field, value| field != "paramKind" && !value.is_null());
-    for (list, entries) in spec.iter_mut().filter_map(|(list, entries)| Some((list, entries.as_array_mut()?))) {
-        let replacement = if list == "matchConditions" { &params } else { "variables.leaseholdParams" };
+    for (list, entries) in
+        spec.iter_mut().filter_map(|(list, entries)| Some((list, entries.as_array_mut()?)))
+    {
+        let replacement =
+            if list == "matchConditions" { &params } else { "variables.leaseholdParams" };
         for (field, value) in entries.iter_mut().filter_map(Value::as_object_mut).flatten() {
-            if let ("expression" | "messageExpression" | "valueExpression", Value::String(source)) = (&**field, value) {
+            if let ("expression" | "messageExpression" | "valueExpression", Value::String(source)) =
+                (&**field, value)
+            {
                 let replaced = with_name_replaced(source, "params", replacement);
                 read |= std::mem::replace(source, replaced) != *source;
             }
@@ -78,9 +96,10 @@ pub fn policy_spec(guardrail: &GuardrailSpec, exempt: &Exempt) -> Value {
     }
     let mut spec = Value::from(spec);
     let variable = read.then(|| json!({"name": "leaseholdParams", "expression": params}));
-    for (list, first) in
-        [("variables", variable), ("matchConditions", guardrail.exempt_platform.then(|| exempt.condition()))]
-    {
+    for (list, first) in [
+        ("variables", variable),
+        ("matchConditions", guardrail.exempt_platform.then(|| exempt.condition())),
+    ] {
         if let Some(first) = first {
             spec[list] = [&[first], items(&spec[list])].concat().into();
         }
@@ -94,7 +113,12 @@ fn object(site: &str, kind: &str, name: &str, field: &str, body: Value) -> Value
 }
 
 /// A guardrail's policy, then a binding for each action.
-pub fn policy(site: &str, guardrail: &Guardrail, actions: &BTreeSet<Enforcement>, exempt: &Exempt) -> Vec<Value> {
+pub fn policy(
+    site: &str,
+    guardrail: &Guardrail,
+    actions: &BTreeSet<Enforcement>,
+    exempt: &Exempt,
+) -> Vec<Value> {
     let name = naming::policy(site, &guardrail.name);
     let binding = |enforcement: &Enforcement| {
         let actions: &[&str] = match enforcement {
@@ -102,12 +126,13 @@ pub fn policy(site: &str, guardrail: &Guardrail, actions: &BTreeSet<Enforcement>
             Enforcement::Warn => &["Warn", "Audit"],
             Enforcement::Audit | Enforcement::Off => &["Audit"],
         };
-        let selector =
-            json!({labels::GUARDED_BY: site, format!("{}{}", labels::GUARDRAIL, guardrail.name): enforcement});
+        let selector = json!({labels::GUARDED_BY: site, format!("{}{}", labels::GUARDRAIL, guardrail.name): enforcement});
         // A namespace selector alone would let the policy reach everything at cluster scope.
         let namespaced = rule(&["*"], &["*/*"], &["*"], "Namespaced");
-        let matches = json!({"namespaceSelector": {"matchLabels": selector}, "resourceRules": [namespaced]});
-        let spec = json!({"policyName": name, "validationActions": actions, "matchResources": matches});
+        let matches =
+            json!({"namespaceSelector": {"matchLabels": selector}, "resourceRules": [namespaced]});
+        let spec =
+            json!({"policyName": name, "validationActions": actions, "matchResources": matches});
         object(site, BINDING, &format!("{name}.{enforcement}"), "spec", spec)
     };
     let mut policy = object(site, POLICY, &name, "spec", policy_spec(&guardrail.spec, exempt));
@@ -128,7 +153,8 @@ pub enum Hook {
     Mutate,
 }
 
-/// A Namespace to create in a dry run. Its refusal shows that the policies, or this webhook, are in force.
+/// A Namespace to create in a dry run. Its refusal shows that the policies, or this webhook, are in
+/// force.
 pub fn probe(site: &str, hook: Hook) -> Value {
     let metadata = json!({"generateName": "leasehold-probe-", "labels": probe_selector(site, hook)["matchLabels"]});
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
@@ -142,7 +168,8 @@ fn probe_rules() -> Value {
     json!([rule(&[""], &["namespaces"], &["CREATE"], "Cluster")])
 }
 
-/// Written after the guardrails, so that once it refuses with `digest`, the API server has loaded them.
+/// Written after the guardrails, so that once it refuses with `digest`, the API server has loaded
+/// them.
 pub fn probe_policy(site: &str, digest: &str) -> [Value; 2] {
     let (name, message) = (naming::base(site), format!("{PROBE_ANSWER}{digest}"));
     let matches = json!({"resourceRules": probe_rules(), "objectSelector": probe_selector(site, Hook::Validate)});
@@ -159,9 +186,16 @@ pub struct Address {
 }
 
 /// Sends the webhook what any of `guardrails` is about.
-pub fn validating(site: &str, guardrails: &[&Guardrail], at: &Address, settings: &WebhookSettings) -> Value {
+pub fn validating(
+    site: &str,
+    guardrails: &[&Guardrail],
+    at: &Address,
+    settings: &WebhookSettings,
+) -> Value {
     let mut rules = Vec::new();
-    for written in guardrails.iter().flat_map(|it| items(&it.spec.policy["spec"]["matchConstraints"]["resourceRules"]))
+    for written in guardrails
+        .iter()
+        .flat_map(|it| items(&it.spec.policy["spec"]["matchConstraints"]["resourceRules"]))
     {
         let list = |field: &str| items(&written[field]).iter().map(text).collect::<Vec<_>>();
         let rule = rule(&list("apiGroups"), &list("resources"), &list("operations"), "Namespaced");
@@ -175,7 +209,12 @@ pub fn validating(site: &str, guardrails: &[&Guardrail], at: &Address, settings:
 pub fn mutating(site: &str, at: &Address, settings: &WebhookSettings) -> Value {
     let rules = vec![
         rule(&[""], &["pods"], &["CREATE"], "Namespaced"),
-        rule(&["apps"], &["deployments", "statefulsets", "daemonsets"], &["CREATE", "UPDATE"], "Namespaced"),
+        rule(
+            &["apps"],
+            &["deployments", "statefulsets", "daemonsets"],
+            &["CREATE", "UPDATE"],
+            "Namespaced",
+        ),
         rule(&["batch"], &["jobs", "cronjobs"], &["CREATE", "UPDATE"], "Namespaced"),
     ];
     configuration(
@@ -188,12 +227,16 @@ pub fn mutating(site: &str, at: &Address, settings: &WebhookSettings) -> Value {
     )
 }
 
-/// The Service that a host like `NAME.NAMESPACE.svc` means. API servers seldom use their cluster's DNS, so they need a
-/// reference to it. They then expect a certificate for that same host.
+/// The Service that a host like `NAME.NAMESPACE.svc` means. API servers seldom use their cluster's
+/// DNS, so they need a reference to it. They then expect a certificate for that same host.
 fn service(url: &str) -> Option<Value> {
     let url = url::Url::parse(url).ok()?;
-    let [name, namespace, "svc"] = url.domain()?.split('.').collect::<Vec<_>>()[..] else { return None };
-    Some(json!({"name": name, "namespace": namespace, "port": url.port_or_known_default(), "path": url.path()}))
+    let [name, namespace, "svc"] = url.domain()?.split('.').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    Some(
+        json!({"name": name, "namespace": namespace, "port": url.port_or_known_default(), "path": url.path()}),
+    )
 }
 
 fn configuration(
@@ -209,7 +252,8 @@ fn configuration(
         Hook::Mutate => (MUTATING, settings.mutation_failure),
     };
     let url = format!("{}/{hook}/{site}", at.url);
-    let mut client = service(&url).map_or_else(|| json!({"url": url}), |service| json!({"service": service}));
+    let mut client =
+        service(&url).map_or_else(|| json!({"url": url}), |service| json!({"service": service}));
     client["caBundle"] = BASE64_STANDARD.encode(&at.authorities).into();
     let webhook = |name: String, selector: Value, rules: Value| {
         json!({
@@ -219,7 +263,8 @@ fn configuration(
             "admissionReviewVersions": ["v1", "v1beta1"],
         })
     };
-    let main = (!rules.is_empty()).then(|| webhook(hook.to_string(), json!({"matchLabels": selected}), rules.into()));
+    let main = (!rules.is_empty())
+        .then(|| webhook(hook.to_string(), json!({"matchLabels": selected}), rules.into()));
     let probe = webhook("probe".into(), probe_selector(site, hook), probe_rules());
     object(site, kind, &naming::base(site), "webhooks", main.into_iter().chain([probe]).collect())
 }

@@ -48,7 +48,8 @@ impl Selector {
                 Relation::DoesNotExist => labels[key].is_null(),
             }
         };
-        self.match_labels.iter().all(|(key, value)| labels[key] == *value) && self.match_expressions.iter().all(met)
+        self.match_labels.iter().all(|(key, value)| labels[key] == *value)
+            && self.match_expressions.iter().all(met)
     }
 }
 
@@ -82,20 +83,25 @@ enum Versions {
 impl Rule {
     fn covers(&self, attempt: &Attempt, versions: Versions) -> bool {
         let fits = |pattern: &str, name: &str| pattern == "*" || pattern == name;
-        let any = |patterns: &[String], name: &str| patterns.iter().any(|pattern| fits(pattern, name));
-        let (group, resource, subresource) = (attempt.group(), attempt.resource(), attempt.subresource());
+        let any =
+            |patterns: &[String], name: &str| patterns.iter().any(|pattern| fits(pattern, name));
+        let (group, resource, subresource) =
+            (attempt.group(), attempt.resource(), attempt.subresource());
         let named = |pattern: &String| {
             let (main, part) = pattern.split_once('/').unwrap_or((pattern, ""));
             fits(main, resource) && fits(part, subresource)
         };
         let equivalent = versions == Versions::Equivalent;
         // Old clusters serve these under two groups.
-        let moved = || equivalent && group == "extensions" && any(&self.api_groups, "networking.k8s.io");
+        let moved =
+            || equivalent && group == "extensions" && any(&self.api_groups, "networking.k8s.io");
         self.resources.iter().any(named)
             && (any(&self.api_groups, group) || moved())
             && any(&self.operations, attempt.operation())
-            && (equivalent || any(&self.api_versions, text(&attempt.request["resource"]["version"])))
-            && (self.resource_names.is_empty() || self.resource_names.iter().any(|name| name == attempt.name()))
+            && (equivalent
+                || any(&self.api_versions, text(&attempt.request["resource"]["version"])))
+            && (self.resource_names.is_empty()
+                || self.resource_names.iter().any(|name| name == attempt.name()))
             && match self.scope {
                 Some(Scope::Cluster) => attempt.namespace().is_empty(),
                 Some(Scope::Namespaced) => !attempt.namespace().is_empty(),
@@ -116,10 +122,12 @@ pub struct Match {
 }
 
 impl Match {
-    /// A namespace selector lets through all that is at cluster scope, but reads a Namespace's own labels.
+    /// A namespace selector lets through all that is at cluster scope, but reads a Namespace's own
+    /// labels.
     pub fn covers(&self, attempt: &Attempt, namespace: &Value) -> bool {
         let any = |rules: &[Rule]| rules.iter().any(|rule| rule.covers(attempt, self.match_policy));
-        let mut objects = [&attempt.object, &attempt.old].into_iter().filter(|object| !object.is_null());
+        let mut objects =
+            [&attempt.object, &attempt.old].into_iter().filter(|object| !object.is_null());
         let home = || match objects.clone().next() {
             Some(object) if attempt.is("namespaces") => self.namespace_selector.selects(object),
             _ => attempt.namespace().is_empty(),
@@ -127,6 +135,7 @@ impl Match {
         (self.namespace_selector.selects(namespace) && !attempt.is("namespaces") || home())
             && (self.resource_rules.is_empty() || any(&self.resource_rules))
             && !any(&self.exclude_resource_rules)
-            && (self.object_selector.is_empty() || objects.any(|object| self.object_selector.selects(object)))
+            && (self.object_selector.is_empty()
+                || objects.any(|object| self.object_selector.selects(object)))
     }
 }

@@ -1,4 +1,5 @@
-//! Admission: guardrails, the one evaluator of policies that the webhook and preflight share, and preflight itself.
+//! Admission: guardrails, the one evaluator of policies that the webhook and preflight share, and
+//! preflight itself.
 
 mod attempt;
 mod choice;

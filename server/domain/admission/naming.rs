@@ -24,15 +24,21 @@ pub fn refusal(guardrail: &str, message: &str) -> String {
     format!("[guardrail {guardrail}] {message}")
 }
 
-/// The first guardrail that an API server's refusal or warning names, whether a policy or the webhook gave it.
+/// The first guardrail that an API server's refusal or warning names, whether a policy or the
+/// webhook gave it.
 pub fn guardrail_in(message: &str) -> Option<&str> {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:ValidatingAdmissionPolicy 'leasehold\.[0-9a-z]+\.|\[guardrail )([a-z0-9-]+)['\]]").unwrap()
+        Regex::new(
+            r"(?:ValidatingAdmissionPolicy 'leasehold\.[0-9a-z]+\.|\[guardrail )([a-z0-9-]+)['\]]",
+        )
+        .unwrap()
     });
     Some(NAMED.captures(message)?.get(1)?.as_str())
 }
 
-/// Whether the API server failed a call because it got no answer from one of this record's webhooks.
+/// Whether the API server failed a call because it got no answer from one of this record's
+/// webhooks.
 pub fn blames_webhook(site: &str, message: &str) -> bool {
-    message.contains("failed calling webhook") && message.contains(&format!(".{site}.leasehold.dev"))
+    message.contains("failed calling webhook")
+        && message.contains(&format!(".{site}.leasehold.dev"))
 }

@@ -23,11 +23,23 @@ pub struct PodDefaults {
     #[schema(value_type = HashMap<String, String>)]
     pub node_selector: Labels,
     pub tolerations: Vec<Toleration>,
-    /// Replaces each container's own, since the API server has filled that in before any webhook is asked.
+    /// Replaces each container's own, since the API server has filled that in before any webhook
+    /// is asked.
     pub pull_policy: Option<PullPolicy>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::VariantArray)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::VariantArray,
+)]
 pub enum PullPolicy {
     Always,
     IfNotPresent,
@@ -40,7 +52,8 @@ pub struct Toleration(String);
 
 impl Toleration {
     fn parts(&self) -> (&str, Option<&str>, Option<&str>) {
-        let (pair, effect) = self.0.split_once(':').map_or((&*self.0, None), |(pair, effect)| (pair, Some(effect)));
+        let (pair, effect) =
+            self.0.split_once(':').map_or((&*self.0, None), |(pair, effect)| (pair, Some(effect)));
         pair.split_once('=').map_or((pair, None, effect), |(key, value)| (key, Some(value), effect))
     }
 
@@ -56,8 +69,16 @@ impl Toleration {
     fn object(&self) -> Value {
         let (key, value, effect) = self.parts();
         let operator = if value.is_some() { "Equal" } else { "Exists" };
-        let fields = [("key", Some(key)), ("operator", Some(operator)), ("value", value), ("effect", effect)];
-        fields.into_iter().filter_map(|(field, text)| Some((field, text.filter(|text| !text.is_empty())?))).collect()
+        let fields = [
+            ("key", Some(key)),
+            ("operator", Some(operator)),
+            ("value", value),
+            ("effect", effect),
+        ];
+        fields
+            .into_iter()
+            .filter_map(|(field, text)| Some((field, text.filter(|text| !text.is_empty())?)))
+            .collect()
     }
 }
 
@@ -76,23 +97,35 @@ impl PodDefaults {
         let mut faults = labels::label_faults("pod_defaults.labels", &self.labels);
         faults.extend(labels::label_faults("pod_defaults.node_selector", &self.node_selector));
         let fault = self.tolerations.iter().find_map(|toleration| toleration.check().err());
-        let fault = fault.or_else(|| (self.tolerations.len() > 32).then(|| "Give at most 32.".into()));
+        let fault =
+            fault.or_else(|| (self.tolerations.len() > 32).then(|| "Give at most 32.".into()));
         faults.extend(fault.map(|message| FieldError::new("pod_defaults.tolerations", message)));
         faults
     }
 
-    /// Templates are patched too, so that guardrails see them as their pods will be. A ReplicaSet's must stay equal
-    /// to its Deployment's, and a pod's spec and a Job's template cannot be changed.
+    /// Templates are patched too, so that guardrails see them as their pods will be. A ReplicaSet's
+    /// must stay equal to its Deployment's, and a pod's spec and a Job's template cannot be
+    /// changed.
     pub fn patch(&self, attempt: &Attempt) -> Vec<Value> {
-        let root = match (attempt.group(), attempt.resource(), attempt.subresource(), attempt.operation()) {
-            ("", "pods", "", "CREATE") => "",
-            ("batch", "jobs", "", "CREATE")
-            | ("apps", "deployments" | "statefulsets" | "daemonsets", "", "CREATE" | "UPDATE") => "/spec/template",
-            ("batch", "cronjobs", "", "CREATE" | "UPDATE") => "/spec/jobTemplate/spec/template",
-            _ => return Vec::new(),
-        };
+        let root =
+            match (attempt.group(), attempt.resource(), attempt.subresource(), attempt.operation())
+            {
+                ("", "pods", "", "CREATE") => "",
+                ("batch", "jobs", "", "CREATE")
+                | (
+                    "apps",
+                    "deployments" | "statefulsets" | "daemonsets",
+                    "",
+                    "CREATE" | "UPDATE",
+                ) => "/spec/template",
+                ("batch", "cronjobs", "", "CREATE" | "UPDATE") => "/spec/jobTemplate/spec/template",
+                _ => return Vec::new(),
+            };
         // A write that leaves the template alone, such as scaling, must not start a roll-out.
-        let template = attempt.object.pointer(root).filter(|template| attempt.old.pointer(root) != Some(template));
+        let template = attempt
+            .object
+            .pointer(root)
+            .filter(|template| attempt.old.pointer(root) != Some(template));
         let Some(pod) = template.filter(|pod| pod["spec"].is_object()) else { return Vec::new() };
         let mut patch = Vec::new();
         let mut add = |path: &str, value: Value| {
@@ -101,29 +134,46 @@ impl PodDefaults {
         if !self.labels.is_empty() && !pod["metadata"].is_object() {
             add("/metadata", json!({}));
         }
-        for (path, wanted) in [("/metadata/labels", &self.labels), ("/spec/nodeSelector", &self.node_selector)] {
+        for (path, wanted) in
+            [("/metadata/labels", &self.labels), ("/spec/nodeSelector", &self.node_selector)]
+        {
             match pod.pointer(path).and_then(Value::as_object) {
                 None if !wanted.is_empty() => add(path, json!(wanted)),
                 present => {
-                    for (key, value) in
-                        wanted.iter().filter(|(key, _)| present.is_some_and(|map| !map.contains_key(*key)))
+                    for (key, value) in wanted
+                        .iter()
+                        .filter(|(key, _)| present.is_some_and(|map| !map.contains_key(*key)))
                     {
-                        add(&format!("{path}/{}", key.replace('~', "~0").replace('/', "~1")), json!(value));
+                        add(
+                            &format!("{path}/{}", key.replace('~', "~0").replace('/', "~1")),
+                            json!(value),
+                        );
                     }
                 }
             }
         }
         let present = &pod["spec"]["tolerations"];
-        let missing = self.tolerations.iter().map(Toleration::object).filter(|wanted| !items(present).contains(wanted));
+        let missing = self
+            .tolerations
+            .iter()
+            .map(Toleration::object)
+            .filter(|wanted| !items(present).contains(wanted));
         match missing.collect::<Vec<_>>() {
-            missing if !present.is_array() && !missing.is_empty() => add("/spec/tolerations", missing.into()),
-            missing => missing.into_iter().for_each(|toleration| add("/spec/tolerations/-", toleration)),
+            missing if !present.is_array() && !missing.is_empty() => {
+                add("/spec/tolerations", missing.into())
+            }
+            missing => {
+                missing.into_iter().for_each(|toleration| add("/spec/tolerations/-", toleration))
+            }
         }
-        for (list, policy) in
-            ["initContainers", "containers"].into_iter().filter_map(|list| Some((list, json!(self.pull_policy?))))
+        for (list, policy) in ["initContainers", "containers"]
+            .into_iter()
+            .filter_map(|list| Some((list, json!(self.pull_policy?))))
         {
             let containers = items(&pod["spec"][list]).iter().enumerate();
-            for (at, _) in containers.filter(|(_, it)| it.is_object() && it["imagePullPolicy"] != policy) {
+            for (at, _) in
+                containers.filter(|(_, it)| it.is_object() && it["imagePullPolicy"] != policy)
+            {
                 add(&format!("/spec/{list}/{at}/imagePullPolicy"), policy.clone());
             }
         }

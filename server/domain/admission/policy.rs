@@ -14,7 +14,8 @@ use crate::{
     error::{Error, FieldError, Result},
 };
 
-const NAMES: [&str; 7] = ["object", "oldObject", "request", "namespaceObject", "params", "variables", "authorizer"];
+const NAMES: [&str; 7] =
+    ["object", "oldObject", "request", "namespaceObject", "params", "variables", "authorizer"];
 const MOST_EXPRESSIONS: usize = 200;
 const LONGEST_MESSAGE: usize = 2000;
 
@@ -111,22 +112,34 @@ pub struct Findings {
 impl Policy {
     /// Reads a policy's `spec`. Each fault is reported at its field.
     pub fn compile(spec: &Value) -> Result<Self> {
-        let written: Written = input::read(if spec.is_object() { spec.clone() } else { serde_json::json!({}) })?;
+        let written: Written =
+            input::read(if spec.is_object() { spec.clone() } else { serde_json::json!({}) })?;
         let Written { match_conditions, variables, validations, audit_annotations, .. } = &written;
-        let (constraints, param_kind) = (written.match_constraints.clone(), written.param_kind.clone());
-        if match_conditions.len() + variables.len() + validations.len() + audit_annotations.len() > MOST_EXPRESSIONS {
-            return Err(Error::invalid("validations", format!("A policy has at most {MOST_EXPRESSIONS} expressions.")));
+        let (constraints, param_kind) =
+            (written.match_constraints.clone(), written.param_kind.clone());
+        if match_conditions.len() + variables.len() + validations.len() + audit_annotations.len()
+            > MOST_EXPRESSIONS
+        {
+            return Err(Error::invalid(
+                "validations",
+                format!("A policy has at most {MOST_EXPRESSIONS} expressions."),
+            ));
         } else if validations.is_empty() && audit_annotations.is_empty() {
             return Err(Error::invalid("validations", "Give at least one validation."));
         } else if written.match_constraints.resource_rules.is_empty() {
-            return Err(Error::invalid("matchConstraints.resourceRules", "Give at least one rule."));
+            return Err(Error::invalid(
+                "matchConstraints.resourceRules",
+                "Give at least one rule.",
+            ));
         }
         let mut faults = Vec::new();
         let mut compile = |field: String, source: &str, known: &[Named]| {
             let compiled = Expression::compile(source, &NAMES).and_then(|expression| {
                 let unknown = |name: &&String| known.iter().all(|variable| variable.name != **name);
                 match expression.reads().variables.iter().find(unknown) {
-                    Some(name) => Err(format!("variables.{name} is not defined before this expression.")),
+                    Some(name) => {
+                        Err(format!("variables.{name} is not defined before this expression."))
+                    }
                     None => Ok(expression),
                 }
             });
@@ -142,20 +155,32 @@ impl Policy {
             annotations: Vec::new(),
         };
         for (at, condition) in match_conditions.iter().enumerate() {
-            policy.conditions.extend(compile(format!("matchConditions.{at}.expression"), &condition.expression, &[]));
+            policy.conditions.extend(compile(
+                format!("matchConditions.{at}.expression"),
+                &condition.expression,
+                &[],
+            ));
         }
         for (at, Named { name, expression }) in variables.iter().enumerate() {
-            let compiled = compile(format!("variables.{at}.expression"), expression, &variables[..at]);
-            policy.variables.extend(compiled.map(|expression| Variable { name: name.clone(), expression }));
+            let compiled =
+                compile(format!("variables.{at}.expression"), expression, &variables[..at]);
+            policy
+                .variables
+                .extend(compiled.map(|expression| Variable { name: name.clone(), expression }));
         }
         for (at, written) in validations.iter().enumerate() {
-            let mut part = |field, source: &str| compile(format!("validations.{at}.{field}"), source, variables);
+            let mut part = |field, source: &str| {
+                compile(format!("validations.{at}.{field}"), source, variables)
+            };
             let expression = part("expression", &written.expression);
             let source = written.message_expression.as_deref().filter(|source| !source.is_empty());
             let message_expression = source.and_then(|source| part("messageExpression", source));
-            let message = written.message.as_deref().map(str::trim).filter(|message| !message.is_empty());
             let message =
-                message.map_or_else(|| format!("failed expression: {}", one_line(&written.expression)), Into::into);
+                written.message.as_deref().map(str::trim).filter(|message| !message.is_empty());
+            let message = message.map_or_else(
+                || format!("failed expression: {}", one_line(&written.expression)),
+                Into::into,
+            );
             let (message, reason) = (clipped(&message, LONGEST_MESSAGE), written.reason);
             policy.validations.extend(expression.map(|expression| Validation {
                 expression,
@@ -164,8 +189,14 @@ impl Policy {
                 reason,
             }));
         }
-        for (at, WrittenAnnotation { key, value_expression }) in audit_annotations.iter().enumerate() {
-            let compiled = compile(format!("auditAnnotations.{at}.valueExpression"), value_expression, variables);
+        for (at, WrittenAnnotation { key, value_expression }) in
+            audit_annotations.iter().enumerate()
+        {
+            let compiled = compile(
+                format!("auditAnnotations.{at}.valueExpression"),
+                value_expression,
+                variables,
+            );
             policy.annotations.extend(compiled.map(|expression| (key.clone(), expression)));
         }
         Error::unless_empty(faults).map(|()| policy)
@@ -176,18 +207,28 @@ impl Policy {
         let lists: [(&str, Vec<_>); 3] = [
             ("matchConditions", self.conditions.iter().collect()),
             ("variables", self.variables.iter().map(|variable| &variable.expression).collect()),
-            ("validations", self.validations.iter().map(|validation| &validation.expression).collect()),
+            (
+                "validations",
+                self.validations.iter().map(|validation| &validation.expression).collect(),
+            ),
         ];
         lists.into_iter().flat_map(|(list, expressions)| {
-            expressions.into_iter().enumerate().map(move |(at, found)| (format!("{list}.{at}.expression"), found))
+            expressions
+                .into_iter()
+                .enumerate()
+                .map(move |(at, found)| (format!("{list}.{at}.expression"), found))
         })
     }
 
     /// Whether any expression reads this variable, such as `authorizer`.
     pub fn reads(&self, name: &str) -> bool {
-        let messages = self.validations.iter().filter_map(|validation| validation.message_expression.as_ref());
+        let messages =
+            self.validations.iter().filter_map(|validation| validation.message_expression.as_ref());
         let others = messages.chain(self.annotations.iter().map(|(_, expression)| expression));
-        self.expressions().map(|(_, found)| found).chain(others).any(|found| found.reads().names.contains(name))
+        self.expressions()
+            .map(|(_, found)| found)
+            .chain(others)
+            .any(|found| found.reads().names.contains(name))
     }
 
     pub fn covers(&self, attempt: &Attempt, namespace: &Value) -> bool {
@@ -197,16 +238,26 @@ impl Policy {
     /// The groups and resources whose objects it judges when they are written.
     pub fn resources(&self) -> std::collections::BTreeSet<(&str, &str)> {
         let rules = self.constraints.resource_rules.iter();
-        let writes = rules.filter(|rule| rule.operations.iter().any(|it| ["*", "CREATE", "UPDATE"].contains(&&**it)));
+        let writes = rules.filter(|rule| {
+            rule.operations.iter().any(|it| ["*", "CREATE", "UPDATE"].contains(&&**it))
+        });
         let pairs = writes.flat_map(|rule| {
-            rule.api_groups.iter().flat_map(|group| rule.resources.iter().map(move |name| (&**group, &**name)))
+            rule.api_groups
+                .iter()
+                .flat_map(|group| rule.resources.iter().map(move |name| (&**group, &**name)))
         });
         pairs.filter(|(_, resource)| !resource.contains('/')).collect()
     }
 
     /// Each failure in words. None where the policy does not apply to the write.
-    pub fn objections(&self, attempt: &Attempt, namespace: &Value, params: &Value) -> Option<Vec<String>> {
-        let findings = self.covers(attempt, namespace).then(|| self.judge(attempt, namespace, params))??;
+    pub fn objections(
+        &self,
+        attempt: &Attempt,
+        namespace: &Value,
+        params: &Value,
+    ) -> Option<Vec<String>> {
+        let findings =
+            self.covers(attempt, namespace).then(|| self.judge(attempt, namespace, params))??;
         Some(findings.failures.into_iter().map(|failure| failure.message).collect())
     }
 
@@ -215,8 +266,10 @@ impl Policy {
         let names = names(attempt, namespace, params);
         let (run, mut findings) = (Run::new(&names, &self.variables), Findings::default());
         let faulted = |expression: &Expression, fault: Fault| {
-            let message =
-                format!("expression '{}' resulted in error: {fault}", clipped(&one_line(expression.source()), 400));
+            let message = format!(
+                "expression '{}' resulted in error: {fault}",
+                clipped(&one_line(expression.source()), 400)
+            );
             let counts = self.failure_policy == FailurePolicy::Fail;
             counts.then_some(Failure { message, reason: Reason::Invalid, fault: Some(fault) })
         };
@@ -235,9 +288,11 @@ impl Policy {
         for validation in &self.validations {
             findings.failures.extend(match run.holds(&validation.expression) {
                 Ok(true) => None,
-                Ok(false) => {
-                    Some(Failure { message: validation.message(&run), reason: validation.reason, fault: None })
-                }
+                Ok(false) => Some(Failure {
+                    message: validation.message(&run),
+                    reason: validation.reason,
+                    fault: None,
+                }),
                 Err(fault) => faulted(&validation.expression, fault),
             });
         }
@@ -245,7 +300,9 @@ impl Policy {
             match run.value(expression) {
                 Ok(value) => {
                     let text = value.as_str().filter(|text| !text.is_empty());
-                    findings.annotations.extend(text.map(|text| (key.clone(), clipped(text, LONGEST_MESSAGE))));
+                    findings
+                        .annotations
+                        .extend(text.map(|text| (key.clone(), clipped(text, LONGEST_MESSAGE))));
                 }
                 Err(fault) => findings.failures.extend(faulted(expression, fault)),
             }
@@ -260,7 +317,13 @@ pub(super) fn names<'a>(
     params: &'a Value,
 ) -> [(&'static str, &'a Value); 5] {
     let Attempt { object, old, request } = attempt;
-    [("object", object), ("oldObject", old), ("request", request), ("namespaceObject", namespace), ("params", params)]
+    [
+        ("object", object),
+        ("oldObject", old),
+        ("request", request),
+        ("namespaceObject", namespace),
+        ("params", params),
+    ]
 }
 
 fn one_line(source: &str) -> String {
@@ -270,7 +333,8 @@ fn one_line(source: &str) -> String {
 impl Validation {
     /// A message expression that fails, or gives no single line, gives way to the fixed message.
     fn message<'a>(&'a self, run: &Run<'_, 'a>) -> String {
-        let made = self.message_expression.as_ref().and_then(|expression| run.value(expression).ok());
+        let made =
+            self.message_expression.as_ref().and_then(|expression| run.value(expression).ok());
         let line = made.as_ref().and_then(|made| made.as_str()).map(str::trim);
         let line = line.filter(|line| !line.is_empty() && !line.contains('\n'));
         line.map_or_else(|| self.message.clone(), |line| clipped(line, LONGEST_MESSAGE))

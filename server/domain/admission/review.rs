@@ -60,15 +60,22 @@ pub struct Answer {
 impl Review {
     /// The error never quotes the body, which may hold a Secret.
     pub fn read(body: &[u8]) -> Result<Self, String> {
-        let Question { api_version, kind, mut request } = serde_json::from_slice(body).map_err(|error| {
-            let (line, column) = (error.line(), error.column());
-            format!("This is not an AdmissionReview of v1 or v1beta1 with a request: see line {line}, column {column}.")
-        })?;
-        let [object, old] = ["object", "oldObject"].map(|field| request.remove(field).unwrap_or_default());
+        let Question { api_version, kind, mut request } =
+            serde_json::from_slice(body).map_err(|error| {
+                let (line, column) = (error.line(), error.column());
+                format!(
+                    "This is not an AdmissionReview of v1 or v1beta1 with a request: see line \
+                     {line}, column {column}."
+                )
+            })?;
+        let [object, old] =
+            ["object", "oldObject"].map(|field| request.remove(field).unwrap_or_default());
         let attempt = Attempt { request: request.into(), object, old };
         let whole = attempt.request["uid"].is_string() && !attempt.resource().is_empty();
         match attempt.operation() {
-            "CREATE" | "UPDATE" if whole && attempt.object.is_object() => Ok(Self { api_version, kind, attempt }),
+            "CREATE" | "UPDATE" if whole && attempt.object.is_object() => {
+                Ok(Self { api_version, kind, attempt })
+            }
             "DELETE" | "CONNECT" if whole => Ok(Self { api_version, kind, attempt }),
             _ => Err("This AdmissionReview lacks its uid, resource, operation or object.".into()),
         }
@@ -116,27 +123,32 @@ impl Answer {
             match violation.enforcement {
                 Enforcement::Deny => denials.push((violation.failure.reason, words)),
                 Enforcement::Warn => {
-                    answer.warnings.push(clipped(&words.replace(char::is_control, " "), LONGEST_WARNING));
+                    answer
+                        .warnings
+                        .push(clipped(&words.replace(char::is_control, " "), LONGEST_WARNING));
                     noted.push(words);
                 }
                 Enforcement::Audit | Enforcement::Off => noted.push(words),
             }
         }
         // The API server drops an annotation whose key could not be a label's.
-        let annotations = judgement.annotations.iter().filter(|(key, _)| labels::value(key).is_ok());
+        let annotations =
+            judgement.annotations.iter().filter(|(key, _)| labels::value(key).is_ok());
         answer.audit_annotations.extend(annotations.cloned());
         if !noted.is_empty() {
             answer.audit_annotations.insert("validation_failure".into(), noted.join("; "));
         }
         if let Some((reason, _)) = denials.first() {
-            let message = denials.iter().map(|(_, words)| words.as_str()).collect::<Vec<_>>().join("; ");
+            let message =
+                denials.iter().map(|(_, words)| words.as_str()).collect::<Vec<_>>().join("; ");
             (answer.allowed, answer.status) = (false, Some(status(*reason, message)));
         }
         answer
     }
 }
 
-/// Old versions of kubectl hide the message of an `Invalid` status, so that one is sent as `Forbidden`.
+/// Old versions of kubectl hide the message of an `Invalid` status, so that one is sent as
+/// `Forbidden`.
 fn status(reason: Reason, message: String) -> Value {
     let reason = if reason == Reason::Invalid { Reason::Forbidden } else { reason };
     json!({"status": "Failure", "code": reason as u16, "reason": reason, "message": message})

@@ -1,4 +1,5 @@
-//! Policies with their bindings and params, judging a write as the API server does, but with every failure kept.
+//! Policies with their bindings and params, judging a write as the API server does, but with every
+//! failure kept.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -86,19 +87,26 @@ impl Rules {
         }
         let mut rules = Vec::<Bound>::new();
         for object in manifest.of_kind(GROUP, POLICY) {
-            let policy = Policy::compile(&object.value()["spec"]).map_err(|error| unfit(object, error))?;
+            let policy =
+                Policy::compile(&object.value()["spec"]).map_err(|error| unfit(object, error))?;
             let is_param = |found: &&Object| {
                 let wanted = policy.param_kind.as_ref();
-                wanted.is_some_and(|wanted| wanted.kind == found.kind() && wanted.api_version == found.api_version())
+                wanted.is_some_and(|wanted| {
+                    wanted.kind == found.kind() && wanted.api_version == found.api_version()
+                })
             };
             let params = manifest.objects.iter().filter(is_param).cloned().collect();
             rules.retain(|earlier| earlier.name != object.name());
             rules.push(Bound { name: object.name().into(), policy, bindings: Vec::new(), params });
         }
         for object in manifest.of_kind(GROUP, BINDING) {
-            let binding: Binding = input::read(object.value()["spec"].clone()).map_err(|error| unfit(object, error))?;
+            let binding: Binding = input::read(object.value()["spec"].clone())
+                .map_err(|error| unfit(object, error))?;
             let bound = rules.iter_mut().find(|bound| bound.name == binding.policy_name);
-            bound.ok_or_else(|| object.invalid("binds a policy that is not among the rules"))?.bindings.push(binding);
+            bound
+                .ok_or_else(|| object.invalid("binds a policy that is not among the rules"))?
+                .bindings
+                .push(binding);
         }
         Ok(Self(rules))
     }
@@ -112,7 +120,11 @@ impl Rules {
     pub fn judge(&self, attempt: &Attempt, namespace: &Value) -> Judgement<'_> {
         let mut judgement = Judgement::default();
         for bound in self.0.iter().filter(|bound| bound.policy.covers(attempt, namespace)) {
-            for binding in bound.bindings.iter().filter(|binding| binding.match_resources.covers(attempt, namespace)) {
+            for binding in bound
+                .bindings
+                .iter()
+                .filter(|binding| binding.match_resources.covers(attempt, namespace))
+            {
                 bound.judge(binding, attempt, namespace, &mut judgement);
             }
         }
@@ -121,16 +133,24 @@ impl Rules {
 }
 
 impl Bound {
-    fn judge<'a>(&'a self, binding: &Binding, attempt: &Attempt, namespace: &Value, judgement: &mut Judgement<'a>) {
+    fn judge<'a>(
+        &'a self,
+        binding: &Binding,
+        attempt: &Attempt,
+        namespace: &Value,
+        judgement: &mut Judgement<'a>,
+    ) {
         let guardrail = naming::guardrail_of(&self.name).unwrap_or(&self.name);
-        let violation = |enforcement, failure| Violation { guardrail: guardrail.into(), enforcement, failure };
+        let violation =
+            |enforcement, failure| Violation { guardrail: guardrail.into(), enforcement, failure };
         let enforcement = match binding.validation_actions.iter().min() {
             Some(Action::Deny) => Enforcement::Deny,
             Some(Action::Warn) => Enforcement::Warn,
             Some(Action::Audit) | None => Enforcement::Audit,
         };
         let params = self.params(binding, attempt);
-        let may_lack = |reference: &ParamRef| reference.parameter_not_found_action == Some(NotFound::Allow);
+        let may_lack =
+            |reference: &ParamRef| reference.parameter_not_found_action == Some(NotFound::Allow);
         let fails = self.policy.failure_policy == FailurePolicy::Fail;
         if params.is_empty() && fails && !binding.param_ref.as_ref().is_some_and(may_lack) {
             // A binding that cannot be set up denies, whatever its actions.
@@ -138,24 +158,42 @@ impl Bound {
             let failure = Failure { message, reason: Reason::Invalid, fault: None };
             judgement.violations.push(violation(Enforcement::Deny, failure));
         }
-        for findings in params.into_iter().filter_map(|params| self.policy.judge(attempt, namespace, params)) {
+        for findings in
+            params.into_iter().filter_map(|params| self.policy.judge(attempt, namespace, params))
+        {
             judgement.consulted.push(guardrail);
-            judgement.violations.extend(findings.failures.into_iter().map(|failure| violation(enforcement, failure)));
+            judgement.violations.extend(
+                findings.failures.into_iter().map(|failure| violation(enforcement, failure)),
+            );
             let annotations = findings.annotations.into_iter();
-            judgement.annotations.extend(annotations.map(|(key, value)| (format!("{guardrail}.{key}"), value)));
+            judgement
+                .annotations
+                .extend(annotations.map(|(key, value)| (format!("{guardrail}.{key}"), value)));
         }
     }
 
     /// A policy that takes no params is judged once, with null.
     fn params(&self, binding: &Binding, attempt: &Attempt) -> Vec<&Value> {
-        let Some(reference) = binding.param_ref.as_ref().filter(|_| self.policy.param_kind.is_some()) else {
+        let Some(reference) =
+            binding.param_ref.as_ref().filter(|_| self.policy.param_kind.is_some())
+        else {
             return vec![&Value::Null];
         };
-        let home = reference.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(attempt.namespace());
+        let home = reference
+            .namespace
+            .as_deref()
+            .filter(|name| !name.is_empty())
+            .unwrap_or(attempt.namespace());
         let meant = |param: &&Object| {
             param.namespace().is_none_or(|namespace| namespace == home)
-                && reference.name.as_deref().is_none_or(|name| name.is_empty() || name == param.name())
-                && reference.selector.as_ref().is_none_or(|selector| selector.selects(param.value()))
+                && reference
+                    .name
+                    .as_deref()
+                    .is_none_or(|name| name.is_empty() || name == param.name())
+                && reference
+                    .selector
+                    .as_ref()
+                    .is_none_or(|selector| selector.selects(param.value()))
         };
         self.params.iter().filter(meant).map(Object::value).collect()
     }

@@ -26,14 +26,17 @@ fn guardrail(name: &str, shared: &Value) -> Guardrail {
             policy[list] = [items(&shared[list]), items(&policy[list])].concat().into();
         }
     }
-    let spec = input::read(written).and_then(GuardrailSpec::normal).expect("shipped guardrails are valid");
+    let spec =
+        input::read(written).and_then(GuardrailSpec::normal).expect("shipped guardrails are valid");
     Guardrail { name: name.parse().expect("their folders are well named"), revision: 1, spec }
 }
 
 pub fn all() -> &'static [Guardrail] {
     static ALL: LazyLock<Vec<Guardrail>> = LazyLock::new(|| {
         let shared = read("pods.yaml");
-        Folder::iter().filter_map(|path| Some(guardrail(path.strip_suffix("/guardrail.yaml")?, &shared))).collect()
+        Folder::iter()
+            .filter_map(|path| Some(guardrail(path.strip_suffix("/guardrail.yaml")?, &shared)))
+            .collect()
     });
     &ALL
 }

@@ -8,7 +8,17 @@ use utoipa::ToSchema;
 use crate::{domain::clusters::Capabilities, error::FieldError};
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::VariantArray,
 )]
 pub enum FailurePolicy {
     #[default]
@@ -28,7 +38,11 @@ pub struct WebhookSettings {
 
 impl Default for WebhookSettings {
     fn default() -> Self {
-        Self { validation_failure: FailurePolicy::Fail, mutation_failure: FailurePolicy::Ignore, timeout_seconds: 5 }
+        Self {
+            validation_failure: FailurePolicy::Fail,
+            mutation_failure: FailurePolicy::Ignore,
+            timeout_seconds: 5,
+        }
     }
 }
 
@@ -63,7 +77,8 @@ pub struct Status {
     pub account: Option<String>,
     /// What its namespaces want of each guardrail.
     pub uses: super::install::Uses,
-    /// For each policy, binding and webhook configuration: a digest of what was sent and of the version that it got.
+    /// For each policy, binding and webhook configuration: a digest of what was sent and of the
+    /// version that it got.
     pub written: BTreeMap<String, String>,
     /// The revision of each guardrail that is installed.
     pub installed: BTreeMap<String, i32>,

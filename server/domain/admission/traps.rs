@@ -1,4 +1,5 @@
-//! Finds expressions that compile but end in an error on ordinary objects, and writes each in a form that works.
+//! Finds expressions that compile but end in an error on ordinary objects, and writes each in a
+//! form that works.
 
 use regex::Regex;
 use serde::Serialize;
@@ -45,22 +46,33 @@ fn bare_objects() -> Vec<Attempt> {
     ];
     let attempt = |(version, kind, spec): (&str, &str, Value)| {
         let object = json!({"apiVersion": version, "kind": kind, "metadata": {"name": "bare", "namespace": "team"}, "spec": spec});
-        Attempt::write(with_api_defaults(object), Value::Null, &Identity::tenant(), &Catalog::default())
+        Attempt::write(
+            with_api_defaults(object),
+            Value::Null,
+            &Identity::tenant(),
+            &Catalog::default(),
+        )
     };
     kinds.into_iter().map(attempt).collect()
 }
 
-/// Tries each expression on the creation of bare objects of the kinds that the policy matches, and on `pasted`.
+/// Tries each expression on the creation of bare objects of the kinds that the policy matches, and
+/// on `pasted`.
 pub fn advice(policy: &Policy, params: &Value, pasted: &[Attempt]) -> Vec<Advice> {
     let (bare, namespace) = (bare_objects(), json!({"metadata": {"name": "team", "labels": {}}}));
     let mut found = Vec::<Advice>::new();
     for attempt in pasted.iter().chain(&bare).filter(|attempt| policy.covers(attempt, &namespace)) {
         // What a match condition or an earlier test guards against is no trap.
-        let failures = policy.judge(attempt, &namespace, params).map(|findings| findings.failures).unwrap_or_default();
+        let failures = policy
+            .judge(attempt, &namespace, params)
+            .map(|findings| findings.failures)
+            .unwrap_or_default();
         let trial = Trial { policy, attempt, namespace: &namespace, params };
         for (field, expression) in policy.expressions() {
             let fault = trial.fault(expression, attempt);
-            let met = fault.filter(|fault| failures.iter().any(|failure| failure.fault.as_ref() == Some(fault)));
+            let met = fault.filter(|fault| {
+                failures.iter().any(|failure| failure.fault.as_ref() == Some(fault))
+            });
             if let Some(fault) = met.filter(|_| found.iter().all(|advice| advice.field != field)) {
                 found.extend(trial.explain(field, expression, fault));
             }
@@ -78,7 +90,9 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     fn fault(&self, expression: &Expression, attempt: &Attempt) -> Option<Fault> {
-        Run::new(&names(attempt, self.namespace, self.params), &self.policy.variables).value(expression).err()
+        Run::new(&names(attempt, self.namespace, self.params), &self.policy.variables)
+            .value(expression)
+            .err()
     }
 
     fn explain(&self, field: String, expression: &Expression, fault: Fault) -> Option<Advice> {
@@ -86,13 +100,20 @@ impl Trial<'_> {
         let update = Attempt { old: self.attempt.object.clone(), ..self.attempt.clone() };
         let (message, working) = match fault {
             Fault::ServerOnly(_) => return None,
-            _ if expression.reads().names.contains("oldObject") && self.fault(expression, &update).is_none() => (
-                format!("oldObject is null when a {kind} is created, so this ends in an error."),
-                Some(format!("oldObject == null || ({source})")),
-            ),
+            _ if expression.reads().names.contains("oldObject")
+                && self.fault(expression, &update).is_none() =>
+            {
+                (
+                    format!(
+                        "oldObject is null when a {kind} is created, so this ends in an error."
+                    ),
+                    Some(format!("oldObject == null || ({source})")),
+                )
+            }
             Fault::NoSuchKey(key) => (
                 format!(
-                    "A {kind} without {key} ends in the error “no such key”: a field that is absent is not null or false."
+                    "A {kind} without {key} ends in the error “no such key”: a field that is \
+                     absent is not null or false."
                 ),
                 self.mended(expression, key),
             ),
@@ -126,14 +147,17 @@ fn made_optional(source: &str, key: &str) -> Option<String> {
         end = source[..end].rfind('.').filter(|dot| *dot >= step.end())?;
     }
     let (before, mut after) = (&source[..step.start()], &source[end..]);
-    let lead = before.trim_end_matches(|c: char| c.is_alphanumeric() || "_.?".contains(c)).trim_end();
+    let lead =
+        before.trim_end_matches(|c: char| c.is_alphanumeric() || "_.?".contains(c)).trim_end();
     let operand = after.trim_start().trim_start_matches(['=', '!', '<', '>']).trim_start();
     let ending = if let Some(rest) = operand.strip_prefix("null") {
         let present = std::mem::replace(&mut after, rest).trim_start().starts_with('!');
         if present { ".hasValue()" } else { " == optional.none()" }
     } else if lead.ends_with(" in") {
         ".orValue({})"
-    } else if [".all(", ".exists", ".map(", ".filter(", ".size("].iter().any(|call| after.starts_with(call))
+    } else if [".all(", ".exists", ".map(", ".filter(", ".size("]
+        .iter()
+        .any(|call| after.starts_with(call))
         || lead.ends_with("size(")
     {
         ".orValue([])"
@@ -144,5 +168,9 @@ fn made_optional(source: &str, key: &str) -> Option<String> {
     } else {
         ".orValue(false)"
     };
-    Some(format!("{before}{}?{}{ending}{after}", &step.as_str()[..1], &source[step.start() + 1..end]))
+    Some(format!(
+        "{before}{}?{}{ending}{after}",
+        &step.as_str()[..1],
+        &source[step.start() + 1..end]
+    ))
 }

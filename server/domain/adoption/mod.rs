@@ -25,7 +25,8 @@ pub struct Survey {
     /// What its pods and claims take, in the keys of a quota.
     #[schema(value_type = HashMap<String, Quantity>)]
     pub used: Resources,
-    /// Running workloads that the profile would refuse, each with the reason. For an install: what to weigh.
+    /// Running workloads that the profile would refuse, each with the reason. For an install: what
+    /// to weigh.
     pub refused: Vec<String>,
 }
 
@@ -37,24 +38,41 @@ pub struct RunningPod {
 }
 
 /// What the profile's limit range and `quota` would refuse if these pods were made again.
-pub fn refusals(pods: &[RunningPod], used: &Resources, profile: &ProfileSpec, quota: &Resources) -> Vec<String> {
+pub fn refusals(
+    pods: &[RunningPod],
+    used: &Resources,
+    profile: &ProfileSpec,
+    quota: &Resources,
+) -> Vec<String> {
     let mut found = Vec::new();
     for pod in pods {
         for (requests, limits) in &pod.containers {
-            for (resource, max) in profile.max_limits.iter().filter(|(resource, max)| amount(limits, resource) > **max)
+            for (resource, max) in
+                profile.max_limits.iter().filter(|(resource, max)| amount(limits, resource) > **max)
             {
-                found.push(format!("{}: its {resource} limit is above the maximum of {max}", pod.name));
+                found.push(format!(
+                    "{}: its {resource} limit is above the maximum of {max}",
+                    pod.name
+                ));
             }
-            let defaulted = profile.default_limits.iter().filter(|(resource, _)| !limits.contains_key(*resource));
-            for (resource, limit) in defaulted.filter(|(resource, limit)| amount(requests, resource) > **limit) {
-                found.push(format!("{}: it requests more {resource} than the default limit of {limit}", pod.name));
+            let defaulted = profile
+                .default_limits
+                .iter()
+                .filter(|(resource, _)| !limits.contains_key(*resource));
+            for (resource, limit) in
+                defaulted.filter(|(resource, limit)| amount(requests, resource) > **limit)
+            {
+                found.push(format!(
+                    "{}: it requests more {resource} than the default limit of {limit}",
+                    pod.name
+                ));
             }
         }
     }
     let over = quota.iter().filter(|(key, cap)| amount(used, key) > **cap);
-    found.extend(
-        over.map(|(key, cap)| format!("All together use {} {key}, above the quota of {cap}", amount(used, key))),
-    );
+    found.extend(over.map(|(key, cap)| {
+        format!("All together use {} {key}, above the quota of {cap}", amount(used, key))
+    }));
     found
 }
 
@@ -62,9 +80,17 @@ pub fn refusals(pods: &[RunningPod], used: &Resources, profile: &ProfileSpec, qu
 pub fn off_limits(name: &NamespaceName, labels: &Labels) -> Option<String> {
     let system = ["openshift", "cattle-", "gke-"].iter().any(|prefix| name.starts_with(prefix));
     name.reserved()
-        .or_else(|| system.then(|| format!("{name} is a system namespace of the cluster's distribution.")))
-        .or_else(|| labels.contains_key(labels::SYSTEM).then(|| format!("{name} is Leasehold's own namespace.")))
         .or_else(|| {
-            labels.get(labels::OPERATOR).map(|operator| format!("{name} is the operator {operator}'s own namespace."))
+            system.then(|| format!("{name} is a system namespace of the cluster's distribution."))
+        })
+        .or_else(|| {
+            labels
+                .contains_key(labels::SYSTEM)
+                .then(|| format!("{name} is Leasehold's own namespace."))
+        })
+        .or_else(|| {
+            labels
+                .get(labels::OPERATOR)
+                .map(|operator| format!("{name} is the operator {operator}'s own namespace."))
         })
 }

@@ -65,8 +65,10 @@ impl Change {
 impl ChangeSet {
     pub fn between(before: &Bundle, after: &Bundle) -> Self {
         let keys: BTreeSet<_> = before.0.keys().chain(after.0.keys()).collect();
-        let mut changes: Vec<_> =
-            keys.iter().filter_map(|key| Change::between(before.get(key), after.get(key))).collect();
+        let mut changes: Vec<_> = keys
+            .iter()
+            .filter_map(|key| Change::between(before.get(key), after.get(key)))
+            .collect();
         changes.sort_by_key(|change| rank(change.object()));
         Self(changes)
     }
@@ -104,7 +106,8 @@ impl ChangeSet {
 
 fn compare(path: &mut Vec<String>, old: &Value, new: &Value, found: &mut Vec<FieldChange>) {
     let is_map = |value: &Value| value.is_object() || value.is_null();
-    let keys: BTreeSet<_> = [old, new].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
+    let keys: BTreeSet<_> =
+        [old, new].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
     if is_map(old) && is_map(new) && !keys.is_empty() {
         for key in keys {
             path.push(key.clone());
@@ -128,11 +131,13 @@ fn set(target: &mut Value, path: &[String], new: &Value) {
     }
 }
 
-/// Whether a live object has all that `wanted` says. It may have more, and spell quantities its own way.
+/// Whether a live object has all that `wanted` says. It may have more, and spell quantities its own
+/// way.
 pub fn covers(live: &Value, wanted: &Value) -> bool {
     let amounts = matches!(kind_of(wanted), "ResourceQuota" | "LimitRange");
     // A field that is added to a policy's rule can let in anyone.
-    let same_rules = kind_of(wanted) != "NetworkPolicy" || live["spec"]["ingress"] == wanted["spec"]["ingress"];
+    let same_rules =
+        kind_of(wanted) != "NetworkPolicy" || live["spec"]["ingress"] == wanted["spec"]["ingress"];
     same_rules && covers_part(live, wanted, amounts)
 }
 
@@ -142,7 +147,9 @@ pub(super) fn uncovered(live: &Value, wanted: &Value) -> Vec<FieldChange> {
     compare(&mut Vec::new(), live, wanted, &mut fields);
     fields.retain(|FieldChange { path, old, new }| match kind_of(wanted) {
         "NetworkPolicy" if path[0] == "spec" => true,
-        kind => !new.is_null() && !covers_part(old, new, matches!(kind, "ResourceQuota" | "LimitRange")),
+        kind => {
+            !new.is_null() && !covers_part(old, new, matches!(kind, "ResourceQuota" | "LimitRange"))
+        }
     });
     fields
 }
@@ -151,7 +158,9 @@ fn covers_part(live: &Value, wanted: &Value, amounts: bool) -> bool {
     match (live, wanted) {
         // An empty selector means everything, so anything added to it changes its meaning.
         (Value::Object(live), Value::Object(wanted)) if wanted.is_empty() => live.is_empty(),
-        (_, Value::Object(wanted)) => wanted.iter().all(|(key, wanted)| covers_part(&live[key], wanted, amounts)),
+        (_, Value::Object(wanted)) => {
+            wanted.iter().all(|(key, wanted)| covers_part(&live[key], wanted, amounts))
+        }
         (Value::Array(live), Value::Array(wanted)) => {
             live.len() == wanted.len()
                 && live.iter().zip(wanted).all(|(live, wanted)| covers_part(live, wanted, amounts))

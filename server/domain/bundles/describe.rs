@@ -1,8 +1,12 @@
-//! A change set in plain words, read from its objects so that the words cannot say less than the YAML.
+//! A change set in plain words, read from its objects so that the words cannot say less than the
+//! YAML.
 
 use serde_json::Value;
 
-use super::{Action, Change, ChangeSet, Extra, FieldChange, operators::read_tenant_role, render::OPERATOR_POLICY};
+use super::{
+    Action, Change, ChangeSet, Extra, FieldChange, operators::read_tenant_role,
+    render::OPERATOR_POLICY,
+};
 use crate::domain::{
     admission::{self, Enforcement},
     labels, listed,
@@ -33,7 +37,8 @@ fn text(value: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Array(items) => listed(items.iter().map(text)),
         Value::Object(map) => {
-            let mut pairs: Vec<_> = map.iter().map(|(key, value)| format!("{key} {}", text(value))).collect();
+            let mut pairs: Vec<_> =
+                map.iter().map(|(key, value)| format!("{key} {}", text(value))).collect();
             pairs.sort();
             if pairs.is_empty() { "nothing".into() } else { listed(pairs) }
         }
@@ -51,11 +56,16 @@ fn sentences(change: &Change) -> Vec<String> {
                 _ => format!("{} ", text(&subject["kind"])),
             };
             let can = if action == Action::Remove { "can no longer" } else { "can" };
-            format!("{kind}{} {can} {}.", text(&subject["name"]), allows(&text(&object["roleRef"]["name"])))
+            format!(
+                "{kind}{} {can} {}.",
+                text(&subject["name"]),
+                allows(&text(&object["roleRef"]["name"]))
+            )
         }
         (kind, Action::Remove) => format!("The {kind} {} is removed.", change.name),
         ("Role" | "ClusterRole", _) => {
-            let rules: Vec<Rule> = serde_json::from_value(object["rules"].clone()).unwrap_or_default();
+            let rules: Vec<Rule> =
+                serde_json::from_value(object["rules"].clone()).unwrap_or_default();
             let reach = if change.kind == "Role" { "" } else { ", in the whole cluster" };
             format!(
                 "The extra rules allow{reach}: {}.",
@@ -63,24 +73,40 @@ fn sentences(change: &Change) -> Vec<String> {
             )
         }
         ("NetworkPolicy", _) if change.name.starts_with(OPERATOR_POLICY) => {
-            let homes = &object["spec"]["ingress"][0]["from"][0]["namespaceSelector"]["matchExpressions"][0]["values"];
+            let homes = &object["spec"]["ingress"][0]["from"][0]["namespaceSelector"]["matchExpressions"]
+                [0]["values"];
             format!("The operator's pods in {} may connect to its pods.", text(homes))
         }
         ("LimitRange", _) => {
             let range = &object["spec"]["limits"][0];
-            let parts = [("defaultRequest", "default request"), ("default", "default limit"), ("max", "highest limit")];
+            let parts = [
+                ("defaultRequest", "default request"),
+                ("default", "default limit"),
+                ("max", "highest limit"),
+            ];
             let set = parts.iter().filter(|(field, _)| !range[field].is_null());
-            let parts: Vec<_> = set.map(|(field, words)| format!("{words} {}", text(&range[field]))).collect();
+            let parts: Vec<_> =
+                set.map(|(field, words)| format!("{words} {}", text(&range[field]))).collect();
             format!("For each container: {}.", parts.join("; "))
         }
         ("NetworkPolicy", _) => network(&object["spec"]["ingress"][0]["from"]),
         ("Namespace", Action::Add) => return namespace(object),
-        ("ResourceQuota", Action::Add) => format!("The quota is {}.", text(&object["spec"]["hard"])),
+        ("ResourceQuota", Action::Add) => {
+            format!("The quota is {}.", text(&object["spec"]["hard"]))
+        }
         ("Tenant", Action::Add) => {
             let spec = &object["spec"];
             let members = spec["members"].as_array().is_some_and(|members| !members.is_empty());
-            let members = if members { format!(" Members: {}.", text(&spec["members"])) } else { String::new() };
-            format!("Owners: {}.{members} The budget caps {}.", text(&spec["owners"]), text(&spec["budget"]))
+            let members = if members {
+                format!(" Members: {}.", text(&spec["members"]))
+            } else {
+                String::new()
+            };
+            format!(
+                "Owners: {}.{members} The budget caps {}.",
+                text(&spec["owners"]),
+                text(&spec["budget"])
+            )
         }
         (_, Action::Alter) => return change.fields.iter().map(field).collect(),
         (kind, Action::Add) => format!("The {kind} {} is added.", change.name),
@@ -94,17 +120,25 @@ fn namespace(object: &Value) -> Vec<String> {
         sentences.push(format!("Pods must meet the {level} Pod Security level."));
     }
     for wanted in [Enforcement::Deny, Enforcement::Warn, Enforcement::Audit] {
-        let names: std::collections::BTreeSet<_> =
-            admission::chosen(object).filter(|(_, set)| *set == wanted).map(|(name, _)| name).collect();
-        sentences.extend((!names.is_empty()).then(|| format!("These guardrails {wanted}: {}.", listed(names))));
+        let names: std::collections::BTreeSet<_> = admission::chosen(object)
+            .filter(|(_, set)| *set == wanted)
+            .map(|(name, _)| name)
+            .collect();
+        sentences.extend(
+            (!names.is_empty()).then(|| format!("These guardrails {wanted}: {}.", listed(names))),
+        );
     }
     if let Some(defaults) = metadata["annotations"][labels::POD_DEFAULTS].as_str() {
         sentences.push(format!("Pods get these defaults: {defaults}."));
     }
     for (part, noun) in [("labels", "label"), ("annotations", "annotation")] {
-        let chosen =
-            metadata[part].as_object().into_iter().flatten().filter(|(key, _)| labels::settable_key(key).is_ok());
-        sentences.extend(chosen.map(|(key, value)| format!("It has the {noun} {key}={}.", text(value))));
+        let chosen = metadata[part]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| labels::settable_key(key).is_ok());
+        sentences
+            .extend(chosen.map(|(key, value)| format!("It has the {noun} {key}={}.", text(value))));
     }
     sentences
 }
@@ -112,8 +146,12 @@ fn namespace(object: &Value) -> Vec<String> {
 fn network(peers: &Value) -> String {
     let platform = &peers[0]["namespaceSelector"]["matchExpressions"][0]["values"];
     match peers[1]["namespaceSelector"]["matchLabels"][labels::TENANT].as_str() {
-        _ if !platform.is_null() => format!("The platform namespaces {} may connect to its pods.", text(platform)),
-        Some(tenant) => format!("Pods of tenant {tenant} may connect to its pods; other tenants may not."),
+        _ if !platform.is_null() => {
+            format!("The platform namespaces {} may connect to its pods.", text(platform))
+        }
+        Some(tenant) => {
+            format!("Pods of tenant {tenant} may connect to its pods; other tenants may not.")
+        }
         None => "Its own pods may connect to each other; other namespaces may not.".into(),
     }
 }

@@ -53,37 +53,62 @@ impl Extra {
 
     /// The namespace is in the name because a ClusterRole's name is the whole cluster's.
     pub fn role(&self, namespace: &str) -> RoleName {
-        let hash = hex::encode(Sha256::digest(serde_json::json!([self.rules, self.cluster_wide]).to_string()));
+        let hash = hex::encode(Sha256::digest(
+            serde_json::json!([self.rules, self.cluster_wide]).to_string(),
+        ));
         format!("{}{namespace}:{}", Self::ROLE, &hash[..12]).parse().expect("a role's name")
     }
 }
 
 impl Grant {
-    pub fn new(subject: Subject, role: RoleName, origin: Origin, cluster: &ClusterSettings) -> Self {
+    pub fn new(
+        subject: Subject,
+        role: RoleName,
+        origin: Origin,
+        cluster: &ClusterSettings,
+    ) -> Self {
         let bound_as = cluster.name_of(&subject);
-        Self { subject, bound_as, role, origin, request: None, approvers: Vec::new(), ends_at: None, extra: None }
+        Self {
+            subject,
+            bound_as,
+            role,
+            origin,
+            request: None,
+            approvers: Vec::new(),
+            ends_at: None,
+            extra: None,
+        }
     }
 
     fn repeats(&self, other: &Self) -> bool {
         (self.origin, &self.subject, &self.role) == (other.origin, &other.subject, &other.role)
     }
 
-    /// What is left of the role while the namespace is frozen. An offered role may read less than `view`, so it lapses.
+    /// What is left of the role while the namespace is frozen. An offered role may read less than
+    /// `view`, so it lapses.
     pub fn role_when(&self, frozen: bool) -> Option<RoleName> {
         if frozen { self.role.is_built_in().then(RoleName::view) } else { Some(self.role.clone()) }
     }
 }
 
 impl Spec {
-    /// Gives today's owners `admin` and members `edit`, and takes those roles from everyone who no longer is one.
+    /// Gives today's owners `admin` and members `edit`, and takes those roles from everyone who no
+    /// longer is one.
     pub fn follow_team(&mut self, tenant: &Tenant, cluster: &ClusterSettings) {
-        let owners = tenant.owners.iter().map(|owner| (Subject::user(owner), RoleName::admin(), Origin::Owner));
-        let members = tenant.members.iter().map(|member| (member.clone(), RoleName::edit(), Origin::Member));
-        let active = |subject: &Subject| tenant.disabled.iter().all(|user| Subject::user(user) != *subject);
+        let owners = tenant
+            .owners
+            .iter()
+            .map(|owner| (Subject::user(owner), RoleName::admin(), Origin::Owner));
+        let members =
+            tenant.members.iter().map(|member| (member.clone(), RoleName::edit(), Origin::Member));
+        let active =
+            |subject: &Subject| tenant.disabled.iter().all(|user| Subject::user(user) != *subject);
         let team = (owners.chain(members))
             .filter(|(subject, ..)| self.has(Control::Access) && active(subject))
             .map(|(subject, role, origin)| Grant::new(subject, role, origin, cluster))
-            .map(|grant| self.grants.iter().find(|known| known.repeats(&grant)).cloned().unwrap_or(grant));
+            .map(|grant| {
+                self.grants.iter().find(|known| known.repeats(&grant)).cloned().unwrap_or(grant)
+            });
         let requested = self.grants.iter().filter(|grant| grant.origin == Origin::Request).cloned();
         self.grants = team.chain(requested).collect();
     }

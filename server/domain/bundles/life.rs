@@ -27,7 +27,8 @@ impl Life {
         self.ended || self.deletes_at.is_some()
     }
 
-    /// Moves the end by `span` from the later of today and the present end, or removes it. This thaws the namespace.
+    /// Moves the end by `span` from the later of today and the present end, or removes it. This
+    /// thaws the namespace.
     pub fn extend(&mut self, span: Option<Span>, now: DateTime) {
         self.ends_at = span.map(|span| span.after(self.ends_at.map_or(now, |end| end.max(now))));
         self.ended = false;
@@ -60,7 +61,12 @@ impl Spec {
         let grants = self.grants.iter().filter_map(|grant| grant.ends_at);
         let reminders = self.life.reminders().filter(|at| *at > now);
         let exceptions = self.guarding.exceptions.iter().map(|exception| exception.ends_at);
-        grants.chain(exceptions).chain(reminders).chain(self.life.open_end()).chain(self.life.deletes_at).min()
+        grants
+            .chain(exceptions)
+            .chain(reminders)
+            .chain(self.life.open_end())
+            .chain(self.life.deletes_at)
+            .min()
     }
 
     /// Ends what ran out between `since` and `now`.

@@ -1,4 +1,5 @@
-//! The annotation that says which revision a namespace last got, and from which history of the database.
+//! The annotation that says which revision a namespace last got, and from which history of the
+//! database.
 
 use std::fmt;
 
@@ -19,19 +20,26 @@ pub struct Era {
 pub struct Mark {
     pub era: Era,
     pub revision: i32,
-    /// When the revision was made, in microseconds. It tells two that a restore gave the same number.
+    /// When the revision was made, in microseconds. It tells two that a restore gave the same
+    /// number.
     pub made: i64,
 }
 
 impl Era {
     pub fn mark(&self, revision: &Revision) -> Mark {
-        Mark { era: self.clone(), revision: revision.number, made: revision.created_at.timestamp_micros() }
+        Mark {
+            era: self.clone(),
+            revision: revision.number,
+            made: revision.created_at.timestamp_micros(),
+        }
     }
 
     /// The mark on a live Namespace, unless it is another installation's or has been overruled.
     pub fn read(&self, namespace: &Value) -> Option<Mark> {
         let text = namespace["metadata"]["annotations"][labels::APPLIED].as_str()?;
-        let [id, epoch, revision, made] = text.split('/').collect::<Vec<_>>()[..] else { return None };
+        let [id, epoch, revision, made] = text.split('/').collect::<Vec<_>>()[..] else {
+            return None;
+        };
         let era = Self { id: id.into(), epoch: epoch.parse().ok()? };
         let mark = Mark { era, revision: revision.parse().ok()?, made: made.parse().ok()? };
         (mark.era.id == self.id && mark.era.epoch >= self.epoch).then_some(mark)

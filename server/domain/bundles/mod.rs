@@ -57,7 +57,8 @@ pub fn key_of(object: &Value) -> String {
     format!("{}/{}", kind_of(object), name_of(object))
 }
 
-/// The order of applying. Access comes last, so that nobody is in a namespace before its limits are.
+/// The order of applying. Access comes last, so that nobody is in a namespace before its limits
+/// are.
 fn rank(object: &Value) -> u8 {
     match kind_of(object) {
         "Namespace" => 0,
@@ -84,8 +85,8 @@ impl Bundle {
         objects
     }
 
-    /// This bundle with the difference between two specs. What they share stays as it was stored, even where
-    /// today's Leasehold would render it otherwise.
+    /// This bundle with the difference between two specs. What they share stays as it was stored,
+    /// even where today's Leasehold would render it otherwise.
     pub fn revised(&self, before: &Spec, after: &Spec) -> Self {
         ChangeSet::between(&render(before), &render(after)).applied_to(self)
     }
@@ -139,17 +140,38 @@ impl<'a> Occasion<'a> {
 }
 
 impl Revision {
-    pub fn following(previous: Option<&Self>, spec: Spec, bundle: Bundle, occasion: Occasion<'_>) -> Self {
+    pub fn following(
+        previous: Option<&Self>,
+        spec: Spec,
+        bundle: Bundle,
+        occasion: Occasion<'_>,
+    ) -> Self {
         let Occasion { cause, request, approvers, actor, at } = occasion;
         let number = previous.map_or(1, |previous| previous.number + 1);
         let fresh = Provenance { revision: number, request, approvers };
         let provenance = (bundle.0.iter())
             .map(|(key, object)| {
-                let unchanged = previous.filter(|previous| previous.bundle.get(key) == Some(object));
-                (key.clone(), unchanged.and_then(|previous| previous.provenance.get(key)).unwrap_or(&fresh).clone())
+                let unchanged =
+                    previous.filter(|previous| previous.bundle.get(key) == Some(object));
+                (
+                    key.clone(),
+                    unchanged
+                        .and_then(|previous| previous.provenance.get(key))
+                        .unwrap_or(&fresh)
+                        .clone(),
+                )
             })
             .collect();
-        Self { number, spec, bundle, provenance, cause, request, actor: actor.clone(), created_at: at }
+        Self {
+            number,
+            spec,
+            bundle,
+            provenance,
+            cause,
+            request,
+            actor: actor.clone(),
+            created_at: at,
+        }
     }
 
     /// The objects as they are sent to the cluster: in order, with their provenance.

@@ -16,11 +16,19 @@ pub fn render(spec: &Spec) -> Bundle {
     if spec.has(Control::Network) {
         objects.extend(network_policies(spec));
     }
-    objects.extend(spec.grants.iter().flat_map(|grant| granting(spec, grant)).chain(operator_bindings(spec)));
+    objects.extend(
+        spec.grants.iter().flat_map(|grant| granting(spec, grant)).chain(operator_bindings(spec)),
+    );
     objects.into_iter().collect()
 }
 
-pub(super) fn object(spec: &Spec, api_version: &str, kind: &str, name: &str, mut body: Value) -> Value {
+pub(super) fn object(
+    spec: &Spec,
+    api_version: &str,
+    kind: &str,
+    name: &str,
+    mut body: Value,
+) -> Value {
     body["apiVersion"] = api_version.into();
     body["kind"] = kind.into();
     body["metadata"] = json!({"name": name, "namespace": spec.name, "labels": {labels::MANAGED_BY: labels::MANAGER}});
@@ -35,7 +43,8 @@ fn namespace(spec: &Spec) -> Value {
         annotations.extend(profile.annotations.clone().into_iter().chain(spec.annotations.clone()));
     }
     if spec.has(Control::PodSecurity) {
-        let level = |mode| (format!("{}{mode}", labels::POD_SECURITY), spec.pod_security().to_string());
+        let level =
+            |mode| (format!("{}{mode}", labels::POD_SECURITY), spec.pod_security().to_string());
         labels.extend(["enforce", "warn"].map(level));
     }
     if !spec.life.let_go {
@@ -57,11 +66,18 @@ fn quota_and_limits(spec: &Spec) -> Vec<Value> {
     }
     if !limits.requests.is_empty() {
         let mut container = json!({"type": "Container"});
-        let parts = [("defaultRequest", limits.requests), ("default", limits.limits), ("max", limits.max)];
+        let parts =
+            [("defaultRequest", limits.requests), ("default", limits.limits), ("max", limits.max)];
         for (field, amounts) in parts.into_iter().filter(|(_, amounts)| !amounts.is_empty()) {
             container[field] = json!(amounts);
         }
-        objects.push(object(spec, "v1", "LimitRange", NAME, json!({"spec": {"limits": [container]}})));
+        objects.push(object(
+            spec,
+            "v1",
+            "LimitRange",
+            NAME,
+            json!({"spec": {"limits": [container]}}),
+        ));
     }
     objects
 }
@@ -74,15 +90,25 @@ fn network_policies(spec: &Spec) -> Vec<Value> {
     let mut own = vec![json!({"podSelector": {}})];
     match spec.profile.spec.network {
         Isolation::Open => return Vec::new(),
-        Isolation::Tenant => own.push(json!({"namespaceSelector": {"matchLabels": {labels::TENANT: spec.tenant}}})),
+        Isolation::Tenant => {
+            own.push(json!({"namespaceSelector": {"matchLabels": {labels::TENANT: spec.tenant}}}))
+        }
         Isolation::Namespace => {}
     }
     let mut policies = vec![policy("leasehold-isolation", own)];
-    let operators = spec.operators.iter().map(|(name, it)| (format!("{OPERATOR_POLICY}{name}"), &it.offer.namespaces));
-    for (name, namespaces) in operators.chain([("leasehold-platform".into(), &spec.platform_namespaces)]) {
+    let operators = spec
+        .operators
+        .iter()
+        .map(|(name, it)| (format!("{OPERATOR_POLICY}{name}"), &it.offer.namespaces));
+    for (name, namespaces) in
+        operators.chain([("leasehold-platform".into(), &spec.platform_namespaces)])
+    {
         if !namespaces.is_empty() {
             let named = json!({"key": labels::NAME, "operator": "In", "values": namespaces});
-            policies.push(policy(&name, vec![json!({"namespaceSelector": {"matchExpressions": [named]}})]));
+            policies.push(policy(
+                &name,
+                vec![json!({"namespaceSelector": {"matchExpressions": [named]}})],
+            ));
         }
     }
     policies

@@ -77,7 +77,8 @@ pub struct Spec {
     #[serde(default)]
     pub guarding: Guarding,
     pub life: Life,
-    /// What an adopted namespace used when it was found. It is charged for that until its quota is on.
+    /// What an adopted namespace used when it was found. It is charged for that until its quota is
+    /// on.
     pub found_use: Resources,
 }
 
@@ -110,10 +111,13 @@ impl Spec {
         let base = &self.profile.spec.quota;
         let mut quota = base.clone();
         quota.extend(self.quota.clone());
-        // A pod's limit is never below its request, so more of `requests` is useless unless `limits` follows.
+        // A pod's limit is never below its request, so more of `requests` is useless unless
+        // `limits` follows.
         for resource in COMPUTE {
             let (requests, limits) = (format!("requests.{resource}"), format!("limits.{resource}"));
-            let (Some(asked), Some(limit)) = (self.quota.get(&requests), base.get(&limits)) else { continue };
+            let (Some(asked), Some(limit)) = (self.quota.get(&requests), base.get(&limits)) else {
+                continue;
+            };
             if asked > limit && !self.quota.contains_key(&limits) {
                 quota.insert(limits, *asked);
             }
@@ -129,10 +133,15 @@ impl Spec {
     /// Caps each budgeted resource that the quota does not name yet.
     pub fn cap(&mut self, budget: &Resources) {
         let named = self.effective_quota();
-        for (resource, total) in budget.iter().filter(|(key, _)| *key != NAMESPACES && !named.contains_key(*key)) {
+        for (resource, total) in
+            budget.iter().filter(|(key, _)| *key != NAMESPACES && !named.contains_key(*key))
+        {
             let found = self.found_use.get(resource).copied().unwrap_or_default();
-            // A pod's limit is never below its request, so a lower cap would waste the approved requests.
-            let requests = resource.strip_prefix("limits.").and_then(|name| named.get(&format!("requests.{name}")));
+            // A pod's limit is never below its request, so a lower cap would waste the approved
+            // requests.
+            let requests = resource
+                .strip_prefix("limits.")
+                .and_then(|name| named.get(&format!("requests.{name}")));
             let least = found.max(requests.copied().unwrap_or_default().min(*total));
             self.quota.insert(resource.clone(), budget::starter(resource, *total).max(least));
         }
@@ -149,7 +158,8 @@ impl Spec {
         }
     }
 
-    /// Returns to the quota, limits, labels and profile of `earlier`. Who has access stays as it is today.
+    /// Returns to the quota, limits, labels and profile of `earlier`. Who has access stays as it is
+    /// today.
     pub fn roll_back(&mut self, earlier: &Self, budget: &Resources) {
         let caps = self.effective_quota();
         self.profile = earlier.profile.clone();
@@ -157,6 +167,9 @@ impl Spec {
         self.labels = earlier.labels.clone();
         self.annotations = earlier.annotations.clone();
         let named = self.effective_quota();
-        self.quota.extend(caps.into_iter().filter(|(key, _)| budget.contains_key(key) && !named.contains_key(key)));
+        self.quota.extend(
+            caps.into_iter()
+                .filter(|(key, _)| budget.contains_key(key) && !named.contains_key(key)),
+        );
     }
 }

@@ -6,18 +6,24 @@ use strum::VariantArray;
 
 use super::*;
 use crate::domain::{
-    clusters::ClusterSettings, names::RoleName, quantity::Quantity, span::Span, subject::Subject, tenant::Tenant,
+    clusters::ClusterSettings, names::RoleName, quantity::Quantity, span::Span, subject::Subject,
+    tenant::Tenant,
 };
 
 pub fn sample() -> Spec {
     let tenant = json!({"name": "search", "owners": ["alice"], "members": ["group:devs"], "budget": {"requests.nvidia.com/gpu": 2}});
     let tenant = Tenant::new(from_value(tenant).unwrap()).unwrap();
-    let cluster = from_value(json!({"group_prefix": "oidc:", "platform_namespaces": ["ingress"]})).unwrap();
+    let cluster =
+        from_value(json!({"group_prefix": "oidc:", "platform_namespaces": ["ingress"]})).unwrap();
     let profile = json!({"name": "small", "revision": 1, "spec": {
         "quota": {"requests.cpu": "1", "requests.memory": "2Gi", "limits.memory": "4Gi"},
         "default_requests": {"cpu": "100m", "memory": "128Mi"}, "default_limits": {"memory": "512Mi"},
     }});
-    let mut spec = Spec::observed("search-dev".parse().unwrap(), tenant.name.clone(), from_value(profile).unwrap());
+    let mut spec = Spec::observed(
+        "search-dev".parse().unwrap(),
+        tenant.name.clone(),
+        from_value(profile).unwrap(),
+    );
     spec.controls = Control::VARIANTS.iter().copied().collect();
     spec.guarding.site = "0123456789ab".into();
     spec.settle(&tenant, &cluster);
@@ -31,12 +37,24 @@ fn with_quota(spec: &Spec, key: &str, amount: &str) -> Spec {
 }
 
 pub fn grant(user: &str, ends_at: Option<DateTime>) -> Grant {
-    Grant { ends_at, ..Grant::new(Subject::user(user), RoleName::edit(), Origin::Request, &ClusterSettings::default()) }
+    Grant {
+        ends_at,
+        ..Grant::new(
+            Subject::user(user),
+            RoleName::edit(),
+            Origin::Request,
+            &ClusterSettings::default(),
+        )
+    }
 }
 
 fn roles(spec: &Spec) -> Vec<String> {
     let bundle = render(spec);
-    bundle.objects().iter().filter_map(|object| object["roleRef"]["name"].as_str().map(String::from)).collect()
+    bundle
+        .objects()
+        .iter()
+        .filter_map(|object| object["roleRef"]["name"].as_str().map(String::from))
+        .collect()
 }
 
 #[test]
@@ -49,7 +67,8 @@ fn a_new_namespace_renders_and_reads_as_expected() {
 #[test]
 fn a_digest_covers_only_the_requests_own_changes() {
     let digest = |from: &Spec| {
-        ChangeSet::between(&render(from), &render(&with_quota(from, "requests.cpu", "2"))).digest(json!({}))
+        ChangeSet::between(&render(from), &render(&with_quota(from, "requests.cpu", "2")))
+            .digest(json!({}))
     };
     let spec = sample();
     assert_eq!(digest(&spec), digest(&with_quota(&spec, "pods", "7")));
@@ -63,7 +82,10 @@ fn a_revision_keeps_what_an_older_renderer_stored() {
     stored.0.get_mut("ResourceQuota/leasehold").unwrap()["spec"]["hard"]["secrets"] = "9".into();
     stored.0.remove("NetworkPolicy/leasehold-platform");
     let revised = stored.revised(&spec, &with_quota(&spec, "requests.cpu", "2"));
-    assert_eq!(describe(&ChangeSet::between(&stored, &revised)), ["The quota for requests.cpu goes from 1 to 2."]);
+    assert_eq!(
+        describe(&ChangeSet::between(&stored, &revised)),
+        ["The quota for requests.cpu goes from 1 to 2."]
+    );
 }
 
 #[test]
@@ -101,10 +123,17 @@ fn a_namespace_is_reminded_then_frozen_and_never_deleted_by_its_end() {
 #[test]
 fn names_hold_at_63_characters() {
     let mut spec = sample();
-    ["a", "b"].into_iter().for_each(|end| spec.grant(grant(&format!("{}{end}", "x".repeat(200)), None)));
+    ["a", "b"]
+        .into_iter()
+        .for_each(|end| spec.grant(grant(&format!("{}{end}", "x".repeat(200)), None)));
     let bundle = render(&spec);
     assert_eq!(roles(&spec).len(), 4);
-    assert!(bundle.objects().iter().all(|object| crate::domain::names::dns_label(name_of(object)).is_ok()));
+    assert!(
+        bundle
+            .objects()
+            .iter()
+            .all(|object| crate::domain::names::dns_label(name_of(object)).is_ok())
+    );
 }
 
 proptest! {

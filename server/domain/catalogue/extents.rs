@@ -12,7 +12,19 @@ use crate::domain::{listed, rbac::Policy};
 pub const VERBS: [&str; 7] = ["get", "list", "watch", "create", "update", "patch", "delete"];
 
 /// From the narrowest to the widest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Extent {
@@ -73,9 +85,14 @@ impl Extents {
     pub fn of(policy: &Policy) -> Self {
         let mut all = Self::default();
         for (holder, holding) in policy.each_holding() {
-            let (local, resources) = (!holding.namespaces.is_empty(), all.0.entry(holder.to_string()).or_default());
+            let (local, resources) =
+                (!holding.namespaces.is_empty(), all.0.entry(holder.to_string()).or_default());
             let granted = holding.namespaces.iter().any(|namespace| namespace == GRANTED);
-            for right in policy.rights(&holding.roles).expanded(&policy.catalog).live(local, &policy.catalog).resources
+            for right in policy
+                .rights(&holding.roles)
+                .expanded(&policy.catalog)
+                .live(local, &policy.catalog)
+                .resources
             {
                 let extent = match (local, granted, &right.name) {
                     (false, _, None) => Extent::Everywhere,
@@ -83,8 +100,11 @@ impl Extents {
                     (_, true, _) => Extent::Granted,
                     _ => Extent::Own,
                 };
-                let widest =
-                    resources.entry(right.qualified()).or_default().entry(right.verb.to_string()).or_insert(extent);
+                let widest = resources
+                    .entry(right.qualified())
+                    .or_default()
+                    .entry(right.verb.to_string())
+                    .or_insert(extent);
                 *widest = extent.max(*widest);
             }
         }
@@ -105,11 +125,15 @@ impl Extents {
         };
         let accounts = side_by_side([Some(&self.0), Some(&after.0)]);
         accounts
-            .map(|(account, sides)| Grid { account: account.clone(), rows: side_by_side(sides).map(row).collect() })
+            .map(|(account, sides)| Grid {
+                account: account.clone(),
+                rows: side_by_side(sides).map(row).collect(),
+            })
             .collect()
     }
 
-    /// What differs from these rights to `after`, a sentence for each account, resource and new extent.
+    /// What differs from these rights to `after`, a sentence for each account, resource and new
+    /// extent.
     pub fn changes_to(&self, after: &Self) -> Vec<String> {
         let mut sentences = Vec::new();
         for Grid { account, rows } in self.against(after) {
@@ -119,15 +143,17 @@ impl Extents {
                 for (verb, cell) in row.verbs.iter().filter(|(_, cell)| cell.before != cell.after) {
                     verbs.entry((cell.after < cell.before, cell.after)).or_default().push(verb);
                 }
-                verbs
-                    .into_iter()
-                    .for_each(|(change, verbs)| alike.entry((change, verbs)).or_default().push(&row.resource));
+                verbs.into_iter().for_each(|(change, verbs)| {
+                    alike.entry((change, verbs)).or_default().push(&row.resource)
+                });
             }
             sentences.extend(alike.into_iter().map(|(((lost, extent), verbs), resources)| {
                 let what = format!("{} on {}", listed(verbs), listed(resources));
                 match extent {
                     None => format!("{account} loses {what}."),
-                    Some(extent) if lost => format!("{account} keeps {what} only {}.", extent.in_words()),
+                    Some(extent) if lost => {
+                        format!("{account} keeps {what} only {}.", extent.in_words())
+                    }
                     Some(extent) => format!("{account} gains {what} {}.", extent.in_words()),
                 }
             }));

@@ -92,7 +92,11 @@ pub struct Remark {
 
 impl From<&Finding> for Remark {
     fn from(finding: &Finding) -> Self {
-        Self { code: finding.code.to_string(), severity: finding.severity, message: in_words(&finding.message) }
+        Self {
+            code: finding.code.to_string(),
+            severity: finding.severity,
+            message: in_words(&finding.message),
+        }
     }
 }
 
@@ -108,7 +112,11 @@ impl About {
 
     /// The settings that make it watch `granted`.
     pub fn watches_for(&self, granted: &[String]) -> Vec<WatchSetting> {
-        let filled = |watch: &WatchSetting| template::watch_value(&watch.value, granted, self.offer.home());
-        self.watches.iter().map(|watch| WatchSetting { value: filled(watch), ..watch.clone() }).collect()
+        let filled =
+            |watch: &WatchSetting| template::watch_value(&watch.value, granted, self.offer.home());
+        self.watches
+            .iter()
+            .map(|watch| WatchSetting { value: filled(watch), ..watch.clone() })
+            .collect()
     }
 }

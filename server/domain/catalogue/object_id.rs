@@ -1,4 +1,5 @@
-//! Names one of an operator's objects, and says who writes it, in what order, and whether it is ever deleted.
+//! Names one of an operator's objects, and says who writes it, in what order, and whether it is
+//! ever deleted.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,7 +9,8 @@ use crate::domain::{
     manifest::{Catalog, RBAC_GROUP, text},
 };
 
-/// Whom Leasehold acts as in an operator's own namespace, where it must write kinds that its own role does not name.
+/// Whom Leasehold acts as in an operator's own namespace, where it must write kinds that its own
+/// role does not name.
 pub const INSTALLER: &str = "system:leasehold:installer";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -22,7 +24,8 @@ pub struct ObjectId {
 
 impl ObjectId {
     pub fn of(object: &Value) -> Self {
-        let (namespace, api_version) = (text(&object["metadata"]["namespace"]), text(&object["apiVersion"]));
+        let (namespace, api_version) =
+            (text(&object["metadata"]["namespace"]), text(&object["apiVersion"]));
         Self {
             kind: kind_of(object).into(),
             namespace: namespace.into(),
@@ -50,13 +53,18 @@ impl ObjectId {
     }
 
     pub fn label(&self) -> String {
-        if self.namespace.is_empty() { self.name.clone() } else { format!("{}/{}", self.namespace, self.name) }
+        if self.namespace.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{}/{}", self.namespace, self.name)
+        }
     }
 
     /// Whether it is data or holds some, so that no removal or upgrade deletes it.
     pub fn is_kept(&self) -> bool {
         let built_in = Catalog::is_built_in(self.group());
-        let data = ["CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim"];
+        let data =
+            ["CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim"];
         !built_in || data.contains(&self.kind.as_str())
     }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{
-    About, Analysis, CustomKind, Extents, GRANTED, INSTALLER, Remark, Template, WatchSetting, in_words, probes,
-    template,
+    About, Analysis, CustomKind, Extents, GRANTED, INSTALLER, Remark, Template, WatchSetting,
+    in_words, probes, template,
 };
 use crate::{
     domain::{
@@ -43,18 +43,24 @@ pub fn prepare(name: &OperatorName, text: &str, mut options: Options) -> Result<
     }
     let mut notes = drop_hooks(&mut manifest);
     let implied = manifest.implied_namespace().and_then(|name| name.parse::<NamespaceName>().ok());
-    let home = options.operator_namespace.take().or(implied.filter(|name| name.reserved().is_none()));
+    let home =
+        options.operator_namespace.take().or(implied.filter(|name| name.reserved().is_none()));
     let home = home.unwrap_or_else(|| name.parse().expect("both are DNS labels"));
     manifest.place(&home);
     manifest.drop_idle_namespaces();
     let original = Policy::read(&manifest).map_err(refused)?;
 
-    (options.operator_namespace, options.namespaces) = (Some(home), [GRANTED.parse().expect("a name")].into());
-    let Narrowed { mut manifest, report } = operators::narrow(manifest, &options).map_err(refused)?;
+    (options.operator_namespace, options.namespaces) =
+        (Some(home), [GRANTED.parse().expect("a name")].into());
+    let Narrowed { mut manifest, report } =
+        operators::narrow(manifest, &options).map_err(refused)?;
     let narrowed = Policy::read(&manifest).map_err(refused)?;
-    let (before, after, kinds) = (Extents::of(&original), Extents::of(&narrowed), custom_kinds(&manifest, &narrowed));
+    let (before, after, kinds) =
+        (Extents::of(&original), Extents::of(&narrowed), custom_kinds(&manifest, &narrowed));
     if before.count() + after.count() > MOST_RIGHTS {
-        return Err(refused(format!("An operator has at most {MOST_RIGHTS} rights, before and after narrowing.")));
+        return Err(refused(format!(
+            "An operator has at most {MOST_RIGHTS} rights, before and after narrowing."
+        )));
     }
     let offer = take_offer(&mut manifest, &kinds)?;
     notes.extend(report.notes.iter().map(|note| in_words(note)));
@@ -77,7 +83,11 @@ pub fn prepare(name: &OperatorName, text: &str, mut options: Options) -> Result<
     if holds_nul(&json!([about, analysis])) {
         return Err(refused("Remove the NUL character."));
     }
-    Ok(Prepared { about, analysis, template: Template(manifest.objects.into_iter().map(Object::into_value).collect()) })
+    Ok(Prepared {
+        about,
+        analysis,
+        template: Template(manifest.objects.into_iter().map(Object::into_value).collect()),
+    })
 }
 
 /// Postgres cannot store the NUL that a YAML escape can spell.
@@ -90,13 +100,29 @@ fn holds_nul(value: &Value) -> bool {
 }
 
 fn about(manifest: &Manifest, report: Report, kinds: Vec<CustomKind>, offer: Offer) -> About {
-    let containers = manifest.objects.iter().filter_map(Object::pod_spec).flat_map(|pod| items(&pod["containers"]));
-    let images: BTreeSet<_> = containers.map(|container| text(&container["image"]).to_owned()).collect();
-    let watches = report.watches.into_iter().map(|operators::Watch { workload, container, setting, value }| {
-        WatchSetting { workload, container, setting: setting.to_string(), value }
-    });
+    let containers = manifest
+        .objects
+        .iter()
+        .filter_map(Object::pod_spec)
+        .flat_map(|pod| items(&pod["containers"]));
+    let images: BTreeSet<_> =
+        containers.map(|container| text(&container["image"]).to_owned()).collect();
+    let watches = report.watches.into_iter().map(
+        |operators::Watch { workload, container, setting, value }| WatchSetting {
+            workload,
+            container,
+            setting: setting.to_string(),
+            value,
+        },
+    );
     let concerns = report.findings.iter().map(Remark::from).collect();
-    About { images: images.into_iter().collect(), kinds, offer, watches: watches.collect(), concerns }
+    About {
+        images: images.into_iter().collect(),
+        kinds,
+        offer,
+        watches: watches.collect(),
+        concerns,
+    }
 }
 
 fn withheld(Withheld { role, reason, rules }: &Withheld) -> String {
@@ -110,40 +136,58 @@ fn drop_hooks(manifest: &mut Manifest) -> Vec<String> {
         !hooks.is_empty() && !hooks.contains("install")
     };
     let dropped = manifest.objects.extract_if(.., is_for_later);
-    dropped.map(|object| format!("{object} is left out: it is a Helm hook that does not run on install.")).collect()
+    dropped
+        .map(|object| {
+            format!("{object} is left out: it is a Helm hook that does not run on install.")
+        })
+        .collect()
 }
 
 fn custom_kinds(manifest: &Manifest, policy: &Policy) -> Vec<CustomKind> {
-    let specs = manifest.of_kind("apiextensions.k8s.io", "CustomResourceDefinition").map(|crd| &crd.value()["spec"]);
+    let specs = manifest
+        .of_kind("apiextensions.k8s.io", "CustomResourceDefinition")
+        .map(|crd| &crd.value()["spec"]);
     let kinds = specs.filter(|spec| spec["scope"] != "Cluster").map(|spec| {
         let [group, plural, kind] =
-            [&spec["group"], &spec["names"]["plural"], &spec["names"]["kind"]].map(|it| text(it).to_owned());
+            [&spec["group"], &spec["names"]["plural"], &spec["names"]["kind"]]
+                .map(|it| text(it).to_owned());
         CustomKind { group, plural, kind }
     });
     kinds.filter(|kind| policy.catalog.is_own(&kind.group, &kind.plural)).collect()
 }
 
-/// Moves the bindings of a granted namespace out of the manifest: they belong to that namespace's bundle.
+/// Moves the bindings of a granted namespace out of the manifest: they belong to that namespace's
+/// bundle.
 fn take_offer(manifest: &mut Manifest, kinds: &[CustomKind]) -> Result<Offer> {
     let mut bindings = BTreeSet::new();
     for binding in manifest.objects.extract_if(.., |object| object.namespace() == Some(GRANTED)) {
-        let accounts = items(&binding.value()["subjects"]).iter().filter(|subject| subject["kind"] == "ServiceAccount");
+        let accounts = items(&binding.value()["subjects"])
+            .iter()
+            .filter(|subject| subject["kind"] == "ServiceAccount");
         for account in accounts {
             bindings.insert(OperatorBinding {
                 role: text(&binding.value()["roleRef"]["name"]).into(),
-                namespace: text(&account["namespace"]).parse().map_err(|why| refused(format!("{binding}: {why}")))?,
+                namespace: text(&account["namespace"])
+                    .parse()
+                    .map_err(|why| refused(format!("{binding}: {why}")))?,
                 account: text(&account["name"]).into(),
             });
         }
     }
-    let mut namespaces: BTreeSet<_> = manifest.homes().filter_map(|home| home.parse().ok()).collect();
+    let mut namespaces: BTreeSet<_> =
+        manifest.homes().filter_map(|home| home.parse().ok()).collect();
     namespaces.extend(bindings.iter().map(|binding| binding.namespace.clone()));
-    if let Some(why) = namespaces.iter().find_map(|name| adoption::off_limits(name, &Default::default())) {
-        return Err(refused(format!("An operator runs in a namespace of its own, so render it for another. {why}")));
+    if let Some(why) =
+        namespaces.iter().find_map(|name| adoption::off_limits(name, &Default::default()))
+    {
+        return Err(refused(format!(
+            "An operator runs in a namespace of its own, so render it for another. {why}"
+        )));
     }
     if bindings.is_empty() {
         return Err(refused(
-            "No ServiceAccount in it gets rights that a namespace could be granted. Is its RBAC included?",
+            "No ServiceAccount in it gets rights that a namespace could be granted. Is its RBAC \
+             included?",
         ));
     }
     Ok(Offer {
@@ -157,16 +201,24 @@ fn take_offer(manifest: &mut Manifest, kinds: &[CustomKind]) -> Result<Offer> {
 fn make_ready(object: &mut Object) -> Result<Option<String>> {
     let name = text(&object.value()["metadata"]["name"]);
     if name.is_empty() {
-        return Err(refused(format!("{object} has only a generateName, so it cannot be applied. Give it a name.")));
+        return Err(refused(format!(
+            "{object} has only a generateName, so it cannot be applied. Give it a name."
+        )));
     }
-    let taken =
-        ["cluster-admin", "admin", "edit", "view", account::NAME].contains(&name) || name.starts_with("leasehold:");
+    let taken = ["cluster-admin", "admin", "edit", "view", account::NAME].contains(&name)
+        || name.starts_with("leasehold:");
     if taken && object.group() == RBAC_GROUP && object.namespace().is_none() {
-        return Err(refused(format!("{object} would replace one of Kubernetes' or Leasehold's own. Take it out.")));
+        return Err(refused(format!(
+            "{object} would replace one of Kubernetes' or Leasehold's own. Take it out."
+        )));
     }
     if let Some(pod) = object.pod_spec_mut() {
         for list in ["initContainers", "containers"] {
-            pod.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().for_each(name_protocols);
+            pod.get_mut(list)
+                .and_then(Value::as_array_mut)
+                .into_iter()
+                .flatten()
+                .for_each(name_protocols);
         }
     } else if object.is("", "Service") {
         object.fields_mut().get_mut("spec").into_iter().for_each(name_protocols);
@@ -174,12 +226,16 @@ fn make_ready(object: &mut Object) -> Result<Option<String>> {
     let (shown, fields) = (object.to_string(), object.fields_mut());
     fields.remove("status");
     let Some(metadata) = fields["metadata"].as_object_mut() else { return Ok(None) };
-    metadata.retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
-    let Some(labels) = metadata.get_mut("labels").and_then(Value::as_object_mut) else { return Ok(None) };
+    metadata
+        .retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
+    let Some(labels) = metadata.get_mut("labels").and_then(Value::as_object_mut) else {
+        return Ok(None);
+    };
     let count = labels.len();
     labels.retain(|key, _| !key.starts_with(&format!("{RBAC_GROUP}/aggregate-to-")));
-    Ok((labels.len() < count)
-        .then(|| format!("{shown} no longer joins the built-in roles, which would give it to every tenant.")))
+    Ok((labels.len() < count).then(|| {
+        format!("{shown} no longer joins the built-in roles, which would give it to every tenant.")
+    }))
 }
 
 /// Before 1.20, server-side apply fails on a port that leaves its protocol to the default.
@@ -190,7 +246,8 @@ fn name_protocols(holder: &mut Value) {
     }
 }
 
-/// Its namespaces, the installer's way into them, and the roles by which tenants and the installer reach its kinds.
+/// Its namespaces, the installer's way into them, and the roles by which tenants and the installer
+/// reach its kinds.
 fn additions(
     name: &OperatorName,
     manifest: &Manifest,
@@ -208,7 +265,9 @@ fn additions(
     let mut added = Vec::new();
     for namespace in &offer.namespaces {
         if manifest.of_kind("", "Namespace").all(|known| known.name() != namespace.as_str()) {
-            added.push(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
+            added.push(
+                json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+            );
         }
         added.push(installer(
             "RoleBinding",
@@ -216,14 +275,20 @@ fn additions(
             "cluster-admin",
         ));
     }
-    let writes = [&READS[..], &["create", "update", "patch", "delete", "deletecollection"]].concat();
-    for (level, verbs) in [("view", &READS[..]), ("edit", &writes)].into_iter().filter(|_| offer.has_kinds) {
+    let writes =
+        [&READS[..], &["create", "update", "patch", "delete", "deletecollection"]].concat();
+    for (level, verbs) in
+        [("view", &READS[..]), ("edit", &writes)].into_iter().filter(|_| offer.has_kinds)
+    {
         let rule = |CustomKind { group, plural, .. }: &CustomKind| {
             let resources = [plural.clone(), format!("{plural}/scale")];
             json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
         };
-        let (metadata, rules) = (json!({"name": tenant_role(name, level)}), Vec::from_iter(kinds.iter().map(rule)));
-        added.push(json!({"apiVersion": api, "kind": "ClusterRole", "metadata": metadata, "rules": rules}));
+        let (metadata, rules) =
+            (json!({"name": tenant_role(name, level)}), Vec::from_iter(kinds.iter().map(rule)));
+        added.push(
+            json!({"apiVersion": api, "kind": "ClusterRole", "metadata": metadata, "rules": rules}),
+        );
     }
     if offer.has_kinds {
         added.push(installer(

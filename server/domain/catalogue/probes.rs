@@ -1,4 +1,5 @@
-//! The questions that are put to the API server after each apply, and the answers that narrowing promises.
+//! The questions that are put to the API server after each apply, and the answers that narrowing
+//! promises.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -56,17 +57,26 @@ pub struct Answer {
 }
 
 pub(super) fn choose(original: &Policy, narrowed: &Policy, kinds: &[CustomKind]) -> Vec<Probe> {
-    let own = kinds.iter().take(MOST_KINDS).map(|kind| Right::new(&kind.group, &kind.plural, "watch"));
-    let rights: Vec<_> = own.chain(TELLING.map(|(group, resource, verb)| Right::new(group, resource, verb))).collect();
+    let own =
+        kinds.iter().take(MOST_KINDS).map(|kind| Right::new(&kind.group, &kind.plural, "watch"));
+    let rights: Vec<_> = own
+        .chain(TELLING.map(|(group, resource, verb)| Right::new(group, resource, verb)))
+        .collect();
     let accounts = original.holdings.keys().filter_map(|holder| match holder {
-        Holder::Account { namespace, name } => Some((holder, format!("system:serviceaccount:{namespace}:{name}"))),
+        Holder::Account { namespace, name } => {
+            Some((holder, format!("system:serviceaccount:{namespace}:{name}")))
+        }
         _ => None,
     });
     let mut probes = Vec::new();
     for (holder, account) in accounts.take(MOST_ACCOUNTS) {
         let held = |policy: &Policy, holds_in: &dyn Fn(&[String]) -> bool| {
             policy.rights(
-                policy.holdings_of(holder).iter().filter(|it| holds_in(&it.namespaces)).flat_map(|it| &it.roles),
+                policy
+                    .holdings_of(holder)
+                    .iter()
+                    .filter(|it| holds_in(&it.namespaces))
+                    .flat_map(|it| &it.roles),
             )
         };
         let (asked, wide) = (held(original, &|_| true), held(narrowed, &<[_]>::is_empty));
@@ -76,7 +86,8 @@ pub(super) fn choose(original: &Policy, narrowed: &Policy, kinds: &[CustomKind])
             group: right.group.to_string(),
             resource: right.resource.to_string(),
             verb: right.verb.to_string(),
-            namespaced: narrowed.catalog.scope(&right.group, &right.resource) != Some(KindScope::Cluster),
+            namespaced: narrowed.catalog.scope(&right.group, &right.resource)
+                != Some(KindScope::Cluster),
             when_granted: granted.allows(right) || wide.allows(right),
             everywhere: wide.allows(right),
         }));
@@ -84,11 +95,15 @@ pub(super) fn choose(original: &Policy, narrowed: &Policy, kinds: &[CustomKind])
     probes
 }
 
-/// Each probe in the first few of `granted`, next door and cluster-wide, with `allowed` still to be filled in.
+/// Each probe in the first few of `granted`, next door and cluster-wide, with `allowed` still to be
+/// filled in.
 pub fn questions(probes: &[Probe], granted: &[&String]) -> Vec<Answer> {
     let mut questions = Vec::new();
     for Probe { account, group, resource, verb, namespaced, when_granted, everywhere } in probes {
-        let inside = granted.iter().take(MOST_NAMESPACES).map(|namespace| (namespace.as_str(), *when_granted));
+        let inside = granted
+            .iter()
+            .take(MOST_NAMESPACES)
+            .map(|namespace| (namespace.as_str(), *when_granted));
         // About a cluster-scoped resource, a question that names a namespace gets a misleading yes.
         let places = inside.chain([(NEXT_DOOR, *everywhere)]).filter(|_| *namespaced);
         let places = places.map(|(namespace, expected)| (Some(namespace.to_owned()), expected));

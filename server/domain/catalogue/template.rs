@@ -23,19 +23,25 @@ impl Template {
         Manifest::from_values(self.0)
     }
 
-    /// The objects of an installation that watches `granted`, in order. Each comes with whether it names them.
-    pub fn for_cluster(self, installed: &Installed, granted: &[String]) -> Result<Vec<(Value, bool)>, ManifestError> {
+    /// The objects of an installation that watches `granted`, in order. Each comes with whether it
+    /// names them.
+    pub fn for_cluster(
+        self,
+        installed: &Installed,
+        granted: &[String],
+    ) -> Result<Vec<(Value, bool)>, ManifestError> {
         let mut manifest = self.into_manifest()?;
         manifest.objects.retain(|object| ObjectId::of(object.value()).is_in(installed.rbac_only));
         if let Ok(version) = installed.kubernetes.parse() {
             manifest = crds::fix(manifest, version, Descriptions::Keep)?.manifest;
         }
         let fill = |mut object: Value| {
-            let names_them =
-                kind_of(&object) != "CustomResourceDefinition" && fill(&mut object, &installed.about, granted);
+            let names_them = kind_of(&object) != "CustomResourceDefinition"
+                && fill(&mut object, &installed.about, granted);
             (object, names_them)
         };
-        let mut objects: Vec<_> = manifest.objects.into_iter().map(|object| fill(object.into_value())).collect();
+        let mut objects: Vec<_> =
+            manifest.objects.into_iter().map(|object| fill(object.into_value())).collect();
         objects.sort_by_cached_key(|(object, _)| ObjectId::of(object).rank());
         Ok(objects)
     }
@@ -44,13 +50,19 @@ impl Template {
 /// Puts the granted namespaces in the place of their stand-in. Returns whether there was one.
 fn fill(value: &mut Value, about: &About, granted: &[String]) -> bool {
     match value {
-        Value::String(text) if text.contains(GRANTED) => *text = watch_value(text, granted, about.offer.home()),
+        Value::String(text) if text.contains(GRANTED) => {
+            *text = watch_value(text, granted, about.offer.home())
+        }
         Value::Array(items) if items.contains(&json!(GRANTED)) => {
             items.retain(|item| item != GRANTED);
             items.extend(granted.iter().map(|name| json!(name)));
         }
-        Value::Array(items) => return items.iter_mut().fold(false, |any, item| fill(item, about, granted) | any),
-        Value::Object(map) => return map.values_mut().fold(false, |any, item| fill(item, about, granted) | any),
+        Value::Array(items) => {
+            return items.iter_mut().fold(false, |any, item| fill(item, about, granted) | any);
+        }
+        Value::Object(map) => {
+            return map.values_mut().fold(false, |any, item| fill(item, about, granted) | any);
+        }
         _ => return false,
     }
     true
@@ -74,8 +86,10 @@ pub(super) fn outline(object: &Value) -> Value {
         shown["metadata"]["namespace"] = namespace.into();
     }
     // The digest of a short password could be guessed, so a Secret shows only its keys.
-    let keys =
-        ["data", "stringData"].into_iter().filter_map(|part| object[part].as_object()).flat_map(|map| map.keys());
+    let keys = ["data", "stringData"]
+        .into_iter()
+        .filter_map(|part| object[part].as_object())
+        .flat_map(|map| map.keys());
     match kind {
         "Secret" => shown["keys"] = json!(keys.collect::<Vec<_>>()),
         _ => shown["sha256"] = hex::encode(Sha256::digest(text)).into(),

@@ -1,4 +1,5 @@
-//! The functions that work on borrowed values: those of optionals, and the commonest of lists and strings.
+//! The functions that work on borrowed values: those of optionals, and the commonest of lists and
+//! strings.
 
 use regex::Regex;
 
@@ -78,7 +79,8 @@ impl<'a> Run<'_, 'a> {
     ) -> Outcome<'a> {
         let Some(first) = args.first() else { return Ok(Val::Optional(None)) };
         let first = self.eval(first, locals)?;
-        let arg = |index: usize| args.get(index).map_or(Ok(Val::Null), |arg| self.eval(arg, locals));
+        let arg =
+            |index: usize| args.get(index).map_or(Ok(Val::Null), |arg| self.eval(arg, locals));
         match (function, &first) {
             (Function::OrValue, Val::Optional(Some(inner))) => Ok((**inner).clone()),
             (Function::Or, Val::Optional(Some(_))) => Ok(first),
@@ -98,17 +100,28 @@ impl<'a> Run<'_, 'a> {
                 Val::Int(text.chars().count() as i64)
             }
             (Function::Size, Val::Foreign(_), _) => return self.foreign_size(&value),
-            (Function::Size, ..) if value.is_list() || value.is_map() => Val::Int(value.count() as i64),
+            (Function::Size, ..) if value.is_list() || value.is_map() => {
+                Val::Int(value.count() as i64)
+            }
             (Function::Bool, Val::Bool(_), _) => value,
-            (Function::Bool, _, Some("1" | "t" | "T" | "true" | "True" | "TRUE")) => Val::Bool(true),
-            (Function::Bool, _, Some("0" | "f" | "F" | "false" | "False" | "FALSE")) => Val::Bool(false),
+            (Function::Bool, _, Some("1" | "t" | "T" | "true" | "True" | "TRUE")) => {
+                Val::Bool(true)
+            }
+            (Function::Bool, _, Some("0" | "f" | "F" | "false" | "False" | "FALSE")) => {
+                Val::Bool(false)
+            }
             (Function::First, ..) if value.is_list() => Val::optional(value.item(0)),
-            (Function::Last, ..) if value.is_list() => Val::optional(value.item(value.count().saturating_sub(1))),
+            (Function::Last, ..) if value.is_list() => {
+                Val::optional(value.item(value.count().saturating_sub(1)))
+            }
             (Function::Of, ..) => Val::optional(Some(value)),
             (Function::OfNonZero, _, text) => {
-                let empty = text == Some("") || ((value.is_list() || value.is_map()) && value.count() == 0);
-                let zero =
-                    matches!(value, Val::Null | Val::Bool(false) | Val::Int(0) | Val::Uint(0) | Val::Double(0.0));
+                let empty =
+                    text == Some("") || ((value.is_list() || value.is_map()) && value.count() == 0);
+                let zero = matches!(
+                    value,
+                    Val::Null | Val::Bool(false) | Val::Int(0) | Val::Uint(0) | Val::Double(0.0)
+                );
                 Val::optional((!empty && !zero).then_some(value))
             }
             (Function::HasValue, Val::Optional(inner), _) => Val::Bool(inner.is_some()),
@@ -118,7 +131,9 @@ impl<'a> Run<'_, 'a> {
             }
             (Function::Unwrap, ..) if value.is_list() => {
                 self.charge(value.count())?;
-                let inner = |item| if let Val::Optional(inner) = item { inner.as_deref().cloned() } else { None };
+                let inner = |item| {
+                    if let Val::Optional(inner) = item { inner.as_deref().cloned() } else { None }
+                };
                 Val::list(value.items().filter_map(inner))
             }
             _ => return Err(unfit(function, &value)),
@@ -140,14 +155,23 @@ impl<'a> Run<'_, 'a> {
             (Function::Contains, _) => return Ok(Val::Bool(text.contains(part))),
             (Function::Or | Function::OrValue, _) => return Err(unfit(function, &first)),
             (_, Some(regex)) => regex,
-            (_, None) => &self.charge(PATTERN_COST + part.len() * 8).and_then(|()| pattern::compile(part))?,
+            (_, None) => {
+                &self.charge(PATTERN_COST + part.len() * 8).and_then(|()| pattern::compile(part))?
+            }
         };
         self.charge(text.len() / 16 * (part.len() / 16))?;
         Ok(match function {
             Function::Find => Val::text(regex.find(text).map_or("", |found| found.as_str())),
             Function::FindAll => {
-                let most = if let Val::Int(most) = third { most.try_into().unwrap_or(usize::MAX) } else { usize::MAX };
-                let found = regex.find_iter(text).take(most).map(|found| self.charge(4).map(|()| found.as_str()));
+                let most = if let Val::Int(most) = third {
+                    most.try_into().unwrap_or(usize::MAX)
+                } else {
+                    usize::MAX
+                };
+                let found = regex
+                    .find_iter(text)
+                    .take(most)
+                    .map(|found| self.charge(4).map(|()| found.as_str()));
                 Val::list(found.collect::<Result<Vec<_>, _>>()?.into_iter().map(Val::text))
             }
             _ => Val::Bool(regex.is_match(text)),

@@ -19,7 +19,8 @@ use super::{
 };
 use crate::domain::clipped;
 
-static LIBRARY: LazyLock<cel::Context<'static>> = LazyLock::new(|| cel::Context::default().with_all());
+static LIBRARY: LazyLock<cel::Context<'static>> =
+    LazyLock::new(|| cel::Context::default().with_all());
 /// What a call costs besides its arguments and its result.
 const CALL_COST: usize = 8;
 
@@ -32,7 +33,8 @@ pub struct Call {
 
 impl Call {
     pub fn new(name: &str, has_receiver: bool, count: usize) -> Self {
-        let mut args = (0..count).map(|index| IdedExpr { id: 0, expr: Expr::Ident(index.to_string()) });
+        let mut args =
+            (0..count).map(|index| IdedExpr { id: 0, expr: Expr::Ident(index.to_string()) });
         let target = if has_receiver { args.next().map(Box::new) } else { None };
         let call = CallExpr { func_name: name.into(), target, args: args.collect() };
         Self { name: name.into(), parsed: IdedExpr { id: 0, expr: Expr::Call(call) } }
@@ -48,15 +50,20 @@ impl Call {
     fn with(&self, args: Vec<cel::Value>) -> Result<cel::Value, ExecutionError> {
         let call = std::panic::AssertUnwindSafe(|| {
             let mut scope = LIBRARY.new_inner_scope();
-            args.into_iter().enumerate().for_each(|(index, arg)| scope.add_variable_from_value(index.to_string(), arg));
+            args.into_iter()
+                .enumerate()
+                .for_each(|(index, arg)| scope.add_variable_from_value(index.to_string(), arg));
             scope.resolve(&self.parsed)
         });
         std::panic::catch_unwind(call).unwrap_or(Err(ExecutionError::NoSuchOverload))
     }
 
-    /// What must be paid beforehand for the functions whose work or result can far exceed their arguments.
+    /// What must be paid beforehand for the functions whose work or result can far exceed their
+    /// arguments.
     fn price(&self, args: &[Val<'_>]) -> usize {
-        let size = |index: usize| args.get(index).map_or(0, |arg| arg.as_str().map_or(arg.count(), str::len));
+        let size = |index: usize| {
+            args.get(index).map_or(0, |arg| arg.as_str().map_or(arg.count(), str::len))
+        };
         match (self.name.as_str(), args) {
             ("lists.range", [Val::Int(count)]) => usize::try_from(*count).unwrap_or(0),
             ("replace", _) => (size(0) / size(1).max(1) + 1).saturating_mul(size(2)) / 16,
@@ -64,18 +71,33 @@ impl Call {
             ("split", _) => size(0) / 4,
             ("indexOf" | "lastIndexOf", _) => size(0).saturating_mul(size(1)) / 64,
             ("distinct", _) => size(0).saturating_mul(size(0)) / 8,
-            ("sets.contains" | "sets.equivalent" | "sets.intersects", _) => size(0).saturating_mul(size(1)) / 4,
+            ("sets.contains" | "sets.equivalent" | "sets.intersects", _) => {
+                size(0).saturating_mul(size(1)) / 4
+            }
             _ => 0,
         }
     }
 }
 
 impl<'a> Run<'_, 'a> {
-    pub(super) fn library(&self, call: &Call, args: &'a [Node], locals: Locals<'_, 'a>) -> Outcome<'a> {
-        self.call(call, &args.iter().map(|arg| self.eval(arg, locals)).collect::<Result<Vec<_>, _>>()?)
+    pub(super) fn library(
+        &self,
+        call: &Call,
+        args: &'a [Node],
+        locals: Locals<'_, 'a>,
+    ) -> Outcome<'a> {
+        self.call(
+            call,
+            &args.iter().map(|arg| self.eval(arg, locals)).collect::<Result<Vec<_>, _>>()?,
+        )
     }
 
-    pub(super) fn foreign_operator(&self, operator: Operator, left: &Val<'a>, right: &Val<'a>) -> Outcome<'a> {
+    pub(super) fn foreign_operator(
+        &self,
+        operator: Operator,
+        left: &Val<'a>,
+        right: &Val<'a>,
+    ) -> Outcome<'a> {
         self.call(&Call::new(operator.into(), false, 2), &[left.clone(), right.clone()])
     }
 
@@ -85,14 +107,17 @@ impl<'a> Run<'_, 'a> {
 
     fn call(&self, call: &Call, args: &[Val<'a>]) -> Outcome<'a> {
         match (call.name.as_str(), args) {
-            ("string", [Val::Bool(flag)]) => return Ok(Val::Str(if *flag { "true" } else { "false" })),
+            ("string", [Val::Bool(flag)]) => {
+                return Ok(Val::Str(if *flag { "true" } else { "false" }));
+            }
             ("string", [Val::Int(number)]) => return Ok(Val::text(&number.to_string())),
             ("string", [text @ (Val::Str(_) | Val::MadeStr(_))]) => return Ok(text.clone()),
             _ => self.charge(CALL_COST.saturating_add(call.price(args)))?,
         }
         let args = args.iter().map(|arg| self.copy(arg)).collect::<Result<_, _>>()?;
         // The library's own message would quote the arguments, which may be a Secret's.
-        let fault = |_| Fault::Other(format!("{}() cannot take these arguments", clipped(&call.name, 100)));
+        let fault =
+            |_| Fault::Other(format!("{}() cannot take these arguments", clipped(&call.name, 100)));
         self.taken(&call.with(args).map_err(fault)?)
     }
 
@@ -109,24 +134,37 @@ impl<'a> Run<'_, 'a> {
                     let text = value.as_str().unwrap_or_default();
                     self.charge(2 + text.len() / 16).map(|()| text.into())?
                 }
-                Val::List(_) | Val::MadeList(_) => {
-                    cel::Value::List(value.items().map(|item| self.copy(&item)).collect::<Result<Vec<_>, _>>()?.into())
-                }
+                Val::List(_) | Val::MadeList(_) => cel::Value::List(
+                    value
+                        .items()
+                        .map(|item| self.copy(&item))
+                        .collect::<Result<Vec<_>, _>>()?
+                        .into(),
+                ),
                 Val::Map(_) | Val::MadeMap(_) => {
                     let entry = |(key, value)| {
-                        let key: Key =
-                            self.copy(&key)?.try_into().map_err(|_| Fault::NoSuchOverload("a key".into()))?;
+                        let key: Key = self
+                            .copy(&key)?
+                            .try_into()
+                            .map_err(|_| Fault::NoSuchOverload("a key".into()))?;
                         Ok((key, self.copy(&value)?))
                     };
-                    let map = value.entries().map(entry).collect::<Result<HashMap<_, _>, Fault>>()?;
+                    let map =
+                        value.entries().map(entry).collect::<Result<HashMap<_, _>, Fault>>()?;
                     cel::Value::Map(cel::objects::Map { map: map.into() })
                 }
-                Val::Optional(None) => cel::Value::Opaque(std::sync::Arc::new(OptionalValue::none())),
+                Val::Optional(None) => {
+                    cel::Value::Opaque(std::sync::Arc::new(OptionalValue::none()))
+                }
                 Val::Optional(Some(inner)) => {
                     cel::Value::Opaque(std::sync::Arc::new(OptionalValue::of(self.copy(inner)?)))
                 }
                 Val::Foreign(value) => {
-                    self.charge(if let cel::Value::Bytes(bytes) = &**value { bytes.len() / 16 } else { 0 })?;
+                    self.charge(if let cel::Value::Bytes(bytes) = &**value {
+                        bytes.len() / 16
+                    } else {
+                        0
+                    })?;
                     (**value).clone()
                 }
             })
@@ -142,15 +180,18 @@ impl<'a> Run<'_, 'a> {
             cel::Value::UInt(number) => Val::Uint(*number),
             cel::Value::Float(number) => Val::Double(*number),
             cel::Value::String(text) => self.charge(text.len() / 16).map(|()| Val::text(text))?,
-            cel::Value::List(items) => {
-                Val::MadeList(items.iter().map(|item| self.taken(item)).collect::<Result<Vec<_>, _>>()?.into())
-            }
+            cel::Value::List(items) => Val::MadeList(
+                items.iter().map(|item| self.taken(item)).collect::<Result<Vec<_>, _>>()?.into(),
+            ),
             cel::Value::Map(map) => {
-                let entry = |(key, value): (&Key, _)| Ok((self.taken(&key.into())?, self.taken(value)?));
+                let entry =
+                    |(key, value): (&Key, _)| Ok((self.taken(&key.into())?, self.taken(value)?));
                 Val::MadeMap(map.map.iter().map(entry).collect::<Result<Vec<_>, Fault>>()?.into())
             }
             other => match <&OptionalValue>::try_from(other) {
-                Ok(optional) => Val::optional(optional.value().map(|inner| self.taken(inner)).transpose()?),
+                Ok(optional) => {
+                    Val::optional(optional.value().map(|inner| self.taken(inner)).transpose()?)
+                }
                 Err(_) => Val::Foreign(other.clone().into()),
             },
         })

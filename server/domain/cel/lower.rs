@@ -15,7 +15,8 @@ use super::{
 };
 
 const DEEPEST: usize = 100;
-const TYPES: [&str; 10] = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+const TYPES: [&str; 10] =
+    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
 
 type Lowered = Result<Node, String>;
 
@@ -43,7 +44,9 @@ impl Lowering {
     fn node(&mut self, parsed: &IdedExpr) -> Lowered {
         self.depth += 1;
         if self.depth > DEEPEST {
-            return Err(format!("An expression nests at most {DEEPEST} operations. Move a part into a variable."));
+            return Err(format!(
+                "An expression nests at most {DEEPEST} operations. Move a part into a variable."
+            ));
         }
         let node = match &parsed.expr {
             Expr::Literal(literal) => constant(literal),
@@ -55,7 +58,8 @@ impl Lowering {
             )?,
             Expr::List(list) => {
                 let items = list.elements.iter().enumerate();
-                let items = items.map(|(at, item)| Ok((self.node(item)?, list.optional_indices.contains(&at))));
+                let items = items
+                    .map(|(at, item)| Ok((self.node(item)?, list.optional_indices.contains(&at))));
                 folded(Node::List(items.collect::<Result<_, String>>()?))
             }
             Expr::Map(map) => {
@@ -69,14 +73,17 @@ impl Lowering {
             }
             Expr::Comprehension(expanded) => self.expanded(expanded)?,
             Expr::Call(call) => self.call(call)?,
-            Expr::Struct(_) | Expr::Unspecified => return Err("Write a map instead of a typed object.".into()),
+            Expr::Struct(_) | Expr::Unspecified => {
+                return Err("Write a map instead of a typed object.".into());
+            }
         };
         self.depth -= 1;
         Ok(node)
     }
 
     fn nodes<const N: usize>(&mut self, parsed: [&IdedExpr; N]) -> Result<Box<[Node; N]>, String> {
-        let nodes: Vec<_> = parsed.into_iter().map(|part| self.node(part)).collect::<Result<_, _>>()?;
+        let nodes: Vec<_> =
+            parsed.into_iter().map(|part| self.node(part)).collect::<Result<_, _>>()?;
         Ok(nodes.try_into().expect("there is a node for each part"))
     }
 
@@ -110,7 +117,9 @@ impl Lowering {
         self.reads.variables.insert(field.into());
         Ok(match selection {
             Selection::Plain => Node::Variable(field.into()),
-            Selection::Optional => Node::Function(Function::Of, vec![Node::Variable(field.into())], None),
+            Selection::Optional => {
+                Node::Function(Function::Of, vec![Node::Variable(field.into())], None)
+            }
             Selection::Test => Node::Constant(true.into()),
         })
     }
@@ -142,8 +151,12 @@ impl Lowering {
         filter: Option<&IdedExpr>,
         body: &IdedExpr,
     ) -> Lowered {
-        let (range, filter) = (self.node(range)?, filter.map(|filter| self.within(names, filter)).transpose()?);
-        Ok(Node::Loop(Loop { fold, range, pairs: names.len() == 2, filter, body: self.within(names, body)? }.into()))
+        let (range, filter) =
+            (self.node(range)?, filter.map(|filter| self.within(names, filter)).transpose()?);
+        Ok(Node::Loop(
+            Loop { fold, range, pairs: names.len() == 2, filter, body: self.within(names, body)? }
+                .into(),
+        ))
     }
 
     fn bind(&mut self, value: &IdedExpr, name: &str, body: &IdedExpr, binding: Binding) -> Lowered {
@@ -157,9 +170,15 @@ impl Lowering {
             ("bind", [value, body]) if self.global(target) == Some("cel") => {
                 return Some(self.bind(value, first, body, Binding::Plain));
             }
-            ("optMap", [body]) => return Some(self.bind(target, first, body, Binding::OptionalMap)),
-            ("optFlatMap", [body]) => return Some(self.bind(target, first, body, Binding::OptionalFlatMap)),
-            ("sortBy", [body]) => return Some(self.looped(Fold::SortBy, target, &[first], None, body)),
+            ("optMap", [body]) => {
+                return Some(self.bind(target, first, body, Binding::OptionalMap));
+            }
+            ("optFlatMap", [body]) => {
+                return Some(self.bind(target, first, body, Binding::OptionalFlatMap));
+            }
+            ("sortBy", [body]) => {
+                return Some(self.looped(Fold::SortBy, target, &[first], None, body));
+            }
             ("all", [_, _]) => Fold::All,
             ("exists", [_, _]) => Fold::Exists,
             ("existsOne" | "exists_one", [_, _]) => Fold::ExistsOne,
@@ -178,43 +197,65 @@ impl Lowering {
             return lowered;
         }
         Ok(match (name, &call.args[..], Operator::named(name)) {
-            (_, [left, right], Some(operator)) => Node::Binary(operator, self.nodes([left, right])?),
-            ("_&&_" | "_||_", [left, right], _) => Node::Logic(self.nodes([left, right])?, name == "_||_"),
-            ("_?_:_", [test, then, otherwise], _) => Node::Choose(self.nodes([test, then, otherwise])?),
+            (_, [left, right], Some(operator)) => {
+                Node::Binary(operator, self.nodes([left, right])?)
+            }
+            ("_&&_" | "_||_", [left, right], _) => {
+                Node::Logic(self.nodes([left, right])?, name == "_||_")
+            }
+            ("_?_:_", [test, then, otherwise], _) => {
+                Node::Choose(self.nodes([test, then, otherwise])?)
+            }
             ("!_", [operand], _) => Node::Not(self.node(operand)?.into()),
             ("dyn", [operand], _) if target.is_none() => self.node(operand)?,
-            ("_[_]", [operand, key], _) => Node::Index(self.nodes([operand, key])?, Selection::Plain),
-            ("_[?_]", [operand, key], _) => Node::Index(self.nodes([operand, key])?, Selection::Optional),
-            ("_?._", [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }], _) => {
-                self.select(operand, field, Selection::Optional)?
+            ("_[_]", [operand, key], _) => {
+                Node::Index(self.nodes([operand, key])?, Selection::Plain)
             }
+            ("_[?_]", [operand, key], _) => {
+                Node::Index(self.nodes([operand, key])?, Selection::Optional)
+            }
+            (
+                "_?._",
+                [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }],
+                _,
+            ) => self.select(operand, field, Selection::Optional)?,
             _ => return self.function(name, target, &call.args),
         })
     }
 
     fn function(&mut self, name: &str, target: Option<&IdedExpr>, args: &[IdedExpr]) -> Lowered {
-        let qualified = target.and_then(|target| self.global(target)).map(|prefix| format!("{prefix}.{name}"));
+        let qualified =
+            target.and_then(|target| self.global(target)).map(|prefix| format!("{prefix}.{name}"));
         let (name, target) = match qualified.as_deref().filter(|name| Call::exists(name)) {
             Some(qualified) => (qualified, None),
             None => (name, target),
         };
-        let args: Vec<_> = target.into_iter().chain(args).map(|arg| self.node(arg)).collect::<Result<_, _>>()?;
+        let args: Vec<_> =
+            target.into_iter().chain(args).map(|arg| self.node(arg)).collect::<Result<_, _>>()?;
         if let (Some(Node::ServerOnly(what)), Some(_)) = (args.first(), target) {
             return Ok(Node::ServerOnly(what));
         }
         match Function::named(name, args.len()) {
             Some(function) => {
                 let pattern = match args.get(1) {
-                    Some(Node::Constant(Value::String(pattern))) if function.takes_pattern() => Some(pattern),
+                    Some(Node::Constant(Value::String(pattern))) if function.takes_pattern() => {
+                        Some(pattern)
+                    }
                     _ => None,
                 };
                 let pattern = pattern.map(|text| pattern::compile(text)).transpose();
-                Ok(Node::Function(function, args, pattern.map_err(|fault| format!("This does not compile: {fault}."))?))
+                Ok(Node::Function(
+                    function,
+                    args,
+                    pattern.map_err(|fault| format!("This does not compile: {fault}."))?,
+                ))
             }
-            None if Call::exists(name) => Ok(Node::Library(Call::new(name, target.is_some(), args.len()), args)),
+            None if Call::exists(name) => {
+                Ok(Node::Library(Call::new(name, target.is_some(), args.len()), args))
+            }
             None if name == "get" => {
-                Err("CEL has no get(). Write map[?'key'].orValue('default'), and .?field for a map that may be \
-                    absent: object.metadata.?annotations[?'key'].orValue('')."
+                Err("CEL has no get(). Write map[?'key'].orValue('default'), and .?field for a \
+                     map that may be absent: object.metadata.?annotations[?'key'].orValue('')."
                     .into())
             }
             None => Err(format!("There is no function {name} that takes these arguments.")),

@@ -1,8 +1,8 @@
 //! CEL as Kubernetes runs it, for workflow conditions and for admission.
 //!
-//! The `cel` crate parses, and `kube-cel` supplies Kubernetes' functions. The tree is walked here, because that
-//! crate's own walk has no cost limit, copies each value that it selects, and reads `.?field` and errors inside `all`
-//! and `exists` otherwise than the API server does.
+//! The `cel` crate parses, and `kube-cel` supplies Kubernetes' functions. The tree is walked here,
+//! because that crate's own walk has no cost limit, copies each value that it selects, and reads
+//! `.?field` and errors inside `all` and `exists` otherwise than the API server does.
 
 mod functions;
 mod library;
@@ -32,7 +32,8 @@ use super::clipped;
 
 /// The parser recurses deeply, most of all in a debug build.
 const STACK: usize = 256 << 20;
-/// Parsing costs a thousand times more than evaluating, and every cluster's policies repeat the same expressions.
+/// Parsing costs a thousand times more than evaluating, and every cluster's policies repeat the
+/// same expressions.
 const MOST_REMEMBERED: usize = 2048;
 
 /// Why an expression has no value.
@@ -61,7 +62,8 @@ pub struct Expression {
 impl Expression {
     /// `names` are the variables that it will be given.
     pub fn compile(source: &str, names: &[&str]) -> Result<Arc<Self>, String> {
-        static KNOWN: LazyLock<Mutex<HashMap<String, Arc<Expression>>>> = LazyLock::new(Mutex::default);
+        static KNOWN: LazyLock<Mutex<HashMap<String, Arc<Expression>>>> =
+            LazyLock::new(Mutex::default);
         let known = || KNOWN.lock().expect("no holder panics");
         let remembered = known().get(source).cloned();
         let expression = remembered.map_or_else(|| Self::parse(source).map(Arc::new), Ok)?;
@@ -71,7 +73,9 @@ impl Expression {
         }
         known.insert(source.into(), expression.clone());
         match expression.reads.names.iter().find(|name| !names.contains(&name.as_str())) {
-            Some(name) => Err(format!("There is no variable {name}. Use {}.", super::listed(names))),
+            Some(name) => {
+                Err(format!("There is no variable {name}. Use {}.", super::listed(names)))
+            }
             None => Ok(expression),
         }
     }
@@ -79,18 +83,29 @@ impl Expression {
     fn parse(source: &str) -> Result<Self, String> {
         let prepared = source::prepared(source)?;
         let parse = || {
-            let parsed = Parser::new().enable_optional_syntax(true).max_recursion_depth(200).parse(&prepared);
+            let parsed = Parser::new()
+                .enable_optional_syntax(true)
+                .max_recursion_depth(200)
+                .parse(&prepared);
             let parsed = parsed.map_err(|faults| match faults.errors.first() {
                 Some(fault) => {
                     let (line, column) = fault.pos;
-                    format!("This does not compile at line {line}, column {column}: {}", clipped(&fault.msg, 200))
+                    format!(
+                        "This does not compile at line {line}, column {column}: {}",
+                        clipped(&fault.msg, 200)
+                    )
                 }
                 None => "This does not compile.".to_owned(),
             })?;
             lower::lower(&parsed)
         };
         let outcome = std::thread::scope(|scope| {
-            std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, parse).ok()?.join().ok()
+            std::thread::Builder::new()
+                .stack_size(STACK)
+                .spawn_scoped(scope, parse)
+                .ok()?
+                .join()
+                .ok()
         });
         let (root, reads) = outcome.unwrap_or_else(|| Err("This does not compile.".into()))?;
         Ok(Self { source: source.into(), root, reads })

@@ -65,7 +65,9 @@ macro_rules! checked {
             Operator::Divide => $left.checked_div(*$right),
             _ => $left.checked_rem(*$right),
         }
-        .ok_or_else(|| Fault::Other(if *$right == 0 { "division by zero" } else { "integer overflow" }.into()))
+        .ok_or_else(|| {
+            Fault::Other(if *$right == 0 { "division by zero" } else { "integer overflow" }.into())
+        })
     };
 }
 
@@ -113,21 +115,29 @@ impl<'a> Run<'_, 'a> {
             (AtLeast, ..) => order(Ordering::is_ge),
             (In, ..) if right.is_map() => Ok(Val::Bool(self.member(right, left, true)?.is_some())),
             (In, ..) if right.is_list() => {
-                let found = right.items().map(|item| self.equal(left, &item)).find(|same| *same != Ok(false));
+                let found = right
+                    .items()
+                    .map(|item| self.equal(left, &item))
+                    .find(|same| *same != Ok(false));
                 found.unwrap_or(Ok(false)).map(Val::Bool)
             }
             (In, ..) => Err(unfit()),
             (_, Val::Int(left), Val::Int(right)) => checked!(operator, left, right).map(Val::Int),
-            (_, Val::Uint(left), Val::Uint(right)) => checked!(operator, left, right).map(Val::Uint),
+            (_, Val::Uint(left), Val::Uint(right)) => {
+                checked!(operator, left, right).map(Val::Uint)
+            }
             (Add, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left + right)),
             (Subtract, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left - right)),
             (Multiply, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left * right)),
             (Divide, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left / right)),
-            (Add | Subtract, Val::Foreign(_), Val::Foreign(_)) => self.foreign_operator(operator, left, right),
+            (Add | Subtract, Val::Foreign(_), Val::Foreign(_)) => {
+                self.foreign_operator(operator, left, right)
+            }
             (Add, ..) if left.is_list() && right.is_list() => self.joined(left, right),
             (Add, ..) => {
                 let (left, right) = left.as_str().zip(right.as_str()).ok_or_else(unfit)?;
-                self.charge((left.len() + right.len()) / 16).map(|()| Val::text(&[left, right].concat()))
+                self.charge((left.len() + right.len()) / 16)
+                    .map(|()| Val::text(&[left, right].concat()))
             }
             _ => Err(unfit()),
         }
@@ -137,7 +147,9 @@ impl<'a> Run<'_, 'a> {
         match (left.count(), right.count()) {
             (_, 0) => Ok(left.clone()),
             (0, _) => Ok(right.clone()),
-            (first, second) => self.charge(first + second).map(|()| Val::list(left.items().chain(right.items()))),
+            (first, second) => {
+                self.charge(first + second).map(|()| Val::list(left.items().chain(right.items())))
+            }
         }
     }
 }

@@ -6,17 +6,21 @@ use regex::{Captures, Regex, RegexBuilder};
 
 use super::Fault;
 
-/// Quoted text, a class, an escape, a count or a stray brace. What is left open runs to the end, so it is read once.
+/// Quoted text, a class, an escape, a count or a stray brace. What is left open runs to the end, so
+/// it is read once.
 static PART: LazyLock<Regex> = LazyLock::new(|| {
     let class = r"\[(?<not>\^?)(?<members>\]?(?:\[:\^?[a-z]+:\]|\\.?|[^\]])*)(?<close>\]?)";
     let others = r"\\[pPx]\{[^}]*\}?|\\.|\{(?:[0-9]+(?:,[0-9]*)?\})?";
-    Regex::new(&format!(r"(?s)\\Q(?<quoted>.*?)(?:\\E|$)|{class}|{others}")).expect("the pattern is fixed")
+    Regex::new(&format!(r"(?s)\\Q(?<quoted>.*?)(?:\\E|$)|{class}|{others}"))
+        .expect("the pattern is fixed")
 });
 
 /// Within a class: a named set, or a character that may start a range.
 static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
-    let (set, one) = (r"\[:\^?[a-z]+:\]|\\[dDwWsS]|\\[pP](?:\{[^}]*\}?|.)", r"\\x\{[^}]*\}?|\\x..|\\.|.");
-    Regex::new(&format!("(?s){set}|(?<low>{one})(?:-(?<high>{one}))?")).expect("the pattern is fixed")
+    let (set, one) =
+        (r"\[:\^?[a-z]+:\]|\\[dDwWsS]|\\[pP](?:\{[^}]*\}?|.)", r"\\x\{[^}]*\}?|\\x..|\\.|.");
+    Regex::new(&format!("(?s){set}|(?<low>{one})(?:-(?<high>{one}))?"))
+        .expect("the pattern is fixed")
 });
 
 pub fn compile(text: &str) -> Result<Regex, Fault> {
@@ -28,7 +32,12 @@ fn part(found: &Captures<'_>) -> String {
     match (found.name("quoted"), found.name("members")) {
         (Some(quoted), _) => regex::escape(quoted.as_str()),
         (_, Some(members)) => {
-            format!("[{}{}{}", &found["not"], MEMBER.replace_all(members.as_str(), member), &found["close"])
+            format!(
+                "[{}{}{}",
+                &found["not"],
+                MEMBER.replace_all(members.as_str(), member),
+                &found["close"]
+            )
         }
         _ => respelled(&found[0]).into(),
     }
@@ -46,7 +55,8 @@ fn member(found: &Captures<'_>) -> String {
     }
 }
 
-/// Go's short classes and word boundaries know ASCII alone, and a brace that opens no count is itself.
+/// Go's short classes and word boundaries know ASCII alone, and a brace that opens no count is
+/// itself.
 fn respelled(text: &str) -> &str {
     match text {
         r"\d" => "[0-9]",

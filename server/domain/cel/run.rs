@@ -14,7 +14,8 @@ use super::{
     tree::{Binding, Node, Selection},
 };
 
-/// Roughly one for each operation, each item visited and each 16 bytes of text. The API server allows an expression as much.
+/// Roughly one for each operation, each item visited and each 16 bytes of text. The API server
+/// allows an expression as much.
 const BUDGET: usize = 1_000_000;
 /// Through variables, expressions nest deeper than any one of them may.
 const DEEPEST: usize = 160;
@@ -81,17 +82,29 @@ impl<'r, 'a> Run<'r, 'a> {
                 let local = std::iter::successors(locals, |local| local.1).nth(*distance);
                 Ok(local.expect("locals are resolved when compiling").0.clone())
             }
-            Node::Select(operand, field, how) => self.select(&self.eval(operand, locals)?, &Val::Str(field), *how),
-            Node::Index(parts, how) => self.both(parts, locals, |operand, key| self.select(operand, key, *how)),
+            Node::Select(operand, field, how) => {
+                self.select(&self.eval(operand, locals)?, &Val::Str(field), *how)
+            }
+            Node::Index(parts, how) => {
+                self.both(parts, locals, |operand, key| self.select(operand, key, *how))
+            }
             Node::List(items) => self.list(items, locals),
             Node::Map(entries) => self.map(entries, locals),
             Node::Not(operand) => self.test(operand, locals).map(|holds| Val::Bool(!holds)),
-            Node::Logic(sides, decides) => decide(sides.iter().map(|side| self.test(side, locals)), *decides),
-            Node::Choose(parts) => self.eval(&parts[if self.test(&parts[0], locals)? { 1 } else { 2 }], locals),
-            Node::Binary(operator, sides) => self.both(sides, locals, |left, right| self.apply(*operator, left, right)),
+            Node::Logic(sides, decides) => {
+                decide(sides.iter().map(|side| self.test(side, locals)), *decides)
+            }
+            Node::Choose(parts) => {
+                self.eval(&parts[if self.test(&parts[0], locals)? { 1 } else { 2 }], locals)
+            }
+            Node::Binary(operator, sides) => {
+                self.both(sides, locals, |left, right| self.apply(*operator, left, right))
+            }
             Node::Loop(each) => self.each(each, locals),
             Node::Bind(parts, binding) => self.bind(parts, *binding, locals),
-            Node::Function(function, args, pattern) => self.function(*function, args, pattern.as_ref(), locals),
+            Node::Function(function, args, pattern) => {
+                self.function(*function, args, pattern.as_ref(), locals)
+            }
             Node::Library(call, args) => self.library(call, args, locals),
             Node::ServerOnly(what) => Err(Fault::ServerOnly(what)),
         })
@@ -129,7 +142,11 @@ impl<'r, 'a> Run<'r, 'a> {
     fn select(&self, operand: &Val<'a>, key: &Val<'a>, how: Selection) -> Outcome<'a> {
         let (found, how) = match operand {
             Val::Optional(inner) => {
-                let found = inner.as_ref().map(|inner| self.member(inner, key, true)).transpose()?.flatten();
+                let found = inner
+                    .as_ref()
+                    .map(|inner| self.member(inner, key, true))
+                    .transpose()?
+                    .flatten();
                 (found, if how == Selection::Test { how } else { Selection::Optional })
             }
             _ => (self.member(operand, key, how != Selection::Plain)?, how),
@@ -139,13 +156,21 @@ impl<'r, 'a> Run<'r, 'a> {
             Selection::Optional => Ok(Val::optional(found)),
             Selection::Plain => found.ok_or_else(|| match key {
                 Val::Int(index) => Fault::Other(format!("index out of bounds: {index}")),
-                _ => Fault::NoSuchKey(crate::domain::clipped(key.as_str().unwrap_or(key.type_name()), 100)),
+                _ => Fault::NoSuchKey(crate::domain::clipped(
+                    key.as_str().unwrap_or(key.type_name()),
+                    100,
+                )),
             }),
         }
     }
 
     /// Null and other scalars have no members. That is an error only where one is demanded.
-    pub(super) fn member(&self, operand: &Val<'a>, key: &Val<'a>, lenient: bool) -> Result<Option<Val<'a>>, Fault> {
+    pub(super) fn member(
+        &self,
+        operand: &Val<'a>,
+        key: &Val<'a>,
+        lenient: bool,
+    ) -> Result<Option<Val<'a>>, Fault> {
         Ok(match (operand, key) {
             (Val::Map(map), _) => {
                 let Some(key) = key.as_str() else { return Ok(None) };
@@ -160,17 +185,29 @@ impl<'r, 'a> Run<'r, 'a> {
                 }
                 None
             }
-            (_, Val::Int(index)) if operand.is_list() => usize::try_from(*index).ok().and_then(|at| operand.item(at)),
-            (_, Val::Uint(index)) if operand.is_list() => usize::try_from(*index).ok().and_then(|at| operand.item(at)),
+            (_, Val::Int(index)) if operand.is_list() => {
+                usize::try_from(*index).ok().and_then(|at| operand.item(at))
+            }
+            (_, Val::Uint(index)) if operand.is_list() => {
+                usize::try_from(*index).ok().and_then(|at| operand.item(at))
+            }
             _ if operand.is_list() && !lenient => {
-                return Err(Fault::NoSuchOverload(format!("a list is indexed by int, not by {}", key.type_name())));
+                return Err(Fault::NoSuchOverload(format!(
+                    "a list is indexed by int, not by {}",
+                    key.type_name()
+                )));
             }
             _ => None,
         })
     }
 
     /// None for an optional item that is absent.
-    fn part(&self, node: &'a Node, optional: bool, locals: Locals<'_, 'a>) -> Result<Option<Val<'a>>, Fault> {
+    fn part(
+        &self,
+        node: &'a Node,
+        optional: bool,
+        locals: Locals<'_, 'a>,
+    ) -> Result<Option<Val<'a>>, Fault> {
         Ok(match self.eval(node, locals)? {
             Val::Optional(inner) if optional => inner.as_deref().cloned(),
             value => Some(value),
@@ -178,7 +215,9 @@ impl<'r, 'a> Run<'r, 'a> {
     }
 
     fn list(&self, items: &'a [(Node, bool)], locals: Locals<'_, 'a>) -> Outcome<'a> {
-        let items = items.iter().filter_map(|(item, optional)| self.part(item, *optional, locals).transpose());
+        let items = items
+            .iter()
+            .filter_map(|(item, optional)| self.part(item, *optional, locals).transpose());
         Ok(Val::MadeList(Rc::new(items.collect::<Result<_, _>>()?)))
     }
 
@@ -190,20 +229,33 @@ impl<'r, 'a> Run<'r, 'a> {
         Ok(Val::MadeMap(made.into()))
     }
 
-    fn bind(&self, [value, body]: &'a [Node; 2], binding: Binding, locals: Locals<'_, 'a>) -> Outcome<'a> {
+    fn bind(
+        &self,
+        [value, body]: &'a [Node; 2],
+        binding: Binding,
+        locals: Locals<'_, 'a>,
+    ) -> Outcome<'a> {
         let with = |value| self.eval(body, Some(&Local(value, locals)));
         match (binding, self.eval(value, locals)?) {
             (Binding::Plain, value) => with(value),
             (_, Val::Optional(None)) => Ok(Val::Optional(None)),
-            (Binding::OptionalMap, Val::Optional(Some(inner))) => Ok(Val::optional(Some(with((*inner).clone())?))),
+            (Binding::OptionalMap, Val::Optional(Some(inner))) => {
+                Ok(Val::optional(Some(with((*inner).clone())?)))
+            }
             (_, Val::Optional(Some(inner))) => with((*inner).clone()),
-            (_, other) => Err(Fault::NoSuchOverload(format!("an optional is needed, not {}", other.type_name()))),
+            (_, other) => Err(Fault::NoSuchOverload(format!(
+                "an optional is needed, not {}",
+                other.type_name()
+            ))),
         }
     }
 }
 
 /// One deciding answer outweighs errors, whichever came first.
-pub(super) fn decide<'a>(answers: impl Iterator<Item = Result<bool, Fault>>, decides: bool) -> Outcome<'a> {
+pub(super) fn decide<'a>(
+    answers: impl Iterator<Item = Result<bool, Fault>>,
+    decides: bool,
+) -> Outcome<'a> {
     let mut fault = None;
     for answer in answers {
         match answer {

@@ -13,11 +13,16 @@ const MOST_OPERATORS: usize = 1500;
 /// A comment, a string, a name with the dot before it, a double negation, or one other character.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let raw = r#"[bB]?[rR](?:'''.*?'''|""".*?"""|'[^'\n]*'|"[^"\n]*")"#;
-    let quoted = r#"'''(?:\\.|[^\\])*?'''|"""(?:\\.|[^\\])*?"""|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*""#;
-    Regex::new(&format!(r"(?s)//[^\n]*|{raw}|{quoted}|(?:\.\??\s*)?[A-Za-z_][A-Za-z0-9_]*|![ ]*!|.")).unwrap()
+    let quoted =
+        r#"'''(?:\\.|[^\\])*?'''|"""(?:\\.|[^\\])*?"""|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*""#;
+    Regex::new(&format!(
+        r"(?s)//[^\n]*|{raw}|{quoted}|(?:\.\??\s*)?[A-Za-z_][A-Za-z0-9_]*|![ ]*!|."
+    ))
+    .unwrap()
 });
 
-/// The text to parse. The parser would read `!!x` as `!x` and `--x` as `-x`, so each pair becomes spaces.
+/// The text to parse. The parser would read `!!x` as `!x` and `--x` as `-x`, so each pair becomes
+/// spaces.
 pub fn prepared(source: &str) -> Result<String, String> {
     if source.len() > LONGEST {
         return Err(format!("An expression has at most {LONGEST} characters."));
@@ -28,7 +33,9 @@ pub fn prepared(source: &str) -> Result<String, String> {
     for token in TOKEN.find_iter(source).map(|token| token.as_str()) {
         depth = (depth + usize::from(token.starts_with(['(', '[', '{'])))
             .saturating_sub(usize::from(token.starts_with([')', ']', '}'])));
-        operators += usize::from(token.starts_with(['!', '?', '+', '-', '*', '/', '%', '.', '[', '<', '>', '=']));
+        operators += usize::from(
+            token.starts_with(['!', '?', '+', '-', '*', '/', '%', '.', '[', '<', '>', '=']),
+        );
         if depth > DEEPEST {
             return Err(format!("An expression has at most {DEEPEST} levels of brackets."));
         } else if operators > MOST_OPERATORS {
@@ -49,14 +56,17 @@ pub fn prepared(source: &str) -> Result<String, String> {
                 text.push_str(token);
             }
         }
-        after_operand = token != "in" && token.ends_with(|c: char| c.is_alphanumeric() || "_'\")]}".contains(c));
+        after_operand = token != "in"
+            && token.ends_with(|c: char| c.is_alphanumeric() || "_'\")]}".contains(c));
     }
     Ok(text)
 }
 
 /// Replaces a variable's name, but not a field or a string that is spelt the same.
 pub fn with_name_replaced(source: &str, name: &str, replacement: &str) -> String {
-    let replace = |token: &Captures<'_>| if &token[0] == name { replacement.to_owned() } else { token[0].to_owned() };
+    let replace = |token: &Captures<'_>| {
+        if &token[0] == name { replacement.to_owned() } else { token[0].to_owned() }
+    };
     TOKEN.replace_all(source, replace).into_owned()
 }
 
@@ -66,8 +76,10 @@ pub fn literal(value: &Value) -> String {
     match value {
         Value::Array(items) => format!("dyn([{}])", joined(items.iter().map(literal).collect())),
         Value::Object(map) => {
-            let mut entries: Vec<_> =
-                map.iter().map(|(key, value)| format!("{}: {}", Value::from(key.as_str()), literal(value))).collect();
+            let mut entries: Vec<_> = map
+                .iter()
+                .map(|(key, value)| format!("{}: {}", Value::from(key.as_str()), literal(value)))
+                .collect();
             entries.sort();
             format!("dyn({{{}}})", joined(entries))
         }

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::*;
 
 fn holds(source: &str) -> Result<bool, String> {
-    let object = json!({"n": 3, "none": null, "labels": {"a.io/b": "x"}, "list": [{"x": 1}, {}, {"x": 3}]});
+    let object =
+        json!({"n": 3, "none": null, "labels": {"a.io/b": "x"}, "list": [{"x": 1}, {}, {"x": 3}]});
     let expression = Expression::compile(source, &["object"])?;
     Run::new(&[("object", &object)], &[]).holds(&expression).map_err(|fault| fault.to_string())
 }
@@ -13,16 +14,23 @@ fn holds(source: &str) -> Result<bool, String> {
 #[test]
 fn expressions_mean_what_they_mean_in_kubernetes() {
     for source in [
-        "object.n + 1 == 4 && object.n < 3.5 && object.n == 3u && -object.n == -3 && !!true && '!!' == '!' + '!'",
+        "object.n + 1 == 4 && object.n < 3.5 && object.n == 3u && -object.n == -3 && !!true && \
+         '!!' == '!' + '!'",
         "--object.n == 3 && ---object.n == -3 && 1--1 == 2 && 1 - --1 == 0 && 3 in [--3]",
-        "'a.io/b' in object.labels && object.?missing.deeper[?'k'].orValue(7) == 7 && !has(object.none.x)",
-        "!object.list.all(i, i.x == 1) && object.list.exists(i, i.x == 3) && (object.missing || true)",
+        "'a.io/b' in object.labels && object.?missing.deeper[?'k'].orValue(7) == 7 && \
+         !has(object.none.x)",
+        "!object.list.all(i, i.x == 1) && object.list.exists(i, i.x == 3) && (object.missing || \
+         true)",
         "object.list.filter(i, has(i.x)).map(i, i.x * 2) == [2, 6] && [1, 2].exists_one(i, i > 1)",
         "object.labels.all(k, v, k.startsWith('a') && v == 'x') && cel.bind(y, 2, y * y) == 4",
-        "[3, 1].sortBy(i, -i) == [3, 1] && [5].transformList(i, v, i + v) == [5] && [?object.?no, 1] == [1]",
-        "quantity('1Gi').isGreaterThan(quantity('1G')) && 'a,b'.split(',').join('-') == 'a-b' && int('4') == 4",
-        "type(object.n) == int && 'a12'.findAll('\\\\d') == ['1', '2'] && sets.contains([1, 2], [2])",
-        "duration('1m') + duration('1s') > duration('60s') && object.?n.optMap(n, n + 1).value() == 4",
+        "[3, 1].sortBy(i, -i) == [3, 1] && [5].transformList(i, v, i + v) == [5] && [?object.?no, \
+         1] == [1]",
+        "quantity('1Gi').isGreaterThan(quantity('1G')) && 'a,b'.split(',').join('-') == 'a-b' && \
+         int('4') == 4",
+        "type(object.n) == int && 'a12'.findAll('\\\\d') == ['1', '2'] && sets.contains([1, 2], \
+         [2])",
+        "duration('1m') + duration('1s') > duration('60s') && object.?n.optMap(n, n + 1).value() \
+         == 4",
     ] {
         assert_eq!(holds(source), Ok(true), "{source}");
     }
@@ -41,7 +49,8 @@ fn patterns_mean_what_they_mean_in_go() {
         (r"a\B", "ab", "aé"),
         (r"^[[:alpha:]_]\p{Greek}\x{41}[\x41-\x{43}\]]\<$", "_λAB<", "_λAD<"),
     ] {
-        let source = format!("'{matching}'.matches({0}) && !'{other}'.matches({0})", json!(pattern));
+        let source =
+            format!("'{matching}'.matches({0}) && !'{other}'.matches({0})", json!(pattern));
         assert_eq!(holds(&source), Ok(true), "{source}");
     }
     assert!(holds("'a'.matches('[a')").unwrap_err().contains("regular expression is not valid"));
@@ -49,7 +58,8 @@ fn patterns_mean_what_they_mean_in_go() {
 
 #[test]
 fn faults_and_limits_are_named() {
-    let runaway = "lists.range(900).all(a, lists.range(900).all(b, lists.range(900).all(c, a + b + c >= 0)))";
+    let runaway =
+        "lists.range(900).all(a, lists.range(900).all(b, lists.range(900).all(c, a + b + c >= 0)))";
     for (source, reason) in [
         ("object.list.all(i, i.x > 0)", "no such key: x"),
         ("object.none.x == 1", "no such key: x"),

@@ -32,9 +32,9 @@ impl<'a> From<&'a Value> for Val<'a> {
         match value {
             Value::Null => Self::Null,
             Value::Bool(flag) => Self::Bool(*flag),
-            Value::Number(number) => {
-                number.as_i64().map_or_else(|| Self::Double(number.as_f64().unwrap_or(f64::NAN)), Self::Int)
-            }
+            Value::Number(number) => number
+                .as_i64()
+                .map_or_else(|| Self::Double(number.as_f64().unwrap_or(f64::NAN)), Self::Int),
             Value::String(text) => Self::Str(text),
             Value::Array(items) => Self::List(items),
             Value::Object(map) => Self::Map(map),
@@ -66,7 +66,10 @@ impl<'a> Val<'a> {
     pub(super) fn as_bool(&self) -> Result<bool, Fault> {
         match self {
             Self::Bool(flag) => Ok(*flag),
-            other => Err(Fault::NoSuchOverload(format!("true or false is needed, not {}", other.type_name()))),
+            other => Err(Fault::NoSuchOverload(format!(
+                "true or false is needed, not {}",
+                other.type_name()
+            ))),
         }
     }
 
@@ -108,8 +111,11 @@ impl<'a> Val<'a> {
             Self::MadeMap(entries) => (None, Some(entries.as_slice())),
             _ => (None, None),
         };
-        let borrowed = borrowed.into_iter().flatten().map(|(key, value)| (Self::Str(key), value.into()));
-        borrowed.chain(made.into_iter().flatten().cloned()).chain((0..).map(Self::Int).zip(self.items()))
+        let borrowed =
+            borrowed.into_iter().flatten().map(|(key, value)| (Self::Str(key), value.into()));
+        borrowed
+            .chain(made.into_iter().flatten().cloned())
+            .chain((0..).map(Self::Int).zip(self.items()))
     }
 
     pub(super) fn type_name(&self) -> &'static str {

@@ -17,7 +17,11 @@ pub const RULES: &[(&str, &[&str], &[&str])] = &[
     ("networking.k8s.io", &["networkpolicies"], MANAGE),
     (RBAC, &["rolebindings"], MANAGE),
     // `bind` and `escalate` hand out rights without holding them.
-    (RBAC, &["clusterroles", "roles"], &["get", "list", "watch", "create", "patch", "delete", "bind", "escalate"]),
+    (
+        RBAC,
+        &["clusterroles", "roles"],
+        &["get", "list", "watch", "create", "patch", "delete", "bind", "escalate"],
+    ),
     (RBAC, &["clusterrolebindings"], MANAGE),
     ("", &["events"], &["list", "watch"]),
     ("", &["pods", "services", "persistentvolumeclaims", "serviceaccounts"], &["list"]),
@@ -29,9 +33,14 @@ pub const RULES: &[(&str, &[&str], &[&str])] = &[
     ("apps", &["deployments", "statefulsets", "daemonsets", "replicasets"], &["patch"]),
     ("batch", &["jobs", "cronjobs"], &["patch"]),
     ("", &["serviceaccounts/token"], &["create"]),
-    // For operators. It deletes no CRD, and writes in an operator's namespace as a user who is bound only there.
+    // For operators. It deletes no CRD, and writes in an operator's namespace as a user who is
+    // bound only there.
     ("apiextensions.k8s.io", &["customresourcedefinitions"], &["get", "list", "create", "patch"]),
-    ("admissionregistration.k8s.io", &["mutatingwebhookconfigurations", "validatingwebhookconfigurations"], MANAGE),
+    (
+        "admissionregistration.k8s.io",
+        &["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
+        MANAGE,
+    ),
     ("apiregistration.k8s.io", &["apiservices"], MANAGE),
     ("scheduling.k8s.io", &["priorityclasses"], MANAGE),
     ("networking.k8s.io", &["ingressclasses"], MANAGE),

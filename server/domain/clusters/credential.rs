@@ -1,4 +1,5 @@
-//! Takes from a pasted kubeconfig what Leasehold needs to call a cluster, and nothing that would run or read on its host.
+//! Takes from a pasted kubeconfig what Leasehold needs to call a cluster, and nothing that would
+//! run or read on its host.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
@@ -8,8 +9,8 @@ use utoipa::ToSchema;
 use crate::domain::{listed, yaml};
 
 const LARGEST: usize = 256 * 1024;
-const USE_ACCOUNT: &str =
-    "Apply `leasehold cluster manifest` to the cluster, then paste the output of `leasehold cluster kubeconfig`.";
+const USE_ACCOUNT: &str = "Apply `leasehold cluster manifest` to the cluster, then paste the \
+                           output of `leasehold cluster kubeconfig`.";
 
 /// Where a cluster is and how to recognise it. Not secret: it goes into tenants' kubeconfigs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -25,11 +26,17 @@ impl Endpoint {
     pub fn entry(&self) -> Value {
         let mut entry = json!({"server": self.server});
         let optional = [
-            ("certificate-authority-data", self.certificate_authority_data.clone().map(Value::from)),
+            (
+                "certificate-authority-data",
+                self.certificate_authority_data.clone().map(Value::from),
+            ),
             ("tls-server-name", self.tls_server_name.clone().map(Value::from)),
             ("insecure-skip-tls-verify", self.insecure_skip_tls_verify.then_some(true.into())),
         ];
-        optional.into_iter().filter_map(|(key, value)| Some((key, value?))).for_each(|(key, value)| entry[key] = value);
+        optional
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value?)))
+            .for_each(|(key, value)| entry[key] = value);
         entry
     }
 }
@@ -57,17 +64,23 @@ impl Credential {
     /// Reads the current context. No message quotes a value other than a name.
     pub fn from_kubeconfig(text: &str) -> Result<Self, String> {
         if text.len() > LARGEST {
-            return Err(
-                "A kubeconfig is at most 256 KiB. Cut it down with `kubectl config view --minify --flatten`.".into()
-            );
+            return Err("A kubeconfig is at most 256 KiB. Cut it down with `kubectl config view \
+                        --minify --flatten`."
+                .into());
         }
         let config = match <[Value; 1]>::try_from(yaml::read(text)?) {
             Ok([config]) if config["contexts"].is_array() => config,
-            _ => return Err(format!("This is not one kubeconfig with a list of contexts. {USE_ACCOUNT}")),
+            _ => {
+                return Err(format!(
+                    "This is not one kubeconfig with a list of contexts. {USE_ACCOUNT}"
+                ));
+            }
         };
         let context = current_context(&config)?;
-        let (cluster, user) =
-            (entry(&config, "cluster", &context["cluster"])?, entry(&config, "user", &context["user"])?);
+        let (cluster, user) = (
+            entry(&config, "cluster", &context["cluster"])?,
+            entry(&config, "user", &context["user"])?,
+        );
         refuse_what_runs_or_reads(cluster, user)?;
         let endpoint = Endpoint {
             server: server(cluster)?,
@@ -75,7 +88,11 @@ impl Credential {
             tls_server_name: text_at(cluster, "tls-server-name").map(String::from),
             insecure_skip_tls_verify: cluster["insecure-skip-tls-verify"] == true,
         };
-        match (text_at(user, "token"), encoded(user, "client-certificate-data")?, encoded(user, "client-key-data")?) {
+        match (
+            text_at(user, "token"),
+            encoded(user, "client-certificate-data")?,
+            encoded(user, "client-key-data")?,
+        ) {
             (Some("REDACTED"), ..) => Err(redacted("token")),
             (Some(token), ..) => Ok(Self::with_token(endpoint, token)),
             (_, Some(certificate), Some(key)) => Ok(Self {
@@ -83,7 +100,9 @@ impl Credential {
                 user: json!({"client-certificate-data": certificate, "client-key-data": key}),
                 context: None,
             }),
-            _ => Err(format!("Its user has neither a token nor a client certificate with its key. {USE_ACCOUNT}")),
+            _ => Err(format!(
+                "Its user has neither a token nor a client certificate with its key. {USE_ACCOUNT}"
+            )),
         }
     }
 
@@ -118,19 +137,27 @@ fn current_context(config: &Value) -> Result<&Value, String> {
 fn entry<'a>(config: &'a Value, kind: &str, name: &Value) -> Result<&'a Value, String> {
     let mut entries = config[format!("{kind}s")].as_array().into_iter().flatten();
     let found = entries.find(|entry| entry["name"] == *name).map(|entry| &entry[kind]);
-    found.ok_or_else(|| format!("It names the {kind} {}, but has no such entry.", name.as_str().unwrap_or("\"\"")))
+    found.ok_or_else(|| {
+        format!("It names the {kind} {}, but has no such entry.", name.as_str().unwrap_or("\"\""))
+    })
 }
 
 fn refuse_what_runs_or_reads(cluster: &Value, user: &Value) -> Result<(), String> {
-    let inline =
-        "Put the contents inline with `kubectl config view --minify --flatten`, or use Leasehold's own account.";
+    let inline = "Put the contents inline with `kubectl config view --minify --flatten`, or use \
+                  Leasehold's own account.";
     let refusals = [
-        (&["exec", "auth-provider"][..], "which would run a program or plugin on Leasehold's host.".to_owned()),
+        (
+            &["exec", "auth-provider"][..],
+            "which would run a program or plugin on Leasehold's host.".to_owned(),
+        ),
         (
             &["certificate-authority", "client-certificate", "client-key", "tokenFile"],
             format!("which is a file path on another machine. {inline}"),
         ),
-        (&["as", "as-groups", "proxy-url"], "which Leasehold does not take from a pasted kubeconfig.".to_owned()),
+        (
+            &["as", "as-groups", "proxy-url"],
+            "which Leasehold does not take from a pasted kubeconfig.".to_owned(),
+        ),
     ];
     let set = |entry: &Value, key: &str| !entry[key].is_null() && entry[key] != "";
     for (keys, reason) in refusals {
@@ -144,8 +171,15 @@ fn refuse_what_runs_or_reads(cluster: &Value, user: &Value) -> Result<(), String
 fn server(cluster: &Value) -> Result<String, String> {
     let text = text_at(cluster, "server").unwrap_or_default();
     match url::Url::parse(text) {
-        Ok(url) if url.scheme() == "https" && url.username().is_empty() && url.password().is_none() => Ok(text.into()),
-        _ => Err("Its cluster's server must be an https URL without a user or password in it.".into()),
+        Ok(url)
+            if url.scheme() == "https" && url.username().is_empty() && url.password().is_none() =>
+        {
+            Ok(text.into())
+        }
+        _ => {
+            Err("Its cluster's server must be an https URL without a user or password in it."
+                .into())
+        }
     }
 }
 
@@ -184,9 +218,12 @@ mod tests {
         let expected = read(&clean).unwrap();
         assert_eq!(expected["users"][0]["user"], json!({"token": "s3cret"}));
         let as_json = yaml::read(&clean).unwrap()[0].to_string();
-        for saved in
-            [clean.replace('\n', "\r\n"), format!("\u{feff}{clean}"), format!("---\n---\n{clean}---\n"), as_json]
-        {
+        for saved in [
+            clean.replace('\n', "\r\n"),
+            format!("\u{feff}{clean}"),
+            format!("---\n---\n{clean}---\n"),
+            as_json,
+        ] {
             assert_eq!(read(&saved).unwrap(), expected, "{saved:?}");
         }
     }
@@ -201,7 +238,10 @@ mod tests {
             ("username: a", "neither a token"),
         ] {
             let message = read(&pasted(user)).unwrap_err();
-            assert!(message.contains(reason) && message.contains("leasehold cluster manifest"), "{message}");
+            assert!(
+                message.contains(reason) && message.contains("leasehold cluster manifest"),
+                "{message}"
+            );
         }
         assert!(read(&pasted("client-key-data: DATA+OMITTED")).unwrap_err().contains("--raw"));
     }

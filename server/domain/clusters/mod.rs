@@ -92,10 +92,19 @@ impl ClusterSettings {
 
     pub fn check(&self) -> Result<()> {
         let mut faults = labels::label_faults("labels", &self.labels);
-        for (field, prefix) in [("user_prefix", &self.user_prefix), ("group_prefix", &self.group_prefix)] {
-            let reserved = prefix.starts_with("system:") || (!prefix.is_empty() && "system:".starts_with(prefix));
-            if reserved || prefix.len() > 200 || prefix.contains(|c: char| c.is_whitespace() || c.is_control()) {
-                faults.push(FieldError::new(field, "Use up to 200 characters without spaces. system: is reserved."));
+        for (field, prefix) in
+            [("user_prefix", &self.user_prefix), ("group_prefix", &self.group_prefix)]
+        {
+            let reserved = prefix.starts_with("system:")
+                || (!prefix.is_empty() && "system:".starts_with(prefix));
+            if reserved
+                || prefix.len() > 200
+                || prefix.contains(|c: char| c.is_whitespace() || c.is_control())
+            {
+                faults.push(FieldError::new(
+                    field,
+                    "Use up to 200 characters without spaces. system: is reserved.",
+                ));
             }
         }
         if self.platform_namespaces.len() > 50 {
@@ -116,7 +125,8 @@ impl ClusterSettings {
     /// Why no tenant may have this namespace on this cluster.
     pub fn reserved(&self, name: &NamespaceName) -> Option<String> {
         let platform = self.platform_namespaces.contains(name);
-        name.reserved()
-            .or_else(|| platform.then(|| format!("The name {name} is reserved: it is a platform namespace.")))
+        name.reserved().or_else(|| {
+            platform.then(|| format!("The name {name} is reserved: it is a platform namespace."))
+        })
     }
 }

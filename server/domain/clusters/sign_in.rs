@@ -14,7 +14,17 @@ use crate::{
 };
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -34,7 +44,8 @@ pub enum SignInMethod {
 #[serde(default, deny_unknown_fields)]
 pub struct SignIn {
     pub method: SignInMethod,
-    /// The address that people use, where it is not the one that Leasehold uses. For `rancher`: Rancher's own.
+    /// The address that people use, where it is not the one that Leasehold uses. For `rancher`:
+    /// Rancher's own.
     pub server: Option<Line>,
     /// For `oidc`.
     pub issuer: Option<Line>,
@@ -52,35 +63,53 @@ impl SignIn {
             SignInMethod::Own => vec![],
             SignInMethod::Oidc => vec![("issuer", &self.issuer), ("client_id", &self.client_id)],
             SignInMethod::Eks => vec![("cluster_id", &self.cluster_id), ("region", &self.region)],
-            SignInMethod::Rancher => vec![("server", &self.server), ("cluster_id", &self.cluster_id)],
+            SignInMethod::Rancher => {
+                vec![("server", &self.server), ("cluster_id", &self.cluster_id)]
+            }
         };
         let missing = needed.into_iter().filter(|(_, value)| value.is_none());
-        let missing = missing.map(|(field, _)| (field, format!("The method {} needs this.", self.method)));
+        let missing =
+            missing.map(|(field, _)| (field, format!("The method {} needs this.", self.method)));
         let is_https = |text: &Line| url::Url::parse(text).is_ok_and(|url| url.scheme() == "https");
         let addresses = [("server", &self.server), ("issuer", &self.issuer)].into_iter();
         let bad = addresses.filter(|(_, value)| value.as_ref().is_some_and(|text| !is_https(text)));
         let faults = missing.chain(bad.map(|(field, _)| (field, "Use an https URL.".to_owned())));
-        faults.map(|(field, message)| FieldError::new(format!("sign_in.{field}"), message)).collect()
+        faults
+            .map(|(field, message)| FieldError::new(format!("sign_in.{field}"), message))
+            .collect()
     }
 
     fn user_entry(&self, user: &UserName) -> Value {
-        let flag = |name: &str, value: &Option<Line>| format!("--{name}={}", value.as_deref().unwrap_or_default());
+        let flag = |name: &str, value: &Option<Line>| {
+            format!("--{name}={}", value.as_deref().unwrap_or_default())
+        };
         let (command, words, flags) = match self.method {
             SignInMethod::Own => return json!({}),
             SignInMethod::Oidc => {
-                let scopes = ["email", "profile", "groups"].map(|scope| format!("--oidc-extra-scope={scope}"));
-                let client = [flag("oidc-issuer-url", &self.issuer), flag("oidc-client-id", &self.client_id)];
+                let scopes = ["email", "profile", "groups"]
+                    .map(|scope| format!("--oidc-extra-scope={scope}"));
+                let client = [
+                    flag("oidc-issuer-url", &self.issuer),
+                    flag("oidc-client-id", &self.client_id),
+                ];
                 ("kubectl", "oidc-login get-token", [&client[..], &scopes].concat())
             }
             SignInMethod::Eks => {
-                let flags =
-                    vec![flag("cluster-name", &self.cluster_id), flag("region", &self.region), "--output=json".into()];
+                let flags = vec![
+                    flag("cluster-name", &self.cluster_id),
+                    flag("region", &self.region),
+                    "--output=json".into(),
+                ];
                 ("aws", "eks get-token", flags)
             }
             SignInMethod::Rancher => (
                 "rancher",
                 "token",
-                vec![flag("server", &self.server), flag("cluster", &self.cluster_id), format!("--user={user}")],
+                vec![
+                    flag("server", &self.server),
+                    flag("cluster", &self.cluster_id),
+                    format!("--user={user}"),
+                ],
             ),
         };
         let args: Vec<_> = words.split(' ').map(String::from).chain(flags).collect();
@@ -93,7 +122,10 @@ impl Cluster {
     /// Where a ServiceAccount's token is sent from outside. Rancher's own address takes none.
     pub fn address_for_tokens(&self) -> &str {
         let SignIn { method, server, .. } = &self.settings.sign_in;
-        server.as_deref().filter(|_| *method != SignInMethod::Rancher).unwrap_or(&self.endpoint.server)
+        server
+            .as_deref()
+            .filter(|_| *method != SignInMethod::Rancher)
+            .unwrap_or(&self.endpoint.server)
     }
 }
 

@@ -18,8 +18,9 @@ const NOWHERE: Kind = Kind {
     severity: Severity::Medium,
     hurts: Hurts::Users,
     versions: "all",
-    effect: "Unless it is installed some other way, every request that needs another version than the stored one \
-             fails. Install the webhook, or serve only the stored version with the strategy None.",
+    effect: "Unless it is installed some other way, every request that needs another version than \
+             the stored one fails. Install the webhook, or serve only the stored version with the \
+             strategy None.",
     repair: None,
 };
 
@@ -28,7 +29,12 @@ pub struct Services<'a>(BTreeMap<(Option<&'a str>, &'a str), &'a Value>);
 
 impl<'a> Services<'a> {
     pub fn of(manifest: &'a Manifest) -> Self {
-        Self(manifest.of_kind("", "Service").map(|it| ((it.namespace(), it.name()), &it.value()["spec"])).collect())
+        Self(
+            manifest
+                .of_kind("", "Service")
+                .map(|it| ((it.namespace(), it.name()), &it.value()["spec"]))
+                .collect(),
+        )
     }
 }
 
@@ -41,15 +47,26 @@ pub fn check(crd: &Object, services: &Services, faults: &mut Faults) {
     if conversion["strategy"] != "Webhook" || client["url"].is_string() {
         return;
     }
-    let (namespace, name) = (text(&client["service"]["namespace"]), text(&client["service"]["name"]));
+    let (namespace, name) =
+        (text(&client["service"]["namespace"]), text(&client["service"]["name"]));
     let port = client["service"]["port"].as_u64().unwrap_or(443);
-    let listens =
-        |spec: &Value| spec["type"] == "ExternalName" || items(&spec["ports"]).iter().any(|it| it["port"] == port);
-    let what = match [Some(namespace), None].into_iter().find_map(|namespace| services.0.get(&(namespace, name))) {
-        _ if name.is_empty() => "names neither a Service nor a URL for the conversion webhook".into(),
-        None => format!("sends conversions to the Service {namespace}/{name}, which is not in the file"),
+    let listens = |spec: &Value| {
+        spec["type"] == "ExternalName" || items(&spec["ports"]).iter().any(|it| it["port"] == port)
+    };
+    let what = match [Some(namespace), None]
+        .into_iter()
+        .find_map(|namespace| services.0.get(&(namespace, name)))
+    {
+        _ if name.is_empty() => {
+            "names neither a Service nor a URL for the conversion webhook".into()
+        }
+        None => {
+            format!("sends conversions to the Service {namespace}/{name}, which is not in the file")
+        }
         Some(spec) if !listens(spec) => {
-            format!("sends conversions to port {port} of {namespace}/{name}, which has no such port")
+            format!(
+                "sends conversions to port {port} of {namespace}/{name}, which has no such port"
+            )
         }
         Some(_) => return,
     };

@@ -9,7 +9,9 @@ use crate::domain::{clipped, manifest::ManifestError, severity::Severity};
 const LONGEST_PATH: usize = 2000;
 const MOST_FAULTS: usize = 100_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[schema(as = CrdFaultCode)]
@@ -83,8 +85,10 @@ impl Kind {
         }
     }
 
-    pub const PRESERVE_IN_SPEC: Self =
-        Self::refused(Code::PreserveInSpec, "keep unknown fields in each object of the schema instead");
+    pub const PRESERVE_IN_SPEC: Self = Self::refused(
+        Code::PreserveInSpec,
+        "keep unknown fields in each object of the schema instead",
+    );
 }
 
 /// A repair after which objects are stored as before.
@@ -118,7 +122,8 @@ impl Faults {
             return;
         }
         let Kind { code, severity, hurts, versions, effect, repair } = *kind;
-        let (crd, path, message) = (self.crd.clone(), clipped(path, LONGEST_PATH), format!("It {what}. {effect}"));
+        let (crd, path, message) =
+            (self.crd.clone(), clipped(path, LONGEST_PATH), format!("It {what}. {effect}"));
         self.found.push(Fault { code, severity, crd, path, message, hurts, versions, repair });
     }
 }

@@ -41,7 +41,8 @@ pub fn count(manifest: &Manifest) -> usize {
     manifest.of_kind(GROUP, KIND).count()
 }
 
-/// Conversion webhooks are looked for among the manifest's Services, so a scan of a cluster passes those too.
+/// Conversion webhooks are looked for among the manifest's Services, so a scan of a cluster passes
+/// those too.
 pub fn check(manifest: &Manifest, version: Version) -> Result<Vec<Fault>, ManifestError> {
     let services = conversion::Services::of(manifest);
     let mut found = Vec::new();
@@ -55,7 +56,11 @@ pub fn check(manifest: &Manifest, version: Version) -> Result<Vec<Fault>, Manife
 }
 
 /// Changes only what hurts `version`, and nothing but CRDs.
-pub fn fix(mut manifest: Manifest, version: Version, descriptions: Descriptions) -> Result<Fixed, ManifestError> {
+pub fn fix(
+    mut manifest: Manifest,
+    version: Version,
+    descriptions: Descriptions,
+) -> Result<Fixed, ManifestError> {
     let mut repaired = Vec::new();
     for crd in manifest.objects.iter_mut().filter(|object| object.is(GROUP, KIND)) {
         let mut faults = mend(crd, version)?;
@@ -69,7 +74,8 @@ pub fn fix(mut manifest: Manifest, version: Version, descriptions: Descriptions)
     Ok(Fixed { manifest, repaired, remaining })
 }
 
-/// One pass both finds and repairs, so that `check` and `fix` cannot disagree. Paths are those of the original.
+/// One pass both finds and repairs, so that `check` and `fix` cannot disagree. Paths are those of
+/// the original.
 fn mend(crd: &mut Object, version: Version) -> Result<Faults, ManifestError> {
     let (beta, mut faults) = (layout::is_beta(crd)?, Faults::new(crd.name()));
     let converts = beta && version.lacks_v1beta1();
@@ -83,14 +89,24 @@ fn mend(crd: &mut Object, version: Version) -> Result<Faults, ManifestError> {
         walk::visit(schema, path, &mut |node, place| {
             structural::mend(node, place, refused, &mut faults);
             preserve::mend(node, place, version, &mut faults);
-            features::mend_node(node, place, version, beta && kept_everything && !converts, &mut faults);
+            features::mend_node(
+                node,
+                place,
+                version,
+                beta && kept_everything && !converts,
+                &mut faults,
+            );
         });
     }
     features::mend_versions(spec, version, &mut faults);
     if converts {
         upgrade::convert(crd, &mut faults);
     } else if !beta && kept_everything {
-        faults.add(&Kind::PRESERVE_IN_SPEC, "spec.preserveUnknownFields", "is true, which v1 does not allow");
+        faults.add(
+            &Kind::PRESERVE_IN_SPEC,
+            "spec.preserveUnknownFields",
+            "is true, which v1 does not allow",
+        );
     }
     if kept_everything && (converts || !beta) {
         preserve::keep_everything(&mut crd.fields_mut()["spec"]);

@@ -14,8 +14,9 @@ const BREAKS_KUBECTL: Kind = Kind {
     severity: Severity::High,
     hurts: Hurts::Everyone,
     versions: "1.16, 1.17, 1.18 before 1.18.13, 1.19 before 1.19.5",
-    effect: "The API server then publishes an array without items, and kubectl explain and kubectl apply fail for \
-             every kind in the cluster (\"array should have exactly one sub-item\").",
+    effect: "The API server then publishes an array without items, and kubectl explain and \
+             kubectl apply fail for every kind in the cluster (\"array should have exactly one \
+             sub-item\").",
     repair: safely("move it inside items"),
 };
 
@@ -36,7 +37,9 @@ pub fn mend(node: &mut Node, place: &Place, version: Version, faults: &mut Fault
         return;
     }
     let kind = match version {
-        _ if version.minor < 18 || version.is_in(18, 0..=12) || version.is_in(19, 0..=4) => &BREAKS_KUBECTL,
+        _ if version.minor < 18 || version.is_in(18, 0..=12) || version.is_in(19, 0..=4) => {
+            &BREAKS_KUBECTL
+        }
         _ if version.is_in(23, 0..=2) => &DROPS_DATA,
         _ => return,
     };
@@ -52,13 +55,17 @@ pub fn mend(node: &mut Node, place: &Place, version: Version, faults: &mut Fault
     }
 }
 
-/// Has a v1 schema store what `spec.preserveUnknownFields` did. Pruning starts again at every field that is specified.
+/// Has a v1 schema store what `spec.preserveUnknownFields` did. Pruning starts again at every field
+/// that is specified.
 pub fn keep_everything(spec: &mut Value) {
     spec.as_object_mut().and_then(|spec| take(spec, "preserveUnknownFields"));
     for (path, schema) in walk::roots(spec) {
         let metadata = format!("{path}.properties.metadata");
         walk::visit(schema, path, &mut |node, place| {
-            if holds_fields(node) && place.path != metadata && !get(node, "additionalProperties").is_object() {
+            if holds_fields(node)
+                && place.path != metadata
+                && !get(node, "additionalProperties").is_object()
+            {
                 // `additionalProperties: true` keeps the keys but empties the maps under them.
                 node.retain(|key, value| key != "additionalProperties" || *value != true);
                 node.insert(PRESERVE.into(), true.into());

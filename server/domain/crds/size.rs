@@ -18,8 +18,8 @@ const TOO_LARGE: Kind = Kind {
     severity: Severity::Medium,
     hurts: Hurts::Installer,
     versions: "all",
-    effect: "Client-side kubectl apply fails on its last-applied annotation. Use kubectl apply --server-side, \
-             or repair with --drop-descriptions.",
+    effect: "Client-side kubectl apply fails on its last-applied annotation. Use kubectl apply \
+             --server-side, or repair with --drop-descriptions.",
     repair: None,
 };
 
@@ -29,12 +29,14 @@ fn excess(crd: &Object) -> Option<String> {
     // Go writes each of these as a six-byte escape.
     let copy = json.len() + 5 * json.matches(['<', '>', '&']).count() + 1;
     let annotations = &crd.value()["metadata"]["annotations"];
-    let others = annotations.as_object().into_iter().flatten().filter(|(key, _)| *key != LAST_APPLIED);
+    let others =
+        annotations.as_object().into_iter().flatten().filter(|(key, _)| *key != LAST_APPLIED);
     let others: usize = others.map(|(key, value)| key.len() + text(value).len()).sum();
     let old_copy = annotations.get(LAST_APPLIED).map_or(0, |old| old.to_string().len());
     let size = copy - old_copy + LAST_APPLIED.len() + others;
-    (size > MOST_ANNOTATION_BYTES)
-        .then(|| format!("takes {} KiB as an annotation, over the limit of 256 KiB", size.div_ceil(1024)))
+    (size > MOST_ANNOTATION_BYTES).then(|| {
+        format!("takes {} KiB as an annotation, over the limit of 256 KiB", size.div_ceil(1024))
+    })
 }
 
 pub fn check(crd: &Object, faults: &mut Faults) {
@@ -48,7 +50,10 @@ pub fn shrink(crd: &mut Object, faults: &mut Faults) {
     for (path, schema) in walk::roots(&mut crd.fields_mut()["spec"]) {
         walk::visit(schema, path, &mut |node, _| drop(walk::take(node, "description")));
     }
-    let kind =
-        Kind { effect: "Client-side kubectl apply fails.", repair: safely("drop its descriptions"), ..TOO_LARGE };
+    let kind = Kind {
+        effect: "Client-side kubectl apply fails.",
+        repair: safely("drop its descriptions"),
+        ..TOO_LARGE
+    };
     faults.add(&kind, "metadata.annotations", &what);
 }

@@ -1,4 +1,5 @@
-//! Makes a schema structural, as v1 requires. A repair may loosen validation, and never drops a stored field.
+//! Makes a schema structural, as v1 requires. A repair may loosen validation, and never drops a
+//! stored field.
 
 use serde_json::{Value, json};
 
@@ -61,7 +62,8 @@ const STRUCTURE: [&str; 12] = [
 
 type Report<'a> = dyn FnMut(&str, &'static str) + 'a;
 
-/// `refused` is false for a v1beta1 CRD that keeps unknown fields, which the API server takes with such a schema.
+/// `refused` is false for a v1beta1 CRD that keeps unknown fields, which the API server takes with
+/// such a schema.
 pub fn mend(node: &mut Node, place: &Place, refused: bool, faults: &mut Faults) {
     let report = &mut |what: &str, action: &'static str| {
         let tolerated = Kind {
@@ -69,10 +71,15 @@ pub fn mend(node: &mut Node, place: &Place, refused: bool, faults: &mut Faults) 
             severity: Severity::Low,
             hurts: Hurts::Users,
             versions: "before 1.22",
-            effect: "A schema that is not structural is not published for kubectl explain, and v1 refuses it.",
+            effect: "A schema that is not structural is not published for kubectl explain, and v1 \
+                     refuses it.",
             repair: safely(action),
         };
-        faults.add(&if refused { Kind::refused(Code::NotStructural, action) } else { tolerated }, &place.path, what);
+        faults.add(
+            &if refused { Kind::refused(Code::NotStructural, action) } else { tolerated },
+            &place.path,
+            what,
+        );
     };
     keywords(node, report);
     shape(node, place.is_root, report);
@@ -91,12 +98,16 @@ fn keywords(node: &mut Node, report: &mut Report) {
     let mut opened = false;
     node.retain(|key, value| {
         let what = match key.as_str() {
-            PRESERVE if *value == false => format!("has {PRESERVE}: false, which must be true or absent"),
+            PRESERVE if *value == false => {
+                format!("has {PRESERVE}: false, which must be true or absent")
+            }
             "additionalProperties" if lists_fields && *value != true && !value.is_null() => {
                 opened |= value.is_object();
                 "has both properties and additionalProperties".into()
             }
-            "type" if !value.is_null() && !TYPES.contains(&text(value)) => "has a type that CRDs lack".into(),
+            "type" if !value.is_null() && !TYPES.contains(&text(value)) => {
+                "has a type that CRDs lack".into()
+            }
             "items" if value.is_array() => "has a list of schemas as its items".into(),
             known if STRUCTURE.contains(&known) || is_check(known, value) => return true,
             other => {
@@ -110,7 +121,12 @@ fn keywords(node: &mut Node, report: &mut Report) {
     if opened && matches!(text(get(node, "type")), "object" | "") {
         node.insert(PRESERVE.into(), true.into());
     }
-    for field in node.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(Node::values_mut) {
+    for field in node
+        .get_mut("properties")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flat_map(Node::values_mut)
+    {
         if field.is_null() {
             *field = json!({});
         }
@@ -123,20 +139,23 @@ fn int_or_string() -> Value {
 
 fn shape(node: &mut Node, is_root: bool, report: &mut Report) {
     let must_be_object = is_root || is_set(node, EMBEDDED);
-    let untyped = get(node, "type").is_null() && !is_set(node, PRESERVE) && !is_set(node, INT_OR_STRING);
-    let mistyped =
-        get(node, "type") != "object" && (is_set(node, EMBEDDED) || (is_root && get(node, "type").is_string()));
+    let untyped =
+        get(node, "type").is_null() && !is_set(node, PRESERVE) && !is_set(node, INT_OR_STRING);
+    let mistyped = get(node, "type") != "object"
+        && (is_set(node, EMBEDDED) || (is_root && get(node, "type").is_string()));
     if untyped || mistyped {
-        let (key, value, action) =
-            if must_be_object || node.contains_key("properties") || node.contains_key("additionalProperties") {
-                ("type", json!("object"), "give it the type object")
-            } else if node.contains_key("items") {
-                ("type", json!("array"), "give it the type array")
-            } else if *get(node, "anyOf") == int_or_string() {
-                (INT_OR_STRING, json!(true), "mark it as an integer or a string")
-            } else {
-                (PRESERVE, json!(true), "let it hold any value")
-            };
+        let (key, value, action) = if must_be_object
+            || node.contains_key("properties")
+            || node.contains_key("additionalProperties")
+        {
+            ("type", json!("object"), "give it the type object")
+        } else if node.contains_key("items") {
+            ("type", json!("array"), "give it the type array")
+        } else if *get(node, "anyOf") == int_or_string() {
+            (INT_OR_STRING, json!(true), "mark it as an integer or a string")
+        } else {
+            (PRESERVE, json!(true), "let it hold any value")
+        };
         node.insert(key.into(), value);
         report(if untyped { "has no type" } else { "must have the type object" }, action);
     }
@@ -147,7 +166,8 @@ fn shape(node: &mut Node, is_root: bool, report: &mut Report) {
     if is_set(node, INT_OR_STRING) && take(node, PRESERVE).is_some() {
         report(&format!("has both {INT_OR_STRING} and {PRESERVE}"), "remove the second");
     }
-    let no_fields = get(node, "properties").as_object().is_none_or(Node::is_empty) && !is_set(node, PRESERVE);
+    let no_fields =
+        get(node, "properties").as_object().is_none_or(Node::is_empty) && !is_set(node, PRESERVE);
     if must_be_object && take(node, "additionalProperties").is_some() {
         node.insert(PRESERVE.into(), true.into());
         report("is a whole object and has additionalProperties", "keep unknown fields instead");
@@ -157,18 +177,21 @@ fn shape(node: &mut Node, is_root: bool, report: &mut Report) {
     }
 }
 
-/// The whole junctor goes: without their types, the branches of a `oneOf` could all match and so refuse everything.
+/// The whole junctor goes: without their types, the branches of a `oneOf` could all match and so
+/// refuse everything.
 fn junctors(node: &mut Node, is_root: bool, report: &mut Report) {
     for junctor in JUNCTORS {
         let Some(value) = node.get(junctor) else { continue };
         let branches = if junctor == "not" { std::slice::from_ref(value) } else { items(value) };
-        let first_is_exempt = junctor == "allOf" && branches.first().is_some_and(|it| it["anyOf"] == int_or_string());
+        let first_is_exempt =
+            junctor == "allOf" && branches.first().is_some_and(|it| it["anyOf"] == int_or_string());
         if junctor == "anyOf" && *value == int_or_string() {
             continue;
         }
         // The API server looks for fields that only a junctor names at the root alone.
         let unlisted = branches.iter().any(|branch| names_other_fields(branch, node));
-        if branches.iter().skip(first_is_exempt.into()).any(has_structure) || (is_root && unlisted) {
+        if branches.iter().skip(first_is_exempt.into()).any(has_structure) || (is_root && unlisted)
+        {
             take(node, junctor);
             if unlisted && get(node, "type") == "object" {
                 node.insert(PRESERVE.into(), true.into());
@@ -183,9 +206,11 @@ fn junctors(node: &mut Node, is_root: bool, report: &mut Report) {
 
 fn has_structure(branch: &Value) -> bool {
     branch.as_object().into_iter().flatten().any(|(key, value)| match key.as_str() {
-        "properties" => {
-            value.as_object().into_iter().flatten().any(|(name, it)| name == "metadata" || has_structure(it))
-        }
+        "properties" => value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .any(|(name, it)| name == "metadata" || has_structure(it)),
         "items" | "not" => has_structure(value),
         "allOf" | "anyOf" | "oneOf" => items(value).iter().any(has_structure),
         "nullable" => *value == true,
@@ -195,12 +220,16 @@ fn has_structure(branch: &Value) -> bool {
 
 fn names_other_fields(branch: &Value, node: &Node) -> bool {
     branch["properties"].as_object().into_iter().flatten().any(|(name, inner)| {
-        get(node, "properties")[name].as_object().is_none_or(|listed| names_other_fields(inner, listed))
+        get(node, "properties")[name]
+            .as_object()
+            .is_none_or(|listed| names_other_fields(inner, listed))
     })
 }
 
 fn root(node: &mut Node, report: &mut Report) {
-    let Some(metadata) = node.get_mut("properties").and_then(|it| it.get_mut("metadata")?.as_object_mut()) else {
+    let Some(metadata) =
+        node.get_mut("properties").and_then(|it| it.get_mut("metadata")?.as_object_mut())
+    else {
         return;
     };
     let before = metadata.clone();
@@ -210,6 +239,9 @@ fn root(node: &mut Node, report: &mut Report) {
         fields.retain(|name, _| name == "name" || name == "generateName");
     }
     if *metadata != before {
-        report("says more about metadata than its name and generateName", "leave metadata to the API server");
+        report(
+            "says more about metadata than its name and generateName",
+            "leave metadata to the API server",
+        );
     }
 }

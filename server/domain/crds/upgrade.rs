@@ -9,7 +9,8 @@ use super::{
 };
 use crate::domain::manifest::{Object, items, text};
 
-const REMOVED: Kind = Kind { versions: "1.22 and later", ..Kind::refused(Code::V1beta1Removed, "rewrite it as v1") };
+const REMOVED: Kind =
+    Kind { versions: "1.22 and later", ..Kind::refused(Code::V1beta1Removed, "rewrite it as v1") };
 const APPROVAL: &str = "api-approved.kubernetes.io";
 /// What v1beta1 states once for all versions, and its key in a version.
 pub const SHARED: [(&str, &str); 3] = [
@@ -38,9 +39,13 @@ pub fn convert(crd: &mut Object, faults: &mut Faults) {
     }
     move_into_versions(spec);
     if let Some(conversion) = spec.get_mut("conversion").and_then(Value::as_object_mut) {
-        let reviews = take(conversion, "conversionReviewVersions").unwrap_or_else(|| json!(["v1beta1"]));
+        let reviews =
+            take(conversion, "conversionReviewVersions").unwrap_or_else(|| json!(["v1beta1"]));
         if let Some(client) = take(conversion, "webhookClientConfig") {
-            conversion.insert("webhook".into(), json!({"clientConfig": client, "conversionReviewVersions": reviews}));
+            conversion.insert(
+                "webhook".into(),
+                json!({"clientConfig": client, "conversionReviewVersions": reviews}),
+            );
         }
     }
 }
@@ -55,7 +60,10 @@ fn move_into_versions(spec: &mut Node) {
     }
     for (old, new) in SHARED {
         let Some(value) = take(spec, old).filter(|value| !value.is_null()) else { continue };
-        versions.iter_mut().filter(|version| version[new].is_null()).for_each(|version| version[new] = value.clone());
+        versions
+            .iter_mut()
+            .filter(|version| version[new].is_null())
+            .for_each(|version| version[new] = value.clone());
     }
     for version in &mut versions {
         add_schema(version);

@@ -5,7 +5,8 @@ use std::{fmt, ops::RangeInclusive, str::FromStr};
 /// The first version with CRDs at `apiextensions.k8s.io/v1`.
 const OLDEST_MINOR: u32 = 16;
 
-/// Kubernetes 1.`minor`. Without a patch it stands for every patch, so a fault in any of them counts.
+/// Kubernetes 1.`minor`. Without a patch it stands for every patch, so a fault in any of them
+/// counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Version {
     pub minor: u32,
@@ -15,10 +16,14 @@ pub struct Version {
 impl Version {
     /// A vendor's suffix, as in `v1.27.3-gke.100` or `1.28+`, is passed over.
     pub fn of_any_age(text: &str) -> Result<Self, String> {
-        let numbers = text.trim().trim_start_matches(['v', 'V']).split(['-', '+']).next().unwrap_or_default();
-        let numbers: Result<Vec<u32>, _> = numbers.trim_end_matches(".x").split('.').map(str::parse).collect();
+        let numbers =
+            text.trim().trim_start_matches(['v', 'V']).split(['-', '+']).next().unwrap_or_default();
+        let numbers: Result<Vec<u32>, _> =
+            numbers.trim_end_matches(".x").split('.').map(str::parse).collect();
         match numbers.as_deref() {
-            Ok(&[1, minor, ref patch @ ..]) if patch.len() < 2 => Ok(Self { minor, patch: patch.first().copied() }),
+            Ok(&[1, minor, ref patch @ ..]) if patch.len() < 2 => {
+                Ok(Self { minor, patch: patch.first().copied() })
+            }
             _ => Err("Write a Kubernetes version such as 1.34 or 1.18.8.".into()),
         }
     }
@@ -38,7 +43,9 @@ impl FromStr for Version {
     /// A version whose CRDs can be judged.
     fn from_str(text: &str) -> Result<Self, String> {
         match Self::of_any_age(text)? {
-            old if old.minor < OLDEST_MINOR => Err(format!("Use Kubernetes 1.{OLDEST_MINOR} or later.")),
+            old if old.minor < OLDEST_MINOR => {
+                Err(format!("Use Kubernetes 1.{OLDEST_MINOR} or later."))
+            }
             version => Ok(version),
         }
     }

@@ -33,7 +33,9 @@ pub fn roots(spec: &mut Value) -> Vec<(String, &mut Value)> {
         match (key.as_str(), value) {
             ("validation", validation) => {
                 roots.extend(
-                    validation.get_mut("openAPIV3Schema").map(|it| ("spec.validation.openAPIV3Schema".into(), it)),
+                    validation
+                        .get_mut("openAPIV3Schema")
+                        .map(|it| ("spec.validation.openAPIV3Schema".into(), it)),
                 );
             }
             ("versions", Value::Array(versions)) => {
@@ -59,7 +61,9 @@ fn descend(schema: &mut Value, place: &mut Place, visitor: &mut impl FnMut(&mut 
     let length = place.path.len();
     for (key, value) in node {
         let children: Vec<(Option<&String>, &mut Value)> = match (key.as_str(), value) {
-            ("properties", Value::Object(fields)) => fields.iter_mut().map(|(name, it)| (Some(name), it)).collect(),
+            ("properties", Value::Object(fields)) => {
+                fields.iter_mut().map(|(name, it)| (Some(name), it)).collect()
+            }
             ("items" | "additionalProperties", child) => vec![(None, child)],
             _ => continue,
         };

@@ -105,7 +105,11 @@ pub enum Cause {
 
 impl Attempt {
     pub fn right(&self) -> Option<Right> {
-        Some(Right::new(self.group.as_deref().unwrap_or_default(), self.resource.as_ref()?, &self.verb))
+        Some(Right::new(
+            self.group.as_deref().unwrap_or_default(),
+            self.resource.as_ref()?,
+            &self.verb,
+        ))
     }
 
     /// Such as `list deployments.apps`.
@@ -122,14 +126,23 @@ impl Attempt {
 
 impl Cause {
     pub fn policy(policy: String, binding: Option<String>, reason: String) -> Self {
-        Self::Policy { guardrail: naming::guardrail_of(&policy).map(String::from), policy, binding, reason }
+        Self::Policy {
+            guardrail: naming::guardrail_of(&policy).map(String::from),
+            policy,
+            binding,
+            reason,
+        }
     }
 
     /// The guardrail that an exception would have to lift.
     pub fn guardrail(&self) -> Option<&str> {
         match self {
-            Self::Policy { guardrail, .. } | Self::Webhook { guardrail, .. } => guardrail.as_deref(),
-            Self::PodSecurity { level: Some(level), checks } => Some(pod_security::guardrail(level, checks)),
+            Self::Policy { guardrail, .. } | Self::Webhook { guardrail, .. } => {
+                guardrail.as_deref()
+            }
+            Self::PodSecurity { level: Some(level), checks } => {
+                Some(pod_security::guardrail(level, checks))
+            }
             _ => None,
         }
     }
@@ -155,12 +168,16 @@ impl Cause {
         }
     }
 
-    /// The quota, level, guardrail, policy, webhook or right that stood in the way. Trends are counted by it.
+    /// The quota, level, guardrail, policy, webhook or right that stood in the way. Trends are
+    /// counted by it.
     pub fn rule(&self) -> String {
         match self {
             Self::Rbac(attempt) => attempt.deed(),
-            Self::Policy { guardrail: Some(name), .. } | Self::Webhook { guardrail: Some(name), .. } => name.clone(),
-            Self::Quota { quota: name, .. } | Self::PodSecurity { level: name, .. } => name.clone().unwrap_or_default(),
+            Self::Policy { guardrail: Some(name), .. }
+            | Self::Webhook { guardrail: Some(name), .. } => name.clone(),
+            Self::Quota { quota: name, .. } | Self::PodSecurity { level: name, .. } => {
+                name.clone().unwrap_or_default()
+            }
             Self::QuotaUnspecified { quota: name, .. }
             | Self::Policy { policy: name, .. }
             | Self::Webhook { webhook: name, .. }
@@ -169,13 +186,18 @@ impl Cause {
         }
     }
 
-    /// The same for every refusal with this cause, whatever the pod's name or the use of the moment.
+    /// The same for every refusal with this cause, whatever the pod's name or the use of the
+    /// moment.
     pub fn fingerprint(&self) -> String {
         let detail = match self {
-            Self::Rbac(Attempt { user, namespace, .. }) => format!("{user} {}", namespace.as_deref().unwrap_or("*")),
+            Self::Rbac(Attempt { user, namespace, .. }) => {
+                format!("{user} {}", namespace.as_deref().unwrap_or("*"))
+            }
             Self::Escalation { user, .. } => user.clone().unwrap_or_default(),
             Self::Quota { status_unknown, .. } => status_unknown.to_string(),
-            Self::LimitRange { faults: parts } | Self::PodSecurity { checks: parts, .. } => listed(parts),
+            Self::LimitRange { faults: parts } | Self::PodSecurity { checks: parts, .. } => {
+                listed(parts)
+            }
             Self::NamespaceTerminating { namespace: name }
             | Self::ServiceAccountMissing { service_account: name, .. }
             | Self::ImagePull { image: name } => name.clone(),
@@ -199,10 +221,13 @@ impl Cause {
         matches!(self, Self::Rbac(_) | Self::Escalation { .. })
     }
 
-    /// Drops the words that a policy or a webhook chose, which may quote the object. False if there are none.
+    /// Drops the words that a policy or a webhook chose, which may quote the object. False if there
+    /// are none.
     pub fn drop_free_text(&mut self) -> bool {
         match self {
-            Self::Policy { reason: text, .. } | Self::Webhook { reason: text, .. } | Self::Unknown { text } => {
+            Self::Policy { reason: text, .. }
+            | Self::Webhook { reason: text, .. }
+            | Self::Unknown { text } => {
                 text.clear();
                 true
             }

@@ -16,31 +16,50 @@ fn because(reason: &str) -> String {
 impl Cause {
     pub fn explanation(&self) -> String {
         match self {
-            Self::Rbac(attempt) => format!("{} may not {}{}.", attempt.who(), attempt.deed(), attempt.place()),
-            Self::Escalation { user, .. } => {
-                format!("{} tried to grant rights without holding them.", user.as_deref().unwrap_or("Someone"))
+            Self::Rbac(attempt) => {
+                format!("{} may not {}{}.", attempt.who(), attempt.deed(), attempt.place())
             }
-            Self::Quota { quota: None, .. } => "This needs a quota that covers it, and the namespace has none.".into(),
+            Self::Escalation { user, .. } => {
+                format!(
+                    "{} tried to grant rights without holding them.",
+                    user.as_deref().unwrap_or("Someone")
+                )
+            }
+            Self::Quota { quota: None, .. } => {
+                "This needs a quota that covers it, and the namespace has none.".into()
+            }
             Self::Quota { quota: Some(quota), status_unknown: true, .. } => {
-                format!("The cluster has not counted the use of the quota {quota}, and admits nothing until it has.")
+                format!(
+                    "The cluster has not counted the use of the quota {quota}, and admits nothing \
+                     until it has."
+                )
             }
             Self::Quota { quota: Some(quota), requested, .. } if requested.is_empty() => {
                 format!("The quota {quota} has no room for it.")
             }
             Self::Quota { requested, used, limited, .. } => {
-                let line = |(key, more): (&String, &String)| match used.get(key).zip(limited.get(key)) {
-                    Some((used, limit)) => format!("It needs {more} more {key}, and {used} of {limit} is in use."),
-                    None => format!("It needs {more} more {key}."),
-                };
+                let line =
+                    |(key, more): (&String, &String)| match used.get(key).zip(limited.get(key)) {
+                        Some((used, limit)) => {
+                            format!("It needs {more} more {key}, and {used} of {limit} is in use.")
+                        }
+                        None => format!("It needs {more} more {key}."),
+                    };
                 requested.iter().map(line).collect::<Vec<_>>().join(" ")
             }
             Self::QuotaUnspecified { quota, resources } => {
-                format!("The quota {quota} counts {}, which a container does not state.", listed(resources))
+                format!(
+                    "The quota {quota} counts {}, which a container does not state.",
+                    listed(resources)
+                )
             }
-            Self::LimitRange { faults } => format!("It breaks the namespace's limit range: {}.", listed(faults)),
-            Self::PodSecurity { level: None, .. } => {
-                "No pod security policy or security context constraint that its account may use admits the pod.".into()
+            Self::LimitRange { faults } => {
+                format!("It breaks the namespace's limit range: {}.", listed(faults))
             }
+            Self::PodSecurity { level: None, .. } => "No pod security policy or security context \
+                                                      constraint that its account may use admits \
+                                                      the pod."
+                .into(),
             Self::PodSecurity { level: Some(level), checks } if checks.is_empty() => {
                 format!("The {level} level does not allow the pod.")
             }
@@ -51,71 +70,108 @@ impl Cause {
             | Self::Webhook { guardrail: Some(name), reason, .. } => {
                 format!("It breaks the guardrail {name}{}", because(reason))
             }
-            Self::Policy { policy, reason, .. } => format!("It breaks the policy {policy}{}", because(reason)),
-            Self::Webhook { webhook, reason, .. } => format!("The webhook {webhook} refused it{}", because(reason)),
-            Self::WebhookDown { webhook } => format!("The webhook {webhook} did not answer the API server."),
+            Self::Policy { policy, reason, .. } => {
+                format!("It breaks the policy {policy}{}", because(reason))
+            }
+            Self::Webhook { webhook, reason, .. } => {
+                format!("The webhook {webhook} refused it{}", because(reason))
+            }
+            Self::WebhookDown { webhook } => {
+                format!("The webhook {webhook} did not answer the API server.")
+            }
             Self::NamespaceTerminating { namespace } => {
-                format!("The namespace {namespace} is being deleted, so nothing new can be made in it.")
+                format!(
+                    "The namespace {namespace} is being deleted, so nothing new can be made in it."
+                )
             }
             Self::ServiceAccountMissing { service_account, .. } => {
-                format!("The pod runs as the ServiceAccount {service_account}, which does not exist or has no token.")
+                format!(
+                    "The pod runs as the ServiceAccount {service_account}, which does not exist \
+                     or has no token."
+                )
             }
             Self::OwnerReference => "Its writer may not set this owner reference.".into(),
             Self::Unknown { text } => {
-                format!("The cluster refused it in words that Leasehold does not know{}", because(text))
+                format!(
+                    "The cluster refused it in words that Leasehold does not know{}",
+                    because(text)
+                )
             }
             Self::Unschedulable => "The pod was admitted, but no node can take it.".into(),
-            Self::UnboundClaim => {
-                "The pod was admitted, but waits for a volume claim that is missing or unbound.".into()
+            Self::UnboundClaim => "The pod was admitted, but waits for a volume claim that is \
+                                   missing or unbound."
+                .into(),
+            Self::ImagePull { image } => {
+                format!("The pod was admitted, but its image {image} cannot be pulled.")
             }
-            Self::ImagePull { image } => format!("The pod was admitted, but its image {image} cannot be pulled."),
         }
     }
 
     pub fn advice(&self) -> String {
         match self {
             Self::Rbac(attempt) => attempt.advice(),
-            Self::Escalation { .. } => {
-                "Remove the rules that the message lists from the role, or first request them for the one who grants."
-                    .into()
-            }
+            Self::Escalation { .. } => "Remove the rules that the message lists from the role, or \
+                                        first request them for the one who grants."
+                .into(),
             Self::Quota { status_unknown: true, .. } => {
-                "A new quota does this for a moment. If it lasts, an admin should check the controller manager, and that \
-                 every resource in the quota is still served."
+                "A new quota does this for a moment. If it lasts, an admin should check the \
+                 controller manager, and that every resource in the quota is still served."
                     .into()
             }
-            Self::Quota { quota: None, .. } => "Use another priority class, or ask an admin for a quota with this scope.".into(),
-            Self::Quota { .. } => "Free some of the quota, ask for less in the manifest, or request more.".into(),
-            Self::QuotaUnspecified { resources, .. } => {
-                format!("Set {} under resources in every container, init containers included.", listed(resources))
+            Self::Quota { quota: None, .. } => {
+                "Use another priority class, or ask an admin for a quota with this scope.".into()
             }
-            Self::LimitRange { faults } => format!("Under resources, {}.", joined(faults.iter().map(|it| within(it)))),
+            Self::Quota { .. } => {
+                "Free some of the quota, ask for less in the manifest, or request more.".into()
+            }
+            Self::QuotaUnspecified { resources, .. } => {
+                format!(
+                    "Set {} under resources in every container, init containers included.",
+                    listed(resources)
+                )
+            }
+            Self::LimitRange { faults } => {
+                format!("Under resources, {}.", joined(faults.iter().map(|it| within(it))))
+            }
             Self::PodSecurity { checks, .. } if checks.is_empty() => {
                 "Change the settings that the cluster's message names in the pod template.".into()
             }
             Self::PodSecurity { checks, .. } => {
-                format!("In the pod template, {}.", joined(checks.iter().map(|check| pod_security::change(check))))
+                format!(
+                    "In the pod template, {}.",
+                    joined(checks.iter().map(|check| pod_security::change(check)))
+                )
             }
-            Self::Policy { .. } | Self::Webhook { .. } => "Change the manifest as the reason says.".into(),
-            Self::WebhookDown { .. } => {
-                "The manifest is not at fault. Whoever runs the webhook should check its pods, Service and certificate."
-                    .into()
+            Self::Policy { .. } | Self::Webhook { .. } => {
+                "Change the manifest as the reason says.".into()
             }
-            Self::NamespaceTerminating { .. } => "Stop what writes to it, or use another namespace.".into(),
+            Self::WebhookDown { .. } => "The manifest is not at fault. Whoever runs the webhook \
+                                         should check its pods, Service and certificate."
+                .into(),
+            Self::NamespaceTerminating { .. } => {
+                "Stop what writes to it, or use another namespace.".into()
+            }
             Self::ServiceAccountMissing { service_account, .. } => {
-                format!("Create the ServiceAccount {service_account}, or correct serviceAccountName in the pod template.")
+                format!(
+                    "Create the ServiceAccount {service_account}, or correct serviceAccountName \
+                     in the pod template."
+                )
             }
-            Self::OwnerReference => {
-                "Its account needs update on the owner's finalizers subresource to set blockOwnerDeletion, and delete on \
-                 the object to change its owners. Request that, or leave the reference out."
-                    .into()
-            }
+            Self::OwnerReference => "Its account needs update on the owner's finalizers \
+                                     subresource to set blockOwnerDeletion, and delete on the \
+                                     object to change its owners. Request that, or leave the \
+                                     reference out."
+                .into(),
             Self::Unknown { .. } => "Show the cluster's words to an admin.".into(),
-            Self::Unschedulable => {
-                "More quota does not help. Lower its requests, loosen its selectors, or ask an admin for nodes.".into()
+            Self::Unschedulable => "More quota does not help. Lower its requests, loosen its \
+                                    selectors, or ask an admin for nodes."
+                .into(),
+            Self::UnboundClaim => {
+                "Check that the claim exists, and that its storage class does.".into()
             }
-            Self::UnboundClaim => "Check that the claim exists, and that its storage class does.".into(),
-            Self::ImagePull { .. } => "Check the image's name and tag, and the pod's imagePullSecrets.".into(),
+            Self::ImagePull { .. } => {
+                "Check the image's name and tag, and the pod's imagePullSecrets.".into()
+            }
         }
     }
 }
@@ -127,11 +183,15 @@ fn joined(changes: impl Iterator<Item = String>) -> String {
 /// The change that meets one bound of a LimitRange.
 fn within(fault: &str) -> String {
     match fault.split(' ').collect::<Vec<_>>()[..] {
-        ["maximum", resource, _, _, per, _, amount] => format!("ask for at most {amount} of {resource} for each {per}"),
+        ["maximum", resource, _, _, per, _, amount] => {
+            format!("ask for at most {amount} of {resource} for each {per}")
+        }
         ["minimum", resource, _, _, per, _, amount] => {
             format!("request at least {amount} of {resource} for each {per}")
         }
-        [resource, "max", .., ratio] => format!("keep the {resource} limit within {ratio} times the request"),
+        [resource, "max", .., ratio] => {
+            format!("keep the {resource} limit within {ratio} times the request")
+        }
         [_, resource, ..] => format!("set a {resource} limit that is no lower than the request"),
         _ => fault.into(),
     }
@@ -139,8 +199,10 @@ fn within(fault: &str) -> String {
 
 impl Attempt {
     fn who(&self) -> String {
-        self.service_account()
-            .map_or_else(|| self.user.clone(), |(home, name)| format!("The ServiceAccount {home}/{name}"))
+        self.service_account().map_or_else(
+            || self.user.clone(),
+            |(home, name)| format!("The ServiceAccount {home}/{name}"),
+        )
     }
 
     fn place(&self) -> String {
@@ -153,7 +215,8 @@ impl Attempt {
 
     /// Whether it lists, in every namespace at once, what it could list in each of its own.
     pub fn lists_everywhere(&self) -> bool {
-        let scope = self.right().map(|right| Catalog::default().scope(&right.group, right.parent()));
+        let scope =
+            self.right().map(|right| Catalog::default().scope(&right.group, right.parent()));
         self.namespace.is_none()
             && matches!(self.verb.as_str(), "list" | "watch")
             && scope.is_some_and(|scope| scope != Some(KindScope::Cluster))
@@ -161,11 +224,14 @@ impl Attempt {
 
     fn advice(&self) -> String {
         match (&self.namespace, self.service_account()) {
-            _ if self.user == "system:anonymous" => "The call carried no credential. Sign in, or send a token.".into(),
+            _ if self.user == "system:anonymous" => {
+                "The call carried no credential. Sign in, or send a token.".into()
+            }
             (Some(namespace), _) => format!("Request the right to {} in {namespace}.", self.deed()),
             (None, Some(_)) if self.lists_everywhere() => {
-                "It lists across the whole cluster, which would show it every tenant's objects. Set its watch \
-                 namespaces instead, with a flag or a variable such as WATCH_NAMESPACE."
+                "It lists across the whole cluster, which would show it every tenant's objects. \
+                 Set its watch namespaces instead, with a flag or a variable such as \
+                 WATCH_NAMESPACE."
                     .into()
             }
             (None, None) if self.lists_everywhere() => {

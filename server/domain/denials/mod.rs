@@ -1,4 +1,5 @@
-//! Reads why a cluster refused something, groups refusals by their cause, and works out what mends each.
+//! Reads why a cluster refused something, groups refusals by their cause, and works out what mends
+//! each.
 
 pub mod audit;
 mod cause;
@@ -18,7 +19,8 @@ pub use kind::{DenialKind, DenialState, Outcome, Source};
 pub use record::{Record, Report, Sighting};
 pub use workload::{Origin, Workload};
 
-/// The most characters that are kept of a message, of the reason that it gives, and of a name in it.
+/// The most characters that are kept of a message, of the reason that it gives, and of a name in
+/// it.
 const LONGEST_MESSAGE: usize = 4000;
 pub const LONGEST_REASON: usize = 800;
 const LONGEST_NAME: usize = 320;

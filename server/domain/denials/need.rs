@@ -33,7 +33,10 @@ pub struct Stock<'a> {
 }
 
 pub fn parsed(amounts: &Amounts) -> Resources {
-    amounts.iter().filter_map(|(key, amount)| Some((resources::canonical(key), amount.parse().ok()?))).collect()
+    amounts
+        .iter()
+        .filter_map(|(key, amount)| Some((resources::canonical(key), amount.parse().ok()?)))
+        .collect()
 }
 
 fn times(amounts: &Resources, count: u64) -> Resources {
@@ -51,7 +54,8 @@ fn claim(template: &Value) -> Resources {
 /// With the claims that come and go with it.
 fn pod(pod: &Value) -> Resources {
     let mut all = usage::of(pod, "", "pods");
-    usage::ephemeral_claims(&pod["spec"]).for_each(|(_, template)| resources::add(&mut all, &claim(template)));
+    usage::ephemeral_claims(&pod["spec"])
+        .for_each(|(_, template)| resources::add(&mut all, &claim(template)));
     all
 }
 
@@ -59,7 +63,9 @@ impl Stock<'_> {
     /// `requested` is from the refusal, which also counts what webhooks add to a pod.
     pub fn need(&self, requested: &Resources) -> Need {
         let mut one = pod(&self.next_pod());
-        for (key, size) in one.iter_mut().filter(|(key, _)| !key.contains("storage") || key.contains("ephemeral")) {
+        for (key, size) in
+            one.iter_mut().filter(|(key, _)| !key.contains("storage") || key.contains("ephemeral"))
+        {
             *size = amount(requested, key).max(*size);
         }
         let (mut held, mut present) = (Resources::new(), 0);
@@ -68,16 +74,22 @@ impl Stock<'_> {
             present += 1;
         }
         let wanted = usage::wanted(self.workload);
-        let (surge, missing) = (usage::surge(self.workload, wanted), wanted.saturating_sub(present));
+        let (surge, missing) =
+            (usage::surge(self.workload, wanted), wanted.saturating_sub(present));
         let peak = wanted.saturating_add(surge);
         // Pods of an earlier template give back what they hold only as they are replaced.
-        let mut more = largest(&times(&one, peak.saturating_sub(present)), &less(&times(&one, peak), &held));
+        let mut more =
+            largest(&times(&one, peak.saturating_sub(present)), &less(&times(&one, peak), &held));
         for template in items(&self.workload["spec"]["volumeClaimTemplates"]) {
-            resources::add(&mut more, &times(&claim(template), self.missing_claims(template, wanted)));
+            resources::add(
+                &mut more,
+                &times(&claim(template), self.missing_claims(template, wanted)),
+            );
         }
         let used = resources::reported(&self.quota["status"]["used"], resources::canonical);
         let more = largest(&more, requested).into_iter().filter(|(_, more)| !more.is_zero());
-        let totals = more.filter_map(|(key, more)| used.get(&key).map(|used| (key, used.plus(more))));
+        let totals =
+            more.filter_map(|(key, more)| used.get(&key).map(|used| (key, used.plus(more))));
         Need { missing, surge, totals: totals.collect() }
     }
 
@@ -89,12 +101,17 @@ impl Stock<'_> {
         pod
     }
 
-    /// A StatefulSet's claims outlive its pods, so only those of the ordinals that it has now are of use.
+    /// A StatefulSet's claims outlive its pods, so only those of the ordinals that it has now are
+    /// of use.
     fn missing_claims(&self, template: &Value, wanted: u64) -> u64 {
         let stem = format!("{}-{}-", name_of(template), name_of(self.workload));
         let start = self.workload["spec"]["ordinals"]["start"].as_u64().unwrap_or(0);
-        let place = |claim: &Value| name_of(claim).strip_prefix(&stem)?.parse::<u64>().ok()?.checked_sub(start);
-        wanted.saturating_sub(self.claims.iter().filter_map(place).filter(|place| *place < wanted).count() as u64)
+        let place = |claim: &Value| {
+            name_of(claim).strip_prefix(&stem)?.parse::<u64>().ok()?.checked_sub(start)
+        };
+        wanted.saturating_sub(
+            self.claims.iter().filter_map(place).filter(|place| *place < wanted).count() as u64,
+        )
     }
 }
 
@@ -105,9 +122,15 @@ pub fn is_met(owner: &Value, refused_at: DateTime) -> bool {
     let current = status["observedGeneration"].as_u64() >= owner["metadata"]["generation"].as_u64();
     match kind_of(owner) {
         "Pod" => status["phase"] != "Pending",
-        "Job" => has("active") || items(&status["conditions"]).iter().any(|condition| condition["status"] == "True"),
+        "Job" => {
+            has("active")
+                || items(&status["conditions"])
+                    .iter()
+                    .any(|condition| condition["status"] == "True")
+        }
         "CronJob" => {
-            let last = status["lastScheduleTime"].as_str().and_then(|time| time.parse::<DateTime>().ok());
+            let last =
+                status["lastScheduleTime"].as_str().and_then(|time| time.parse::<DateTime>().ok());
             last.is_some_and(|last| last > refused_at)
         }
         "DaemonSet" => current && has("currentNumberScheduled"),
@@ -120,11 +143,18 @@ pub fn is_met(owner: &Value, refused_at: DateTime) -> bool {
 mod tests {
     use super::*;
 
-    fn need(kind: &str, mut spec: Value, claims: &[Value], limit_ranges: &[Value]) -> (u64, String) {
+    fn need(
+        kind: &str,
+        mut spec: Value,
+        claims: &[Value],
+        limit_ranges: &[Value],
+    ) -> (u64, String) {
         spec["template"] = json!({"spec": {"containers": [{"name": "app"}]}});
         let workload = &json!({"kind": kind, "metadata": {"name": "db"}, "spec": spec});
-        let quota = &json!({"status": {"used": {"pods": "0", "cpu": "0", "requests.storage": "0"}}});
-        let need = Stock { workload, pods: &[], claims, limit_ranges, quota }.need(&Resources::new());
+        let quota =
+            &json!({"status": {"used": {"pods": "0", "cpu": "0", "requests.storage": "0"}}});
+        let need =
+            Stock { workload, pods: &[], claims, limit_ranges, quota }.need(&Resources::new());
         (need.surge, resources::in_words(&need.totals))
     }
 
@@ -132,7 +162,10 @@ mod tests {
     fn a_surge_at_most_doubles_the_pods_and_the_first_limit_range_gives_the_defaults() {
         let range = |cpu| json!({"spec": {"limits": [{"type": "Container", "defaultRequest": {"cpu": cpu}}]}});
         let spec = json!({"replicas": 2, "strategy": {"rollingUpdate": {"maxSurge": 10}}});
-        assert_eq!(need("Deployment", spec, &[], &[range("1"), range("5")]), (2, "pods 4, requests.cpu 4".into()));
+        assert_eq!(
+            need("Deployment", spec, &[], &[range("1"), range("5")]),
+            (2, "pods 4, requests.cpu 4".into())
+        );
     }
 
     #[test]
@@ -140,6 +173,9 @@ mod tests {
         let claim = |name| json!({"metadata": {"name": name}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}});
         let spec = json!({"replicas": 3, "ordinals": {"start": 5}, "volumeClaimTemplates": [claim("data")]});
         let made = ["data-db-0", "data-db-5", "data-db-6"].map(claim);
-        assert_eq!(need("StatefulSet", spec, &made, &[]), (0, "pods 3, requests.storage 1Gi".into()));
+        assert_eq!(
+            need("StatefulSet", spec, &made, &[]),
+            (0, "pods 3, requests.storage 1Gi".into())
+        );
     }
 }

@@ -3,7 +3,10 @@
 use crate::domain::admission::{BASELINE, RESTRICTED};
 
 const CHECKS: &[(&str, &str)] = &[
-    ("allowPrivilegeEscalation != false", "set securityContext.allowPrivilegeEscalation: false in every container"),
+    (
+        "allowPrivilegeEscalation != false",
+        "set securityContext.allowPrivilegeEscalation: false in every container",
+    ),
     ("forbidden AppArmor profile", "use the AppArmor profile RuntimeDefault or Localhost"),
     ("forbidden AppArmor profiles", "use the AppArmor profile RuntimeDefault or Localhost"),
     ("forbidden sysctls", "remove the unsafe securityContext.sysctls"),
@@ -11,16 +14,25 @@ const CHECKS: &[(&str, &str)] = &[
     ("hostPath volumes", "replace each hostPath volume with an emptyDir or a claim"),
     ("hostPort", "remove each hostPort, and use a Service"),
     ("hostProcess", "remove securityContext.windowsOptions.hostProcess"),
-    ("non-default capabilities", "remove the capabilities that it names from securityContext.capabilities.add"),
+    (
+        "non-default capabilities",
+        "remove the capabilities that it names from securityContext.capabilities.add",
+    ),
     ("privileged", "remove securityContext.privileged"),
     ("probe or lifecycle host", "remove host from probes and lifecycle handlers"),
     ("procMount", "remove securityContext.procMount"),
-    ("restricted volume types", "use only configMap, secret, emptyDir, projected, csi and claim volumes"),
+    (
+        "restricted volume types",
+        "use only configMap, secret, emptyDir, projected, csi and claim volumes",
+    ),
     ("runAsNonRoot != true", "set securityContext.runAsNonRoot: true"),
     ("runAsUser=0", "set securityContext.runAsUser to a user other than 0"),
     ("seLinuxOptions", "remove the custom user, role and type from securityContext.seLinuxOptions"),
     ("seccompProfile", "set securityContext.seccompProfile.type: RuntimeDefault"),
-    ("unrestricted capabilities", "set securityContext.capabilities.drop: [ALL] in every container"),
+    (
+        "unrestricted capabilities",
+        "set securityContext.capabilities.drop: [ALL] in every container",
+    ),
 ];
 
 /// The checks that the restricted level takes over from the baseline as they are.
@@ -39,9 +51,11 @@ const OF_THE_BASELINE: [&str; 12] = [
     "seLinuxOptions",
 ];
 
-/// The guardrail that holds these checks. Lifting the restricted one leaves those of the baseline in force.
+/// The guardrail that holds these checks. Lifting the restricted one leaves those of the baseline
+/// in force.
 pub fn guardrail(level: &str, checks: &[String]) -> &'static str {
-    let only_baseline = !checks.is_empty() && checks.iter().all(|check| OF_THE_BASELINE.contains(&check.as_str()));
+    let only_baseline =
+        !checks.is_empty() && checks.iter().all(|check| OF_THE_BASELINE.contains(&check.as_str()));
     if level == "restricted" && !only_baseline { RESTRICTED } else { BASELINE }
 }
 

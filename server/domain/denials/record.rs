@@ -7,7 +7,9 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use super::{Cause, DenialState, LONGEST_MESSAGE, Origin, Outcome, Source, Workload, need::Need, workload};
+use super::{
+    Cause, DenialState, LONGEST_MESSAGE, Origin, Outcome, Source, Workload, need::Need, workload,
+};
 use crate::domain::{DateTime, clipped};
 
 /// How long what may pass must last to be shown, and the silence after which it has passed.
@@ -28,25 +30,44 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(outcome: Outcome, cause: Cause, message: &str, namespace: Option<String>, origin: Origin) -> Self {
+    pub fn new(
+        outcome: Outcome,
+        cause: Cause,
+        message: &str,
+        namespace: Option<String>,
+        origin: Origin,
+    ) -> Self {
         let (actor, namespace) = match &cause {
-            Cause::Rbac(attempt) => (Some(attempt.user.clone()), attempt.namespace.clone().or(namespace)),
+            Cause::Rbac(attempt) => {
+                (Some(attempt.user.clone()), attempt.namespace.clone().or(namespace))
+            }
             Cause::Escalation { user, .. } => (user.clone(), namespace),
             _ => (None, namespace),
         };
-        Self { outcome, cause, message: clipped(message, LONGEST_MESSAGE), namespace, actor, origin, need: None }
+        Self {
+            outcome,
+            cause,
+            message: clipped(message, LONGEST_MESSAGE),
+            namespace,
+            actor,
+            origin,
+            need: None,
+        }
     }
 
     /// Whoever refuses a Secret may quote its values, so their words are not kept.
     pub fn about_a_secret(mut self) -> Self {
         if self.cause.drop_free_text() {
-            self.message =
-                format!("{} The reason is not kept, since it may quote the Secret.", self.cause.explanation());
+            self.message = format!(
+                "{} The reason is not kept, since it may quote the Secret.",
+                self.cause.explanation()
+            );
         }
         self
     }
 
-    /// Where it belongs, best first: the namespace of the call, then that of the ServiceAccount that made it.
+    /// Where it belongs, best first: the namespace of the call, then that of the ServiceAccount
+    /// that made it.
     pub fn homes(&self) -> impl Iterator<Item = &str> {
         self.namespace.as_deref().into_iter().chain(self.service_account().map(|(home, _)| home))
     }
@@ -111,8 +132,12 @@ pub struct Record {
 impl Record {
     /// What the records of one cause in one place share.
     pub fn fingerprint(report: &Report, home: Option<(Uuid, &str)>) -> String {
-        let place = home.map_or_else(|| report.namespace.clone().unwrap_or_default(), |(id, _)| id.to_string());
-        hex::encode(&Sha256::digest(format!("{place} {} {}", report.outcome, report.cause.fingerprint()))[..16])
+        let place = home
+            .map_or_else(|| report.namespace.clone().unwrap_or_default(), |(id, _)| id.to_string());
+        hex::encode(
+            &Sha256::digest(format!("{place} {} {}", report.outcome, report.cause.fingerprint()))
+                [..16],
+        )
     }
 
     /// A record that has counted nothing yet, and has no id.
@@ -144,20 +169,30 @@ impl Record {
         }
     }
 
-    /// Which of the records with a report's fingerprint it belongs to. Some sources cannot name the workload.
+    /// Which of the records with a report's fingerprint it belongs to. Some sources cannot name the
+    /// workload.
     pub fn choose(alike: &[Self], report: &Report) -> Option<usize> {
         let Origin { workload, owner, .. } = &report.origin;
         let latest = || (0..alike.len()).max_by_key(|index| alike[*index].last_seen);
-        let Some(workload) = workload.as_ref().filter(|_| !report.cause.is_about_caller()) else { return latest() };
+        let Some(workload) = workload.as_ref().filter(|_| !report.cause.is_about_caller()) else {
+            return latest();
+        };
         let find = |fits: &dyn Fn(&Self) -> bool| alike.iter().position(fits);
         find(&|record| owner.is_some() && record.owner == *owner)
-            .or_else(|| find(&|record| record.workload.as_ref().is_some_and(|known| known.is(workload))))
+            .or_else(|| {
+                find(&|record| record.workload.as_ref().is_some_and(|known| known.is(workload)))
+            })
             .or_else(|| find(&|record| record.workload.is_none()))
     }
 
     fn by_source(&self) -> [(Source, i64); 4] {
         use Source::*;
-        [(Events, self.by_events), (Audit, self.by_audit), (Webhook, self.by_webhook), (Pasted, self.by_paste)]
+        [
+            (Events, self.by_events),
+            (Audit, self.by_audit),
+            (Webhook, self.by_webhook),
+            (Pasted, self.by_paste),
+        ]
     }
 
     /// Sources tell of the same refusals, so the one that saw the most is believed.
@@ -166,7 +201,11 @@ impl Record {
     }
 
     pub fn sources(&self) -> Vec<Source> {
-        self.by_source().into_iter().filter(|(_, count)| *count > 0).map(|(source, _)| source).collect()
+        self.by_source()
+            .into_iter()
+            .filter(|(_, count)| *count > 0)
+            .map(|(source, _)| source)
+            .collect()
     }
 
     /// Whether anything but a paste has told of it.
@@ -176,7 +215,8 @@ impl Record {
 
     /// Counts a sighting. Returns whether its hours go on the chart.
     pub fn take(&mut self, seen: &Sighting, source: Source) -> bool {
-        let (count, witnessed, new) = (seen.hours.values().sum::<i64>(), self.witnessed(), self.count() == 0);
+        let (count, witnessed, new) =
+            (seen.hours.values().sum::<i64>(), self.witnessed(), self.count() == 0);
         match source {
             Source::Events => self.by_events += count,
             Source::Audit => self.by_audit += count,
@@ -192,14 +232,17 @@ impl Record {
             self.first_seen = seen.first;
         }
         self.describe(&seen.report, seen.last >= self.last_seen || !witnessed);
-        (self.first_seen, self.last_seen) = (self.first_seen.min(seen.first), self.last_seen.max(seen.last));
+        (self.first_seen, self.last_seen) =
+            (self.first_seen.min(seen.first), self.last_seen.max(seen.last));
         match self.state {
             DenialState::Settling
-                if self.cause.may_pass() && source != Source::Pasted && self.last_seen - self.first_seen < PERSISTS => {
-            }
+                if self.cause.may_pass()
+                    && source != Source::Pasted
+                    && self.last_seen - self.first_seen < PERSISTS => {}
             DenialState::Settling => self.state = DenialState::Open,
             DenialState::Resolved if self.resolved_at.is_none_or(|at| seen.last > at) => {
-                (self.state, self.resolved_at, self.reopened) = (DenialState::Open, None, self.reopened + 1);
+                (self.state, self.resolved_at, self.reopened) =
+                    (DenialState::Open, None, self.reopened + 1);
             }
             _ => {}
         }
@@ -209,7 +252,11 @@ impl Record {
     fn describe(&mut self, report: &Report, newest: bool) {
         let origin = &report.origin;
         // A report that names no workload may be about another one.
-        if newest && (origin.workload.is_some() || self.workload.is_none() || report.cause.is_about_caller()) {
+        if newest
+            && (origin.workload.is_some()
+                || self.workload.is_none()
+                || report.cause.is_about_caller())
+        {
             (self.cause, self.message) = (report.cause.clone(), report.message.clone());
         }
         self.actor = report.actor.clone().or(self.actor.take());

@@ -98,8 +98,8 @@ impl Remedy {
                 format!("This is the operator {operator}. {}", cause.advice())
             }
             (Cause::Rbac(Attempt { namespace: None, .. }), Some(operator)) => format!(
-                "This is the operator {operator}. If it needs this, make a cluster-wide permission request in a \
-                 namespace that it serves."
+                "This is the operator {operator}. If it needs this, make a cluster-wide \
+                 permission request in a namespace that it serves."
             ),
             (Cause::Rbac(Attempt { namespace: Some(namespace), .. }), _) => {
                 format!("No tenant has the namespace {namespace}, so no request can grant this.")
@@ -115,9 +115,14 @@ impl Remedy {
     pub fn of(record: &Record, at: &Surroundings) -> Self {
         let remedy = match &record.cause {
             _ if record.outcome != Outcome::Refused => None,
-            Cause::Quota { quota: Some(name), status_unknown: false, .. } if name != bundles::NAME => Some(Self::text(
-                format!("Leasehold did not make the quota {name}. Free some of it, or ask its owner to raise it."),
-            )),
+            Cause::Quota { quota: Some(name), status_unknown: false, .. }
+                if name != bundles::NAME =>
+            {
+                Some(Self::text(format!(
+                    "Leasehold did not make the quota {name}. Free some of it, or ask its owner \
+                     to raise it."
+                )))
+            }
             Cause::Quota { quota: Some(_), status_unknown: false, .. } => quota(record, at),
             Cause::Rbac(_) => grantable(record).and_then(|attempt| rights(attempt, at)),
             cause => exception(cause, at),
@@ -129,7 +134,11 @@ impl Remedy {
 /// The call, if a binding in the denial's own namespace would allow it.
 pub fn grantable(record: &Record) -> Option<&Attempt> {
     match &record.cause {
-        Cause::Rbac(attempt) if attempt.resource.is_some() && attempt.namespace == record.namespace => Some(attempt),
+        Cause::Rbac(attempt)
+            if attempt.resource.is_some() && attempt.namespace == record.namespace =>
+        {
+            Some(attempt)
+        }
         _ => None,
     }
 }
@@ -138,7 +147,11 @@ pub fn grantable(record: &Record) -> Option<&Attempt> {
 pub fn service_account(record: &Record) -> Option<Subject> {
     let Cause::Rbac(attempt) = &record.cause else { return None };
     let (home, name) = attempt.service_account()?;
-    Some(Subject { kind: SubjectKind::ServiceAccount, name: name.into(), namespace: home.parse().ok() })
+    Some(Subject {
+        kind: SubjectKind::ServiceAccount,
+        name: name.into(),
+        namespace: home.parse().ok(),
+    })
 }
 
 fn pods(count: u64) -> String {
@@ -149,10 +162,16 @@ fn quota(record: &Record, at: &Surroundings) -> Option<Remedy> {
     let Cause::Quota { requested, used, .. } = &record.cause else { return None };
     let (mut totals, purpose) = match &record.need {
         Some(need) if need.missing == 0 => (need.totals.clone(), "To go on, it needs".into()),
-        Some(need) if need.surge == 0 => (need.totals.clone(), format!("It lacks {}, which takes", pods(need.missing))),
+        Some(need) if need.surge == 0 => {
+            (need.totals.clone(), format!("It lacks {}, which takes", pods(need.missing)))
+        }
         Some(need) => (
             need.totals.clone(),
-            format!("It lacks {}. With {} more for a rolling update, that takes", pods(need.missing), need.surge),
+            format!(
+                "It lacks {}. With {} more for a rolling update, that takes",
+                pods(need.missing),
+                need.surge
+            ),
         ),
         None if requested.is_empty() || used.is_empty() => return None,
         None => {
@@ -167,27 +186,40 @@ fn quota(record: &Record, at: &Surroundings) -> Option<Remedy> {
     }
     let text = format!("{purpose} a quota of {}.", resources::in_words(&totals));
     let after = crate::domain::budget::after(at.charged, at.charge, &totals);
-    let short =
-        |key: &String| at.budget.get(key).is_some_and(|cap| amount(&after, key) > amount(at.charged, key).max(*cap));
-    let budget: Resources =
-        totals.keys().filter(|key| short(key)).map(|key| (key.clone(), amount(&after, key))).collect();
+    let short = |key: &String| {
+        at.budget
+            .get(key)
+            .is_some_and(|cap| amount(&after, key) > amount(at.charged, key).max(*cap))
+    };
+    let budget: Resources = totals
+        .keys()
+        .filter(|key| short(key))
+        .map(|key| (key.clone(), amount(&after, key)))
+        .collect();
     Some(match budget.is_empty() {
         true => Remedy { request: Some(Mend::Quota { quota: totals }), ..Remedy::text(text) },
         false => {
-            let text = format!("{text} The tenant's budget must first rise to {}.", resources::in_words(&budget));
+            let text = format!(
+                "{text} The tenant's budget must first rise to {}.",
+                resources::in_words(&budget)
+            );
             Remedy { request: Some(Mend::Budget { budget }), ..Remedy::text(text) }
         }
     })
 }
 
 fn exception(cause: &Cause, at: &Surroundings) -> Option<Remedy> {
-    let guardrail = at.guardrails.iter().find(|name| Some(name.as_str()) == cause.guardrail())?.clone();
+    let guardrail =
+        at.guardrails.iter().find(|name| Some(name.as_str()) == cause.guardrail())?.clone();
     let text = format!(
         "{} Where that cannot be done, an exception lifts {guardrail} for {}.",
         cause.advice(),
         EXCEPTION.in_words()
     );
-    Some(Remedy { request: Some(Mend::Exception { guardrail, expires_in: EXCEPTION }), ..Remedy::text(text) })
+    Some(Remedy {
+        request: Some(Mend::Exception { guardrail, expires_in: EXCEPTION }),
+        ..Remedy::text(text)
+    })
 }
 
 fn rights(attempt: &Attempt, at: &Surroundings) -> Option<Remedy> {
@@ -199,17 +231,23 @@ fn rights(attempt: &Attempt, at: &Surroundings) -> Option<Remedy> {
         None => json!({"kind": "User", "name": attempt.user.strip_prefix(at.user_prefix)?}),
     };
     let subject: Subject = serde_json::from_value(subject).ok()?;
-    let rights: Rights = at.gathered.iter().filter_map(|record| grantable(record)?.right()).collect();
+    let rights: Rights =
+        at.gathered.iter().filter_map(|record| grantable(record)?.right()).collect();
     // A person who was refused one look is about to take the next.
-    if subject.kind == SubjectKind::User && rights.resources.iter().all(|right| VIEW.allows(right)) {
+    if subject.kind == SubjectKind::User && rights.resources.iter().all(|right| VIEW.allows(right))
+    {
         let text = format!("The role view gives {subject} {}, and no Secrets.", rights.in_words());
-        return Some(Remedy { request: Some(Mend::Access { subject, role: RoleName::view() }), ..Remedy::text(text) });
+        return Some(Remedy {
+            request: Some(Mend::Access { subject, role: RoleName::view() }),
+            ..Remedy::text(text)
+        });
     }
     let (who, place) = (subject.to_string(), format!("in {namespace}"));
     let mut risks = rbac::risks(&rights, Reach::OtherNamespace, &who, &place);
     // A review passes over this as an operator's ordinary work.
     if rights.resources.iter().flat_map(Risk::of).any(|risk| risk == Risk::ReadSecrets) {
-        let message = format!("{who} can {} {place}. {}", Risk::ReadSecrets.deed(), Risk::ReadSecrets.why());
+        let message =
+            format!("{who} can {} {place}. {}", Risk::ReadSecrets.deed(), Risk::ReadSecrets.why());
         risks.push(Finding::new(rbac::Code::Risk(Risk::ReadSecrets), Severity::Medium, message));
     }
     let text = format!("All that it was refused here: {}.", rights.in_words());

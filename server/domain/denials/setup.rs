@@ -16,7 +16,8 @@ pub fn route(cluster: &str) -> String {
 /// `url` is the cluster's audit route.
 pub fn kubeconfig(url: &str, token: &str) -> String {
     let (mut server, mut user) = (url.to_owned(), json!({"token": token}));
-    // Kubernetes sends a kubeconfig's credential only over TLS, but always one that is part of the address.
+    // Kubernetes sends a kubeconfig's credential only over TLS, but always one that is part of the
+    // address.
     if let Some(mut plain) = Url::parse(url).ok().filter(|url| url.scheme() == "http")
         && plain.set_username("audit").and(plain.set_password(Some(token))).is_ok()
     {

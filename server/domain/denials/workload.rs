@@ -1,4 +1,5 @@
-//! What a refusal is about: the workload that the tenant wrote, and the object that keeps trying for it.
+//! What a refusal is about: the workload that the tenant wrote, and the object that keeps trying
+//! for it.
 
 use std::fmt;
 
@@ -36,7 +37,8 @@ fn kind_of(resource: &str) -> Option<&'static str> {
     KINDS.iter().find(|(known, kind)| *known == plural || *kind == plural).map(|(_, kind)| *kind)
 }
 
-/// Whether the API server may have written this word before "is forbidden", where prose has words too.
+/// Whether the API server may have written this word before "is forbidden", where prose has words
+/// too.
 pub fn is_resource(word: &str, named: bool) -> bool {
     let plural = word.split('.').next().unwrap_or_default().ends_with('s');
     kind_of(word).is_some() || (plural && (named || word.contains('.')))
@@ -74,7 +76,8 @@ impl Workload {
         let (stem, suffix) = self.name().rsplit_once('-')?;
         match self.kind() {
             "ReplicaSet"
-                if suffix.len() >= 5 && suffix.chars().all(|c| c.is_ascii_digit() || GENERATED.contains(c)) =>
+                if suffix.len() >= 5
+                    && suffix.chars().all(|c| c.is_ascii_digit() || GENERATED.contains(c)) =>
             {
                 Some(Self::new("Deployment", stem))
             }
@@ -95,7 +98,8 @@ impl fmt::Display for Workload {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub workload: Option<Workload>,
-    /// The object whose controller keeps trying, such as a Deployment's ReplicaSet, or the pod that does not run.
+    /// The object whose controller keeps trying, such as a Deployment's ReplicaSet, or the pod
+    /// that does not run.
     pub owner: Option<Workload>,
     /// The cluster confirmed both. Otherwise they are read from names.
     pub traced: bool,
@@ -112,7 +116,9 @@ impl Origin {
 
     /// For an object that `user` tried to write.
     pub fn of_call(user: &str, resource: &str, name: &str) -> Self {
-        let Some(controller) = built_in_controller(user) else { return Self::written(resource, name) };
+        let Some(controller) = built_in_controller(user) else {
+            return Self::written(resource, name);
+        };
         let maker = match (controller, kind_of(resource)) {
             ("replicaset", Some("Pod")) => "ReplicaSet",
             ("replication", Some("Pod")) => "ReplicationController",
@@ -132,9 +138,9 @@ impl Origin {
     pub fn of_object(resource: &str, name: &str) -> Self {
         let made = match kind_of(resource) {
             Some("Pod") => name.rsplit_once('-').and_then(|(stem, _)| {
-                ["ReplicaSet", "Job"]
-                    .into_iter()
-                    .find_map(|kind| Workload::new(kind, stem).likely_maker().map(|_| Workload::new(kind, stem)))
+                ["ReplicaSet", "Job"].into_iter().find_map(|kind| {
+                    Workload::new(kind, stem).likely_maker().map(|_| Workload::new(kind, stem))
+                })
             }),
             Some(kind) => match Workload::new(kind, name).likely_maker() {
                 None => return Self::written(resource, name),
@@ -146,14 +152,18 @@ impl Origin {
     }
 
     fn written(resource: &str, name: &str) -> Self {
-        let workload = (!name.is_empty()).then(|| Workload::new(kind_of(resource).unwrap_or(resource), name));
+        let workload =
+            (!name.is_empty()).then(|| Workload::new(kind_of(resource).unwrap_or(resource), name));
         Self { workload, ..Self::default() }
     }
 }
 
-/// The name of a controller of Kubernetes' own, such as `replicaset`. Empty where they all share one account.
+/// The name of a controller of Kubernetes' own, such as `replicaset`. Empty where they all share
+/// one account.
 pub fn built_in_controller(user: &str) -> Option<&str> {
-    let own = user.strip_prefix("system:serviceaccount:kube-system:").and_then(|name| name.strip_suffix("-controller"));
+    let own = user
+        .strip_prefix("system:serviceaccount:kube-system:")
+        .and_then(|name| name.strip_suffix("-controller"));
     own.or((user == "system:kube-controller-manager").then_some(""))
 }
 

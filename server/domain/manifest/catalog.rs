@@ -37,15 +37,22 @@ static SHIPPED: LazyLock<Shipped> = LazyLock::new(|| {
     let mut file: BTreeMap<String, BTreeMap<String, Listing>> =
         serde_saphyr::from_str(include_str!("resources.yaml")).expect("resources.yaml is valid");
     let mut section = |name: &str| -> Groups {
-        file.remove(name).into_iter().flatten().map(|(group, listing)| (group, entries(&listing))).collect()
+        file.remove(name)
+            .into_iter()
+            .flatten()
+            .map(|(group, listing)| (group, entries(&listing)))
+            .collect()
     };
     Shipped { built_in: section("built_in"), add_ons: section("add_ons") }
 });
 
 fn entries(listing: &Listing) -> BTreeMap<String, Entry> {
     let namespaced = listing.namespaced.iter().map(|line| (line, KindScope::Namespaced));
-    let cluster = listing.cluster.iter().chain(&listing.authorized).map(|line| (line, KindScope::Cluster));
-    let words = namespaced.chain(cluster).flat_map(|(line, scope)| line.split(' ').map(move |word| (word, scope)));
+    let cluster =
+        listing.cluster.iter().chain(&listing.authorized).map(|line| (line, KindScope::Cluster));
+    let words = namespaced
+        .chain(cluster)
+        .flat_map(|(line, scope)| line.split(' ').map(move |word| (word, scope)));
     words
         .map(|(word, scope)| {
             let mut parts = word.split('/').map(str::to_owned);
@@ -69,21 +76,31 @@ impl Catalog {
         catalog
     }
 
-    /// A CRD in a built-in group is passed over, or a manifest could call ClusterRoles its own kind.
+    /// A CRD in a built-in group is passed over, or a manifest could call ClusterRoles its own
+    /// kind.
     pub fn learn(&mut self, manifest: &Manifest) {
         for crd in manifest.of_kind("apiextensions.k8s.io", "CustomResourceDefinition") {
             let spec = &crd.value()["spec"];
             let (group, plural) = (text(&spec["group"]), text(&spec["names"]["plural"]));
-            if Self::is_built_in(group) || group == "*" || plural.is_empty() || plural.contains(['*', '/']) {
+            if Self::is_built_in(group)
+                || group == "*"
+                || plural.is_empty()
+                || plural.contains(['*', '/'])
+            {
                 continue;
             }
-            let scope = if spec["scope"] == "Cluster" { KindScope::Cluster } else { KindScope::Namespaced };
-            let scales =
-                items(&spec["versions"]).iter().chain([spec]).any(|it| it["subresources"]["scale"].is_object());
-            let subresources = ["finalizers", "status"].into_iter().chain(scales.then_some("scale"));
+            let scope =
+                if spec["scope"] == "Cluster" { KindScope::Cluster } else { KindScope::Namespaced };
+            let scales = items(&spec["versions"])
+                .iter()
+                .chain([spec])
+                .any(|it| it["subresources"]["scale"].is_object());
+            let subresources =
+                ["finalizers", "status"].into_iter().chain(scales.then_some("scale"));
             let entry = Entry { scope, subresources: subresources.map(str::to_owned).collect() };
             self.own.entry(group.into()).or_default().insert(plural.into(), entry);
-            self.own_kinds.insert((group.into(), text(&spec["names"]["kind"]).into()), plural.into());
+            self.own_kinds
+                .insert((group.into(), text(&spec["names"]["kind"]).into()), plural.into());
         }
     }
 
@@ -103,7 +120,9 @@ impl Catalog {
 
     /// A subresource has the scope of its parent.
     pub fn scope(&self, group: &str, resource: &str) -> Option<KindScope> {
-        self.sources().find_map(|groups| groups.get(group)?.get(parent(resource))).map(|entry| entry.scope)
+        self.sources()
+            .find_map(|groups| groups.get(group)?.get(parent(resource)))
+            .map(|entry| entry.scope)
     }
 
     pub fn scope_of(&self, object: &Object) -> Option<KindScope> {
@@ -114,23 +133,33 @@ impl Catalog {
     pub fn resource_of(&self, group: &str, kind: &str) -> String {
         let own = self.own_kinds.get(&(group.to_owned(), kind.to_owned())).cloned();
         let kind = kind.to_lowercase();
-        let usual = match kind.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
-            Some(stem) => format!("{stem}ies"),
-            None if ["s", "x", "ch", "sh"].iter().any(|end| kind.ends_with(end)) => format!("{kind}es"),
-            None => format!("{kind}s"),
-        };
-        let known = [format!("{kind}s"), kind].into_iter().find(|plural| self.scope(group, plural).is_some());
+        let usual =
+            match kind.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+                Some(stem) => format!("{stem}ies"),
+                None if ["s", "x", "ch", "sh"].iter().any(|end| kind.ends_with(end)) => {
+                    format!("{kind}es")
+                }
+                None => format!("{kind}s"),
+            };
+        let known = [format!("{kind}s"), kind]
+            .into_iter()
+            .find(|plural| self.scope(group, plural).is_some());
         own.or(known).unwrap_or(usual)
     }
 
     /// Each resource of `group`, or of every group for `*`, as its group, name and subresources.
-    pub fn resources<'a>(&'a self, group: &'a str) -> impl Iterator<Item = (&'a str, &'a str, &'a [String])> {
+    pub fn resources<'a>(
+        &'a self,
+        group: &'a str,
+    ) -> impl Iterator<Item = (&'a str, &'a str, &'a [String])> {
         let groups = self.sources().flat_map(move |groups| {
             let all = (group == "*").then(|| groups.iter()).into_iter().flatten();
             all.chain(groups.get_key_value(group))
         });
         groups.flat_map(|(group, resources)| {
-            resources.iter().map(|(name, entry)| (group.as_str(), name.as_str(), entry.subresources.as_slice()))
+            resources
+                .iter()
+                .map(|(name, entry)| (group.as_str(), name.as_str(), entry.subresources.as_slice()))
         })
     }
 

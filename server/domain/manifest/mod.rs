@@ -1,4 +1,5 @@
-//! A file of Kubernetes objects, read as kubectl reads it and written so that kubectl reads the same back.
+//! A file of Kubernetes objects, read as kubectl reads it and written so that kubectl reads the
+//! same back.
 
 mod catalog;
 mod error;
@@ -23,7 +24,8 @@ pub const MOST_NODES: usize = 3_000_000;
 pub const MOST_ALIASED: usize = 300_000;
 pub const MOST_DEPTH: usize = 100;
 
-/// Objects in the order of their file. Lists are unpacked, and empty documents and comments are gone.
+/// Objects in the order of their file. Lists are unpacked, and empty documents and comments are
+/// gone.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Manifest {
     pub objects: Vec<Object>,
@@ -42,7 +44,8 @@ impl Manifest {
         read::objects(&text).map(|objects| Self { objects })
     }
 
-    /// Takes objects that are already parsed, such as those that a cluster listed. Lists are unpacked.
+    /// Takes objects that are already parsed, such as those that a cluster listed. Lists are
+    /// unpacked.
     pub fn from_values(values: impl IntoIterator<Item = Value>) -> Result<Self, ManifestError> {
         let mut objects = Vec::new();
         values.into_iter().try_for_each(|value| read::unpack(value, None, &mut objects))?;
@@ -67,7 +70,11 @@ impl Manifest {
         list
     }
 
-    pub fn of_kind<'a>(&'a self, group: &'a str, kind: &'a str) -> impl Iterator<Item = &'a Object> {
+    pub fn of_kind<'a>(
+        &'a self,
+        group: &'a str,
+        kind: &'a str,
+    ) -> impl Iterator<Item = &'a Object> {
         self.objects.iter().filter(move |object| object.is(group, kind))
     }
 }

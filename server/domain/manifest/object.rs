@@ -38,7 +38,8 @@ fn is_well_spelt(api_version: &str, kind: &str) -> bool {
 impl Object {
     pub fn new(value: Value, line: Option<usize>) -> Result<Self, ManifestError> {
         let metadata = &value["metadata"];
-        let absent_or = |key: &str, fits: fn(&Value) -> bool| metadata[key].is_null() || fits(&metadata[key]);
+        let absent_or =
+            |key: &str, fits: fn(&Value) -> bool| metadata[key].is_null() || fits(&metadata[key]);
         let fault = if !value.is_object() {
             "is not a Kubernetes object: it is not a YAML map"
         } else if text(&value["kind"]).is_empty() {
@@ -47,16 +48,20 @@ impl Object {
             "has no apiVersion"
         } else if !is_well_spelt(text(&value["apiVersion"]), text(&value["kind"])) {
             "has a misspelt kind or apiVersion: check its capitals, spaces and punctuation"
-        } else if !absent_or("name", Value::is_string) || !absent_or("namespace", Value::is_string) {
+        } else if !absent_or("name", Value::is_string) || !absent_or("namespace", Value::is_string)
+        {
             "has a name or namespace that is not text: put it in quotes"
         } else if text(&metadata["name"]).is_empty() && text(&metadata["generateName"]).is_empty() {
             "has no metadata.name"
-        } else if !absent_or("labels", Value::is_object) || !absent_or("annotations", Value::is_object) {
+        } else if !absent_or("labels", Value::is_object)
+            || !absent_or("annotations", Value::is_object)
+        {
             "has labels or annotations that are not a map"
         } else {
             return Ok(Self { value, line });
         };
-        let object = line.map_or_else(|| "A document".into(), |line| format!("The document at line {line}"));
+        let object =
+            line.map_or_else(|| "A document".into(), |line| format!("The document at line {line}"));
         Err(ManifestError::Invalid { object, fault: fault.into() })
     }
 
@@ -97,7 +102,10 @@ impl Object {
     /// The name, or failing that the prefix from which the API server makes one.
     pub fn name(&self) -> &str {
         let metadata = &self.value["metadata"];
-        metadata["name"].as_str().filter(|name| !name.is_empty()).unwrap_or_else(|| text(&metadata["generateName"]))
+        metadata["name"]
+            .as_str()
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| text(&metadata["generateName"]))
     }
 
     pub fn namespace(&self) -> Option<&str> {
@@ -152,7 +160,8 @@ impl PartialEq for Object {
 
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let namespace = self.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+        let namespace =
+            self.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default();
         f.write_str(&clipped(&format!("{} {namespace}{}", self.kind(), self.name()), 400))
     }
 }

@@ -15,7 +15,8 @@ pub struct Placement {
 }
 
 impl Manifest {
-    /// The first object that needs a namespace and names none. A kind that is not known is taken to need one.
+    /// The first object that needs a namespace and names none. A kind that is not known is taken to
+    /// need one.
     pub fn unplaced(&self) -> Option<&Object> {
         let catalog = Catalog::of(self);
         self.objects.iter().find(|object| lacks_namespace(object, &catalog))
@@ -23,7 +24,8 @@ impl Manifest {
 
     /// The namespace of each ServiceAccount and workload that names one.
     pub fn homes(&self) -> impl Iterator<Item = &str> {
-        let running = self.objects.iter().filter(|it| it.is("", "ServiceAccount") || it.pod_spec().is_some());
+        let running =
+            self.objects.iter().filter(|it| it.is("", "ServiceAccount") || it.pod_spec().is_some());
         running.filter_map(Object::namespace)
     }
 
@@ -32,7 +34,10 @@ impl Manifest {
         let loose = self.loose_accounts();
         let subjects = || self.objects.iter().flat_map(account_subjects);
         let hints: [BTreeSet<&str>; 4] = [
-            subjects().filter(|it| loose.contains(text(&it["name"]))).map(|it| text(&it["namespace"])).collect(),
+            subjects()
+                .filter(|it| loose.contains(text(&it["name"])))
+                .map(|it| text(&it["namespace"]))
+                .collect(),
             self.homes().collect(),
             self.of_kind("", "Namespace").map(Object::name).collect(),
             subjects().map(|subject| text(&subject["namespace"])).collect(),
@@ -44,13 +49,16 @@ impl Manifest {
         hint.first().copied().filter(|_| hint.len() == 1)
     }
 
-    /// Bindings follow the ServiceAccounts that this moves: install files name a placeholder namespace for them.
+    /// Bindings follow the ServiceAccounts that this moves: install files name a placeholder
+    /// namespace for them.
     pub fn place(&mut self, namespace: &str) -> Placement {
         let catalog = Catalog::of(self);
-        let loose: BTreeSet<String> = self.loose_accounts().into_iter().map(str::to_owned).collect();
+        let loose: BTreeSet<String> =
+            self.loose_accounts().into_iter().map(str::to_owned).collect();
         let accounts = self.of_kind("", "ServiceAccount");
-        let fixed: BTreeSet<(String, String)> =
-            accounts.filter_map(|account| Some((account.namespace()?.into(), account.name().into()))).collect();
+        let fixed: BTreeSet<(String, String)> = accounts
+            .filter_map(|account| Some((account.namespace()?.into(), account.name().into())))
+            .collect();
         let mut placement = Placement::default();
         for object in &mut self.objects {
             if lacks_namespace(object, &catalog) {
@@ -62,8 +70,11 @@ impl Manifest {
             }
             let cluster_wide = object.kind() == "ClusterRoleBinding";
             let subjects = object.fields_mut().get_mut("subjects").and_then(Value::as_array_mut);
-            for subject in subjects.into_iter().flatten().filter(|subject| subject["kind"] == "ServiceAccount") {
-                let (named, name) = (text(&subject["namespace"]).to_owned(), text(&subject["name"]).to_owned());
+            for subject in
+                subjects.into_iter().flatten().filter(|subject| subject["kind"] == "ServiceAccount")
+            {
+                let (named, name) =
+                    (text(&subject["namespace"]).to_owned(), text(&subject["name"]).to_owned());
                 if named.is_empty() && cluster_wide {
                     subject["namespace"] = namespace.into();
                 } else if !named.is_empty() && named != namespace && loose.contains(&name) {
@@ -81,7 +92,11 @@ impl Manifest {
     /// Charts often give a namespace to cluster-scoped objects, which the API server ignores.
     pub fn drop_idle_namespaces(&mut self) {
         let catalog = Catalog::of(self);
-        for object in self.objects.iter_mut().filter(|object| catalog.scope_of(object) == Some(KindScope::Cluster)) {
+        for object in self
+            .objects
+            .iter_mut()
+            .filter(|object| catalog.scope_of(object) == Some(KindScope::Cluster))
+        {
             if let Some(metadata) = object.fields_mut()["metadata"].as_object_mut() {
                 metadata.retain(|key, _| key != "namespace");
             }
@@ -89,7 +104,10 @@ impl Manifest {
     }
 
     fn loose_accounts(&self) -> BTreeSet<&str> {
-        self.of_kind("", "ServiceAccount").filter(|account| account.namespace().is_none()).map(Object::name).collect()
+        self.of_kind("", "ServiceAccount")
+            .filter(|account| account.namespace().is_none())
+            .map(Object::name)
+            .collect()
     }
 }
 
@@ -98,6 +116,7 @@ fn lacks_namespace(object: &Object, catalog: &Catalog) -> bool {
 }
 
 fn account_subjects(object: &Object) -> impl Iterator<Item = &Value> {
-    let subjects = if object.group() == RBAC_GROUP { items(&object.value()["subjects"]) } else { &[] };
+    let subjects =
+        if object.group() == RBAC_GROUP { items(&object.value()["subjects"]) } else { &[] };
     subjects.iter().filter(|subject| subject["kind"] == "ServiceAccount")
 }

@@ -9,7 +9,10 @@ use serde::{
 use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, Error, Spanned, budget::BudgetBreach};
 
-use super::{MOST_ALIASED, MOST_BYTES, MOST_DEPTH, MOST_NODES, MOST_OBJECTS, ManifestError, Object, template, text};
+use super::{
+    MOST_ALIASED, MOST_BYTES, MOST_DEPTH, MOST_NODES, MOST_OBJECTS, ManifestError, Object,
+    template, text,
+};
 
 const REPEATED: &str = "a top-level key is repeated, so a `---` may be missing between two objects";
 const NOT_A_MAP: &str = "a document must be a map with apiVersion and kind";
@@ -19,7 +22,8 @@ const PASTE_REACH: usize = 8;
 pub fn objects(text: &str) -> Result<Vec<Object>, ManifestError> {
     let mut objects = Vec::new();
     for (value, line) in documents(text)? {
-        unpack(value, line, &mut objects).map_err(|error| diagnose(text, line.unwrap_or(1), error))?;
+        unpack(value, line, &mut objects)
+            .map_err(|error| diagnose(text, line.unwrap_or(1), error))?;
     }
     if objects.iter().any(template::shows_in) {
         return Err(ManifestError::Template { line: template::first_action(text) });
@@ -48,11 +52,14 @@ fn documents(text: &str) -> Result<Vec<(Value, Option<usize>)>, ManifestError> {
         },
     };
     match serde_saphyr::from_multiple_with_options::<Spanned<Document>>(text, options) {
-        Ok(documents) => {
-            Ok(documents.into_iter().map(|it| (it.value.0, usize::try_from(it.referenced.line()).ok())).collect())
-        }
+        Ok(documents) => Ok(documents
+            .into_iter()
+            .map(|it| (it.value.0, usize::try_from(it.referenced.line()).ok()))
+            .collect()),
         Err(error) => match explain(&error) {
-            error @ ManifestError::Syntax { line, .. } => json_stream(text).ok_or_else(|| diagnose(text, line, error)),
+            error @ ManifestError::Syntax { line, .. } => {
+                json_stream(text).ok_or_else(|| diagnose(text, line, error))
+            }
             error => Err(error),
         },
     }
@@ -62,30 +69,40 @@ fn documents(text: &str) -> Result<Vec<(Value, Option<usize>)>, ManifestError> {
 fn json_stream(text: &str) -> Option<Vec<(Value, Option<usize>)>> {
     fn fits(value: &Value, depth: usize, nodes: &mut usize) -> bool {
         *nodes += 1;
-        let mut inner = super::items(value).iter().chain(value.as_object().into_iter().flat_map(Map::values));
-        *nodes <= MOST_NODES && depth <= MOST_DEPTH && inner.all(|value| fits(value, depth + 1, nodes))
+        let mut inner =
+            super::items(value).iter().chain(value.as_object().into_iter().flat_map(Map::values));
+        *nodes <= MOST_NODES
+            && depth <= MOST_DEPTH
+            && inner.all(|value| fits(value, depth + 1, nodes))
     }
     let mut nodes = 0;
     let stream = serde_json::Deserializer::from_str(text).into_iter::<Document>();
-    stream.map(|document| document.ok().filter(|it| fits(&it.0, 0, &mut nodes)).map(|it| (it.0, None))).collect()
+    stream
+        .map(|document| {
+            document.ok().filter(|it| fits(&it.0, 0, &mut nodes)).map(|it| (it.0, None))
+        })
+        .collect()
 }
 
-/// The parser's complaint at `line` is often only the symptom of a template, or of text copied from a web page.
+/// The parser's complaint at `line` is often only the symptom of a template, or of text copied from
+/// a web page.
 fn diagnose(text: &str, line: usize, error: ManifestError) -> ManifestError {
     if matches!(error, ManifestError::TooMany { .. }) {
         return error;
     }
-    let pasted = (1..).zip(text.lines()).skip(line.saturating_sub(2)).take(PASTE_REACH).find_map(|(line, content)| {
-        let before = content.split_once('\u{a0}').map(|(before, _)| before.trim());
-        let cause = match before {
-            _ if content.starts_with("```") => "remove the Markdown fence around the manifest",
-            Some(before) if before.is_empty() || before.ends_with([':', '-']) => {
-                "a no-break space stands where YAML needs a space"
-            }
-            _ => return None,
-        };
-        Some(ManifestError::Syntax { line, column: 1, cause: cause.into() })
-    });
+    let pasted = (1..).zip(text.lines()).skip(line.saturating_sub(2)).take(PASTE_REACH).find_map(
+        |(line, content)| {
+            let before = content.split_once('\u{a0}').map(|(before, _)| before.trim());
+            let cause = match before {
+                _ if content.starts_with("```") => "remove the Markdown fence around the manifest",
+                Some(before) if before.is_empty() || before.ends_with([':', '-']) => {
+                    "a no-break space stands where YAML needs a space"
+                }
+                _ => return None,
+            };
+            Some(ManifestError::Syntax { line, column: 1, cause: cause.into() })
+        },
+    );
     template::blame(text, line, pasted.unwrap_or(error))
 }
 
@@ -93,28 +110,44 @@ fn explain(error: &Error) -> ManifestError {
     let too_many = |limit, what| ManifestError::TooMany { limit, what };
     let cause = match (error.budget_breach(), error.original_error()) {
         (Some(BudgetBreach::Depth { .. }), _) => return too_many(MOST_DEPTH, "levels of nesting"),
-        (_, Error::ExternalMessage { msg, .. }) if msg.contains("recursion limit") || msg.contains("nesting") => {
+        (_, Error::ExternalMessage { msg, .. })
+            if msg.contains("recursion limit") || msg.contains("nesting") =>
+        {
             return too_many(MOST_DEPTH, "levels of nesting");
         }
-        (Some(BudgetBreach::ScalarBytes { .. }), _) => return too_many(MOST_BYTES >> 20, "MiB with aliases expanded"),
+        (Some(BudgetBreach::ScalarBytes { .. }), _) => {
+            return too_many(MOST_BYTES >> 20, "MiB with aliases expanded");
+        }
         (Some(_), _) => return too_many(MOST_NODES, "keys and values"),
-        (_, Error::AliasReplayLimitExceeded { .. } | Error::AliasReplayStackDepthExceeded { .. }) => {
+        (
+            _,
+            Error::AliasReplayLimitExceeded { .. } | Error::AliasReplayStackDepthExceeded { .. },
+        ) => {
             return too_many(MOST_ALIASED, "keys and values that come from aliases");
         }
         // The scanner's messages quote at most one character. Most others quote the value.
         (_, Error::ExternalMessage { msg, .. }) => msg.as_str(),
         (_, Error::Message { msg, .. }) if msg == REPEATED => REPEATED,
         (_, Error::SerdeInvalidType { expected, .. }) if expected == NOT_A_MAP => NOT_A_MAP,
-        (_, Error::UnknownAnchor { .. }) => "an alias has no anchor; put a * that stands for everything in quotes",
-        (_, Error::NonFiniteFloat { .. }) => "Kubernetes takes no infinite number; put it in quotes",
+        (_, Error::UnknownAnchor { .. }) => {
+            "an alias has no anchor; put a * that stands for everything in quotes"
+        }
+        (_, Error::NonFiniteFloat { .. }) => {
+            "Kubernetes takes no infinite number; put it in quotes"
+        }
         _ => "this is not a value that Kubernetes can take",
     };
-    let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+    let (line, column) =
+        error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
     ManifestError::Syntax { line, column, cause: cause.into() }
 }
 
 /// Adds `value` to `objects`, or its items if it is a list.
-pub fn unpack(mut value: Value, line: Option<usize>, objects: &mut Vec<Object>) -> Result<(), ManifestError> {
+pub fn unpack(
+    mut value: Value,
+    line: Option<usize>,
+    objects: &mut Vec<Object>,
+) -> Result<(), ManifestError> {
     let item_kind = text(&value["kind"]).strip_suffix("List").map(str::to_owned);
     let listed = value.get("items").is_some_and(|items| items.is_array() || items.is_null());
     let Some(item_kind) = item_kind.filter(|kind| listed || kind.is_empty()) else {
@@ -135,7 +168,8 @@ pub fn unpack(mut value: Value, line: Option<usize>, objects: &mut Vec<Object>) 
     })
 }
 
-/// A map whose own keys may not repeat: the last would win, and a whole object would be lost unseen.
+/// A map whose own keys may not repeat: the last would win, and a whole object would be lost
+/// unseen.
 struct Document(Value);
 
 impl<'de> Deserialize<'de> for Document {

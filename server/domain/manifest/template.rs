@@ -1,4 +1,5 @@
-//! Tells an unrendered Helm template from a manifest whose text merely holds braces, as alert rules do.
+//! Tells an unrendered Helm template from a manifest whose text merely holds braces, as alert rules
+//! do.
 
 use std::sync::LazyLock;
 
@@ -15,7 +16,8 @@ fn numbered(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#'))
 }
 
-/// `error` at `line`, unless a template action there or earlier in its document is the likelier cause.
+/// `error` at `line`, unless a template action there or earlier in its document is the likelier
+/// cause.
 pub fn blame(text: &str, line: usize, error: ManifestError) -> ManifestError {
     let mut action = None;
     for (number, content) in numbered(text).take_while(|(number, _)| *number <= line) {
@@ -28,16 +30,21 @@ pub fn blame(text: &str, line: usize, error: ManifestError) -> ManifestError {
     action.map_or(error, |line| ManifestError::Template { line })
 }
 
-/// A template whose actions are all quoted is valid YAML, but leaves braces where no name may have them.
+/// A template whose actions are all quoted is valid YAML, but leaves braces where no name may have
+/// them.
 pub fn shows_in(object: &Object) -> bool {
     let value = object.value();
-    let named = [&value["metadata"], &value["roleRef"]].into_iter().chain(items(&value["subjects"]));
+    let named =
+        [&value["metadata"], &value["roleRef"]].into_iter().chain(items(&value["subjects"]));
     let containers = object.pod_spec().map_or(&[][..], |pod| items(&pod["containers"]));
     let names = named.flat_map(|part| [&part["name"], &part["namespace"]]);
-    names.chain(containers.iter().map(|container| &container["image"])).any(|name| text(name).contains("{{"))
+    names
+        .chain(containers.iter().map(|container| &container["image"]))
+        .any(|name| text(name).contains("{{"))
 }
 
 pub fn first_action(text: &str) -> usize {
     let line = numbered(text).find(|(_, line)| HELM_ACTION.is_match(line));
-    line.or_else(|| numbered(text).find(|(_, line)| line.contains("{{"))).map_or(1, |(number, _)| number)
+    line.or_else(|| numbered(text).find(|(_, line)| line.contains("{{")))
+        .map_or(1, |(number, _)| number)
 }

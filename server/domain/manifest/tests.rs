@@ -3,7 +3,8 @@ use serde_json::json;
 
 use super::*;
 
-const CLEAN: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  text: |\n    one\n    two\n";
+const CLEAN: &str =
+    "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  text: |\n    one\n    two\n";
 
 fn read(text: &str) -> Manifest {
     Manifest::read(text.as_bytes()).unwrap()
@@ -23,19 +24,24 @@ fn a_file_reads_the_same_however_it_was_saved() {
         CLEAN.replace("kind: ConfigMap", "kind:   ConfigMap  "),
         CLEAN.replace("  name: a", "  <<: &m {name: b}\n  name: c\n  name: a"),
         serde_json::to_string_pretty(&object).unwrap().replace("  ", "\t"),
-        json!({"apiVersion": "v1", "kind": "List", "items": [{"kind": "List", "items": [object]}]}).to_string(),
+        json!({"apiVersion": "v1", "kind": "List", "items": [{"kind": "List", "items": [object]}]})
+            .to_string(),
         format!("{object}\n{{\"kind\": \"List\", \"items\": []}}"),
     ] {
         assert_eq!(read(&variant), read(CLEAN), "{variant}");
     }
-    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(Manifest::read(&utf16).unwrap(), read(CLEAN));
 }
 
 #[test]
 fn scalars_are_read_as_kubectl_reads_them() {
     let manifest = read(&format!("{CLEAN}x: [0644, yes, '0644', 1.5, 2001-01-01, =, 1:30]"));
-    assert_eq!(manifest.objects[0].value()["x"], json!([420, true, "0644", 1.5, "2001-01-01", "=", "1:30"]));
+    assert_eq!(
+        manifest.objects[0].value()["x"],
+        json!([420, true, "0644", 1.5, "2001-01-01", "=", "1:30"])
+    );
 }
 
 #[test]
@@ -44,7 +50,10 @@ fn bad_input_is_refused_with_its_cause() {
         (String::new(), "is empty"),
         (format!("{CLEAN}---\na: 1\n b: [2\n"), "not valid YAML at line 11"),
         (format!("{CLEAN}{CLEAN}"), "a `---` may be missing"),
-        (format!("{CLEAN}---\nPulled: registry.example/chart\n"), "at line 10 is not a Kubernetes object"),
+        (
+            format!("{CLEAN}---\nPulled: registry.example/chart\n"),
+            "at line 10 is not a Kubernetes object",
+        ),
         ("Error: chart not found".replace(':', ""), "a document must be a map"),
         (format!("```yaml\n{CLEAN}```"), "remove the Markdown fence"),
         (CLEAN.replace(": ", ":\u{a0}"), "a no-break space"),
@@ -56,7 +65,10 @@ fn bad_input_is_refused_with_its_cause() {
         (format!("{CLEAN}x: {}{}", "[".repeat(5000), "]".repeat(5000)), "100 levels of nesting"),
         (format!("{CLEAN}x:\n{}a", "- ".repeat(5000)), "100 levels of nesting"),
         (" ".repeat(MOST_BYTES + 1), "the limit is 32 MiB"),
-        (format!("{CLEAN}x: &x {}\ny: [{}]", "a".repeat(1 << 16), "*x,".repeat(600)), "with aliases expanded"),
+        (
+            format!("{CLEAN}x: &x {}\ny: [{}]", "a".repeat(1 << 16), "*x,".repeat(600)),
+            "with aliases expanded",
+        ),
     ] {
         assert!(refusal(&text).contains(cause), "{cause:?} is not in: {}", refusal(&text));
     }
@@ -65,14 +77,19 @@ fn bad_input_is_refused_with_its_cause() {
 
 #[test]
 fn aliases_of_aliases_are_cut_short() {
-    let levels = (1..12).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
+    let levels = (1..12)
+        .map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
     let bomb = format!("{CLEAN}a0: &a0 x\n{}", levels.collect::<String>());
     assert!(refusal(&bomb).contains("300000 keys and values that come from aliases"));
 }
 
 #[test]
 fn the_deepest_manifest_fits_a_small_stack() {
-    let deepest = read(&format!("{CLEAN}x: {}1{}", "{a: ".repeat(MOST_DEPTH - 1), "}".repeat(MOST_DEPTH - 1)));
+    let deepest = read(&format!(
+        "{CLEAN}x: {}1{}",
+        "{a: ".repeat(MOST_DEPTH - 1),
+        "}".repeat(MOST_DEPTH - 1)
+    ));
     assert_eq!(read(&deepest.to_yaml()), deepest);
 }
 
@@ -111,11 +128,18 @@ fn placing_moves_loose_objects_and_the_bindings_to_their_accounts() {
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: op}
-subjects: [{kind: ServiceAccount, name: op, namespace: myproject}, {kind: ServiceAccount, name: other, namespace: far}]",
+subjects: [{kind: ServiceAccount, name: op, namespace: myproject}, {kind: ServiceAccount, name: \
+         other, namespace: far}]",
     );
     assert_eq!(manifest.implied_namespace(), Some("myproject"));
-    assert_eq!(manifest.place("ops"), Placement { objects: 1, corrected: ["myproject".to_owned()].into() });
-    assert_eq!(manifest.objects.iter().map(Object::namespace).collect::<Vec<_>>(), [Some("ops"), None, None]);
+    assert_eq!(
+        manifest.place("ops"),
+        Placement { objects: 1, corrected: ["myproject".to_owned()].into() }
+    );
+    assert_eq!(
+        manifest.objects.iter().map(Object::namespace).collect::<Vec<_>>(),
+        [Some("ops"), None, None]
+    );
     let subjects = items(&manifest.objects[2].value()["subjects"]);
     assert_eq!([&subjects[0]["namespace"], &subjects[1]["namespace"]], ["ops", "far"]);
 }

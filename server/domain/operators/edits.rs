@@ -1,4 +1,5 @@
-//! Changes to a manifest's RBAC objects, gathered first and made at once so that their places hold meanwhile.
+//! Changes to a manifest's RBAC objects, gathered first and made at once so that their places hold
+//! meanwhile.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +21,10 @@ pub struct Edits {
 impl Edits {
     pub fn new(manifest: &Manifest) -> Self {
         // The copies of a grant are written anew, and claim their name again then.
-        let named = manifest.objects.iter().filter(|it| it.group() == RBAC_GROUP && Mark::of_grant(it).is_none());
+        let named = manifest
+            .objects
+            .iter()
+            .filter(|it| it.group() == RBAC_GROUP && Mark::of_grant(it).is_none());
         Self {
             removed: BTreeSet::new(),
             rules: BTreeMap::new(),

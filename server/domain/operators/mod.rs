@@ -1,4 +1,5 @@
-//! Narrows an operator's install manifest from the whole cluster to the namespaces that were granted to it.
+//! Narrows an operator's install manifest from the whole cluster to the namespaces that were
+//! granted to it.
 
 mod edits;
 mod objects;

@@ -29,7 +29,9 @@ impl Mark {
 
     /// For a RoleBinding that is repeated in each granted namespace.
     pub fn of_grant(object: &Object) -> Option<Self> {
-        Self::of(object).filter(|mark| object.kind() == "RoleBinding" && matches!(mark, Self::Moved | Self::Extended))
+        Self::of(object).filter(|mark| {
+            object.kind() == "RoleBinding" && matches!(mark, Self::Moved | Self::Extended)
+        })
     }
 
     pub fn put_on(self, object: &mut Object) {
@@ -48,18 +50,29 @@ pub fn cluster_role(name: &str, rights: &Rights, like: &Object) -> Object {
     role
 }
 
-/// Binds the subjects of `original`, whose object is `like`, to another role or in another namespace.
-pub fn binding(name: &str, namespace: Option<&str>, role: &RoleId, original: &Binding, like: &Object) -> Object {
+/// Binds the subjects of `original`, whose object is `like`, to another role or in another
+/// namespace.
+pub fn binding(
+    name: &str,
+    namespace: Option<&str>,
+    role: &RoleId,
+    original: &Binding,
+    like: &Object,
+) -> Object {
     let kind = if namespace.is_some() { "RoleBinding" } else { "ClusterRoleBinding" };
     let mut subjects = items(&like.value()["subjects"]).to_vec();
     // An account that names no namespace would otherwise become the tenant's account of that name.
-    for (subject, holder) in subjects.iter_mut().zip(&original.holders).filter(|(it, _)| it["kind"] == "ServiceAccount")
+    for (subject, holder) in
+        subjects.iter_mut().zip(&original.holders).filter(|(it, _)| it["kind"] == "ServiceAccount")
     {
         subject["namespace"] = holder.home().into();
     }
     let mut binding = new(kind, name, namespace, like);
     let fields = binding.fields_mut();
-    fields.insert("roleRef".into(), json!({"apiGroup": RBAC_GROUP, "kind": role.kind(), "name": role.name}));
+    fields.insert(
+        "roleRef".into(),
+        json!({"apiGroup": RBAC_GROUP, "kind": role.kind(), "name": role.name}),
+    );
     fields.insert("subjects".into(), subjects.into());
     binding
 }
@@ -71,10 +84,13 @@ fn new(kind: &str, name: &str, namespace: Option<&str>, like: &Object) -> Object
     }
     for part in ["annotations", "labels"] {
         let entries = like.value()["metadata"][part].as_object().into_iter().flatten();
-        for (key, value) in entries.filter(|(key, _)| *key != MARK && !key.ends_with("/last-applied-configuration")) {
+        for (key, value) in
+            entries.filter(|(key, _)| *key != MARK && !key.ends_with("/last-applied-configuration"))
+        {
             metadata[part][key] = value.clone();
         }
     }
-    let object = json!({"apiVersion": format!("{RBAC_GROUP}/v1"), "kind": kind, "metadata": metadata});
+    let object =
+        json!({"apiVersion": format!("{RBAC_GROUP}/v1"), "kind": kind, "metadata": metadata});
     Object::new(object, None).expect("it has a kind and a name")
 }

@@ -10,7 +10,8 @@ use crate::domain::{
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Report {
-    /// What keeps the result from being both safe and working. The rest of the report is its ordinary outcome.
+    /// What keeps the result from being both safe and working. The rest of the report is its
+    /// ordinary outcome.
     pub findings: Vec<Finding>,
     pub withheld: Vec<Withheld>,
     pub watches: Vec<Watch>,
@@ -60,15 +61,21 @@ impl Reason {
 
     pub fn why(self) -> &'static str {
         match self {
-            Self::Escalates => "escalate, bind and impersonate lead to rights that it does not hold",
-            Self::ChangesNamespaces => "relabelling a namespace takes it out of Pod Security and guardrails",
+            Self::Escalates => {
+                "escalate, bind and impersonate lead to rights that it does not hold"
+            }
+            Self::ChangesNamespaces => {
+                "relabelling a namespace takes it out of Pod Security and guardrails"
+            }
             Self::LiftsLimits => "it could lift a tenant's limits",
             Self::PrivilegedPods => "using any security policy includes the privileged ones",
             Self::ReachesNodes => "these reach into nodes or the API server's host",
             Self::ClusterWide => "these act on the whole cluster",
             Self::LimitedByName => "these are kept only for the manifest's own objects, by name",
             Self::OtherObjects => "these cannot be limited by name to objects of the manifest",
-            Self::NotGranted => "that namespace is not granted, so only leader election is kept there",
+            Self::NotGranted => {
+                "that namespace is not granted, so only leader election is kept there"
+            }
             Self::DoesNothing => "cluster-scoped rules do nothing in a RoleBinding",
             Self::Unwanted => "left out on request",
         }

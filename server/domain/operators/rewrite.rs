@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Mark, Options, Report, edits::Edits, objects, roles::Roles, site::Site, split::Bound, watch};
+use super::{
+    Mark, Options, Report, edits::Edits, objects, roles::Roles, site::Site, split::Bound, watch,
+};
 use crate::domain::{
     listed,
     manifest::{Manifest, ManifestError, RBAC_GROUP},
@@ -21,7 +23,8 @@ struct Rewrite<'a> {
     report: &'a mut Report,
 }
 
-/// `extended` holds the places of the RoleBindings that are to be repeated in the granted namespaces.
+/// `extended` holds the places of the RoleBindings that are to be repeated in the granted
+/// namespaces.
 pub fn plan(
     manifest: &Manifest,
     policy: &Policy,
@@ -64,7 +67,8 @@ impl<'a> Rewrite<'a> {
             Source::Manifest(index) => Some(index),
             Source::BuiltIn => None,
         });
-        let current: BTreeSet<usize> = roles.chain(self.policy.bindings.iter().map(|binding| binding.index)).collect();
+        let current: BTreeSet<usize> =
+            roles.chain(self.policy.bindings.iter().map(|binding| binding.index)).collect();
         for (index, object) in self.manifest.objects.iter().enumerate() {
             if object.group() == RBAC_GROUP && !current.contains(&index) {
                 self.roles.edits.remove(index);
@@ -77,7 +81,12 @@ impl<'a> Rewrite<'a> {
         let role = self.policy.roles.get(&binding.role);
         if role.is_none_or(|role| role.source == Source::BuiltIn && split.cluster != role.rights) {
             self.retire(binding);
-            self.add_cluster_role(binding, &format!("{}-cluster", binding.name), &split.cluster, None)?;
+            self.add_cluster_role(
+                binding,
+                &format!("{}-cluster", binding.name),
+                &split.cluster,
+                None,
+            )?;
         }
         self.grant_anew(binding, Mark::Moved)
     }
@@ -92,20 +101,25 @@ impl<'a> Rewrite<'a> {
         match role {
             _ if extend => self.grant_anew(binding, Mark::Extended),
             Some(role) if role != binding.role => {
-                let name = self.roles.edits.claim("RoleBinding", &format!("{}-namespaced", binding.name));
+                let name =
+                    self.roles.edits.claim("RoleBinding", &format!("{}-namespaced", binding.name));
                 let like = &self.manifest.objects[binding.index];
-                let renamed = objects::binding(&name, binding.scope.namespace(), &role, binding, like);
+                let renamed =
+                    objects::binding(&name, binding.scope.namespace(), &role, binding, like);
                 self.roles.edits.add_after(binding.index, renamed)
             }
             _ => Ok(()),
         }
     }
 
-    /// A Role there is trimmed in place. A binding to a role that is not, stays only if it needs no trimming.
+    /// A Role there is trimmed in place. A binding to a role that is not, stays only if it needs no
+    /// trimming.
     fn elsewhere(&mut self, binding: &'a Binding) {
         let role = self.policy.roles.get(&binding.role);
-        let trimmed = binding.role.namespace.is_some() && role.is_some_and(|role| role.source != Source::BuiltIn);
-        let harmless = role.is_some() && self.roles.split(&binding.role, Bound::Elsewhere).withheld.is_empty();
+        let trimmed = binding.role.namespace.is_some()
+            && role.is_some_and(|role| role.source != Source::BuiltIn);
+        let harmless =
+            role.is_some() && self.roles.split(&binding.role, Bound::Elsewhere).withheld.is_empty();
         if !trimmed && !harmless {
             self.retire(binding);
         }
@@ -114,7 +128,9 @@ impl<'a> Rewrite<'a> {
     /// A binding's role cannot be changed, so the one that takes its place has another name.
     fn retire(&mut self, binding: &Binding) {
         self.roles.edits.remove(binding.index);
-        self.report.notes.push(format!("{binding} is left out. If an earlier install made it, delete it."));
+        self.report
+            .notes
+            .push(format!("{binding} is left out. If an earlier install made it, delete it."));
     }
 
     fn grant_anew(&mut self, binding: &'a Binding, mark: Mark) -> Result {
@@ -146,12 +162,19 @@ impl<'a> Rewrite<'a> {
     fn cluster_reads(&mut self, role: &'a RoleId) -> Rights {
         let (split, catalog) = (self.roles.local_split(role), &self.policy.catalog);
         let mut reads: BTreeMap<_, Vec<&Right>> = BTreeMap::new();
-        for right in split.namespaced.resources.iter().filter(|right| right.is_read() && right.subresource().is_none())
+        for right in split
+            .namespaced
+            .resources
+            .iter()
+            .filter(|right| right.is_read() && right.subresource().is_none())
         {
             reads.entry((&right.group, &right.resource)).or_default().push(right);
         }
-        // A wildcard that is left also covers its group's subresources and cluster-scoped kinds, but only to read.
-        let watched = reads.into_values().filter(|rights| rights.iter().any(|it| watch::is_watch(it, catalog)));
+        // A wildcard that is left also covers its group's subresources and cluster-scoped kinds,
+        // but only to read.
+        let watched = reads
+            .into_values()
+            .filter(|rights| rights.iter().any(|it| watch::is_watch(it, catalog)));
         watched.flatten().cloned().collect()
     }
 
@@ -159,21 +182,35 @@ impl<'a> Rewrite<'a> {
         let exposed: BTreeSet<String> = reads.resources.iter().map(Right::qualified).collect();
         let (severity, worst) = match exposed.contains("secrets") {
             _ if exposed.is_empty() => return,
-            true => (Severity::High, " That exposes every tenant's Secrets, with their passwords and tokens."),
+            true => (
+                Severity::High,
+                " That exposes every tenant's Secrets, with their passwords and tokens.",
+            ),
             false => (Severity::Medium, " That exposes every tenant's objects of these kinds."),
         };
-        let message = format!("{} may read in every namespace: {}.{worst}", listed(&binding.holders), listed(exposed));
+        let message = format!(
+            "{} may read in every namespace: {}.{worst}",
+            listed(&binding.holders),
+            listed(exposed)
+        );
         self.report.find(Code::ClusterRead, severity, message);
     }
 
     /// Gives `rights` cluster-wide to the subjects of `binding`.
-    fn add_cluster_role(&mut self, binding: &Binding, name: &str, rights: &Rights, mark: Option<Mark>) -> Result {
+    fn add_cluster_role(
+        &mut self,
+        binding: &Binding,
+        name: &str,
+        rights: &Rights,
+        mark: Option<Mark>,
+    ) -> Result {
         if rights.is_empty() {
             return Ok(());
         }
         let (edits, like) = (&mut self.roles.edits, &self.manifest.objects[binding.index]);
         let role = RoleId::cluster(&edits.claim("ClusterRole", name));
-        let bound = objects::binding(&edits.claim("ClusterRoleBinding", name), None, &role, binding, like);
+        let bound =
+            objects::binding(&edits.claim("ClusterRoleBinding", name), None, &role, binding, like);
         for mut object in [objects::cluster_role(&role.name, rights, like), bound] {
             if let Some(mark) = mark {
                 mark.put_on(&mut object);

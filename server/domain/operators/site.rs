@@ -17,30 +17,52 @@ pub struct Site {
     created: BTreeSet<String>,
 }
 
-/// Writes the namespace into each object, since `kubectl apply -n` refuses a file that also names others.
-pub fn settle(manifest: &mut Manifest, options: &Options, report: &mut Report) -> Result<(), ManifestError> {
-    let chosen = options.operator_namespace.as_deref().or_else(|| manifest.implied_namespace()).map(str::to_owned);
+/// Writes the namespace into each object, since `kubectl apply -n` refuses a file that also names
+/// others.
+pub fn settle(
+    manifest: &mut Manifest,
+    options: &Options,
+    report: &mut Report,
+) -> Result<(), ManifestError> {
+    let chosen = options
+        .operator_namespace
+        .as_deref()
+        .or_else(|| manifest.implied_namespace())
+        .map(str::to_owned);
     let Some(namespace) = chosen else {
-        return manifest.unplaced().map_or(Ok(()), |it| Err(ManifestError::NoNamespace { object: it.to_string() }));
+        return manifest
+            .unplaced()
+            .map_or(Ok(()), |it| Err(ManifestError::NoNamespace { object: it.to_string() }));
     };
     let placement = manifest.place(&namespace);
     if placement.objects > 0 {
-        report.notes.push(format!("Objects that named no namespace ({}) go to {namespace}.", placement.objects));
+        report.notes.push(format!(
+            "Objects that named no namespace ({}) go to {namespace}.",
+            placement.objects
+        ));
     }
     if !placement.corrected.is_empty() {
         let old = listed(&placement.corrected);
-        report.notes.push(format!("Bindings that looked for their ServiceAccounts in {old} now look in {namespace}."));
+        report.notes.push(format!(
+            "Bindings that looked for their ServiceAccounts in {old} now look in {namespace}."
+        ));
     }
     Ok(())
 }
 
 impl Site {
-    pub fn new(manifest: &Manifest, policy: &Policy, options: &Options, report: &mut Report) -> Self {
+    pub fn new(
+        manifest: &Manifest,
+        policy: &Policy,
+        options: &Options,
+        report: &mut Report,
+    ) -> Self {
         let mut homes: BTreeSet<String> = manifest.homes().map(str::to_owned).collect();
         if homes.is_empty() {
             homes = policy.holdings.keys().filter_map(Holder::home).map(str::to_owned).collect();
         }
-        let created = manifest.of_kind("", "Namespace").map(|namespace| namespace.name().to_owned());
+        let created =
+            manifest.of_kind("", "Namespace").map(|namespace| namespace.name().to_owned());
         let site = Self {
             granted: options.namespaces.iter().map(ToString::to_string).collect(),
             homes,
@@ -53,22 +75,26 @@ impl Site {
     fn check(&self, options: &Options, report: &mut Report) {
         for system in self.all().filter(|namespace| is_system(namespace)) {
             let message = format!(
-                "The operator keeps its rights in {system}, whose Secrets and accounts control the cluster. \
-                 Install it in a namespace of its own, and grant it only tenants' namespaces."
+                "The operator keeps its rights in {system}, whose Secrets and accounts control \
+                 the cluster. Install it in a namespace of its own, and grant it only tenants' \
+                 namespaces."
             );
             report.find(Code::SharedNamespace, Severity::High, message);
         }
         for shared in self.homes.intersection(&self.granted).filter(|_| self.granted.len() > 1) {
             report.notes.push(format!(
-                "The operator runs in {shared}, so that must not be a tenant's namespace: whoever can create pods \
-                 there holds the operator's rights in every granted namespace."
+                "The operator runs in {shared}, so that must not be a tenant's namespace: whoever \
+                 can create pods there holds the operator's rights in every granted namespace."
             ));
         }
-        if let Some(asked) = options.operator_namespace.as_ref().filter(|it| !self.homes.contains(it.as_str()))
+        if let Some(asked) =
+            options.operator_namespace.as_ref().filter(|it| !self.homes.contains(it.as_str()))
             && !self.homes.is_empty()
         {
             let homes = listed(&self.homes);
-            report.notes.push(format!("The manifest names {homes} as the operator's namespace, not {asked}."));
+            report.notes.push(format!(
+                "The manifest names {homes} as the operator's namespace, not {asked}."
+            ));
         }
     }
 
@@ -78,17 +104,25 @@ impl Site {
     }
 
     pub fn holds(&self, namespace: &str) -> bool {
-        [&self.granted, &self.homes, &self.created].iter().any(|namespaces| namespaces.contains(namespace))
+        [&self.granted, &self.homes, &self.created]
+            .iter()
+            .any(|namespaces| namespaces.contains(namespace))
     }
 
-    /// Where a binding's rights are to hold: in its accounts' own namespaces, then in the granted ones.
+    /// Where a binding's rights are to hold: in its accounts' own namespaces, then in the granted
+    /// ones.
     pub fn places_for<'a>(&'a self, binding: &'a Binding) -> Vec<&'a str> {
-        let homes = binding.holders.iter().filter_map(Holder::home).filter(|home| self.homes.contains(*home));
+        let homes = binding
+            .holders
+            .iter()
+            .filter_map(Holder::home)
+            .filter(|home| self.homes.contains(*home));
         let mut homes: BTreeSet<&str> = homes.collect();
         if homes.is_empty() {
             homes.extend(self.homes.iter().map(String::as_str).find(|home| !is_system(home)));
         }
-        let granted = self.granted.iter().map(String::as_str).filter(|granted| !homes.contains(granted));
+        let granted =
+            self.granted.iter().map(String::as_str).filter(|granted| !homes.contains(granted));
         homes.iter().copied().chain(granted).collect()
     }
 }

@@ -16,7 +16,9 @@ pub fn limit(manifest: &mut Manifest, catalog: &Catalog, site: &Site, report: &m
     let namespaces: Vec<&str> = site.all().collect();
     let mut limited = false;
     for object in &mut manifest.objects {
-        if object.group() != "admissionregistration.k8s.io" || !object.kind().ends_with("WebhookConfiguration") {
+        if object.group() != "admissionregistration.k8s.io"
+            || !object.kind().ends_with("WebhookConfiguration")
+        {
             continue;
         }
         let (configuration, again) = (object.to_string(), Mark::of(object) == Some(Mark::Selected));
@@ -24,11 +26,13 @@ pub fn limit(manifest: &mut Manifest, catalog: &Catalog, site: &Site, report: &m
         for webhook in webhooks.into_iter().flatten().filter(|webhook| webhook.is_object()) {
             select(webhook, &namespaces, again);
             limited = true;
-            if let Some(example) = items(&webhook["rules"]).iter().find_map(|rule| foreign_cluster_kind(rule, catalog))
+            if let Some(example) =
+                items(&webhook["rules"]).iter().find_map(|rule| foreign_cluster_kind(rule, catalog))
             {
                 let message = format!(
-                    "The webhook {} in {configuration} also sees cluster-scoped objects, such as {example}, which no \
-                     namespace selector limits. If it need not, give its rules `scope: Namespaced`.",
+                    "The webhook {} in {configuration} also sees cluster-scoped objects, such as \
+                     {example}, which no namespace selector limits. If it need not, give its \
+                     rules `scope: Namespaced`.",
                     text(&webhook["name"])
                 );
                 report.find(Code::WebhookNotScoped, Severity::Medium, message);
@@ -38,7 +42,8 @@ pub fn limit(manifest: &mut Manifest, catalog: &Catalog, site: &Site, report: &m
     }
     if limited {
         report.notes.push(format!(
-            "Webhooks now select {} by the label {NAME_LABEL}. Before Kubernetes 1.21, put that label on them yourself.",
+            "Webhooks now select {} by the label {NAME_LABEL}. Before Kubernetes 1.21, put that \
+             label on them yourself.",
             listed(namespaces)
         ));
     }
@@ -55,15 +60,18 @@ fn select(webhook: &mut Value, namespaces: &[&str], again: bool) {
     webhook["namespaceSelector"]["matchExpressions"] = expressions.into();
 }
 
-/// A cluster-scoped kind that the rule matches and the manifest does not define. A Namespace is matched by its labels.
+/// A cluster-scoped kind that the rule matches and the manifest does not define. A Namespace is
+/// matched by its labels.
 fn foreign_cluster_kind(rule: &Value, catalog: &Catalog) -> Option<String> {
     let groups = items(&rule["apiGroups"]).iter().filter(|_| rule["scope"] != "Namespaced");
-    let parents = items(&rule["resources"]).iter().filter_map(|resource| text(resource).split('/').next());
+    let parents =
+        items(&rule["resources"]).iter().filter_map(|resource| text(resource).split('/').next());
     let asked: Rights = parents.map(|resource| Right::new("*", resource, "create")).collect();
     let shipped = Catalog::default();
     groups.flat_map(|group| shipped.resources(text(group))).find_map(|(group, name, _)| {
         let right = Right::new(group, name, "create");
-        let foreign = catalog.scope(group, name) == Some(KindScope::Cluster) && !catalog.is_own(group, name);
+        let foreign =
+            catalog.scope(group, name) == Some(KindScope::Cluster) && !catalog.is_own(group, name);
         (foreign && name != "namespaces" && asked.allows(&right)).then(|| right.qualified())
     })
 }

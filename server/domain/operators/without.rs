@@ -16,9 +16,15 @@ pub struct Without {
 
 impl Without {
     pub fn new(names: &[String]) -> Self {
-        let names = names.iter().map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty());
-        let meant = |name: &str| watch::part(name).map_or_else(|| vec![name.to_owned()], <[String]>::to_vec);
-        Self { names: names.map(|name| (name.clone(), meant(&name))).collect(), used: BTreeSet::new() }
+        let names =
+            names.iter().map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty());
+        let meant = |name: &str| {
+            watch::part(name).map_or_else(|| vec![name.to_owned()], <[String]>::to_vec)
+        };
+        Self {
+            names: names.map(|name| (name.clone(), meant(&name))).collect(),
+            used: BTreeSet::new(),
+        }
     }
 
     pub fn drops(&mut self, right: &Right) -> bool {
@@ -34,7 +40,11 @@ impl Without {
             format!("*.{group}"),
             group.to_string(),
         ];
-        let matching = self.names.iter().enumerate().filter(|(_, it)| it.1.iter().any(|name| spellings.contains(name)));
+        let matching = self
+            .names
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.1.iter().any(|name| spellings.contains(name)));
         let matching: Vec<usize> = matching.map(|(index, _)| index).collect();
         self.used.extend(&matching);
         !matching.is_empty()
@@ -42,10 +52,12 @@ impl Without {
 
     /// A misspelt name would otherwise leave rights in place unseen.
     pub fn report_unused(&self, report: &mut Report) {
-        for (_, (name, _)) in self.names.iter().enumerate().filter(|(index, _)| !self.used.contains(index)) {
+        for (_, (name, _)) in
+            self.names.iter().enumerate().filter(|(index, _)| !self.used.contains(index))
+        {
             let message = format!(
-                "--without {name} matches no rule. Write a resource as roles do, such as podmonitors, \
-                 jobs.batch or pods/exec, or an API group."
+                "--without {name} matches no rule. Write a resource as roles do, such as \
+                 podmonitors, jobs.batch or pods/exec, or an API group."
             );
             report.find(Code::NothingToDrop, Severity::Low, message);
         }

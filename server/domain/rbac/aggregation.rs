@@ -1,4 +1,5 @@
-//! Fills aggregated ClusterRoles with the rights of the roles that they select, as the controller manager does.
+//! Fills aggregated ClusterRoles with the rights of the roles that they select, as the controller
+//! manager does.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,13 +18,15 @@ pub fn fill(
     for (id, aggregator) in cluster_roles() {
         for selector in items(&aggregator.value()["aggregationRule"]["clusterRoleSelectors"]) {
             allowance.spend(objects.len() * (1 + items(&selector["matchExpressions"]).len()))?;
-            let parts = cluster_roles().filter(|(_, role)| selects(selector, role)).map(|(part, _)| part);
+            let parts =
+                cluster_roles().filter(|(_, role)| selects(selector, role)).map(|(part, _)| part);
             selected.entry(id).or_default().extend(parts);
         }
     }
     let mut filled = Vec::new();
     for id in selected.keys() {
-        let (mut rights, mut seen, mut waiting) = (roles[*id].rights.clone(), BTreeSet::from([*id]), vec![*id]);
+        let (mut rights, mut seen, mut waiting) =
+            (roles[*id].rights.clone(), BTreeSet::from([*id]), vec![*id]);
         while let Some(next) = waiting.pop() {
             for part in selected.get(next).into_iter().flatten() {
                 allowance.spend(1)?;
@@ -46,7 +49,11 @@ fn selects(selector: &Value, role: &Object) -> bool {
     let mut labels = selector["matchLabels"].as_object().into_iter().flatten();
     let holds = |expression: &Value| {
         let label = role.label(text(&expression["key"]));
-        let listed = || label.is_some_and(|label| items(&expression["values"]).iter().any(|value| value == label));
+        let listed = || {
+            label.is_some_and(|label| {
+                items(&expression["values"]).iter().any(|value| value == label)
+            })
+        };
         match text(&expression["operator"]) {
             "In" => listed(),
             "NotIn" => !listed(),

@@ -1,8 +1,10 @@
-//! Bounds the work that a manifest's RBAC can cause, which grows by multiplication and not with the file's size.
+//! Bounds the work that a manifest's RBAC can cause, which grows by multiplication and not with the
+//! file's size.
 
 use crate::domain::manifest::ManifestError;
 
-/// Counted once for each role that holds a right and once for each account that gets it, with wildcards expanded.
+/// Counted once for each role that holds a right and once for each account that gets it, with
+/// wildcards expanded.
 pub const MOST_RIGHTS: usize = 4_000_000;
 /// Reports repeat a name for each right or account.
 pub const LONGEST_NAME: usize = 512;

@@ -47,7 +47,9 @@ impl Scope {
     /// For a role or a binding.
     pub fn of(object: &Object) -> Self {
         match object.kind() {
-            "Role" | "RoleBinding" => Self::Namespace(object.namespace().unwrap_or("default").into()),
+            "Role" | "RoleBinding" => {
+                Self::Namespace(object.namespace().unwrap_or("default").into())
+            }
             _ => Self::Cluster,
         }
     }
@@ -84,14 +86,26 @@ impl Holder {
     /// Itself, and the groups that Kubernetes puts a ServiceAccount in.
     pub fn with_groups(&self) -> Vec<Holder> {
         let Self::Account { namespace, .. } = self else { return vec![self.clone()] };
-        let groups = ["authenticated".into(), "serviceaccounts".into(), format!("serviceaccounts:{namespace}")];
-        groups.map(|group: String| Self::Group(format!("system:{group}"))).into_iter().chain([self.clone()]).collect()
+        let groups = [
+            "authenticated".into(),
+            "serviceaccounts".into(),
+            format!("serviceaccounts:{namespace}"),
+        ];
+        groups
+            .map(|group: String| Self::Group(format!("system:{group}")))
+            .into_iter()
+            .chain([self.clone()])
+            .collect()
     }
 
     fn read(subject: &Value, scope: &Scope) -> Option<Self> {
-        let account = |namespace: &str, name: &str| Self::Account { namespace: namespace.into(), name: name.into() };
+        let account = |namespace: &str, name: &str| Self::Account {
+            namespace: namespace.into(),
+            name: name.into(),
+        };
         let name = subject["name"].as_str().filter(|name| !name.is_empty())?;
-        let as_user = name.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
+        let as_user =
+            name.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
         Some(match (text(&subject["kind"]), as_user) {
             ("ServiceAccount", _) => {
                 let named = subject["namespace"].as_str().filter(|namespace| !namespace.is_empty());
@@ -107,22 +121,36 @@ impl Holder {
 
 impl Binding {
     pub(super) fn read(index: usize, object: &Object) -> Result<Self, ManifestError> {
-        let (scope, reference, subjects) = (Scope::of(object), &object.value()["roleRef"], &object.value()["subjects"]);
+        let (scope, reference, subjects) =
+            (Scope::of(object), &object.value()["roleRef"], &object.value()["subjects"]);
         let name = text(&reference["name"]);
         let role = match (text(&reference["kind"]), scope.namespace()) {
-            _ if name.is_empty() => return Err(object.invalid("names no role: it has no roleRef.name")),
+            _ if name.is_empty() => {
+                return Err(object.invalid("names no role: it has no roleRef.name"));
+            }
             _ if name.len().max(scope.namespace().map_or(0, str::len)) > LONGEST_NAME => {
-                return Err(object.invalid(format!("has a role or namespace of over {LONGEST_NAME} characters")));
+                return Err(object.invalid(format!(
+                    "has a role or namespace of over {LONGEST_NAME} characters"
+                )));
             }
             ("ClusterRole", _) => RoleId::cluster(name),
-            ("Role", Some(namespace)) => RoleId { namespace: Some(namespace.into()), name: name.into() },
-            (_, Some(_)) => return Err(object.invalid("needs Role or ClusterRole as its roleRef.kind")),
+            ("Role", Some(namespace)) => {
+                RoleId { namespace: Some(namespace.into()), name: name.into() }
+            }
+            (_, Some(_)) => {
+                return Err(object.invalid("needs Role or ClusterRole as its roleRef.kind"));
+            }
             (_, None) => return Err(object.invalid("needs ClusterRole as its roleRef.kind")),
         };
-        let holders: Option<Vec<_>> = items(subjects).iter().map(|subject| Holder::read(subject, &scope)).collect();
-        let holders = holders.filter(|_| subjects.is_array() || subjects.is_null()).ok_or_else(|| {
-            object.invalid("needs a list of subjects, each with a name and the kind ServiceAccount, User or Group")
-        })?;
+        let holders: Option<Vec<_>> =
+            items(subjects).iter().map(|subject| Holder::read(subject, &scope)).collect();
+        let holders =
+            holders.filter(|_| subjects.is_array() || subjects.is_null()).ok_or_else(|| {
+                object.invalid(
+                    "needs a list of subjects, each with a name and the kind ServiceAccount, User \
+                     or Group",
+                )
+            })?;
         Ok(Self { index, name: object.name().into(), scope, role, holders })
     }
 }

@@ -14,7 +14,9 @@ pub enum Dead {
 impl Dead {
     pub fn why(self) -> &'static str {
         match self {
-            Self::ClusterScoped => "these are cluster-scoped, and a RoleBinding grants nothing outside its namespace",
+            Self::ClusterScoped => {
+                "these are cluster-scoped, and a RoleBinding grants nothing outside its namespace"
+            }
             Self::NoSuchResource => "that API group has no such resource",
             Self::NoSuchVerb => "Kubernetes never asks for that verb",
             Self::NeverNamed => "that request carries no name, so resourceNames never match it",
@@ -32,7 +34,9 @@ pub fn is_dead(right: &Right, in_namespace: bool, catalog: &Catalog) -> Option<D
     };
     match catalog.scope(&right.group, &right.resource) {
         None if built_in && right.parent() != "*" => Some(Dead::NoSuchResource),
-        Some(KindScope::Cluster) if in_namespace && !works_in_namespace(right) => Some(Dead::ClusterScoped),
+        Some(KindScope::Cluster) if in_namespace && !works_in_namespace(right) => {
+            Some(Dead::ClusterScoped)
+        }
         Some(_) if built_in && !known_verb() => Some(Dead::NoSuchVerb),
         _ if right.name.is_some() && verb == "deletecollection" => Some(Dead::NeverNamed),
         _ => None,

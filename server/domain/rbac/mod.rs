@@ -1,4 +1,5 @@
-//! What a manifest's roles and bindings allow, to whom and where, and what is dangerous or dead in that.
+//! What a manifest's roles and bindings allow, to whom and where, and what is dangerous or dead in
+//! that.
 
 mod aggregation;
 mod allowance;

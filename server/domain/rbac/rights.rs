@@ -76,22 +76,31 @@ impl Right {
 
 impl UrlRight {
     pub fn covers(&self, url: &str) -> bool {
-        *self.url == *url || (self.url.ends_with('*') && url.starts_with(self.url.trim_end_matches('*')))
+        *self.url == *url
+            || (self.url.ends_with('*') && url.starts_with(self.url.trim_end_matches('*')))
     }
 }
 
 impl Rights {
-    /// Check [`Rule::size`] first for rules from outside: a short rule can spell out very many rights.
+    /// Check [`Rule::size`] first for rules from outside: a short rule can spell out very many
+    /// rights.
     pub fn of<'a>(rules: impl IntoIterator<Item = &'a Rule>) -> Self {
-        let shared = |texts: &[String]| texts.iter().map(|text| Arc::from(text.as_str())).collect::<Vec<Arc<str>>>();
+        let shared = |texts: &[String]| {
+            texts.iter().map(|text| Arc::from(text.as_str())).collect::<Vec<Arc<str>>>()
+        };
         let mut rights = Self::default();
         for rule in rules {
-            let (groups, resources, urls) = (shared(&rule.api_groups), shared(&rule.resources), shared(&rule.urls));
+            let (groups, resources, urls) =
+                (shared(&rule.api_groups), shared(&rule.resources), shared(&rule.urls));
             let mut names: Vec<_> = shared(&rule.resource_names).into_iter().map(Some).collect();
             names.resize(names.len().max(1), None);
             for verb in shared(&rule.verbs) {
-                rights.urls.extend(urls.iter().map(|url| UrlRight { url: url.clone(), verb: verb.clone() }));
-                for (group, resource) in groups.iter().flat_map(|group| resources.iter().map(move |it| (group, it))) {
+                rights.urls.extend(
+                    urls.iter().map(|url| UrlRight { url: url.clone(), verb: verb.clone() }),
+                );
+                for (group, resource) in
+                    groups.iter().flat_map(|group| resources.iter().map(move |it| (group, it)))
+                {
                     rights.resources.extend(names.iter().cloned().map(|name| Right {
                         group: group.clone(),
                         resource: resource.clone(),
@@ -119,28 +128,42 @@ impl Rights {
 
     /// Answers as the API server's RBAC authoriser does.
     pub fn allows(&self, asked: &Right) -> bool {
-        let any_parent = asked.subresource().map(|subresource| Arc::from(format!("*/{subresource}")));
+        let any_parent =
+            asked.subresource().map(|subresource| Arc::from(format!("*/{subresource}")));
         let resources = [Some(&asked.resource), Some(&*ANY), any_parent.as_ref()];
         let holds = |group: &Arc<str>, resource: &Arc<str>, verb: &Arc<str>| {
-            let unnamed = Right { group: group.clone(), resource: resource.clone(), verb: verb.clone(), name: None };
+            let unnamed = Right {
+                group: group.clone(),
+                resource: resource.clone(),
+                verb: verb.clone(),
+                name: None,
+            };
             self.resources.contains(&unnamed)
-                || (asked.name.is_some() && self.resources.contains(&Right { name: asked.name.clone(), ..unnamed }))
+                || (asked.name.is_some()
+                    && self.resources.contains(&Right { name: asked.name.clone(), ..unnamed }))
         };
         resources.into_iter().flatten().any(|resource| {
-            [&asked.group, &*ANY].iter().any(|group| [&asked.verb, &*ANY].iter().any(|it| holds(group, resource, it)))
+            [&asked.group, &*ANY]
+                .iter()
+                .any(|group| [&asked.verb, &*ANY].iter().any(|it| holds(group, resource, it)))
         })
     }
 
     pub fn allows_url(&self, asked: &UrlRight) -> bool {
         self.urls.contains(asked)
-            || self.urls.iter().any(|held| held.covers(&asked.url) && (held.verb == asked.verb || held.verb == *ANY))
+            || self.urls.iter().any(|held| {
+                held.covers(&asked.url) && (held.verb == asked.verb || held.verb == *ANY)
+            })
     }
 
     /// Few rules, in a stable order, that allow the same.
     pub fn rules(&self) -> Vec<Rule> {
         let mut names: BTreeMap<_, Vec<Option<&str>>> = BTreeMap::new();
         for right in &self.resources {
-            names.entry((&*right.group, &*right.resource, &*right.verb)).or_default().push(right.name.as_deref());
+            names
+                .entry((&*right.group, &*right.resource, &*right.verb))
+                .or_default()
+                .push(right.name.as_deref());
         }
         let mut verbs: BTreeMap<_, Vec<&str>> = BTreeMap::new();
         for ((group, resource, verb), names) in names {
@@ -157,9 +180,12 @@ impl Rights {
         }
         let owned = |texts: Vec<&str>| texts.into_iter().map(str::to_owned).collect::<Vec<_>>();
         let rules = targets.into_iter().map(|((_, group, names, verbs), targets)| {
-            let rule = Rule { resource_names: owned(names), verbs: owned(verbs), ..Rule::default() };
+            let rule =
+                Rule { resource_names: owned(names), verbs: owned(verbs), ..Rule::default() };
             match group {
-                Some(group) => Rule { api_groups: vec![group.into()], resources: owned(targets), ..rule },
+                Some(group) => {
+                    Rule { api_groups: vec![group.into()], resources: owned(targets), ..rule }
+                }
                 None => Rule { urls: owned(targets), ..rule },
             }
         });
@@ -168,7 +194,8 @@ impl Rights {
 
     pub fn in_words(&self) -> String {
         let rules = self.rules();
-        let mut parts: Vec<_> = rules.iter().take(MOST_RULES_IN_WORDS).map(Rule::to_string).collect();
+        let mut parts: Vec<_> =
+            rules.iter().take(MOST_RULES_IN_WORDS).map(Rule::to_string).collect();
         if rules.len() > parts.len() {
             parts.push(format!("and {} more rules", rules.len() - parts.len()));
         }

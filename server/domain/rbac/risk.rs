@@ -1,4 +1,5 @@
-//! The rights that are dangerous on a shared cluster, why, and how much that depends on where they hold.
+//! The rights that are dangerous on a shared cluster, why, and how much that depends on where they
+//! hold.
 
 use super::Right;
 use crate::domain::{
@@ -63,7 +64,12 @@ const SIGNS: &[(Risk, &str, &[&str], &[&str])] = &[
     (Risk::Impersonate, "", &["groups", "serviceaccounts", "users"], &["impersonate"]),
     (Risk::Impersonate, "authentication.k8s.io", &["uids", "userextras"], &["impersonate"]),
     (Risk::MintTokens, "", &["serviceaccounts/token"], &["create"]),
-    (Risk::SignCertificates, "certificates.k8s.io", &["certificatesigningrequests/approval"], &["update", "patch"]),
+    (
+        Risk::SignCertificates,
+        "certificates.k8s.io",
+        &["certificatesigningrequests/approval"],
+        &["update", "patch"],
+    ),
     (Risk::SignCertificates, "certificates.k8s.io", &["signers"], &["approve", "sign"]),
     (Risk::Nodes, "", &["nodes", "nodes/status"], CHANGES),
     (Risk::Nodes, "", &["nodes/proxy"], &["create", "get", "update", "patch", "delete"]),
@@ -71,8 +77,18 @@ const SIGNS: &[(Risk, &str, &[&str], &[&str])] = &[
     (Risk::WriteWebhooks, "admissionregistration.k8s.io", ADMISSION, CHANGES),
     (Risk::WriteWebhooks, "apiregistration.k8s.io", &["apiservices"], CHANGES),
     (Risk::WriteCrds, "apiextensions.k8s.io", &["customresourcedefinitions"], CHANGES),
-    (Risk::WriteRbac, RBAC_GROUP, &["clusterrolebindings", "clusterroles", "rolebindings", "roles"], CHANGES),
-    (Risk::RelabelNamespaces, "", &["namespaces", "namespaces/finalize", "namespaces/status"], CHANGES),
+    (
+        Risk::WriteRbac,
+        RBAC_GROUP,
+        &["clusterrolebindings", "clusterroles", "rolebindings", "roles"],
+        CHANGES,
+    ),
+    (
+        Risk::RelabelNamespaces,
+        "",
+        &["namespaces", "namespaces/finalize", "namespaces/status"],
+        CHANGES,
+    ),
     (Risk::LiftLimits, "", &["limitranges", "resourcequotas", "resourcequotas/status"], CHANGES),
 ];
 
@@ -88,7 +104,14 @@ impl Risk {
 
     /// Whether it leads out of a namespace even when it is granted only there.
     pub fn leads_out(self) -> bool {
-        matches!(self, Self::Escalate | Self::Bind | Self::Impersonate | Self::RelabelNamespaces | Self::LiftLimits)
+        matches!(
+            self,
+            Self::Escalate
+                | Self::Bind
+                | Self::Impersonate
+                | Self::RelabelNamespaces
+                | Self::LiftLimits
+        )
     }
 
     /// None where the right is an operator's ordinary work.
@@ -98,9 +121,14 @@ impl Risk {
             (Self::WriteRbac, Reach::Everywhere | Reach::SystemNamespace) => Some(Medium),
             (_, Reach::Everywhere) => Some(High),
             // A wildcard covers these in a namespace too, where they do nothing.
-            (Self::SignCertificates | Self::Nodes | Self::WriteVolumes | Self::WriteWebhooks | Self::WriteCrds, _) => {
-                None
-            }
+            (
+                Self::SignCertificates
+                | Self::Nodes
+                | Self::WriteVolumes
+                | Self::WriteWebhooks
+                | Self::WriteCrds,
+                _,
+            ) => None,
             (_, Reach::SystemNamespace) => Some(High),
             _ if self.leads_out() => Some(High),
             (Self::Exec | Self::MintTokens, Reach::OtherNamespace) => Some(Medium),
@@ -123,50 +151,73 @@ impl Risk {
         match self {
             Self::ReadSecrets => (
                 "read Secrets",
-                "They hold other people's passwords and tokens, and list and watch return the contents just as get does.",
+                "They hold other people's passwords and tokens, and list and watch return the \
+                 contents just as get does.",
             ),
             Self::WriteSecrets => (
                 "change Secrets",
-                "It can swap other people's credentials, and a new Secret of the token type is filled with any account's token.",
+                "It can swap other people's credentials, and a new Secret of the token type is \
+                 filled with any account's token.",
             ),
             Self::Exec => (
                 "exec into pods",
-                "A shell holds the pod's Secrets and token. Before Kubernetes 1.35, get alone opens one over WebSocket.",
+                "A shell holds the pod's Secrets and token. Before Kubernetes 1.35, get alone \
+                 opens one over WebSocket.",
             ),
             Self::CreateWorkloads => (
                 "create or alter workloads",
-                "Whoever runs a pod in a namespace can mount its Secrets and act as every ServiceAccount there.",
+                "Whoever runs a pod in a namespace can mount its Secrets and act as every \
+                 ServiceAccount there.",
             ),
-            Self::Escalate => ("escalate roles", "It can write rights that it does not hold into a role of its own."),
-            Self::Bind => ("bind roles", "It can give itself a role whose rights it does not hold."),
-            Self::Impersonate => ("impersonate others", "It gains every right of whoever it acts as."),
-            Self::MintTokens => ("mint ServiceAccount tokens", "A token carries every right of its account."),
-            Self::SignCertificates => {
-                ("approve or sign certificates", "A client certificate can name any user, and cannot be revoked.")
+            Self::Escalate => (
+                "escalate roles",
+                "It can write rights that it does not hold into a role of its own.",
+            ),
+            Self::Bind => {
+                ("bind roles", "It can give itself a role whose rights it does not hold.")
             }
+            Self::Impersonate => {
+                ("impersonate others", "It gains every right of whoever it acts as.")
+            }
+            Self::MintTokens => {
+                ("mint ServiceAccount tokens", "A token carries every right of its account.")
+            }
+            Self::SignCertificates => (
+                "approve or sign certificates",
+                "A client certificate can name any user, and cannot be revoked.",
+            ),
             Self::Nodes => (
                 "control nodes",
-                "The kubelet's API runs commands in any pod, even with get, and a node's labels decide whose pods land on it.",
+                "The kubelet's API runs commands in any pod, even with get, and a node's labels \
+                 decide whose pods land on it.",
             ),
-            Self::WriteVolumes => {
-                ("change PersistentVolumes", "A volume can point at a node's disk, or at another tenant's data.")
-            }
+            Self::WriteVolumes => (
+                "change PersistentVolumes",
+                "A volume can point at a node's disk, or at another tenant's data.",
+            ),
             Self::WriteWebhooks => (
                 "change admission webhooks, admission policies or API services",
-                "Whoever edits one can have it see and alter any write to the cluster, or turn a guardrail off.",
+                "Whoever edits one can have it see and alter any write to the cluster, or turn a \
+                 guardrail off.",
             ),
             Self::WriteCrds => (
                 "change CRDs",
-                "Deleting one deletes its objects in every namespace, and a conversion webhook sees them all.",
+                "Deleting one deletes its objects in every namespace, and a conversion webhook \
+                 sees them all.",
             ),
-            Self::WriteRbac => {
-                ("change roles and bindings", "It can hand its own rights to anyone, and take other people's away.")
-            }
+            Self::WriteRbac => (
+                "change roles and bindings",
+                "It can hand its own rights to anyone, and take other people's away.",
+            ),
             Self::RelabelNamespaces => (
                 "relabel or delete namespaces",
-                "Labels decide Pod Security and guardrails, and a Namespace counts as inside itself, so a RoleBinding is enough.",
+                "Labels decide Pod Security and guardrails, and a Namespace counts as inside \
+                 itself, so a RoleBinding is enough.",
             ),
-            Self::LiftLimits => ("change quotas and limit ranges", "It can lift the limits that a tenant was given."),
+            Self::LiftLimits => (
+                "change quotas and limit ranges",
+                "It can lift the limits that a tenant was given.",
+            ),
         }
     }
 }

@@ -19,7 +19,11 @@ pub struct Rule {
     pub resources: Vec<String>,
     #[serde(deserialize_with = "texts", skip_serializing_if = "Vec::is_empty")]
     pub resource_names: Vec<String>,
-    #[serde(rename = "nonResourceURLs", deserialize_with = "texts", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        rename = "nonResourceURLs",
+        deserialize_with = "texts",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub urls: Vec<String>,
     #[serde(deserialize_with = "texts")]
     pub verbs: Vec<String>,
@@ -34,14 +38,17 @@ fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::E
 impl Rule {
     /// How many rights it spells out.
     pub fn size(&self) -> usize {
-        let factors = [self.api_groups.len(), self.resources.len(), self.resource_names.len().max(1)];
-        let targets = factors.into_iter().fold(1, usize::saturating_mul).saturating_add(self.urls.len());
+        let factors =
+            [self.api_groups.len(), self.resources.len(), self.resource_names.len().max(1)];
+        let targets =
+            factors.into_iter().fold(1, usize::saturating_mul).saturating_add(self.urls.len());
         targets.saturating_mul(self.verbs.len())
     }
 
     /// Why the API server, or Leasehold for its size, would refuse it.
     pub fn fault(&self) -> Option<&'static str> {
-        let lists = [&self.api_groups, &self.resources, &self.resource_names, &self.urls, &self.verbs];
+        let lists =
+            [&self.api_groups, &self.resources, &self.resource_names, &self.urls, &self.verbs];
         match (self.urls.is_empty(), self.api_groups.is_empty(), self.resources.is_empty()) {
             _ if self.verbs.is_empty() => Some("it has no verbs"),
             _ if lists.into_iter().flatten().any(|it| it.len() > LONGEST_NAME) => {
@@ -49,7 +56,9 @@ impl Rule {
             }
             (true, true, _) => Some("it has no apiGroups; the core group is written \"\""),
             (true, _, true) => Some("it has no resources"),
-            (false, false, _) | (false, _, false) => Some("it names both resources and nonResourceURLs"),
+            (false, false, _) | (false, _, false) => {
+                Some("it names both resources and nonResourceURLs")
+            }
             _ => None,
         }
     }
@@ -66,8 +75,20 @@ pub fn qualified(group: &str, resource: &str) -> String {
 
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let resources = self.api_groups.iter().flat_map(|group| self.resources.iter().map(|it| qualified(group, it)));
-        write!(f, "{} on {}", listed(&self.verbs), listed(resources.chain(self.urls.iter().cloned())))?;
-        if self.resource_names.is_empty() { Ok(()) } else { write!(f, " named {}", listed(&self.resource_names)) }
+        let resources = self
+            .api_groups
+            .iter()
+            .flat_map(|group| self.resources.iter().map(|it| qualified(group, it)));
+        write!(
+            f,
+            "{} on {}",
+            listed(&self.verbs),
+            listed(resources.chain(self.urls.iter().cloned()))
+        )?;
+        if self.resource_names.is_empty() {
+            Ok(())
+        } else {
+            write!(f, " named {}", listed(&self.resource_names))
+        }
     }
 }

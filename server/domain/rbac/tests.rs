@@ -30,7 +30,11 @@ fn policy(objects: impl IntoIterator<Item = Value>) -> Result<Policy, ManifestEr
 }
 
 fn found(objects: impl IntoIterator<Item = Value>) -> Vec<String> {
-    review(&policy(objects).unwrap()).findings.iter().map(|it| format!("{} {}", it.severity, it.code)).collect()
+    review(&policy(objects).unwrap())
+        .findings
+        .iter()
+        .map(|it| format!("{} {}", it.severity, it.code))
+        .collect()
 }
 
 #[test]
@@ -60,17 +64,19 @@ fn a_right_is_judged_by_where_it_holds() {
         ("", "pods", "read", "", "low dead_rule"),
         ("policy", "podsecuritypolicies", "use", "team", ""),
     ] {
-        let found = found([role("r", json!([rule(group, resource, verb)])), binding("r", namespace)]);
+        let found =
+            found([role("r", json!([rule(group, resource, verb)])), binding("r", namespace)]);
         assert_eq!(found.join(", "), expected, "{verb} {resource} in {namespace:?}");
     }
 }
 
 #[test]
 fn aggregated_and_built_in_roles_count() {
-    let (mut whole, mut part) = (role("whole", Value::Null), role("part", json!([rule("", "secrets", "list")])));
-    whole["aggregationRule"] =
-        json!({"clusterRoleSelectors": [{"matchExpressions": [{"key": "in", "operator": "Exists"}]}]});
-    part["metadata"]["labels"] = json!({"in": "x", "rbac.authorization.k8s.io/aggregate-to-view": "true"});
+    let (mut whole, mut part) =
+        (role("whole", Value::Null), role("part", json!([rule("", "secrets", "list")])));
+    whole["aggregationRule"] = json!({"clusterRoleSelectors": [{"matchExpressions": [{"key": "in", "operator": "Exists"}]}]});
+    part["metadata"]["labels"] =
+        json!({"in": "x", "rbac.authorization.k8s.io/aggregate-to-view": "true"});
     assert_eq!(found([whole, part.clone(), binding("whole", "")]), ["high read_secrets"]);
     assert_eq!(found([binding("view", "")]), [""; 0]);
     assert_eq!(found([part.clone(), binding("view", "")]), ["high read_secrets"]);
@@ -83,7 +89,10 @@ fn aggregated_and_built_in_roles_count() {
 fn a_missing_role_is_named() {
     let findings = review(&policy([binding("elsewhere", "")]).unwrap()).findings;
     assert_eq!((findings[0].code, findings[0].severity), (Code::MissingRole, Severity::Medium));
-    assert!(findings[0].message.contains("refers to ClusterRole elsewhere, which is missing"), "{findings:?}");
+    assert!(
+        findings[0].message.contains("refers to ClusterRole elsewhere, which is missing"),
+        "{findings:?}"
+    );
 }
 
 #[test]
@@ -92,10 +101,19 @@ fn rbac_that_the_api_server_would_refuse_is_an_error() {
     let mut misspelt = role("r", json!([]));
     misspelt["kind"] = "Clusterrole".into();
     for (object, cause) in [
-        (role("r", json!([{"apiGroups": [""], "resource": ["pods"], "verbs": ["get"]}])), "unknown field `resource`"),
-        (role("r", json!([{"apiGroups": [""], "resources": ["pods"], "verbs": "get"}])), "rules[0].verbs"),
+        (
+            role("r", json!([{"apiGroups": [""], "resource": ["pods"], "verbs": ["get"]}])),
+            "unknown field `resource`",
+        ),
+        (
+            role("r", json!([{"apiGroups": [""], "resources": ["pods"], "verbs": "get"}])),
+            "rules[0].verbs",
+        ),
         (role("r", json!([{"resources": ["pods"], "verbs": ["get"]}])), "it has no apiGroups"),
-        (role("r", json!([{"apiGroups": many, "resources": many, "verbs": many}])), "the limit is 4000000 rights"),
+        (
+            role("r", json!([{"apiGroups": many, "resources": many, "verbs": many}])),
+            "the limit is 4000000 rights",
+        ),
         (misspelt, "has a kind that RBAC lacks"),
     ] {
         let message = policy([object]).unwrap_err().to_string();
@@ -105,12 +123,20 @@ fn rbac_that_the_api_server_would_refuse_is_an_error() {
 
 #[test]
 fn what_is_missing_is_looked_for_where_the_account_works() {
-    let rules = json!([rule("", "pods", "get"), rule("", "nodes", "get"), rule("batch", "*", "create")]);
+    let rules =
+        json!([rule("", "pods", "get"), rule("", "nodes", "get"), rule("batch", "*", "create")]);
     let original = policy([role("r", rules), binding("r", "")]).unwrap();
-    let by_hand =
-        role("r", json!([rule("", "pods", "*"), rule("", "nodes", "get"), rule("batch", "*/status", "create")]));
+    let by_hand = role(
+        "r",
+        json!([
+            rule("", "pods", "*"),
+            rule("", "nodes", "get"),
+            rule("batch", "*/status", "create")
+        ]),
+    );
     let lacking = missing(&policy([by_hand, binding("r", "team")]).unwrap(), &original);
-    let lacking: Vec<_> = lacking.iter().map(|it| format!("{:?} {}", it.namespaces, it.rule)).collect();
+    let lacking: Vec<_> =
+        lacking.iter().map(|it| format!("{:?} {}", it.namespaces, it.rule)).collect();
     assert_eq!(lacking, ["[] get on nodes", "[\"team\"] create on cronjobs.batch, jobs.batch"]);
     assert_eq!(missing(&original, &original), []);
 }
@@ -126,5 +152,8 @@ fn rules_survive_being_taken_apart() {
     let rights = Rights::of(&rules);
     assert_eq!(Rights::of(&rights.rules()), rights);
     let get = Right::new("", "c", "get");
-    assert_eq!([&get, &get.named("x"), &get.named("z")].map(|right| rights.allows(right)), [false, true, false]);
+    assert_eq!(
+        [&get, &get.named("x"), &get.named("z")].map(|right| rights.allows(right)),
+        [false, true, false]
+    );
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{Right, Rights};
 use crate::domain::manifest::Catalog;
 
-pub const VERBS: [&str; 8] = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
+pub const VERBS: [&str; 8] =
+    ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
 
 /// Every verb that means something for the resource.
 pub fn verbs_of(resource: &str) -> impl Iterator<Item = &'static str> + use<> {
@@ -25,12 +26,17 @@ impl Right {
         *self.group == *"*" || self.parent() == "*" || *self.verb == *"*"
     }
 
-    /// A wildcard stays only where it stands for kinds that neither Kubernetes nor the manifest defines.
+    /// A wildcard stays only where it stands for kinds that neither Kubernetes nor the manifest
+    /// defines.
     pub fn expanded(&self, catalog: &Catalog) -> Vec<Right> {
         let mut rights = Vec::new();
         for (group, resource) in self.targets(catalog) {
-            let right =
-                |verb| Right { group: group.clone(), resource: resource.clone(), verb, name: self.name.clone() };
+            let right = |verb| Right {
+                group: group.clone(),
+                resource: resource.clone(),
+                verb,
+                name: self.name.clone(),
+            };
             match &*self.verb {
                 "*" => rights.extend(verbs_of(&resource).map(Arc::from).map(right)),
                 verb if self.has_wildcard()
@@ -56,16 +62,25 @@ impl Right {
                 (false, _) => {}
                 (true, None) => {
                     add(name.into());
-                    subresources.iter().for_each(|subresource| add(format!("{name}/{subresource}")));
+                    subresources
+                        .iter()
+                        .for_each(|subresource| add(format!("{name}/{subresource}")));
                 }
-                // Any resource can be asked for its finalizers, though discovery lists them for none.
-                (true, Some(asked)) if asked == "finalizers" || subresources.iter().any(|it| it == asked) => {
+                // Any resource can be asked for its finalizers, though discovery lists them for
+                // none.
+                (true, Some(asked))
+                    if asked == "finalizers" || subresources.iter().any(|it| it == asked) =>
+                {
                     add(format!("{name}/{asked}"));
                 }
                 (true, Some(_)) => {}
             }
         }
-        let open = if any_group { targets.is_empty() && !any_resource } else { !catalog.lists_all_of(&self.group) };
+        let open = if any_group {
+            targets.is_empty() && !any_resource
+        } else {
+            !catalog.lists_all_of(&self.group)
+        };
         targets.extend(open.then_some(itself));
         targets
     }

@@ -12,7 +12,8 @@ use crate::{
         input,
         labels::Labels,
         names::{
-            ClusterName, GuardrailName, NamespaceName, Note, OperatorName, ProfileName, RoleName, TenantName, UserName,
+            ClusterName, GuardrailName, NamespaceName, Note, OperatorName, ProfileName, RoleName,
+            TenantName, UserName,
         },
         quantity::Quantity,
         rbac::Rule,
@@ -237,7 +238,8 @@ impl Draft {
         if kind.installs() {
             body["tenant"] = TenantName::platform().as_str().into();
         }
-        let (head, ask) = input::both(input::read::<Head>(body.clone()), Ask::read(kind, body.clone()))?;
+        let (head, ask) =
+            input::both(input::read::<Head>(body.clone()), Ask::read(kind, body.clone()))?;
         let missing = [
             ("cluster", kind.has_cluster() && head.cluster.is_none()),
             ("namespace", kind.has_place() && head.namespace.is_none()),
@@ -251,11 +253,17 @@ impl Draft {
         };
         // A misspelt `expires_in` must not become a grant without an end.
         let known = draft.to_json();
-        let unknown = body.as_object().into_iter().flat_map(Map::keys).filter(|key| known.get(key).is_none());
-        let unknown = unknown.take(12).map(|key| FieldError::new(key, format!("A {kind} request has no such field.")));
+        let unknown =
+            body.as_object().into_iter().flat_map(Map::keys).filter(|key| known.get(key).is_none());
+        let unknown = unknown
+            .take(12)
+            .map(|key| FieldError::new(key, format!("A {kind} request has no such field.")));
         let missing = missing.into_iter().filter(|(_, missing)| *missing);
         Error::unless_empty(
-            missing.map(|(field, _)| FieldError::new(field, "This is required.")).chain(unknown).collect(),
+            missing
+                .map(|(field, _)| FieldError::new(field, "This is required."))
+                .chain(unknown)
+                .collect(),
         )?;
         Ok(draft)
     }
@@ -275,7 +283,8 @@ impl Draft {
     /// Who gains by a grant, and so does not count among its approvers.
     pub fn recipient(&self) -> Option<&Subject> {
         match &self.ask {
-            Ask::Access(AccessAsk { subject, .. }) | Ask::Permission(PermissionAsk { subject, .. }) => Some(subject),
+            Ask::Access(AccessAsk { subject, .. })
+            | Ask::Permission(PermissionAsk { subject, .. }) => Some(subject),
             _ => None,
         }
     }

@@ -19,7 +19,9 @@ pub use situation::Situation;
 use utoipa::ToSchema;
 pub use workflow::{Approvers, Match, Stage, Workflow, WorkflowSpec, choose, facts};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, sqlx::Type,
+)]
 #[sqlx(transparent)]
 pub struct RequestId(pub i64);
 

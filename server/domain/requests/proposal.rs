@@ -50,14 +50,22 @@ pub struct Proposal {
 }
 
 impl Terms {
-    /// The request's own fields are signed with its objects, since a duration or a target is in no object.
+    /// The request's own fields are signed with its objects, since a duration or a target is in no
+    /// object.
     pub fn sign(&mut self, draft: &Draft, extra: Value) {
-        self.digest = self.changes.digest(json!([draft.tenant, draft.cluster, draft.namespace, draft.ask, extra]));
+        self.digest = self.changes.digest(json!([
+            draft.tenant,
+            draft.cluster,
+            draft.namespace,
+            draft.ask,
+            extra
+        ]));
     }
 }
 
 fn terms(draft: &Draft, summary: String, changes: ChangeSet, extra: Value) -> Terms {
-    let mut terms = Terms { summary, details: bundles::describe(&changes), changes, ..Terms::default() };
+    let mut terms =
+        Terms { summary, details: bundles::describe(&changes), changes, ..Terms::default() };
     terms.sign(draft, extra);
     terms
 }
@@ -70,13 +78,18 @@ impl Proposal {
         let verb = if before.is_some() { "Change the budget of" } else { "Create" };
         let mut terms = terms(draft, format!("{verb} tenant {}", after.name), changes, Value::Null);
         if after.budget.is_empty() {
-            terms.warnings.push("The tenant would have no budget, so nothing caps its total.".into());
+            terms
+                .warnings
+                .push("The tenant would have no budget, so nothing caps its total.".into());
         }
         Self { idle: terms.changes.is_empty(), terms, effect: Effect::Tenant(after) }
     }
 
     pub fn for_namespace(draft: &Draft, at: Situation<'_>) -> Result<Self> {
-        let name = draft.namespace.clone().ok_or_else(|| Error::invalid("namespace", "This is required."))?;
+        let name = draft
+            .namespace
+            .clone()
+            .ok_or_else(|| Error::invalid("namespace", "This is required."))?;
         let mut spec = match at.current {
             Some(current) => current.spec.clone(),
             None => Spec::observed(name, draft.tenant.clone(), at.profile.clone()),
@@ -84,19 +97,31 @@ impl Proposal {
         spec.guarding.site = at.cluster.id.clone();
         let summary = at.change(&draft.ask, &mut spec)?;
         let bundle = match at.current {
-            Some(current) if !matches!(draft.ask, Ask::Rollout(_)) => current.bundle.revised(&current.spec, &spec),
+            Some(current) if !matches!(draft.ask, Ask::Rollout(_)) => {
+                current.bundle.revised(&current.spec, &spec)
+            }
             _ => render(&spec),
         };
         let stored = at.current.map(|current| current.bundle.clone()).unwrap_or_default();
-        // A grant signs its own objects, whether or not another grant has made the same ones meanwhile.
+        // A grant signs its own objects, whether or not another grant has made the same ones
+        // meanwhile.
         let own = |grant: Grant| {
-            ChangeSet::between(&Bundle::default(), &bundles::granting(&spec, &grant).into_iter().collect())
+            ChangeSet::between(
+                &Bundle::default(),
+                &bundles::granting(&spec, &grant).into_iter().collect(),
+            )
         };
         let (changes, extra) = match &draft.ask {
-            Ask::Access(ask) => (own(at.grant(&ask.subject, &ask.role, ask.expires_in, &spec)), Value::Null),
+            Ask::Access(ask) => {
+                (own(at.grant(&ask.subject, &ask.role, ask.expires_in, &spec)), Value::Null)
+            }
             Ask::Permission(ask) => (own(at.permission(ask, &spec)?), Value::Null),
-            Ask::Adopt(_) => (ChangeSet::between(&stored, &bundle), json!(at.survey.map(|survey| &survey.uid))),
-            Ask::Release(_) => (ChangeSet::between(&stored, &bundle), json!(at.settings.release_grace)),
+            Ask::Adopt(_) => {
+                (ChangeSet::between(&stored, &bundle), json!(at.survey.map(|survey| &survey.uid)))
+            }
+            Ask::Release(_) => {
+                (ChangeSet::between(&stored, &bundle), json!(at.settings.release_grace))
+            }
             Ask::Rollout(_) => (ChangeSet::between(&stored, &bundle), json!(spec.profile.revision)),
             _ => (ChangeSet::between(&stored, &bundle), Value::Null),
         };
@@ -107,6 +132,10 @@ impl Proposal {
             Ask::Quota(_) => current.bundle == bundle,
             _ => current.bundle == bundle && current.spec == spec,
         };
-        Ok(Self { idle: at.current.is_some_and(same), terms, effect: Effect::Namespace { spec: spec.into(), bundle } })
+        Ok(Self {
+            idle: at.current.is_some_and(same),
+            terms,
+            effect: Effect::Namespace { spec: spec.into(), bundle },
+        })
     }
 }

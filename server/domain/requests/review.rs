@@ -15,7 +15,17 @@ use crate::{
 };
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display, strum::VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    sqlx::Type,
+    strum::Display,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -59,9 +69,15 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn new(workflow: Option<WorkflowName>, rules: WorkflowSpec, draft: &Draft, author: &User) -> Self {
+    pub fn new(
+        workflow: Option<WorkflowName>,
+        rules: WorkflowSpec,
+        draft: &Draft,
+        author: &User,
+    ) -> Self {
         let behind = author.automation_for.as_ref().map(|_| Hat::user(&author.created_by));
-        let interested = [Some(Hat::user(&author.name)), behind, draft.recipient().map(|subject| subject.hat())];
+        let interested =
+            [Some(Hat::user(&author.name)), behind, draft.recipient().map(|subject| subject.hat())];
         Self {
             workflow,
             rules,
@@ -83,7 +99,10 @@ impl Review {
     }
 
     pub fn given(&self, stage: usize) -> impl Iterator<Item = &UserName> {
-        self.approvals.iter().filter(move |approval| approval.stage == stage).map(|approval| &approval.user)
+        self.approvals
+            .iter()
+            .filter(move |approval| approval.stage == stage)
+            .map(|approval| &approval.user)
     }
 
     fn missing(&self, stage: usize) -> usize {
@@ -104,7 +123,8 @@ impl Review {
         self.rules.stages.iter().flat_map(|stage| stage.approvers.hats(&self.tenant)).collect()
     }
 
-    /// Whose word is awaited: the stage's approvers, or nobody while the author is asked for changes.
+    /// Whose word is awaited: the stage's approvers, or nobody while the author is asked for
+    /// changes.
     pub fn waiting(&self) -> Vec<Hat> {
         let stage = self.stage().filter(|_| self.changes_requested_by.is_none());
         stage.map(|stage| self.rules.stages[stage].approvers.hats(&self.tenant)).unwrap_or_default()
@@ -112,14 +132,17 @@ impl Review {
 
     /// Who does not count: the interested, and those who have counted once.
     pub fn barred(&self) -> Vec<Hat> {
-        let interested = self.interested.iter().filter(|_| !self.rules.allow_self_approval).cloned();
+        let interested =
+            self.interested.iter().filter(|_| !self.rules.allow_self_approval).cloned();
         interested.chain(self.approvals.iter().map(|approval| Hat::user(&approval.user))).collect()
     }
 
     /// The stage in which `user` may speak now.
     pub fn voice(&self, user: &User) -> Result<usize> {
         let hats = user.hats();
-        let stage = self.stage().ok_or_else(|| Error::conflict("This request has all of its approvals."))?;
+        let stage = self
+            .stage()
+            .ok_or_else(|| Error::conflict("This request has all of its approvals."))?;
         let Stage { name, approvers, .. } = &self.rules.stages[stage];
         if self.approvals.iter().any(|approval| approval.user == user.name) {
             Err(Error::conflict("You have already approved this request. One person counts once."))
@@ -135,9 +158,9 @@ impl Review {
     pub fn may_approve(&self, user: &User) -> Result<usize> {
         let stage = self.voice(user)?;
         match &self.changes_requested_by {
-            Some(asker) if *asker != user.name => {
-                Err(Error::conflict(format!("{asker} asked for changes, which the author has not made.")))
-            }
+            Some(asker) if *asker != user.name => Err(Error::conflict(format!(
+                "{asker} asked for changes, which the author has not made."
+            ))),
             _ => Ok(stage),
         }
     }
@@ -150,7 +173,8 @@ impl Review {
         Ok(self.stage().is_none())
     }
 
-    /// Admins and everyone whom a stage names may refuse a request, so one that nobody can approve can still be ended.
+    /// Admins and everyone whom a stage names may refuse a request, so one that nobody can approve
+    /// can still be ended.
     pub fn may_refuse(&self, user: &User) -> Result<()> {
         if user.admin || (user.can_approve() && overlap(&user.hats(), &self.named())) {
             return Ok(());
@@ -181,7 +205,9 @@ impl Review {
         let barred = self.barred();
         let eligible = |stage: &Stage, user: &User| {
             let hats = user.hats();
-            user.can_approve() && overlap(&hats, &stage.approvers.hats(&self.tenant)) && !overlap(&hats, &barred)
+            user.can_approve()
+                && overlap(&hats, &stage.approvers.hats(&self.tenant))
+                && !overlap(&hats, &barred)
         };
         self.rules.shortage(&seats, eligible, people)
     }

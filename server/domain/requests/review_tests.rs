@@ -6,7 +6,8 @@ use serde_json::{from_value, json};
 use super::*;
 use crate::domain::requests::Approvers;
 
-/// p0 is the author and p1 the grant's recipient. Even ones are in the group, p0 to p2 own the tenant, p2 to p4 are admins.
+/// p0 is the author and p1 the grant's recipient. Even ones are in the group, p0 to p2 own the
+/// tenant, p2 to p4 are admins.
 fn person(index: usize) -> User {
     User {
         name: format!("p{index}").parse().unwrap(),
@@ -30,15 +31,17 @@ fn review(stages: Vec<Stage>, allow_self_approval: bool) -> Review {
 }
 
 fn stage() -> impl Strategy<Value = Stage> {
-    (prop::collection::vec(0..7_usize, 0..3), any::<[bool; 3]>(), 1..3_usize).prop_map(|(users, flags, required)| {
-        let approvers = Approvers {
-            users: users.into_iter().map(|index| person(index).name).collect(),
-            groups: flags[0].then(|| "sre".parse().unwrap()).into_iter().collect(),
-            tenant_owners: flags[1],
-            admins: flags[2],
-        };
-        Stage { name: "stage".parse().unwrap(), approvers, required }
-    })
+    (prop::collection::vec(0..7_usize, 0..3), any::<[bool; 3]>(), 1..3_usize).prop_map(
+        |(users, flags, required)| {
+            let approvers = Approvers {
+                users: users.into_iter().map(|index| person(index).name).collect(),
+                groups: flags[0].then(|| "sre".parse().unwrap()).into_iter().collect(),
+                tenant_owners: flags[1],
+                admins: flags[2],
+            };
+            Stage { name: "stage".parse().unwrap(), approvers, required }
+        },
+    )
 }
 
 fn names(approvers: &Approvers, user: &User) -> bool {
@@ -108,7 +111,9 @@ proptest! {
 #[test]
 fn whoever_made_an_automation_account_does_not_approve_its_requests() {
     let robot = User { created_by: person(2).name, ..person(6) };
-    let draft = from_value(json!({"kind": "budget", "tenant": "search", "reason": "r", "budget": {}})).unwrap();
+    let draft =
+        from_value(json!({"kind": "budget", "tenant": "search", "reason": "r", "budget": {}}))
+            .unwrap();
     let review = Review::new(None, WorkflowSpec::fallback(), &draft, &robot);
     assert!(review.may_approve(&person(2)).unwrap_err().to_string().contains("their own request"));
     assert!(review.may_approve(&person(3)).is_ok());

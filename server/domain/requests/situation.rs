@@ -49,7 +49,8 @@ impl Situation<'_> {
     /// Makes the change to `spec`, and returns it in one sentence.
     pub(super) fn change(&self, ask: &Ask, spec: &mut Spec) -> Result<String> {
         let name = spec.name.clone();
-        if spec.life.frozen() && !matches!(ask, Ask::Extend(_) | Ask::Release(_) | Ask::Transfer(_)) {
+        if spec.life.frozen() && !matches!(ask, Ask::Extend(_) | Ask::Release(_) | Ask::Transfer(_))
+        {
             return Err(Error::conflict(format!("{name} is frozen. Restore or extend it first.")));
         }
         Ok(match ask {
@@ -61,7 +62,8 @@ impl Situation<'_> {
             Ask::Access(ask) => self.give_access(ask, spec)?,
             Ask::Permission(ask) => {
                 spec.grant(self.permission(ask, spec)?);
-                let place = if ask.cluster_wide { "cluster-wide".into() } else { format!("in {name}") };
+                let place =
+                    if ask.cluster_wide { "cluster-wide".into() } else { format!("in {name}") };
                 format!("{} gets extra rules {place}{}", ask.subject, lasting(ask.expires_in))
             }
             Ask::Operator(ask) => {
@@ -76,7 +78,10 @@ impl Situation<'_> {
             Ask::Exception(ask) => self.lift(ask, spec)?,
             Ask::Adopt(_) => {
                 spec.found_use = self.survey.map(|survey| survey.used.clone()).unwrap_or_default();
-                format!("Adopt {name} on {} into tenant {}, only observing it", self.cluster.name, spec.tenant)
+                format!(
+                    "Adopt {name} on {} into tenant {}, only observing it",
+                    self.cluster.name, spec.tenant
+                )
             }
             Ask::Transfer(ask) => {
                 let from = std::mem::replace(&mut spec.tenant, ask.to.clone());
@@ -89,8 +94,9 @@ impl Situation<'_> {
             Ask::Extend(ask) => self.extend(ask, spec)?,
             Ask::Rollback(ask) => {
                 let earlier = self.earlier.as_ref();
-                let earlier =
-                    earlier.ok_or_else(|| Error::invalid("revision", format!("{name} has no such revision.")))?;
+                let earlier = earlier.ok_or_else(|| {
+                    Error::invalid("revision", format!("{name} has no such revision."))
+                })?;
                 spec.roll_back(earlier, &self.tenant.budget);
                 format!("Roll {name} back to revision {}", ask.revision)
             }
@@ -119,11 +125,20 @@ impl Situation<'_> {
         ))
     }
 
-    pub(super) fn grant(&self, subject: &Subject, role: &RoleName, lasts: Option<Span>, spec: &Spec) -> Grant {
+    pub(super) fn grant(
+        &self,
+        subject: &Subject,
+        role: &RoleName,
+        lasts: Option<Span>,
+        spec: &Spec,
+    ) -> Grant {
         let mut subject = subject.clone();
         subject.namespace.take_if(|home| *home == spec.name);
         let ends_at = lasts.map(|span| span.after(self.now));
-        Grant { ends_at, ..Grant::new(subject, role.clone(), Origin::Request, &self.cluster.settings) }
+        Grant {
+            ends_at,
+            ..Grant::new(subject, role.clone(), Origin::Request, &self.cluster.settings)
+        }
     }
 
     pub(super) fn permission(&self, ask: &PermissionAsk, spec: &Spec) -> Result<Grant> {
@@ -135,13 +150,26 @@ impl Situation<'_> {
     fn give_access(&self, ask: &AccessAsk, spec: &mut Spec) -> Result<String> {
         let roles = self.settings.roles();
         if !roles.contains(&ask.role) {
-            return Err(Error::invalid("role", format!("This role is not offered. Choose one of: {}.", listed(roles))));
+            return Err(Error::invalid(
+                "role",
+                format!("This role is not offered. Choose one of: {}.", listed(roles)),
+            ));
         }
         spec.grant(self.grant(&ask.subject, &ask.role, ask.expires_in, spec));
-        Ok(format!("{} can {} in {}{}", ask.subject, bundles::allows(&ask.role), spec.name, lasting(ask.expires_in)))
+        Ok(format!(
+            "{} can {} in {}{}",
+            ask.subject,
+            bundles::allows(&ask.role),
+            spec.name,
+            lasting(ask.expires_in)
+        ))
     }
 
-    fn lift(&self, ExceptionAsk { guardrail, expires_in }: &ExceptionAsk, spec: &mut Spec) -> Result<String> {
+    fn lift(
+        &self,
+        ExceptionAsk { guardrail, expires_in }: &ExceptionAsk,
+        spec: &mut Spec,
+    ) -> Result<String> {
         let on = spec.guardrails();
         if !on.contains_key(guardrail.as_str()) {
             let offer = if on.is_empty() { "none".into() } else { listed(on.keys()) };
@@ -150,7 +178,8 @@ impl Situation<'_> {
                 format!("{} does not have this guardrail. It has: {offer}.", spec.name),
             ));
         }
-        spec.guarding.lift(Exception { guardrail: guardrail.clone(), ends_at: expires_in.after(self.now) });
+        spec.guarding
+            .lift(Exception { guardrail: guardrail.clone(), ends_at: expires_in.after(self.now) });
         Ok(format!("Lift the guardrail {guardrail} in {} for {}", spec.name, expires_in.in_words()))
     }
 
@@ -159,7 +188,10 @@ impl Situation<'_> {
             return Err(Error::invalid("expires_in", "Give either a duration or forever."));
         }
         if spec.life.ends_at.is_none() && spec.life.deletes_at.is_some() {
-            return Err(Error::conflict(format!("{} has no end to move. An owner can restore it.", spec.name)));
+            return Err(Error::conflict(format!(
+                "{} has no end to move. An owner can restore it.",
+                spec.name
+            )));
         }
         let had_end = spec.life.ends_at.is_some();
         spec.life.extend(ask.expires_in, self.now);
@@ -182,18 +214,24 @@ impl Situation<'_> {
             spec.grants.clear();
             spec.operators.clear();
             spec.guarding.exceptions.clear();
-            return Ok(format!("Let {name} go: it stays on the cluster, and Leasehold stops managing it"));
+            return Ok(format!(
+                "Let {name} go: it stays on the cluster, and Leasehold stops managing it"
+            ));
         }
         if life.deletes_at.replace(grace.after(self.now)).is_some() {
             return Err(Error::conflict(format!("{name} is already released.")));
         }
-        Ok(format!("Release {name}: freeze it, then delete it and all it holds after {}", grace.in_words()))
+        Ok(format!(
+            "Release {name}: freeze it, then delete it and all it holds after {}",
+            grace.in_words()
+        ))
     }
 
     fn roll_out(&self, ask: &RolloutAsk, spec: &mut Spec) -> Result<String> {
         spec.profile = self.profile.clone();
         spec.controls.extend(&ask.controls);
-        let [labels, annotations] = [&ask.labels, &ask.annotations].map(|given| given.clone().unwrap_or_default());
+        let [labels, annotations] =
+            [&ask.labels, &ask.annotations].map(|given| given.clone().unwrap_or_default());
         self.profile.spec.admit(&labels, &annotations)?;
         if ask.labels.is_some() {
             spec.labels = labels;
@@ -205,8 +243,11 @@ impl Situation<'_> {
             set_quota(spec, &ask.quota)?;
         }
         spec.settle(self.tenant, &self.cluster.settings);
-        let turned_on =
-            if ask.controls.is_empty() { String::new() } else { format!(", turning on {}", listed(&ask.controls)) };
+        let turned_on = if ask.controls.is_empty() {
+            String::new()
+        } else {
+            format!(", turning on {}", listed(&ask.controls))
+        };
         Ok(format!(
             "Roll out profile {} revision {} to {}{turned_on}",
             spec.profile.name, spec.profile.revision, spec.name
@@ -218,37 +259,57 @@ impl Situation<'_> {
         match ask {
             Ask::Namespace(_) | Ask::Rollout(_) if !spec.guardrails().is_empty() => {
                 let cluster = &self.cluster.name;
-                warnings
-                    .extend(self.unguarded.iter().map(|why| format!("Cluster {cluster} enforces no guardrail. {why}")));
-                if self.unguarded.is_some() && spec.has(Control::PodSecurity) && !self.cluster.capabilities.pod_security
+                warnings.extend(
+                    self.unguarded
+                        .iter()
+                        .map(|why| format!("Cluster {cluster} enforces no guardrail. {why}")),
+                );
+                if self.unguarded.is_some()
+                    && spec.has(Control::PodSecurity)
+                    && !self.cluster.capabilities.pod_security
                 {
-                    warnings.push(format!("Cluster {cluster} ignores Pod Security labels: it admits privileged pods."));
+                    warnings.push(format!(
+                        "Cluster {cluster} ignores Pod Security labels: it admits privileged pods."
+                    ));
                 }
             }
-            Ask::Exception(_) => warnings.push("What is created while the exception lasts stays after it ends.".into()),
+            Ask::Exception(_) => warnings
+                .push("What is created while the exception lasts stays after it ends.".into()),
             Ask::Access(AccessAsk { subject, role, expires_in }) => {
                 if expires_in.is_none() {
                     warnings.push("This grant has no end.".into());
                 } else if role.as_str() == "admin" {
-                    warnings.push("An admin can make bindings of their own, which outlast this grant.".into());
+                    warnings.push(
+                        "An admin can make bindings of their own, which outlast this grant.".into(),
+                    );
                 }
                 if let Some(home) = subject.namespace.as_ref().filter(|home| **home != spec.name) {
                     warnings.push(format!("Whoever can create pods in {home} gets this role too."));
                 } else if subject.kind == SubjectKind::ServiceAccount {
-                    warnings.push(format!("Whoever can create pods in {} gets this role too.", spec.name));
+                    warnings.push(format!(
+                        "Whoever can create pods in {} gets this role too.",
+                        spec.name
+                    ));
                 }
             }
             Ask::Operator(_) => {
                 let unmet = [
                     (Control::Access, "the tenant's people cannot create the operator's resources"),
-                    (Control::Network, "its own NetworkPolicies decide whether the operator reaches its pods"),
+                    (
+                        Control::Network,
+                        "its own NetworkPolicies decide whether the operator reaches its pods",
+                    ),
                 ];
-                warnings.extend(unmet.iter().filter(|(control, _)| !spec.has(*control)).map(|(control, outcome)| {
-                    format!("Until a roll-out turns on {control} in {}, {outcome}.", spec.name)
-                }));
+                warnings.extend(unmet.iter().filter(|(control, _)| !spec.has(*control)).map(
+                    |(control, outcome)| {
+                        format!("Until a roll-out turns on {control} in {}, {outcome}.", spec.name)
+                    },
+                ));
             }
             Ask::Permission(ask) => warnings = ask.risks(spec),
-            Ask::Transfer(_) => warnings.push("Its Secrets and volumes go to the new tenant with it.".into()),
+            Ask::Transfer(_) => {
+                warnings.push("Its Secrets and volumes go to the new tenant with it.".into())
+            }
             _ => {}
         }
         warnings

@@ -21,8 +21,8 @@ use crate::{
 const POLICIES_LOAD: Duration = Duration::from_secs(20);
 const WEBHOOKS_LOAD: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(100);
-const NO_WEBHOOK: &str =
-    "It needs Leasehold's webhook, which is off: set LEASEHOLD_WEBHOOK_LISTEN and LEASEHOLD_WEBHOOK_URL.";
+const NO_WEBHOOK: &str = "It needs Leasehold's webhook, which is off: set \
+                          LEASEHOLD_WEBHOOK_LISTEN and LEASEHOLD_WEBHOOK_URL.";
 
 pub struct Installer<'a> {
     pub client: &'a Client,
@@ -53,8 +53,14 @@ impl Installer<'_> {
         let (client, need, address) = (self.client, &mut *self.need, &self.address);
         let (site, settings) = (need.cluster.id.clone(), need.cluster.settings.webhooks.clone());
         let native = Route::of(&need.cluster.capabilities) == Route::Native;
-        let all = [kinds::VALIDATING_WEBHOOKS, kinds::MUTATING_WEBHOOKS, kinds::POLICY, kinds::POLICY_BINDING];
-        let mut objects = Objects::list(client, written, &site, if native { &all } else { &all[..2] }).await?;
+        let all = [
+            kinds::VALIDATING_WEBHOOKS,
+            kinds::MUTATING_WEBHOOKS,
+            kinds::POLICY,
+            kinds::POLICY_BINDING,
+        ];
+        let mut objects =
+            Objects::list(client, written, &site, if native { &all } else { &all[..2] }).await?;
         let Status { account, validation_problem, mutation_problem, .. } = &need.status;
         let doubt = self.doubt || account.is_none() || validation_problem.is_some();
         let doubt_defaults = self.doubt || mutation_problem.is_some();
@@ -66,9 +72,15 @@ impl Installer<'_> {
             _ if native => install_policies(client, need, &mut objects, &webhook, doubt).await?,
             Some(address) => {
                 objects
-                    .write(&install::validating(&site, &need.guardrails.iter().collect::<Vec<_>>(), address, &settings))
+                    .write(&install::validating(
+                        &site,
+                        &need.guardrails.iter().collect::<Vec<_>>(),
+                        address,
+                        &settings,
+                    ))
                     .await?;
-                need.status.installed = need.guardrails.iter().map(|it| (it.name.to_string(), it.revision)).collect();
+                need.status.installed =
+                    need.guardrails.iter().map(|it| (it.name.to_string(), it.revision)).collect();
                 reach(client, need, Hook::Validate, address, (objects.changed, doubt)).await?
             }
             None => {
@@ -80,7 +92,8 @@ impl Installer<'_> {
             _ if !need.pod_defaults => None,
             Some(address) => {
                 objects.write(&install::mutating(&site, address, &settings)).await?;
-                reach(client, need, Hook::Mutate, address, (objects.changed, doubt_defaults)).await?
+                reach(client, need, Hook::Mutate, address, (objects.changed, doubt_defaults))
+                    .await?
             }
             None => {
                 objects.keep(&install::mutating(&site, &unset, &settings));
@@ -116,7 +129,9 @@ async fn install_policies(
         // A revision that is refused leaves the one before it in force, with its bindings.
         match objects.write(&parts[0]).await {
             Ok(()) => drop(status.installed.insert(name, guardrail.revision)),
-            Err(fault) if fault.is(400) || fault.is(422) => drop(status.refused.insert(name, fault.message)),
+            Err(fault) if fault.is(400) || fault.is(422) => {
+                drop(status.refused.insert(name, fault.message))
+            }
             Err(fault) => return Err(fault),
         }
         for binding in &parts[1..] {
@@ -159,9 +174,11 @@ async fn reach(
             None
         }
         Probed::Hidden => None,
-        Probed::Silent(why) => {
-            Some(format!("The cluster cannot reach Leasehold's webhook at {}. {why}", at.url).trim().into())
-        }
+        Probed::Silent(why) => Some(
+            format!("The cluster cannot reach Leasehold's webhook at {}. {why}", at.url)
+                .trim()
+                .into(),
+        ),
     })
 }
 
@@ -179,7 +196,9 @@ async fn probe(
             Err(fault) => match fault.message.split_once(PROBE_ANSWER) {
                 Some((_, answer)) if current(answer) => return Ok(Probed::Answered(answer.into())),
                 Some(_) => (Probed::Silent(String::new()), patience),
-                None if naming::blames_webhook(site, &fault.message) => (Probed::Silent(fault.message), patience),
+                None if naming::blames_webhook(site, &fault.message) => {
+                    (Probed::Silent(fault.message), patience)
+                }
                 None if fault.code.is_some() => (Probed::Hidden, patience.min(WEBHOOKS_LOAD)),
                 None => return Err(fault),
             },

@@ -1,4 +1,5 @@
-//! Keeps a cluster's policies and webhook configurations as its namespaces need them, and checks that they bite.
+//! Keeps a cluster's policies and webhook configurations as its namespaces need them, and checks
+//! that they bite.
 
 mod install;
 mod objects;
@@ -50,7 +51,8 @@ pub async fn run(site: Site) {
     let (mut seen, mut due) = (String::new(), Instant::now());
     loop {
         let turn = async {
-            let fingerprint = store::guardrails::fingerprint(&mut *site.app.db().await?, &site.cluster).await?;
+            let fingerprint =
+                store::guardrails::fingerprint(&mut *site.app.db().await?, &site.cluster).await?;
             if std::mem::replace(&mut seen, fingerprint) != seen || due <= Instant::now() {
                 // A cluster's fault is on its page, and need not fill the log.
                 let _ = pass(&site, &mut *site.guard.0.lock().await).await?;
@@ -65,7 +67,8 @@ pub async fn run(site: Site) {
     }
 }
 
-/// Returns once the guardrails that `namespace` names are installed, or says why nobody should be let in yet.
+/// Returns once the guardrails that `namespace` names are installed, or says why nobody should be
+/// let in yet.
 pub async fn cover(site: &Site, namespace: &Value) -> Result<Result<(), Fault>> {
     if namespace["metadata"]["labels"][labels::GUARDED_BY].is_null() {
         return Ok(Ok(()));
@@ -77,18 +80,24 @@ pub async fn cover(site: &Site, namespace: &Value) -> Result<Result<(), Fault>> 
         return Ok(Err(fault));
     }
     let Some(need) = &memory.installed else { return Ok(Ok(())) };
-    let lacking =
-        |(name, _): (&str, _)| need.status.refused.get(name).filter(|_| !need.status.installed.contains_key(name));
+    let lacking = |(name, _): (&str, _)| {
+        need.status.refused.get(name).filter(|_| !need.status.installed.contains_key(name))
+    };
     if let Some(why) = admission::chosen(namespace).find_map(lacking) {
-        return Ok(Err(Fault::refusal(format!("A guardrail cannot be installed, so nobody is let in: {why}"))));
+        return Ok(Err(Fault::refusal(format!(
+            "A guardrail cannot be installed, so nobody is let in: {why}"
+        ))));
     }
     if let Some(gate) = site.app.gate().filter(|_| need.asks_about(namespace)) {
         let cluster = need.cluster.clone();
         drop(memory);
         let same = |known: &Value| {
-            covers(known, namespace) && admission::chosen(known).count() == admission::chosen(namespace).count()
+            covers(known, namespace)
+                && admission::chosen(known).count() == admission::chosen(namespace).count()
         };
-        let has_it = |known: &Known| known.namespaces.get(name_of(namespace)).is_some_and(|known| same(known));
+        let has_it = |known: &Known| {
+            known.namespaces.get(name_of(namespace)).is_some_and(|known| same(known))
+        };
         memory::load(&site.app, gate, cluster, has_it).await?;
     }
     Ok(Ok(()))
@@ -97,7 +106,8 @@ pub async fn cover(site: &Site, namespace: &Value) -> Result<Result<(), Fault>> 
 async fn pass(site: &Site, memory: &mut Memory) -> Result<Result<(), Fault>> {
     let (cluster, authorities) = {
         let db = &mut *site.app.db().await?;
-        let cluster = store::clusters::get(db, &site.cluster).await?.ok_or(Error::NotFound("cluster"))?;
+        let cluster =
+            store::clusters::get(db, &site.cluster).await?.ok_or(Error::NotFound("cluster"))?;
         (cluster, store::authorities::unexpired(db).await?)
     };
     let mut need = Need::of(&site.app, cluster).await?;
@@ -109,7 +119,8 @@ async fn pass(site: &Site, memory: &mut Memory) -> Result<Result<(), Fault>> {
     need.status.uses = need.uses.clone();
     let doubt = memory.failed || memory.verified.elapsed() > VERIFY;
     let outcome = Installer { client: &site.client, need: &mut need, address, doubt }.run().await;
-    memory.failed = outcome.as_ref().is_err_and(|_| memory.failed || need.status.written != before.written);
+    memory.failed =
+        outcome.as_ref().is_err_and(|_| memory.failed || need.status.written != before.written);
     if doubt && outcome.is_ok() {
         memory.verified = Instant::now();
     }
@@ -121,7 +132,9 @@ async fn pass(site: &Site, memory: &mut Memory) -> Result<Result<(), Fault>> {
         need.status.validation_problem = Some(format!("Leasehold cannot install them: {fault}"));
     }
     if need.status != before {
-        if let Some(why) = need.status.validation_problem.as_ref().filter(|_| before.validation_problem.is_none()) {
+        if let Some(why) =
+            need.status.validation_problem.as_ref().filter(|_| before.validation_problem.is_none())
+        {
             tracing::warn!(cluster = %site.cluster, why, "guardrails are not enforced");
         }
         let db = &mut *site.app.db().await?;

@@ -32,10 +32,17 @@ fn receipt(sent: &Value, stored: &Value) -> String {
 }
 
 impl<'a> Objects<'a> {
-    pub async fn list(client: &'a Client, written: &'a mut Written, site: &str, kinds: &[Kind]) -> Result<Self, Fault> {
+    pub async fn list(
+        client: &'a Client,
+        written: &'a mut Written,
+        site: &str,
+        kinds: &[Kind],
+    ) -> Result<Self, Fault> {
         let selector = format!("{}={site}", labels::GUARDED_BY);
-        let lists =
-            futures::future::try_join_all(kinds.iter().map(|kind| client.list_labelled(*kind, "", &selector))).await?;
+        let lists = futures::future::try_join_all(
+            kinds.iter().map(|kind| client.list_labelled(*kind, "", &selector)),
+        )
+        .await?;
         let live = lists.into_iter().flatten().map(|object| (key_of(&object), object)).collect();
         Ok(Self { client, written, live, changed: false })
     }
@@ -55,7 +62,8 @@ impl<'a> Objects<'a> {
         let stored = match self.live.remove(&key) {
             Some(live) if self.written.get(&key) == Some(&receipt(object, &live)) => return Ok(()),
             Some(live) => self.client.replace(object, &live).await?,
-            // The name holds the record's id, so one that has lost its label is still this record's.
+            // The name holds the record's id, so one that has lost its label is still this
+            // record's.
             None => match self.client.get(Kind::of(object)?, "", name_of(object)).await? {
                 Some(unlabelled) => self.client.replace(object, &unlabelled).await?,
                 None => self.client.create(object).await?,

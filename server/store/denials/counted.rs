@@ -11,11 +11,17 @@ use crate::{
 const REMEMBERED: i64 = 1 << 20;
 
 pub async fn event_count(db: &mut Db, cluster: &ClusterName, uid: &str) -> Result<i32> {
-    let sql = "update counted_events set seen_at = now() where cluster = $1 and uid = $2 returning count";
+    let sql =
+        "update counted_events set seen_at = now() where cluster = $1 and uid = $2 returning count";
     Ok(query_scalar(sql).bind(cluster).bind(uid).fetch_optional(db).await?.unwrap_or(0))
 }
 
-pub async fn set_event_count(db: &mut Db, cluster: &ClusterName, uid: &str, count: i32) -> Result<()> {
+pub async fn set_event_count(
+    db: &mut Db,
+    cluster: &ClusterName,
+    uid: &str,
+    count: i32,
+) -> Result<()> {
     let sql = "insert into counted_events (cluster, uid, count) values ($1, $2, $3)
         on conflict (cluster, uid) do update set count = $3";
     query(sql).bind(cluster).bind(uid).bind(count).execute(db).await.map(drop)
@@ -31,13 +37,23 @@ pub async fn forget_event(db: &mut Db, cluster: &ClusterName, uid: &str) -> Resu
 }
 
 /// The ids that were stored after `position`, by their own position.
-pub async fn audit_since(db: &mut Db, cluster: &ClusterName, position: i64) -> Result<Vec<(i64, Vec<u8>)>> {
+pub async fn audit_since(
+    db: &mut Db,
+    cluster: &ClusterName,
+    position: i64,
+) -> Result<Vec<(i64, Vec<u8>)>> {
     let sql = "select position, ids from counted_audit where cluster = $1 and position > $2 order by position";
     query_as(sql).bind(cluster).bind(position).fetch_all(db).await
 }
 
-pub async fn add_audit(db: &mut Db, cluster: &ClusterName, ids: &[u8], newest: DateTime) -> Result<i64> {
-    let sql = "insert into counted_audit (cluster, ids, newest) values ($1, $2, $3) returning position";
+pub async fn add_audit(
+    db: &mut Db,
+    cluster: &ClusterName,
+    ids: &[u8],
+    newest: DateTime,
+) -> Result<i64> {
+    let sql =
+        "insert into counted_audit (cluster, ids, newest) values ($1, $2, $3) returning position";
     query_scalar(sql).bind(cluster).bind(ids).bind(newest).fetch_one(db).await
 }
 

@@ -8,7 +8,10 @@ use crate::{
 };
 
 /// When the token was made, and when events last came.
-pub async fn times(db: &mut Db, cluster: &ClusterName) -> Result<(Option<DateTime>, Option<DateTime>)> {
+pub async fn times(
+    db: &mut Db,
+    cluster: &ClusterName,
+) -> Result<(Option<DateTime>, Option<DateTime>)> {
     let sql = "select token_created_at, received_at from audit_feeds where cluster = $1";
     Ok(query_as(sql).bind(cluster).fetch_optional(db).await?.unwrap_or_default())
 }

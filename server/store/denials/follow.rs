@@ -43,19 +43,39 @@ pub async fn schedule(db: &mut Db, due: &Due, retries: i32, pause: Option<Durati
     update.bind(pause.map(|pause| pause.as_secs_f64())).execute(db).await.map(drop)
 }
 
-pub async fn traced(db: &mut Db, record: &Record, workload: &Workload, need: Option<&Need>) -> Result<()> {
-    let sql = "update denials set traced = true, workload = $3, need = $4 where id = $1 and owner = $2";
-    query(sql).bind(record.id).bind(&record.owner).bind(workload).bind(need.map(Json)).execute(db).await.map(drop)
+pub async fn traced(
+    db: &mut Db,
+    record: &Record,
+    workload: &Workload,
+    need: Option<&Need>,
+) -> Result<()> {
+    let sql =
+        "update denials set traced = true, workload = $3, need = $4 where id = $1 and owner = $2";
+    query(sql)
+        .bind(record.id)
+        .bind(&record.owner)
+        .bind(workload)
+        .bind(need.map(Json))
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 /// Unless it was seen again since `record` was read.
 pub async fn resolve(db: &mut Db, record: &Record) -> Result<()> {
     let sql = "update denials set state = 'resolved', resolved_at = now()
         where id = $1 and state = 'open' and owner = $2 and last_seen = $3";
-    query(sql).bind(record.id).bind(&record.owner).bind(record.last_seen).execute(db).await.map(drop)
+    query(sql)
+        .bind(record.id)
+        .bind(&record.owner)
+        .bind(record.last_seen)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
-/// Resolves those whose request is applied, where no workload can show it. A budget only makes room for a quota.
+/// Resolves those whose request is applied, where no workload can show it. A budget only makes room
+/// for a quota.
 pub async fn resolve_granted(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     let sql = "update denials set state = 'resolved', resolved_at = now() where id in (
         select d.id from denials d join requests r on r.id = d.request

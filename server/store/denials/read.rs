@@ -29,7 +29,8 @@ pub struct Denial {
 impl Denial {
     /// Its request, while that may still mend it.
     pub fn awaited(&self) -> Option<RequestId> {
-        self.request.filter(|_| matches!(self.request_state, Some(State::Pending | State::Approved)))
+        self.request
+            .filter(|_| matches!(self.request_state, Some(State::Pending | State::Approved)))
     }
 }
 
@@ -57,11 +58,18 @@ impl DenialFilter {
 
     /// Gives the first nine parameters of `matching!`.
     pub(super) fn bind<'a, T>(&'a self, scope: &'a Scope, select: Select<'a, T>) -> Select<'a, T> {
-        let idle =
-            matches!(self.kind, Some(DenialKind::Unschedulable | DenialKind::UnboundClaim | DenialKind::ImagePull));
-        let outcome = self.outcome.unwrap_or(if idle { Outcome::NotRunning } else { Outcome::Refused });
+        let idle = matches!(
+            self.kind,
+            Some(DenialKind::Unschedulable | DenialKind::UnboundClaim | DenialKind::ImagePull)
+        );
+        let outcome =
+            self.outcome.unwrap_or(if idle { Outcome::NotRunning } else { Outcome::Refused });
         let words = crate::store::words(&self.q);
-        let select = select.bind(scope.everything()).bind(scope.tenants()).bind(&self.tenant).bind(&self.cluster);
+        let select = select
+            .bind(scope.everything())
+            .bind(scope.tenants())
+            .bind(&self.tenant)
+            .bind(&self.cluster);
         select.bind(&self.namespace).bind(self.kind).bind(self.state).bind(outcome).bind(words)
     }
 }
@@ -94,21 +102,36 @@ macro_rules! select_denial {
 }
 
 pub async fn get(db: &mut Db, scope: &Scope, id: i64) -> Result<Option<Denial>> {
-    let select = query_as(select_denial!(visible!(), "and d.id = $3")).bind(scope.everything()).bind(scope.tenants());
+    let select = query_as(select_denial!(visible!(), "and d.id = $3"))
+        .bind(scope.everything())
+        .bind(scope.tenants());
     Ok(select.bind(id).fetch_optional(db).await?)
 }
 
 /// The open ones first, and then the most recently seen.
-pub async fn list(db: &mut Db, scope: &Scope, filter: &DenialFilter, paging: &Paging) -> Result<Page<Denial>> {
-    let sql =
-        select_denial!(matching!(), "order by d.state <> 'open', d.last_seen desc, d.id desc offset $10 limit $11");
+pub async fn list(
+    db: &mut Db,
+    scope: &Scope,
+    filter: &DenialFilter,
+    paging: &Paging,
+) -> Result<Page<Denial>> {
+    let sql = select_denial!(
+        matching!(),
+        "order by d.state <> 'open', d.last_seen desc, d.id desc offset $10 limit $11"
+    );
     let offset = paging.number()?.unwrap_or(0);
-    let found = filter.bind(scope, query_as(sql)).bind(offset).bind(paging.rows()).fetch_all(db).await?;
+    let found =
+        filter.bind(scope, query_as(sql)).bind(offset).bind(paging.rows()).fetch_all(db).await?;
     Ok(paging.page_at(found, offset))
 }
 
 /// The open RBAC denials of each account in its namespace, which the two lists pair up.
-pub async fn of_accounts(db: &mut Db, scope: &Scope, namespaces: &[Uuid], accounts: &[&str]) -> Result<Vec<Denial>> {
+pub async fn of_accounts(
+    db: &mut Db,
+    scope: &Scope,
+    namespaces: &[Uuid],
+    accounts: &[&str],
+) -> Result<Vec<Denial>> {
     let sql = select_denial!(
         visible!(),
         "and (d.namespace_id, d.actor) in (select * from unnest($3::uuid[], $4::text[]))

@@ -11,7 +11,8 @@ use crate::{
     store::Db,
 };
 
-/// Each denial's count in each hour from `since` on. Of sources that overlap, the one that saw most is believed.
+/// Each denial's count in each hour from `since` on. Of sources that overlap, the one that saw most
+/// is believed.
 pub async fn hours(db: &mut Db, denials: &[i64], since: i64) -> Result<Vec<(i64, i64, i64)>> {
     let sql = "select denial, hour, max(count) from denial_hours where denial = any($1) and hour >= $2 group by 1, 2";
     query_as(sql).bind(denials).bind(since).fetch_all(db).await
@@ -29,8 +30,15 @@ pub struct Trend {
     pub days: Vec<i64>,
 }
 
-/// The 20 tenants and the 20 rules with most refusals in `days` days, of which `first` is the first since 1970.
-pub async fn days(db: &mut Db, scope: &Scope, filter: &DenialFilter, first: i64, days: i64) -> Result<Vec<Trend>> {
+/// The 20 tenants and the 20 rules with most refusals in `days` days, of which `first` is the first
+/// since 1970.
+pub async fn days(
+    db: &mut Db,
+    scope: &Scope,
+    filter: &DenialFilter,
+    first: i64,
+    days: i64,
+) -> Result<Vec<Trend>> {
     let sql = concat!(
         "with chosen as (select d.id, n.tenant, d.cause->>'kind' as kind, d.rule",
         matching!(),

@@ -27,7 +27,11 @@ pub async fn homes(db: &mut Db, cluster: &ClusterName, names: &[&str]) -> Result
 }
 
 /// Locks them until the transaction ends.
-pub async fn alike(db: &mut Db, cluster: &ClusterName, fingerprints: &[&str]) -> Result<Vec<Record>> {
+pub async fn alike(
+    db: &mut Db,
+    cluster: &ClusterName,
+    fingerprints: &[&str],
+) -> Result<Vec<Record>> {
     let sql = "select * from denials where cluster = $1 and fingerprint = any($2) order by id for no key update";
     query_as(sql).bind(cluster).bind(fingerprints).fetch_all(db).await
 }
@@ -65,11 +69,24 @@ pub async fn add_hours(db: &mut Db, source: Source, entries: &[[i64; 3]]) -> Res
     let sql = "insert into denial_hours as h (denial, hour, source, count)
         select denial, hour, $1, sum(count) from unnest($2::bigint[], $3::bigint[], $4::bigint[]) as new (denial, hour, count)
         group by denial, hour on conflict (denial, hour, source) do update set count = h.count + excluded.count";
-    query(sql).bind(source).bind(column(0)).bind(column(1)).bind(column(2)).execute(db).await.map(drop)
+    query(sql)
+        .bind(source)
+        .bind(column(0))
+        .bind(column(1))
+        .bind(column(2))
+        .execute(db)
+        .await
+        .map(drop)
 }
 
-/// Keeps `most` for each of these tenants, and as many outside all tenants. What matters least goes first.
-pub async fn trim(db: &mut Db, cluster: &ClusterName, tenants: &[&TenantName], most: u32) -> Result<()> {
+/// Keeps `most` for each of these tenants, and as many outside all tenants. What matters least goes
+/// first.
+pub async fn trim(
+    db: &mut Db,
+    cluster: &ClusterName,
+    tenants: &[&TenantName],
+    most: u32,
+) -> Result<()> {
     let sql = "delete from denials where id in (select id from denials where id in (
             select id from (
                 select d.id, row_number() over (partition by n.tenant
@@ -83,8 +100,7 @@ pub async fn trim(db: &mut Db, cluster: &ClusterName, tenants: &[&TenantName], m
 
 /// How many notices of denials a tenant has had in the last hour.
 pub async fn announced(db: &mut Db, tenant: &TenantName) -> Result<i64> {
-    let sql =
-        "select count(*) from notices where at > now() - interval '1 hour' and topic = 'denial_seen' and tenant = $1";
+    let sql = "select count(*) from notices where at > now() - interval '1 hour' and topic = 'denial_seen' and tenant = $1";
     query_scalar(sql).bind(tenant).fetch_one(db).await
 }
 
@@ -96,7 +112,8 @@ pub async fn link(db: &mut Db, denials: &[i64], request: RequestId) -> Result<bo
     let sql = "update denials set request = $2 where id in (select id from denials d where id = any($1)
         and not exists (select from requests where id = d.request and state in ('pending', 'approved'))
         order by id for no key update)";
-    Ok(query(sql).bind(denials).bind(request).execute(db).await?.rows_affected() == denials.len() as u64)
+    Ok(query(sql).bind(denials).bind(request).execute(db).await?.rows_affected()
+        == denials.len() as u64)
 }
 
 pub async fn set_state(db: &mut Db, id: i64, state: DenialState) -> Result<()> {

@@ -35,7 +35,9 @@ async fn change_password(
     request: HttpRequest,
     Json(change): Json<PasswordChange>,
 ) -> Result<HttpResponse> {
-    account::change_password(&app, &caller, change, &extract::address(&request)).await.map(no_content)
+    account::change_password(&app, &caller, change, &extract::address(&request))
+        .await
+        .map(no_content)
 }
 
 /// A kubeconfig with a context for each of your namespaces
@@ -48,7 +50,11 @@ async fn get_my_kubeconfig(app: App, caller: Caller) -> Result<HttpResponse> {
 /// Make a token for yourself
 #[utoipa::path(responses((status = CREATED, body = IssuedToken)))]
 #[post("/tokens")]
-async fn create_token(app: App, caller: Caller, Json(new): Json<NewToken>) -> Result<Created<IssuedToken>> {
+async fn create_token(
+    app: App,
+    caller: Caller,
+    Json(new): Json<NewToken>,
+) -> Result<Created<IssuedToken>> {
     account::create_token(&app, &caller, new).await.map(Created)
 }
 

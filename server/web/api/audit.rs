@@ -23,7 +23,11 @@ async fn list_audit(
 /// Export the audit trail
 #[utoipa::path(params(AuditFilter), responses((status = OK, body = String, content_type = "text/csv")))]
 #[get("/audit.csv")]
-async fn export_audit(app: App, caller: Caller, Query(filter): Query<AuditFilter>) -> Result<HttpResponse> {
+async fn export_audit(
+    app: App,
+    caller: Caller,
+    Query(filter): Query<AuditFilter>,
+) -> Result<HttpResponse> {
     Ok(download::csv("audit.csv", audit::export_trail(app, caller, filter).await?))
 }
 
@@ -42,6 +46,10 @@ async fn list_access(
 /// Export the access review
 #[utoipa::path(params(AccessFilter), responses((status = OK, body = String, content_type = "text/csv")))]
 #[get("/access.csv")]
-async fn export_access(app: App, caller: Caller, Query(filter): Query<AccessFilter>) -> Result<HttpResponse> {
+async fn export_access(
+    app: App,
+    caller: Caller,
+    Query(filter): Query<AccessFilter>,
+) -> Result<HttpResponse> {
     Ok(download::csv("access.csv", audit::export_review(app, caller, filter).await?))
 }

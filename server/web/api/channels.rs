@@ -17,21 +17,33 @@ pub fn routes(config: &mut Routes) {
 /// List the channels, without their URLs and secrets
 #[utoipa::path(params(Paging), responses((status = OK, body = Page<ChannelView>)))]
 #[get("/channels")]
-async fn list_channels(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<ChannelView>>> {
+async fn list_channels(
+    app: App,
+    caller: Caller,
+    paging: Paging,
+) -> Result<Json<Page<ChannelView>>> {
     paging.slice(channels::list(&app, &caller).await?).map(Json)
 }
 
 /// Add a channel
 #[utoipa::path(responses((status = CREATED, body = ChannelView)))]
 #[post("/channels")]
-async fn create_channel(app: App, caller: Caller, Json(new): Json<NewChannel>) -> Result<Created<ChannelView>> {
+async fn create_channel(
+    app: App,
+    caller: Caller,
+    Json(new): Json<NewChannel>,
+) -> Result<Created<ChannelView>> {
     channels::create(&app, &caller, new).await.map(Created)
 }
 
 /// Read a channel, without its URL and secret
 #[utoipa::path(responses((status = OK, body = ChannelView)))]
 #[get("/channels/{channel}")]
-async fn get_channel(app: App, caller: Caller, At(name): At<ChannelName>) -> Result<Json<ChannelView>> {
+async fn get_channel(
+    app: App,
+    caller: Caller,
+    At(name): At<ChannelName>,
+) -> Result<Json<ChannelView>> {
     channels::get(&app, &caller, &name).await.map(Json)
 }
 
@@ -50,13 +62,21 @@ async fn update_channel(
 /// Delete a channel, with its deliveries
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[delete("/channels/{channel}")]
-async fn delete_channel(app: App, caller: Caller, At(name): At<ChannelName>) -> Result<HttpResponse> {
+async fn delete_channel(
+    app: App,
+    caller: Caller,
+    At(name): At<ChannelName>,
+) -> Result<HttpResponse> {
     channels::delete(&app, &caller, &name).await.map(no_content)
 }
 
 /// Queue a test for a channel
 #[utoipa::path(responses((status = CREATED, body = Delivery)))]
 #[post("/channels/{channel}/test")]
-async fn test_channel(app: App, caller: Caller, At(name): At<ChannelName>) -> Result<Created<Delivery>> {
+async fn test_channel(
+    app: App,
+    caller: Caller,
+    At(name): At<ChannelName>,
+) -> Result<Created<Delivery>> {
     deliveries::test_channel(&app, &caller, &name).await.map(Created)
 }

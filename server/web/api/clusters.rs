@@ -25,7 +25,11 @@ async fn list_clusters(app: App, caller: Caller, paging: Paging) -> Result<Json<
 /// Register a cluster
 #[utoipa::path(responses((status = CREATED, body = Cluster)))]
 #[post("/clusters")]
-async fn register_cluster(app: App, caller: Caller, Json(input): Json<ClusterInput>) -> Result<Created<Cluster>> {
+async fn register_cluster(
+    app: App,
+    caller: Caller,
+    Json(input): Json<ClusterInput>,
+) -> Result<Created<Cluster>> {
     clusters::register(&app, &caller, input).await.map(Created)
 }
 

@@ -9,9 +9,14 @@ pub fn routes(config: &mut Routes) {
 
 /// Set up guardrails, profiles, tenants, workflows and namespaces from a file
 ///
-/// Each object stands or falls alone. A namespace gets a request. A read-only token can do a dry run.
+/// Each object stands or falls alone. A namespace gets a request. A read-only token can do a dry
+/// run.
 #[utoipa::path(responses((status = OK, body = Page<Fared>)))]
 #[post("/apply")]
-async fn apply_file(app: App, caller: Caller, Json(application): Json<Application>) -> Result<Json<Page<Fared>>> {
+async fn apply_file(
+    app: App,
+    caller: Caller,
+    Json(application): Json<Application>,
+) -> Result<Json<Page<Fared>>> {
     declared::apply(&app, &caller, application).await.map(Page::from).map(Json)
 }

@@ -3,7 +3,9 @@
 use super::prelude::*;
 use crate::{
     app::{
-        denials::{self, DenialDetail, DenialFilter, DenialView, Paste, RemedyReason, StateChange, Trends},
+        denials::{
+            self, DenialDetail, DenialFilter, DenialView, Paste, RemedyReason, StateChange, Trends,
+        },
         namespaces::Address,
         requests::RequestView,
     },
@@ -30,7 +32,11 @@ async fn list_denials(
 /// Count the refusals of the last 30 days, by tenant and by rule
 #[utoipa::path(params(DenialFilter), responses((status = OK, body = Trends)))]
 #[get("/denials/trends")]
-async fn denial_trends(app: App, caller: Caller, Query(filter): Query<DenialFilter>) -> Result<Json<Trends>> {
+async fn denial_trends(
+    app: App,
+    caller: Caller,
+    Query(filter): Query<DenialFilter>,
+) -> Result<Json<Trends>> {
     denials::trends(&app, &caller, &filter).await.map(Json)
 }
 

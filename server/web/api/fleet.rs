@@ -24,7 +24,11 @@ async fn get_fleet(app: App, caller: Caller, paging: Paging) -> Result<Json<Page
 /// Let the database overrule a cluster that is ahead of it
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[post("/clusters/{cluster}/resume")]
-async fn resume_cluster(app: App, caller: Caller, At(name): At<ClusterName>) -> Result<HttpResponse> {
+async fn resume_cluster(
+    app: App,
+    caller: Caller,
+    At(name): At<ClusterName>,
+) -> Result<HttpResponse> {
     fleet::resume(&app, &caller, &name).await.map(no_content)
 }
 
@@ -43,7 +47,12 @@ async fn remove_cluster(
 /// List what was found changed in a namespace, and put back
 #[utoipa::path(params(Paging), responses((status = OK, body = Page<Repair>)))]
 #[get("/clusters/{cluster}/namespaces/{namespace}/drift")]
-async fn list_drift(app: App, caller: Caller, At(at): At<Address>, paging: Paging) -> Result<Json<Page<Repair>>> {
+async fn list_drift(
+    app: App,
+    caller: Caller,
+    At(at): At<Address>,
+    paging: Paging,
+) -> Result<Json<Page<Repair>>> {
     namespaces::repairs(&app, &caller, &at, &paging).await.map(Json)
 }
 

@@ -18,7 +18,11 @@ use crate::{
 };
 
 pub fn routes(config: &mut Routes) {
-    config.service(list_guardrails).service(try_guardrail).service(get_guardrail).service(put_guardrail);
+    config
+        .service(list_guardrails)
+        .service(try_guardrail)
+        .service(get_guardrail)
+        .service(put_guardrail);
     config.service(get_guardrail_impact).service(list_standings).service(end_exception);
     config.service(run_preflight).service(get_rules);
 }
@@ -26,31 +30,48 @@ pub fn routes(config: &mut Routes) {
 /// List guardrails
 #[utoipa::path(params(Paging), responses((status = OK, body = Page<Guardrail>)))]
 #[get("/guardrails")]
-async fn list_guardrails(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<Guardrail>>> {
+async fn list_guardrails(
+    app: App,
+    caller: Caller,
+    paging: Paging,
+) -> Result<Json<Page<Guardrail>>> {
     guardrails::list(&app, &caller, &paging).await.map(Json)
 }
 
 /// Read a guardrail's latest revision
 #[utoipa::path(responses((status = OK, body = Guardrail)))]
 #[get("/guardrails/{guardrail}")]
-async fn get_guardrail(app: App, caller: Caller, At(name): At<GuardrailName>) -> Result<Json<Guardrail>> {
+async fn get_guardrail(
+    app: App,
+    caller: Caller,
+    At(name): At<GuardrailName>,
+) -> Result<Json<Guardrail>> {
     guardrails::get(&app, &caller, &name).await.map(Json)
 }
 
 /// Create a guardrail, or store its next revision
 ///
-/// The body may also be a ValidatingAdmissionPolicy, as JSON or YAML, with one object of params after it.
-/// What is left out stays as it is.
+/// The body may also be a ValidatingAdmissionPolicy, as JSON or YAML, with one object of params
+/// after it. What is left out stays as it is.
 #[utoipa::path(request_body = GuardrailSpec, responses((status = OK, body = Guardrail)))]
 #[put("/guardrails/{guardrail}")]
-async fn put_guardrail(app: App, caller: Caller, At(name): At<GuardrailName>, body: Raw) -> Result<Json<Guardrail>> {
+async fn put_guardrail(
+    app: App,
+    caller: Caller,
+    At(name): At<GuardrailName>,
+    body: Raw,
+) -> Result<Json<Guardrail>> {
     guardrails::put_text(&app, &caller, &name, &body.text()?).await.map(Json)
 }
 
 /// Compile a guardrail and try it, without storing it
 #[utoipa::path(responses((status = OK, body = Trial)))]
 #[post("/guardrail-trials")]
-async fn try_guardrail(app: App, caller: Caller, Json(input): Json<TrialInput>) -> Result<Json<Trial>> {
+async fn try_guardrail(
+    app: App,
+    caller: Caller,
+    Json(input): Json<TrialInput>,
+) -> Result<Json<Trial>> {
     guardrails::trial(&app, &caller, input).await.map(Json)
 }
 
@@ -75,21 +96,34 @@ async fn get_guardrail_impact(
 /// How each guardrail is enforced on a cluster
 #[utoipa::path(responses((status = OK, body = Standings)))]
 #[get("/clusters/{cluster}/guardrails")]
-async fn list_standings(app: App, caller: Caller, At(name): At<ClusterName>) -> Result<Json<Standings>> {
+async fn list_standings(
+    app: App,
+    caller: Caller,
+    At(name): At<ClusterName>,
+) -> Result<Json<Standings>> {
     guardrails::standings(&app, &caller, &name).await.map(Json)
 }
 
 /// End an exception early
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[delete("/clusters/{cluster}/namespaces/{namespace}/exceptions/{guardrail}")]
-async fn end_exception(app: App, caller: Caller, Within(at, name): Within<GuardrailName>) -> Result<HttpResponse> {
+async fn end_exception(
+    app: App,
+    caller: Caller,
+    Within(at, name): Within<GuardrailName>,
+) -> Result<HttpResponse> {
     namespaces::end_exception(&app, &caller, &at, &name).await.map(no_content)
 }
 
 /// Run admission on a manifest, with a dry run as the caller
 #[utoipa::path(request_body(content_type = "application/yaml"), responses((status = OK, body = Report)))]
 #[post("/clusters/{cluster}/namespaces/{namespace}/preflight")]
-async fn run_preflight(app: App, caller: Caller, At(at): At<Address>, manifest: Raw) -> Result<Json<Report>> {
+async fn run_preflight(
+    app: App,
+    caller: Caller,
+    At(at): At<Address>,
+    manifest: Raw,
+) -> Result<Json<Report>> {
     preflight::run(&app, &caller, &at, manifest.0.into()).await.map(Json)
 }
 
@@ -97,5 +131,8 @@ async fn run_preflight(app: App, caller: Caller, At(at): At<Address>, manifest: 
 #[utoipa::path(responses((status = OK, content_type = "application/yaml")))]
 #[get("/clusters/{cluster}/namespaces/{namespace}/rules")]
 async fn get_rules(app: App, caller: Caller, At(at): At<Address>) -> Result<HttpResponse> {
-    Ok(download::yaml(&format!("{}-rules.yaml", at.namespace), preflight::rules(&app, &caller, &at).await?))
+    Ok(download::yaml(
+        &format!("{}-rules.yaml", at.namespace),
+        preflight::rules(&app, &caller, &at).await?,
+    ))
 }

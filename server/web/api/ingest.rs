@@ -12,17 +12,26 @@ use crate::{
 };
 
 pub fn routes(config: &mut Routes) {
-    config.service(get_audit_feed).service(send_audit_events).service(issue_ingest_token).service(revoke_ingest_token);
+    config
+        .service(get_audit_feed)
+        .service(send_audit_events)
+        .service(issue_ingest_token)
+        .service(revoke_ingest_token);
 }
 
 /// Read a cluster's audit policy, and when its events last came
 #[utoipa::path(responses((status = OK, body = Feed)))]
 #[get("/clusters/{cluster}/audit")]
-async fn get_audit_feed(app: App, caller: Caller, At(cluster): At<ClusterName>) -> Result<Json<Feed>> {
+async fn get_audit_feed(
+    app: App,
+    caller: Caller,
+    At(cluster): At<ClusterName>,
+) -> Result<Json<Feed>> {
     denials::feed(&app, &caller, &cluster).await.map(Json)
 }
 
-/// Send audit events, as an EventList or as JSON lines, with the cluster's ingest token or an admin's
+/// Send audit events, as an EventList or as JSON lines, with the cluster's ingest token or an
+/// admin's
 #[utoipa::path(
     request_body(content((Object = "application/json"), (String = "application/x-ndjson"))),
     responses((status = OK, body = Receipt)),
@@ -37,11 +46,15 @@ async fn send_audit_events(
     let how = "Send the cluster's ingest token as Authorization: Bearer TOKEN.";
     let token = bearer::token_or_password(&call).ok_or(Error::Unauthorized(how))?;
     let mut intake = denials::ingest(&app, cluster, &token).await?;
-    if extract::header_text(&call, "Content-Encoding").is_some_and(|encoding| encoding != "identity") {
+    if extract::header_text(&call, "Content-Encoding")
+        .is_some_and(|encoding| encoding != "identity")
+    {
         return Err(Error::Malformed("Send the events uncompressed.".into()));
     }
     while let Some(bytes) = body.next().await {
-        intake.push(&bytes.map_err(|_| Error::Malformed("The body was cut short.".into()))?).await?;
+        intake
+            .push(&bytes.map_err(|_| Error::Malformed("The body was cut short.".into()))?)
+            .await?;
     }
     intake.finish().await.map(Json)
 }
@@ -49,13 +62,21 @@ async fn send_audit_events(
 /// Make a cluster's ingest token, in place of the one before
 #[utoipa::path(responses((status = CREATED, body = IssuedFeed)))]
 #[post("/clusters/{cluster}/audit/token")]
-async fn issue_ingest_token(app: App, caller: Caller, At(cluster): At<ClusterName>) -> Result<Created<IssuedFeed>> {
+async fn issue_ingest_token(
+    app: App,
+    caller: Caller,
+    At(cluster): At<ClusterName>,
+) -> Result<Created<IssuedFeed>> {
     denials::issue_token(&app, &caller, &cluster).await.map(Created)
 }
 
 /// Revoke a cluster's ingest token
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[delete("/clusters/{cluster}/audit/token")]
-async fn revoke_ingest_token(app: App, caller: Caller, At(cluster): At<ClusterName>) -> Result<HttpResponse> {
+async fn revoke_ingest_token(
+    app: App,
+    caller: Caller,
+    At(cluster): At<ClusterName>,
+) -> Result<HttpResponse> {
     denials::revoke_token(&app, &caller, &cluster).await.map(no_content)
 }

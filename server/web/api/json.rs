@@ -11,7 +11,8 @@ use crate::{
     web::extract,
 };
 
-/// As input, it names each bad field, and reads an empty body as `{}`. utoipa finds a route's body by this name.
+/// As input, it names each bad field, and reads an empty body as `{}`. utoipa finds a route's body
+/// by this name.
 pub struct Json<T>(pub T);
 
 pub struct Created<T>(pub T);
@@ -27,7 +28,8 @@ impl<T: DeserializeOwned> FromRequest for Json<T> {
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let (request, payload) = (request.clone(), payload.take());
         Box::pin(async move {
-            input::read(parse(&extract::body(&request, payload, extract::limit(&request)).await?)?).map(Self)
+            input::read(parse(&extract::body(&request, payload, extract::limit(&request)).await?)?)
+                .map(Self)
         })
     }
 }
@@ -38,7 +40,11 @@ pub struct Raw(pub actix_web::web::Bytes);
 impl Raw {
     pub fn text(&self) -> Result<std::borrow::Cow<'_, str>> {
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&self.0);
-        if malformed { Err(Error::Malformed("The body is not UTF-8 text.".into())) } else { Ok(text) }
+        if malformed {
+            Err(Error::Malformed("The body is not UTF-8 text.".into()))
+        } else {
+            Ok(text)
+        }
     }
 }
 
@@ -48,16 +54,17 @@ impl FromRequest for Raw {
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let (request, payload) = (request.clone(), payload.take());
-        Box::pin(async move { extract::body(&request, payload, extract::limit(&request)).await.map(Self) })
+        Box::pin(async move {
+            extract::body(&request, payload, extract::limit(&request)).await.map(Self)
+        })
     }
 }
 
 fn parse(body: &[u8]) -> Result<Value> {
     match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii() {
         [] => Ok(json!({})),
-        text => {
-            serde_json::from_slice(text).map_err(|error| Error::Malformed(format!("The body is not JSON: {error}.")))
-        }
+        text => serde_json::from_slice(text)
+            .map_err(|error| Error::Malformed(format!("The body is not JSON: {error}."))),
     }
 }
 

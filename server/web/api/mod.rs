@@ -1,4 +1,5 @@
-//! REST under `/api/v1`, a file for each subject. Registering a route also puts it in the OpenAPI document.
+//! REST under `/api/v1`, a file for each subject. Registering a route also puts it in the OpenAPI
+//! document.
 
 mod account;
 mod audit;
@@ -122,9 +123,11 @@ pub(super) fn guard(method: &Method, route: &str) -> Guard {
 }
 
 async fn unrouted(request: HttpRequest) -> Result<HttpResponse> {
-    let methods = extract::route(&request).and_then(|route| openapi::methods(route.strip_prefix(ROOT)?));
+    let methods =
+        extract::route(&request).and_then(|route| openapi::methods(route.strip_prefix(ROOT)?));
     let methods = methods.ok_or(Error::NotFound("route"))?;
-    let mut response = problem::respond(StatusCode::METHOD_NOT_ALLOWED, format!("Use {methods}."), Vec::new());
+    let mut response =
+        problem::respond(StatusCode::METHOD_NOT_ALLOWED, format!("Use {methods}."), Vec::new());
     response.headers_mut().insert(header::ALLOW, methods.try_into().map_err(anyhow::Error::from)?);
     Ok(response)
 }

@@ -3,8 +3,8 @@
 use super::prelude::*;
 use crate::{
     app::namespaces::{
-        self, AccountToken, Address, NamespaceFilter, NamespaceSummary, NamespaceView, NewAccountToken, Protection,
-        RevisionSummary, RevisionView,
+        self, AccountToken, Address, NamespaceFilter, NamespaceSummary, NamespaceView,
+        NewAccountToken, Protection, RevisionSummary, RevisionView,
     },
     domain::{adoption::Survey, requests::RequestId},
     web::extract::Within,
@@ -32,7 +32,11 @@ async fn list_namespaces(
 /// Read a namespace's state
 #[utoipa::path(responses((status = OK, body = NamespaceView)))]
 #[get("/clusters/{cluster}/namespaces/{namespace}")]
-async fn get_namespace(app: App, caller: Caller, At(at): At<Address>) -> Result<Json<NamespaceView>> {
+async fn get_namespace(
+    app: App,
+    caller: Caller,
+    At(at): At<Address>,
+) -> Result<Json<NamespaceView>> {
     namespaces::get(&app, &caller, &at).await.map(Json)
 }
 
@@ -40,7 +44,10 @@ async fn get_namespace(app: App, caller: Caller, At(at): At<Address>) -> Result<
 #[utoipa::path(responses((status = OK, content_type = "application/yaml")))]
 #[get("/clusters/{cluster}/namespaces/{namespace}/bundle")]
 async fn get_bundle(app: App, caller: Caller, At(at): At<Address>) -> Result<HttpResponse> {
-    Ok(download::yaml(&format!("{}.yaml", at.namespace), namespaces::bundle(&app, &caller, &at, None).await?))
+    Ok(download::yaml(
+        &format!("{}.yaml", at.namespace),
+        namespaces::bundle(&app, &caller, &at, None).await?,
+    ))
 }
 
 /// List a namespace's revisions
@@ -58,14 +65,22 @@ async fn list_revisions(
 /// Read a revision, with what it changed
 #[utoipa::path(responses((status = OK, body = RevisionView)))]
 #[get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}")]
-async fn get_revision(app: App, caller: Caller, Within(at, number): Within<i32>) -> Result<Json<RevisionView>> {
+async fn get_revision(
+    app: App,
+    caller: Caller,
+    Within(at, number): Within<i32>,
+) -> Result<Json<RevisionView>> {
     namespaces::revision(&app, &caller, &at, number).await.map(Json)
 }
 
 /// Download a revision's bundle
 #[utoipa::path(responses((status = OK, content_type = "application/yaml")))]
 #[get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}/bundle")]
-async fn get_revision_bundle(app: App, caller: Caller, Within(at, number): Within<i32>) -> Result<HttpResponse> {
+async fn get_revision_bundle(
+    app: App,
+    caller: Caller,
+    Within(at, number): Within<i32>,
+) -> Result<HttpResponse> {
     let bundle = namespaces::bundle(&app, &caller, &at, Some(number)).await?;
     Ok(download::yaml(&format!("{}-{number}.yaml", at.namespace), bundle))
 }
@@ -101,7 +116,11 @@ async fn create_account_token(
 /// `id` is the request's.
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[delete("/clusters/{cluster}/namespaces/{namespace}/grants/{id}")]
-async fn revoke_grant(app: App, caller: Caller, Within(at, id): Within<RequestId>) -> Result<HttpResponse> {
+async fn revoke_grant(
+    app: App,
+    caller: Caller,
+    Within(at, id): Within<RequestId>,
+) -> Result<HttpResponse> {
     namespaces::revoke(&app, &caller, &at, id).await.map(no_content)
 }
 

@@ -1,4 +1,5 @@
-//! The OpenAPI document: what the routes say of themselves, completed with what holds for all of them.
+//! The OpenAPI document: what the routes say of themselves, completed with what holds for all of
+//! them.
 
 use std::sync::LazyLock;
 
@@ -21,24 +22,32 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     super::routes(&mut Routes::Described(&mut described));
     let mut document = json!(described);
     document["servers"] = json!([{"url": ROOT}]);
-    document["components"]["securitySchemes"] =
-        json!({"token": {"type": "http", "scheme": "bearer"}, "password": {"type": "http", "scheme": "basic"}});
+    document["components"]["securitySchemes"] = json!({"token": {"type": "http", "scheme": "bearer"}, "password": {"type": "http", "scheme": "basic"}});
     for (route, item) in document["paths"].as_object_mut().into_iter().flatten() {
         for (method, operation) in item.as_object_mut().into_iter().flatten() {
-            complete(&method.to_uppercase().parse().expect("a path item holds only methods"), route, operation);
+            complete(
+                &method.to_uppercase().parse().expect("a path item holds only methods"),
+                route,
+                operation,
+            );
         }
     }
     for pointer in joined(&document["components"]["schemas"]) {
-        let part = document.pointer_mut(&pointer).and_then(Value::as_object_mut).expect("every reference resolves");
+        let part = document
+            .pointer_mut(&pointer)
+            .and_then(Value::as_object_mut)
+            .expect("every reference resolves");
         part.retain(|keyword, value| keyword != "additionalProperties" || *value != false);
     }
     document
 });
 
-/// Points to the schemas that are part of an `allOf`. One that forbade other fields would forbid its neighbours'.
+/// Points to the schemas that are part of an `allOf`. One that forbade other fields would forbid
+/// its neighbours'.
 fn joined(schema: &Value) -> Vec<String> {
-    let parts =
-        items(&schema["allOf"]).iter().filter_map(|part| Some(part["$ref"].as_str()?.strip_prefix('#')?.into()));
+    let parts = items(&schema["allOf"])
+        .iter()
+        .filter_map(|part| Some(part["$ref"].as_str()?.strip_prefix('#')?.into()));
     let inner = schema.as_object().into_iter().flat_map(Map::values).chain(items(schema));
     parts.chain(inner.flat_map(joined)).collect()
 }
@@ -58,7 +67,11 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
         let kind = if matches!(name, "id" | "number") { "integer" } else { "string" };
         json!({"name": name, "in": "path", "required": true, "schema": {"type": kind}})
     });
-    let in_query = operation["parameters"].as_array().into_iter().flatten().filter(|given| given["in"] == "query");
+    let in_query = operation["parameters"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|given| given["in"] == "query");
     let key = (method == Method::POST).then(|| {
         json!({
             "name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "minLength": 1, "maxLength": 255},
@@ -76,8 +89,10 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
         let status = status.parse::<actix_web::http::StatusCode>().ok();
         response["description"] = json!(status.and_then(|status| status.canonical_reason()));
     }
-    let content = json!({problem::CONTENT_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}});
-    operation["responses"]["default"] = json!({"description": "What went wrong", "content": content});
+    let content =
+        json!({problem::CONTENT_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}});
+    operation["responses"]["default"] =
+        json!({"description": "What went wrong", "content": content});
 }
 
 pub fn routes(config: &mut Routes) {

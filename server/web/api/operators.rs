@@ -4,7 +4,10 @@ use super::prelude::*;
 use crate::{
     app::{
         namespaces,
-        operators::{self, CrdFit, EditionView, InstallationView, Scan, ScanQuery, Standing, Upload, WhichVersion},
+        operators::{
+            self, CrdFit, EditionView, InstallationView, Scan, ScanQuery, Standing, Upload,
+            WhichVersion,
+        },
     },
     domain::{
         catalogue::Edition,
@@ -16,9 +19,17 @@ use crate::{
 type OnCluster = At<(ClusterName, OperatorName)>;
 
 pub fn routes(config: &mut Routes) {
-    config.service(list_operators).service(upload_operator).service(get_operator).service(delete_operator);
+    config
+        .service(list_operators)
+        .service(upload_operator)
+        .service(get_operator)
+        .service(delete_operator);
     config.service(check_operator_crds).service(list_installations).service(get_installation);
-    config.service(get_standing).service(recheck_installation).service(revoke_operator).service(scan_cluster);
+    config
+        .service(get_standing)
+        .service(recheck_installation)
+        .service(revoke_operator)
+        .service(scan_cluster);
 }
 
 /// List the catalogue of operators
@@ -33,7 +44,11 @@ async fn list_operators(app: App, caller: Caller, paging: Paging) -> Result<Json
 /// Nothing is installed until an `install` request is approved.
 #[utoipa::path(responses((status = CREATED, body = EditionView)))]
 #[post("/operators")]
-async fn upload_operator(app: App, caller: Caller, Json(upload): Json<Upload>) -> Result<Created<EditionView>> {
+async fn upload_operator(
+    app: App,
+    caller: Caller,
+    Json(upload): Json<Upload>,
+) -> Result<Created<EditionView>> {
     operators::upload(&app, &caller, upload).await.map(Created)
 }
 
@@ -52,7 +67,11 @@ async fn get_operator(
 /// Take an operator that is installed nowhere out of the catalogue
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[delete("/operators/{operator}")]
-async fn delete_operator(app: App, caller: Caller, At(name): At<OperatorName>) -> Result<HttpResponse> {
+async fn delete_operator(
+    app: App,
+    caller: Caller,
+    At(name): At<OperatorName>,
+) -> Result<HttpResponse> {
     operators::delete(&app, &caller, &name).await.map(no_content)
 }
 
@@ -71,35 +90,55 @@ async fn check_operator_crds(
 /// List where each operator is installed
 #[utoipa::path(params(Paging), responses((status = OK, body = Page<InstallationView>)))]
 #[get("/installations")]
-async fn list_installations(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<InstallationView>>> {
+async fn list_installations(
+    app: App,
+    caller: Caller,
+    paging: Paging,
+) -> Result<Json<Page<InstallationView>>> {
     paging.slice(operators::installations(&app, &caller).await?).map(Json)
 }
 
 /// Read an installation, with its watch list and the API server's answers on its rights
 #[utoipa::path(responses((status = OK, body = InstallationView)))]
 #[get("/clusters/{cluster}/operators/{operator}")]
-async fn get_installation(app: App, caller: Caller, At((cluster, name)): OnCluster) -> Result<Json<InstallationView>> {
+async fn get_installation(
+    app: App,
+    caller: Caller,
+    At((cluster, name)): OnCluster,
+) -> Result<Json<InstallationView>> {
     operators::installation(&app, &caller, &cluster, &name).await.map(Json)
 }
 
 /// An operator's old wide bindings on a cluster, and the custom resources that narrowing strands
 #[utoipa::path(responses((status = OK, body = Standing)))]
 #[get("/clusters/{cluster}/operators/{operator}/standing")]
-async fn get_standing(app: App, caller: Caller, At((cluster, name)): OnCluster) -> Result<Json<Standing>> {
+async fn get_standing(
+    app: App,
+    caller: Caller,
+    At((cluster, name)): OnCluster,
+) -> Result<Json<Standing>> {
     operators::standing(&app, &caller, &cluster, &name).await.map(Json)
 }
 
 /// Put back what an installation lacks, and repeat its access reviews
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[post("/clusters/{cluster}/operators/{operator}/recheck")]
-async fn recheck_installation(app: App, caller: Caller, At((cluster, name)): OnCluster) -> Result<HttpResponse> {
+async fn recheck_installation(
+    app: App,
+    caller: Caller,
+    At((cluster, name)): OnCluster,
+) -> Result<HttpResponse> {
     operators::recheck(&app, &caller, &cluster, &name).await.map(no_content)
 }
 
 /// Revoke an operator from a namespace
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[delete("/clusters/{cluster}/namespaces/{namespace}/operators/{operator}")]
-async fn revoke_operator(app: App, caller: Caller, Within(at, name): Within<OperatorName>) -> Result<HttpResponse> {
+async fn revoke_operator(
+    app: App,
+    caller: Caller,
+    Within(at, name): Within<OperatorName>,
+) -> Result<HttpResponse> {
     namespaces::revoke_operator(&app, &caller, &at, &name).await.map(no_content)
 }
 

@@ -48,7 +48,12 @@ async fn put_profile(
 /// What a roll-out of the latest revision would change
 #[utoipa::path(params(Paging), responses((status = OK, body = Page<Impact>)))]
 #[get("/profiles/{profile}/impact")]
-async fn get_impact(app: App, caller: Caller, At(name): At<ProfileName>, paging: Paging) -> Result<Json<Page<Impact>>> {
+async fn get_impact(
+    app: App,
+    caller: Caller,
+    At(name): At<ProfileName>,
+    paging: Paging,
+) -> Result<Json<Page<Impact>>> {
     paging.slice(profiles::impact(&app, &caller, &name, None).await?).map(Json)
 }
 

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::prelude::*;
 use crate::{
     app::requests::{
-        self, BulkDecision, Comment, Decided, Decision, Preview, RequestDetail, RequestFilter, RequestView, Verdict,
+        self, BulkDecision, Comment, Decided, Decision, Preview, RequestDetail, RequestFilter,
+        RequestView, Verdict,
     },
     domain::requests::{Draft, RequestId},
 };
@@ -32,14 +33,22 @@ async fn list_requests(
 /// Make a request
 #[utoipa::path(request_body = Draft, responses((status = CREATED, body = RequestView)))]
 #[post("/requests")]
-async fn create_request(app: App, caller: Caller, Json(draft): Json<Value>) -> Result<Created<RequestView>> {
+async fn create_request(
+    app: App,
+    caller: Caller,
+    Json(draft): Json<Value>,
+) -> Result<Created<RequestView>> {
     requests::submit(&app, &caller, Draft::read(draft)?).await.map(Created)
 }
 
 /// What a request would change and who would approve it, without making it
 #[utoipa::path(request_body = Draft, responses((status = OK, body = Preview)))]
 #[post("/requests/preview")]
-async fn preview_request(app: App, caller: Caller, Json(draft): Json<Value>) -> Result<Json<Preview>> {
+async fn preview_request(
+    app: App,
+    caller: Caller,
+    Json(draft): Json<Value>,
+) -> Result<Json<Preview>> {
     requests::preview(&app, &caller, &Draft::read(draft)?).await.map(Json)
 }
 
@@ -48,14 +57,22 @@ async fn preview_request(app: App, caller: Caller, Json(draft): Json<Value>) -> 
 /// Each stands or falls alone.
 #[utoipa::path(responses((status = OK, body = Page<Decided>)))]
 #[post("/requests/decisions")]
-async fn decide_requests(app: App, caller: Caller, Json(bulk): Json<BulkDecision>) -> Result<Json<Page<Decided>>> {
+async fn decide_requests(
+    app: App,
+    caller: Caller,
+    Json(bulk): Json<BulkDecision>,
+) -> Result<Json<Page<Decided>>> {
     requests::decide_all(&app, &caller, bulk).await.map(Page::from).map(Json)
 }
 
 /// Read a request, with its timeline
 #[utoipa::path(responses((status = OK, body = RequestDetail)))]
 #[get("/requests/{id}")]
-async fn get_request(app: App, caller: Caller, At(id): At<RequestId>) -> Result<Json<RequestDetail>> {
+async fn get_request(
+    app: App,
+    caller: Caller,
+    At(id): At<RequestId>,
+) -> Result<Json<RequestDetail>> {
     requests::get(&app, &caller, id).await.map(Json)
 }
 

@@ -4,14 +4,18 @@ use actix_web::{dev::HttpServiceFactory, web::ServiceConfig};
 use utoipa::openapi::OpenApi;
 use utoipa_actix_web::OpenApiFactory;
 
-/// utoipa's own registry does both at once, and holds every copy of each schema: 12 MB for each worker.
+/// utoipa's own registry does both at once, and holds every copy of each schema: 12 MB for each
+/// worker.
 pub enum Routes<'a> {
     Served(&'a mut ServiceConfig),
     Described(&'a mut OpenApi),
 }
 
 impl Routes<'_> {
-    pub fn service(&mut self, route: impl HttpServiceFactory + OpenApiFactory + 'static) -> &mut Self {
+    pub fn service(
+        &mut self,
+        route: impl HttpServiceFactory + OpenApiFactory + 'static,
+    ) -> &mut Self {
         match self {
             Self::Served(config) => {
                 config.service(route);

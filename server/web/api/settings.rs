@@ -25,7 +25,11 @@ async fn get_settings(app: App, caller: Caller) -> Result<Json<Settings>> {
 /// What is left out returns to its default.
 #[utoipa::path(responses((status = OK, body = Settings)))]
 #[put("/settings")]
-async fn put_settings(app: App, caller: Caller, Json(new): Json<Settings>) -> Result<Json<Settings>> {
+async fn put_settings(
+    app: App,
+    caller: Caller,
+    Json(new): Json<Settings>,
+) -> Result<Json<Settings>> {
     settings::put(&app, &caller, new).await.map(Json)
 }
 

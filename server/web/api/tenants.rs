@@ -26,14 +26,22 @@ async fn list_tenants(
 /// Create a tenant
 #[utoipa::path(responses((status = CREATED, body = TenantView)))]
 #[post("/tenants")]
-async fn create_tenant(app: App, caller: Caller, Json(new): Json<NewTenant>) -> Result<Created<TenantView>> {
+async fn create_tenant(
+    app: App,
+    caller: Caller,
+    Json(new): Json<NewTenant>,
+) -> Result<Created<TenantView>> {
     tenants::create(&app, &caller, new).await.map(Created)
 }
 
 /// Read a tenant, with its use of its budget
 #[utoipa::path(responses((status = OK, body = TenantView)))]
 #[get("/tenants/{tenant}")]
-async fn get_tenant(app: App, caller: Caller, At(name): At<TenantName>) -> Result<Json<TenantView>> {
+async fn get_tenant(
+    app: App,
+    caller: Caller,
+    At(name): At<TenantName>,
+) -> Result<Json<TenantView>> {
     tenants::get(&app, &caller, &name).await.map(Json)
 }
 

@@ -50,7 +50,11 @@ async fn update_user(
 /// What offboarding would hand over, and what would survive it
 #[utoipa::path(responses((status = OK, body = Offboarding)))]
 #[get("/users/{user}/offboarding")]
-async fn preview_offboarding(app: App, caller: Caller, At(name): At<UserName>) -> Result<Json<Offboarding>> {
+async fn preview_offboarding(
+    app: App,
+    caller: Caller,
+    At(name): At<UserName>,
+) -> Result<Json<Offboarding>> {
     offboarding::preview(&app, &caller, &name).await.map(Json)
 }
 

@@ -32,7 +32,11 @@ struct Trial {
 /// List workflows
 #[utoipa::path(params(Paging), responses((status = OK, body = Page<WorkflowView>)))]
 #[get("/workflows")]
-async fn list_workflows(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<WorkflowView>>> {
+async fn list_workflows(
+    app: App,
+    caller: Caller,
+    paging: Paging,
+) -> Result<Json<Page<WorkflowView>>> {
     workflows::list(&app, &caller, &paging).await.map(Json)
 }
 
@@ -51,7 +55,11 @@ async fn try_workflows(
 /// Read a workflow
 #[utoipa::path(responses((status = OK, body = WorkflowView)))]
 #[get("/workflows/{workflow}")]
-async fn get_workflow(app: App, caller: Caller, At(name): At<WorkflowName>) -> Result<Json<WorkflowView>> {
+async fn get_workflow(
+    app: App,
+    caller: Caller,
+    At(name): At<WorkflowName>,
+) -> Result<Json<WorkflowView>> {
     workflows::get(&app, &caller, &name).await.map(Json)
 }
 
@@ -75,6 +83,10 @@ async fn put_workflow(
 /// Requests that started with it keep it.
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[delete("/workflows/{workflow}")]
-async fn delete_workflow(app: App, caller: Caller, At(name): At<WorkflowName>) -> Result<HttpResponse> {
+async fn delete_workflow(
+    app: App,
+    caller: Caller,
+    At(name): At<WorkflowName>,
+) -> Result<HttpResponse> {
     workflows::delete(&app, &caller, &name).await.map(no_content)
 }

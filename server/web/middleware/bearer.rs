@@ -20,9 +20,16 @@ use crate::{
     },
 };
 
-extractor!(Caller, |request| request.extensions().get().cloned().ok_or(Error::Unauthorized("Sign in first.")));
+extractor!(Caller, |request| request
+    .extensions()
+    .get()
+    .cloned()
+    .ok_or(Error::Unauthorized("Sign in first.")));
 
-pub async fn authenticate(request: ServiceRequest, next: Next<BoxBody>) -> actix_web::Result<ServiceResponse> {
+pub async fn authenticate(
+    request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> actix_web::Result<ServiceResponse> {
     let route = extract::route(request.request()).unwrap_or_default();
     let caller = match api::guard(request.method(), &route) {
         Guard::Open | Guard::Ingest => return next.call(request).await,
@@ -49,7 +56,9 @@ fn basic(request: &HttpRequest) -> Option<String> {
 
 /// A token that comes as Bearer, or as the password of HTTP Basic.
 pub fn token_or_password(request: &HttpRequest) -> Option<String> {
-    credentials(request, "Bearer").map(String::from).or_else(|| Some(basic(request)?.split_once(':')?.1.into()))
+    credentials(request, "Bearer")
+        .map(String::from)
+        .or_else(|| Some(basic(request)?.split_once(':')?.1.into()))
 }
 
 async fn by_token(request: &HttpRequest, writes: bool) -> Result<Caller> {
@@ -64,6 +73,8 @@ async fn by_token(request: &HttpRequest, writes: bool) -> Result<Caller> {
 async fn by_password(request: &HttpRequest) -> Result<Caller> {
     let how = "Send your own name and password as HTTP Basic. A token cannot make another.";
     let decoded = basic(request);
-    let (name, password) = decoded.as_ref().and_then(|text| text.split_once(':')).ok_or(Error::Unauthorized(how))?;
-    account::by_password(&extract::app(request), name, &password.into(), &extract::address(request)).await
+    let (name, password) =
+        decoded.as_ref().and_then(|text| text.split_once(':')).ok_or(Error::Unauthorized(how))?;
+    account::by_password(&extract::app(request), name, &password.into(), &extract::address(request))
+        .await
 }

@@ -3,8 +3,9 @@
 use actix_web::{http::header, middleware::DefaultHeaders};
 
 /// Nothing inline, and nothing from another host.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-    form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                      connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors \
+                      'none'";
 
 pub fn defaults() -> DefaultHeaders {
     DefaultHeaders::new()

@@ -20,7 +20,9 @@ pub async fn once(
     mut request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse> {
-    let Some(key) = request.headers().get("Idempotency-Key").filter(|_| request.method() == Method::POST) else {
+    let Some(key) =
+        request.headers().get("Idempotency-Key").filter(|_| request.method() == Method::POST)
+    else {
         return next.call(request).await;
     };
     let key = key.to_str().unwrap_or_default().to_owned();
@@ -28,13 +30,16 @@ pub async fn once(
         Ok(None) => {}
         Ok(Some(Reply { status, body })) => {
             let mut replay = HttpResponse::build(StatusCode::from_u16(status).unwrap_or_default());
-            replay.insert_header(ContentType::json()).insert_header(("Idempotent-Replayed", "true"));
+            replay
+                .insert_header(ContentType::json())
+                .insert_header(("Idempotent-Replayed", "true"));
             return Ok(request.into_response(replay.body(body)));
         }
         Err(error) => return Ok(request.error_response(error)),
     }
     let (app, caller) = (extract::app(request.request()), caller.clone());
-    // A task of its own finishes when the client hangs up, which is just when the retry needs its reply.
+    // A task of its own finishes when the client hangs up, which is just when the retry needs its
+    // reply.
     let first = actix_web::rt::spawn(async move {
         let (request, response) = next.call(request).await?.into_parts();
         let (head, body) = response.into_parts();
@@ -47,9 +52,20 @@ pub async fn once(
     first.await.map_err(actix_web::error::ErrorInternalServerError)?
 }
 
-async fn earlier(caller: &Caller, key: &str, request: &mut ServiceRequest) -> Result<Option<Reply>> {
+async fn earlier(
+    caller: &Caller,
+    key: &str,
+    request: &mut ServiceRequest,
+) -> Result<Option<Reply>> {
     let payload = request.take_payload();
     let body = extract::body(request.request(), payload, extract::limit(request.request())).await?;
     request.set_payload(body.clone().into());
-    idempotency::begin(&extract::app(request.request()), caller, key, &request.uri().to_string(), &body).await
+    idempotency::begin(
+        &extract::app(request.request()),
+        caller,
+        key,
+        &request.uri().to_string(),
+        &body,
+    )
+    .await
 }

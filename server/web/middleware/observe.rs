@@ -26,13 +26,17 @@ pub async fn observe(
     let route = extract::route(request.request()).unwrap_or_default();
     let span = tracing::info_span!("call", id, method = %request.method(), route);
     let mut response = next.call(request).instrument(span.clone()).await?;
-    if let Some(error @ Error::Internal(_)) = response.response().error().and_then(|error| error.as_error()) {
+    if let Some(error @ Error::Internal(_)) =
+        response.response().error().and_then(|error| error.as_error())
+    {
         span.in_scope(|| tracing::error!(error = error.for_log(), "cannot answer"));
     }
     if let Some(metrics) = response.request().app_data::<Metrics>() {
         let call = Call { route, status: response.status().as_u16() };
         metrics.calls.get_or_create(&call).observe(started.elapsed().as_secs_f64());
     }
-    response.headers_mut().insert(HeaderName::from_static("x-request-id"), HeaderValue::try_from(id)?);
+    response
+        .headers_mut()
+        .insert(HeaderName::from_static("x-request-id"), HeaderValue::try_from(id)?);
     Ok(response)
 }

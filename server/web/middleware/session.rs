@@ -1,4 +1,5 @@
-//! Stands before every page: finds the session, checks a form's CSRF token, and turns errors into pages.
+//! Stands before every page: finds the session, checks a form's CSRF token, and turns errors into
+//! pages.
 
 use actix_web::{
     HttpMessage,
@@ -17,7 +18,10 @@ use crate::{
     },
 };
 
-pub async fn attend(mut request: ServiceRequest, next: Next<BoxBody>) -> actix_web::Result<ServiceResponse> {
+pub async fn attend(
+    mut request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> actix_web::Result<ServiceResponse> {
     // Before sign-in the cookie names no session, and only ties the sign-in form to this browser.
     let known = request.cookie(cookies::SESSION).map(|cookie| cookie.value().to_owned());
     let cookie = known.clone().unwrap_or_else(secrets::generate);
@@ -28,7 +32,8 @@ pub async fn attend(mut request: ServiceRequest, next: Next<BoxBody>) -> actix_w
     response = failure::as_page(response)?;
     let (request, app) = (response.request().clone(), extract::app(response.request()));
     let reply = response.response_mut();
-    let sets = |reply: &actix_web::HttpResponse, name| reply.cookies().any(|cookie| cookie.name() == name);
+    let sets =
+        |reply: &actix_web::HttpResponse, name| reply.cookies().any(|cookie| cookie.name() == name);
     if known.is_none() && request.method().is_safe() && !sets(reply, cookies::SESSION) {
         reply.add_cookie(&cookies::session(&app, cookie))?;
     }
@@ -58,9 +63,13 @@ async fn posted(request: &mut ServiceRequest, token: &str) -> Result<Form> {
     let payload = request.take_payload();
     let request = request.request();
     let pairs = extract::pairs(&extract::body(request, payload, extract::limit(request)).await?)?;
-    // A sibling host can set cookies here, so where the browser names the form's origin, that must agree too.
-    let from_here = extract::header_text(request, "Sec-Fetch-Site").is_none_or(|site| site == "same-origin");
-    if !from_here || !pairs.iter().any(|(name, value)| name == "csrf" && secrets::same(value, token)) {
+    // A sibling host can set cookies here, so where the browser names the form's origin, that must
+    // agree too.
+    let from_here =
+        extract::header_text(request, "Sec-Fetch-Site").is_none_or(|site| site == "same-origin");
+    if !from_here
+        || !pairs.iter().any(|(name, value)| name == "csrf" && secrets::same(value, token))
+    {
         return Err(Error::forbidden(
             "This form is from another site or an earlier sign-in. Reload it, and send it again.",
         ));

@@ -38,7 +38,9 @@ pub fn show_token(visit: &Visit, form: &Form, issued: IssuedToken, back: &str) -
 
 async fn create_token(visit: Visit, mut form: Form) -> Reply {
     match form
-        .attempt(new_token(&form), async |new| account::create_token(&visit.app, &visit.caller, new).await)
+        .attempt(new_token(&form), async |new| {
+            account::create_token(&visit.app, &visit.caller, new).await
+        })
         .await?
     {
         Some(issued) => show_token(&visit, &form, issued, "/account"),
@@ -47,7 +49,10 @@ async fn create_token(visit: Visit, mut form: Form) -> Reply {
 }
 
 async fn revoke_token(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
-    match form.attempt(Ok(id), async |id| account::revoke_token(&visit.app, &visit.caller, id).await).await? {
+    match form
+        .attempt(Ok(id), async |id| account::revoke_token(&visit.app, &visit.caller, id).await)
+        .await?
+    {
         Some(()) => visit.done("/account", "The token is revoked."),
         None => view(visit, form, Paging::default()).await,
     }
@@ -55,17 +60,26 @@ async fn revoke_token(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
 
 async fn change_password(visit: Visit, mut form: Form, request: HttpRequest) -> Reply {
     let input = match form.secret("password") == form.secret("again") {
-        true => read(json!({"current_password": form.secret("current_password"), "password": form.secret("password")})),
+        true => read(
+            json!({"current_password": form.secret("current_password"), "password": form.secret("password")}),
+        ),
         false => Err(Error::invalid("again", "This is not the same as the new password.")),
     };
-    let change =
-        async |change| account::change_password(&visit.app, &visit.caller, change, &extract::address(&request)).await;
+    let change = async |change| {
+        account::change_password(&visit.app, &visit.caller, change, &extract::address(&request))
+            .await
+    };
     match form.attempt(input, change).await? {
-        Some(()) => visit.done("/account", "Your password is changed, and your other sessions have ended."),
+        Some(()) => {
+            visit.done("/account", "Your password is changed, and your other sessions have ended.")
+        }
         None => view(visit, form, Paging::default()).await,
     }
 }
 
 async fn kubeconfig(visit: Visit) -> Reply {
-    Ok(download::yaml("kubeconfig.yaml", namespaces::whole_kubeconfig(&visit.app, &visit.caller).await?))
+    Ok(download::yaml(
+        "kubeconfig.yaml",
+        namespaces::whole_kubeconfig(&visit.app, &visit.caller).await?,
+    ))
 }

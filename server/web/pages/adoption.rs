@@ -21,7 +21,9 @@ async fn adopt(visit: Visit, mut form: Form, At(cluster): At<ClusterName>) -> Re
         "reason": form.value("reason"),
         "dry_run": form.flag("dry_run"),
     }));
-    let outcomes = form.attempt(input, async |which| adoption::adopt(app, caller, &cluster, which).await).await?;
+    let outcomes = form
+        .attempt(input, async |which| adoption::adopt(app, caller, &cluster, which).await)
+        .await?;
     let profiles = profiles::list(app, caller, &Paging::all()).await?.items;
     render!(
         visit,

@@ -17,5 +17,9 @@ pub async fn serve(request: HttpRequest, At(name): At<String>) -> Result<HttpRes
     let unchanged = extract::header_text(&request, header::IF_NONE_MATCH) == Some(&tag);
     let mut response = if unchanged { HttpResponse::NotModified() } else { HttpResponse::Ok() };
     response.insert_header((header::ETAG, tag)).insert_header((header::CACHE_CONTROL, "no-cache"));
-    Ok(if unchanged { response.finish() } else { response.content_type(file.metadata.mimetype()).body(file.data) })
+    Ok(if unchanged {
+        response.finish()
+    } else {
+        response.content_type(file.metadata.mimetype()).body(file.data)
+    })
 }

@@ -16,12 +16,16 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn trail(visit: Visit, mut form: Form, paging: Paging) -> Reply {
-    let found = form.listing(async |filter| audit::trail(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    let found = form
+        .listing(async |filter| audit::trail(&visit.app, &visit.caller, &filter, &paging).await)
+        .await?;
     render!(visit, form, "audit/trail.html", entries: Page<AuditEntry> = found)
 }
 
 async fn review(visit: Visit, mut form: Form, paging: Paging) -> Reply {
-    let found = form.listing(async |filter| audit::review(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    let found = form
+        .listing(async |filter| audit::review(&visit.app, &visit.caller, &filter, &paging).await)
+        .await?;
     render!(visit, form, "audit/review.html", holdings: Page<Holding> = found)
 }
 

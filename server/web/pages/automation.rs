@@ -20,14 +20,26 @@ fn path(tenant: &TenantName, name: &UserName) -> String {
 
 async fn create(visit: Visit, mut form: Form, At(tenant): At<TenantName>) -> Reply {
     let input = read(json!({"name": form.value("name")}));
-    match form.attempt(input, async |new| automation::create(&visit.app, &visit.caller, &tenant, new).await).await? {
-        Some(account) => visit.done(path(&tenant, &account.name), "The account is created. Make it a token."),
+    match form
+        .attempt(input, async |new| {
+            automation::create(&visit.app, &visit.caller, &tenant, new).await
+        })
+        .await?
+    {
+        Some(account) => {
+            visit.done(path(&tenant, &account.name), "The account is created. Make it a token.")
+        }
         None => tenants::view(visit, form, At(tenant)).await,
     }
 }
 
-async fn view(visit: Visit, mut form: Form, At((tenant, name)): At<(TenantName, UserName)>) -> Reply {
-    let issue = async |new| automation::create_token(&visit.app, &visit.caller, &tenant, &name, new).await;
+async fn view(
+    visit: Visit,
+    mut form: Form,
+    At((tenant, name)): At<(TenantName, UserName)>,
+) -> Reply {
+    let issue =
+        async |new| automation::create_token(&visit.app, &visit.caller, &tenant, &name, new).await;
     match form.attempt(account::new_token(&form), issue).await? {
         Some(issued) => account::show_token(&visit, &form, issued, &path(&tenant, &name)),
         None => page(visit, form, tenant, name).await,
@@ -36,14 +48,22 @@ async fn view(visit: Visit, mut form: Form, At((tenant, name)): At<(TenantName, 
 
 async fn page(visit: Visit, form: Form, tenant: TenantName, name: UserName) -> Reply {
     let accounts = automation::list(&visit.app, &visit.caller, &tenant).await?;
-    let account =
-        accounts.into_iter().find(|account| account.name == name).ok_or(Error::NotFound("automation account"))?;
+    let account = accounts
+        .into_iter()
+        .find(|account| account.name == name)
+        .ok_or(Error::NotFound("automation account"))?;
     render!(visit, form, "automation.html", path: String = path(&tenant, &name), tenant: TenantName = tenant, account: Automation = account)
 }
 
-async fn revoke_token(visit: Visit, mut form: Form, At((tenant, name, id)): At<(TenantName, UserName, i64)>) -> Reply {
+async fn revoke_token(
+    visit: Visit,
+    mut form: Form,
+    At((tenant, name, id)): At<(TenantName, UserName, i64)>,
+) -> Reply {
     match form
-        .attempt(Ok(id), async |id| automation::revoke_token(&visit.app, &visit.caller, &tenant, &name, id).await)
+        .attempt(Ok(id), async |id| {
+            automation::revoke_token(&visit.app, &visit.caller, &tenant, &name, id).await
+        })
         .await?
     {
         Some(()) => visit.done(path(&tenant, &name), "The token is revoked."),

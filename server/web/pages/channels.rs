@@ -34,8 +34,14 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
     visit.caller.must_be_admin()?;
     let mut fields = typed(&form);
     (fields["name"], fields["kind"]) = (json!(form.value("name")), json!(form.value("kind")));
-    match form.attempt(read(fields), async |new| channels::create(&visit.app, &visit.caller, new).await).await? {
-        Some(view) => visit.done(notices::PATH, format!("The channel {} is added. Send it a test.", view.channel.name)),
+    match form
+        .attempt(read(fields), async |new| channels::create(&visit.app, &visit.caller, new).await)
+        .await?
+    {
+        Some(view) => visit.done(
+            notices::PATH,
+            format!("The channel {} is added. Send it a test.", view.channel.name),
+        ),
         None => editor(&visit, &form, None),
     }
 }
@@ -44,7 +50,12 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ChannelName>) -> Reply 
     let (app, caller) = (&visit.app, &visit.caller);
     let stored = channels::get(app, caller, &name).await?.channel;
     form.start_with(&stored);
-    match form.attempt(read(typed(&form)), async |patch| channels::update(app, caller, &name, patch).await).await? {
+    match form
+        .attempt(read(typed(&form)), async |patch| {
+            channels::update(app, caller, &name, patch).await
+        })
+        .await?
+    {
         Some(_) => visit.done(notices::PATH, format!("The channel {name} is saved.")),
         None => editor(&visit, &form, Some(stored)),
     }
@@ -56,6 +67,8 @@ fn editor(visit: &Visit, form: &Form, stored: Option<Channel>) -> Reply {
 }
 
 async fn delete(visit: Visit, mut form: Form, At(name): At<ChannelName>) -> Reply {
-    let deleted = form.attempt(Ok(()), async |()| channels::delete(&visit.app, &visit.caller, &name).await).await?;
+    let deleted = form
+        .attempt(Ok(()), async |()| channels::delete(&visit.app, &visit.caller, &name).await)
+        .await?;
     notices::back(visit, form, deleted.map(|()| format!("The channel {name} is deleted."))).await
 }

@@ -7,7 +7,11 @@ pub fn heights(counts: &[i64]) -> Vec<i64> {
     let most = peak(counts).max(1) as f64;
     counts
         .iter()
-        .map(|count| if *count == 0 { 0 } else { ((*count as f64 / most * HEIGHT as f64) as i64).max(8) })
+        .map(
+            |count| {
+                if *count == 0 { 0 } else { ((*count as f64 / most * HEIGHT as f64) as i64).max(8) }
+            },
+        )
         .collect()
 }
 

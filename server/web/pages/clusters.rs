@@ -40,7 +40,8 @@ async fn view(visit: Visit, form: Form, At(name): At<ClusterName>) -> Reply {
         standings: Standings = guardrails::standings(&visit.app, &visit.caller, &name).await?)
 }
 
-/// Also checks all that needs no call to the cluster, since a kubeconfig must be pasted again once the form is sent.
+/// Also checks all that needs no call to the cluster, since a kubeconfig must be pasted again once
+/// the form is sent.
 fn typed(form: &Form) -> Result<ClusterInput> {
     let input: ClusterInput = read(json!({
         "name": form.value("name"),
@@ -63,8 +64,15 @@ fn typed(form: &Form) -> Result<ClusterInput> {
 
 async fn register(visit: Visit, mut form: Form) -> Reply {
     visit.caller.must_be_admin()?;
-    match form.attempt(typed(&form), async |input| clusters::register(&visit.app, &visit.caller, input).await).await? {
-        Some(cluster) => visit.done(format!("/clusters/{}", cluster.name), "The cluster is registered."),
+    match form
+        .attempt(typed(&form), async |input| {
+            clusters::register(&visit.app, &visit.caller, input).await
+        })
+        .await?
+    {
+        Some(cluster) => {
+            visit.done(format!("/clusters/{}", cluster.name), "The cluster is registered.")
+        }
         None => render!(visit, form, "clusters/edit.html", name: Option<ClusterName> = None),
     }
 }
@@ -73,15 +81,23 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply 
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
     form.start_with(&clusters::get(app, caller, &name).await?.settings);
-    match form.attempt(typed(&form), async |input| clusters::update(app, caller, &name, input).await).await? {
-        Some(_) => visit
-            .done(format!("/clusters/{name}"), "Saved. A namespace that exists takes this up with its next roll-out."),
+    match form
+        .attempt(typed(&form), async |input| clusters::update(app, caller, &name, input).await)
+        .await?
+    {
+        Some(_) => visit.done(
+            format!("/clusters/{name}"),
+            "Saved. A namespace that exists takes this up with its next roll-out.",
+        ),
         None => render!(visit, form, "clusters/edit.html", name: Option<ClusterName> = Some(name)),
     }
 }
 
 async fn resume(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {
-    match form.attempt(Ok(()), async |()| fleet::resume(&visit.app, &visit.caller, &name).await).await? {
+    match form
+        .attempt(Ok(()), async |()| fleet::resume(&visit.app, &visit.caller, &name).await)
+        .await?
+    {
         Some(()) => visit.done(format!("/clusters/{name}"), "It is resumed."),
         None => view(visit, form, At(name)).await,
     }
@@ -91,9 +107,13 @@ async fn remove(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Repl
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
     clusters::get(app, caller, &name).await?;
-    let removal = (form.value("name") == Some(name.as_str())).then(|| Removal { force: form.flag("force") });
+    let removal =
+        (form.value("name") == Some(name.as_str())).then(|| Removal { force: form.flag("force") });
     let removal = removal.ok_or_else(|| Error::invalid("name", format!("Type {name}.")));
-    match form.attempt(removal, async |removal| fleet::remove(app, caller, &name, removal).await).await? {
+    match form
+        .attempt(removal, async |removal| fleet::remove(app, caller, &name, removal).await)
+        .await?
+    {
         Some(()) => visit.done("/clusters", "The cluster is removed. Its namespaces stay."),
         None => render!(visit, form, "clusters/remove.html", name: ClusterName = name),
     }

@@ -1,4 +1,5 @@
-//! The cookies of a session and of a sign-in at the provider, and the one that carries a word of success across a redirect.
+//! The cookies of a session and of a sign-in at the provider, and the one that carries a word of
+//! success across a redirect.
 
 use actix_web::{
     HttpRequest,
@@ -13,7 +14,12 @@ pub const FLASH: &str = "leasehold_flash";
 
 fn cookie(app: &App, name: &'static str, value: String) -> Cookie<'static> {
     let secure = app.public_url.scheme() == "https";
-    Cookie::build(name, value).path("/").http_only(true).secure(secure).same_site(SameSite::Lax).finish()
+    Cookie::build(name, value)
+        .path("/")
+        .http_only(true)
+        .secure(secure)
+        .same_site(SameSite::Lax)
+        .finish()
 }
 
 pub fn session(app: &App, value: String) -> Cookie<'static> {

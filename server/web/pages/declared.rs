@@ -8,9 +8,10 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn apply(visit: Visit, mut form: Form) -> Reply {
-    let fields =
-        json!({"manifest": form.secret("manifest"), "reason": form.value("reason"), "dry_run": !form.flag("apply")});
-    let apply = async |application: Application| declared::apply(&visit.app, &visit.caller, application).await;
+    let fields = json!({"manifest": form.secret("manifest"), "reason": form.value("reason"), "dry_run": !form.flag("apply")});
+    let apply = async |application: Application| {
+        declared::apply(&visit.app, &visit.caller, application).await
+    };
     let fared = form.attempt(read(fields), apply).await?;
     render!(visit, form, "apply.html", fared: Option<Vec<Fared>> = fared)
 }

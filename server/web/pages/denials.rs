@@ -38,7 +38,8 @@ async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
 }
 
 async fn trends(visit: Visit, mut form: Form) -> Reply {
-    let find = async |filter| Ok(vec![denials::trends(&visit.app, &visit.caller, &filter).await?].into());
+    let find =
+        async |filter| Ok(vec![denials::trends(&visit.app, &visit.caller, &filter).await?].into());
     let trends = form.listing(find).await?.items.pop().unwrap_or_default();
     render!(visit, form, "denials/trends.html", trends: Trends = trends)
 }
@@ -48,14 +49,18 @@ async fn view(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     if form.flag("state") {
         let input = read::<StateChange>(json!({"state": form.value("state")}));
-        if let Some(changed) =
-            form.attempt(input, async |change| denials::change(app, caller, id, change).await).await?
+        if let Some(changed) = form
+            .attempt(input, async |change| denials::change(app, caller, id, change).await)
+            .await?
         {
             return visit.done(&visit.path, format!("The denial is {}.", changed.denial.state));
         }
     } else {
         let input = read(json!({"reason": form.value("reason")}));
-        if let Some(made) = form.attempt(input, async |reason| denials::request(app, caller, id, reason).await).await? {
+        if let Some(made) = form
+            .attempt(input, async |reason| denials::request(app, caller, id, reason).await)
+            .await?
+        {
             return visit.done(format!("/requests/{}", made.id), "Your request is made.");
         }
     }
@@ -65,10 +70,20 @@ async fn view(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
 async fn paste(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let typed = |form: &Form| read::<Paste>(json!({"text": form.value("text")}));
-    let place = form.value("place").and_then(Address::read).ok_or_else(|| Error::invalid("place", "This is required."));
+    let place = form
+        .value("place")
+        .and_then(Address::read)
+        .ok_or_else(|| Error::invalid("place", "This is required."));
     let input = typed(&form).and_then(|paste| Ok((place?, paste)));
-    if let Some(filed) = form.attempt(input, async |(at, paste)| denials::paste(app, caller, &at, paste).await).await? {
-        let path = if let [only] = &filed[..] { format!("/denials/{}", only.id) } else { "/denials".into() };
+    if let Some(filed) = form
+        .attempt(input, async |(at, paste)| denials::paste(app, caller, &at, paste).await)
+        .await?
+    {
+        let path = if let [only] = &filed[..] {
+            format!("/denials/{}", only.id)
+        } else {
+            "/denials".into()
+        };
         return visit.done(path, format!("Filed {}.", show::counted(filed.len(), "denial")));
     }
     let explained = match typed(&form) {
@@ -76,6 +91,9 @@ async fn paste(visit: Visit, mut form: Form) -> Reply {
         Err(_) => None,
     };
     let own = namespaces::list(app, caller, &Default::default(), &Paging::first(2000)).await?.items;
-    let places = own.iter().filter(|it| caller.acts_for(&it.tenant)).map(|it| format!("{}/{}", it.cluster, it.name));
+    let places = own
+        .iter()
+        .filter(|it| caller.acts_for(&it.tenant))
+        .map(|it| format!("{}/{}", it.cluster, it.name));
     render!(visit, form, "denials/paste.html", explained: Option<Explained> = explained, places: Vec<String> = places.collect())
 }

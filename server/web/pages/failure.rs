@@ -19,7 +19,8 @@ struct ForGuest<'a> {
 
 /// The reply keeps its error, so that the cause is still logged.
 pub fn as_page(response: ServiceResponse) -> Result<ServiceResponse> {
-    let Some(error) = response.response().error().and_then(|error| error.as_error::<Error>()) else {
+    let Some(error) = response.response().error().and_then(|error| error.as_error::<Error>())
+    else {
         return Ok(response);
     };
     let (page, body) = page(response.request(), error)?.into_parts();
@@ -30,8 +31,13 @@ pub fn as_page(response: ServiceResponse) -> Result<ServiceResponse> {
 }
 
 fn page(request: &HttpRequest, error: &Error) -> Reply {
-    let (title, message) = (error.status_code().canonical_reason().unwrap_or_default(), error.to_string());
-    let mut page = match (error, Visit::extract(request).into_inner(), Form::extract(request).into_inner()) {
+    let (title, message) =
+        (error.status_code().canonical_reason().unwrap_or_default(), error.to_string());
+    let mut page = match (
+        error,
+        Visit::extract(request).into_inner(),
+        Form::extract(request).into_inner(),
+    ) {
         (Error::Unauthorized(_), ..) => return Ok(to_sign_in(request)),
         (_, Ok(visit), Ok(form)) => {
             render!(visit, form, "failure/page.html", title: &'a str = title, message: String = message)?

@@ -31,7 +31,11 @@ spec:
 ";
 
 pub fn routes() -> Vec<Route> {
-    vec![get("/guardrails", list), form_at("/new/guardrail", create), form_at("/guardrails/{guardrail}", edit)]
+    vec![
+        get("/guardrails", list),
+        form_at("/new/guardrail", create),
+        form_at("/guardrails/{guardrail}", edit),
+    ]
 }
 
 async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
@@ -64,9 +68,10 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
         guardrails::put(app, caller, &name, spec).await
     };
     match form.attempt(input, create).await? {
-        Some(saved) => {
-            visit.done(format!("/guardrails/{}", saved.name), "The guardrail is created. Turn it on in a profile.")
-        }
+        Some(saved) => visit.done(
+            format!("/guardrails/{}", saved.name),
+            "The guardrail is created. Turn it on in a profile.",
+        ),
         None => editor(&visit, form, None).await,
     }
 }
@@ -82,7 +87,10 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<GuardrailName>) -> Repl
         inputs[text] = json!(Some(&inputs[text]).filter(|value| !value.is_null()).map(yaml::write));
     }
     form.start_with(&inputs);
-    match form.attempt(typed(&form), async |spec| guardrails::put(app, caller, &name, spec).await).await? {
+    match form
+        .attempt(typed(&form), async |spec| guardrails::put(app, caller, &name, spec).await)
+        .await?
+    {
         Some(saved) => visit.done(
             format!("/guardrails/{name}"),
             format!("Saved as revision {}, in force wherever it is on.", saved.revision),

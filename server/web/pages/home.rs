@@ -1,4 +1,5 @@
-//! The first page. For an approver: what waits for me? For a tenant: what is mine, and what is stuck?
+//! The first page. For an approver: what waits for me? For a tenant: what is mine, and what is
+//! stuck?
 
 use super::prelude::*;
 use crate::{
@@ -34,7 +35,8 @@ async fn home(visit: Visit, form: Form) -> Reply {
     open.extend(requests(in_state(State::Approved)).await?.items);
     open.extend(requests(own).await?.items);
 
-    let mut steps = if caller.is_admin() { setup::checklist(app, caller).await? } else { Vec::new() };
+    let mut steps =
+        if caller.is_admin() { setup::checklist(app, caller).await? } else { Vec::new() };
     steps.retain(|step| step.state != Progress::Done);
     render!(
         visit,

@@ -91,7 +91,9 @@ pub fn routes() -> Vec<Route> {
 }
 
 pub(super) fn mount(config: &mut web::ServiceConfig) {
-    let pages = routes().into_iter().fold(web::scope(""), |scope, route| scope.route(route.path, route.handler));
+    let pages = routes()
+        .into_iter()
+        .fold(web::scope(""), |scope, route| scope.route(route.path, route.handler));
     let unrouted = web::to(async || Err::<HttpResponse, _>(Error::NotFound("page")));
     config.route("/static/{name}", web::get().to(assets::serve));
     config.service(pages.default_service(unrouted).wrap(from_fn(session::attend)));

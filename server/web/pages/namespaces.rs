@@ -9,8 +9,8 @@ use crate::{
         clusters,
         denials::{self, DenialFilter, DenialView},
         namespaces::{
-            self, AccountToken, Address, NamespaceState, NamespaceSummary, NamespaceView, Pause, Protection, Repair,
-            RevisionSummary, RevisionView,
+            self, AccountToken, Address, NamespaceState, NamespaceSummary, NamespaceView, Pause,
+            Protection, Repair, RevisionSummary, RevisionView,
         },
         requests::{self, RequestFilter, RequestView},
     },
@@ -36,7 +36,10 @@ pub fn routes() -> Vec<Route> {
         get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}", revision),
         get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}/bundle", bundle),
         post("/clusters/{cluster}/namespaces/{namespace}/grants/{id}/revoke", revoke),
-        post("/clusters/{cluster}/namespaces/{namespace}/operators/{operator}/revoke", revoke_operator),
+        post(
+            "/clusters/{cluster}/namespaces/{namespace}/operators/{operator}/revoke",
+            revoke_operator,
+        ),
         post("/clusters/{cluster}/namespaces/{namespace}/protection", protect),
         post("/clusters/{cluster}/namespaces/{namespace}/restore", restore),
         post("/clusters/{cluster}/namespaces/{namespace}/pause", pause),
@@ -45,8 +48,9 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
-    let found =
-        form.listing(async |filter| namespaces::list(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    let found = form
+        .listing(async |filter| namespaces::list(&visit.app, &visit.caller, &filter, &paging).await)
+        .await?;
     render!(visit, form, "namespaces/list.html", namespaces: Page<NamespaceSummary> = found)
 }
 
@@ -54,12 +58,25 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
     let (app, caller, few) = (&visit.app, &visit.caller, &Paging::first(5));
     let view = namespaces::get(app, caller, &at).await?;
     let (cluster, namespace) = (Some(at.cluster.clone()), Some(at.namespace.clone()));
-    let here = AccessFilter { cluster: cluster.clone(), namespace: namespace.clone(), ..AccessFilter::default() };
+    let here = AccessFilter {
+        cluster: cluster.clone(),
+        namespace: namespace.clone(),
+        ..AccessFilter::default()
+    };
     let mut foreign = audit::review(app, caller, &here, &Paging::first(500)).await?.items;
     foreign.retain(|holding| holding.origin == Origin::Foreign && holding.namespace.is_some());
-    let refused = DenialFilter { cluster: cluster.clone(), namespace: namespace.clone(), ..DenialFilter::open() };
+    let refused = DenialFilter {
+        cluster: cluster.clone(),
+        namespace: namespace.clone(),
+        ..DenialFilter::open()
+    };
     let idle = DenialFilter { outcome: Some(Outcome::NotRunning), ..refused.clone() };
-    let pending = RequestFilter { cluster, namespace, state: Some(State::Pending), ..RequestFilter::default() };
+    let pending = RequestFilter {
+        cluster,
+        namespace,
+        state: Some(State::Pending),
+        ..RequestFilter::default()
+    };
     render!(
         visit,
         form,
@@ -104,7 +121,10 @@ async fn bundle(visit: Visit, Within(at, number): Within<i32>) -> Reply {
 }
 
 async fn kubeconfig(visit: Visit, At(at): At<Address>) -> Reply {
-    Ok(download::yaml("kubeconfig.yaml", namespaces::kubeconfig(&visit.app, &visit.caller, &at).await?))
+    Ok(download::yaml(
+        "kubeconfig.yaml",
+        namespaces::kubeconfig(&visit.app, &visit.caller, &at).await?,
+    ))
 }
 
 /// Does one thing, and returns to the namespace's page.
@@ -128,15 +148,24 @@ async fn revoke(visit: Visit, form: Form, Within(at, id): Within<RequestId>) -> 
     .await
 }
 
-async fn revoke_operator(visit: Visit, form: Form, Within(at, name): Within<OperatorName>) -> Reply {
-    let revoke =
-        async |visit: &Visit, at: &Address| namespaces::revoke_operator(&visit.app, &visit.caller, at, &name).await;
+async fn revoke_operator(
+    visit: Visit,
+    form: Form,
+    Within(at, name): Within<OperatorName>,
+) -> Reply {
+    let revoke = async |visit: &Visit, at: &Address| {
+        namespaces::revoke_operator(&visit.app, &visit.caller, at, &name).await
+    };
     act(visit, form, at, "The operator is revoked. Its custom resources stay.", revoke).await
 }
 
 async fn protect(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
     let protected = form.flag("protected");
-    let done = if protected { "It is protected from release." } else { "It is no longer protected from release." };
+    let done = if protected {
+        "It is protected from release."
+    } else {
+        "It is no longer protected from release."
+    };
     act(visit, form, at, done, async |visit, at| {
         namespaces::protect(&visit.app, &visit.caller, at, Protection { protected }).await
     })
@@ -160,8 +189,15 @@ async fn restore(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
 }
 
 async fn account_token(visit: Visit, mut form: Form, At(at): At<Address>) -> Reply {
-    let input = read(json!({"service_account": form.value("service_account"), "expires_in": form.value("expires_in")}));
-    match form.attempt(input, async |new| namespaces::account_token(&visit.app, &visit.caller, &at, new).await).await? {
+    let input = read(
+        json!({"service_account": form.value("service_account"), "expires_in": form.value("expires_in")}),
+    );
+    match form
+        .attempt(input, async |new| {
+            namespaces::account_token(&visit.app, &visit.caller, &at, new).await
+        })
+        .await?
+    {
         Some(issued) => {
             render!(visit, form, "namespaces/token.html", path: String = at.path(), issued: AccountToken = issued)
         }

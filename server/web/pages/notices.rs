@@ -27,7 +27,8 @@ pub fn routes() -> Vec<Route> {
 
 async fn view(visit: Visit, mut form: Form, paging: Paging) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
-    let (mail, channels) = (deliveries::mail(app, caller).await?, channels::list(app, caller).await?);
+    let (mail, channels) =
+        (deliveries::mail(app, caller).await?, channels::list(app, caller).await?);
     let list = async |filter: DeliveryFilter| deliveries::list(app, caller, &filter, &paging).await;
     let found = form.listing(list).await?;
     let backlogs = channels.iter().map(|view| view.backlog).chain([mail.backlog]);
@@ -48,7 +49,9 @@ pub async fn back(visit: Visit, form: Form, done: Option<impl AsRef<str>>) -> Re
 }
 
 async fn test_mail(visit: Visit, mut form: Form) -> Reply {
-    let queued = form.attempt(Ok(()), async |()| deliveries::test_mail(&visit.app, &visit.caller).await).await?;
+    let queued = form
+        .attempt(Ok(()), async |()| deliveries::test_mail(&visit.app, &visit.caller).await)
+        .await?;
     back(visit, form, queued.map(|_| TEST_QUEUED)).await
 }
 
@@ -59,11 +62,15 @@ async fn test_channel(visit: Visit, mut form: Form, At(name): At<ChannelName>) -
 }
 
 async fn retry(visit: Visit, mut form: Form, At(id): At<Uuid>) -> Reply {
-    let due = form.attempt(Ok(id), async |id| deliveries::retry(&visit.app, &visit.caller, id).await).await?;
+    let due = form
+        .attempt(Ok(id), async |id| deliveries::retry(&visit.app, &visit.caller, id).await)
+        .await?;
     back(visit, form, due.map(|_| "It is being tried again.")).await
 }
 
 async fn retry_all(visit: Visit, mut form: Form) -> Reply {
-    let due = form.attempt(Ok(()), async |()| deliveries::retry_all(&visit.app, &visit.caller).await).await?;
+    let due = form
+        .attempt(Ok(()), async |()| deliveries::retry_all(&visit.app, &visit.caller).await)
+        .await?;
     back(visit, form, due.map(|_| "Everything that had failed is being tried again.")).await
 }

@@ -2,7 +2,10 @@
 
 use super::prelude::*;
 use crate::{
-    app::operators::{self, CrdFit, EditionView, InstallationView, Scan, ScanQuery, Standing, Upload, WhichVersion},
+    app::operators::{
+        self, CrdFit, EditionView, InstallationView, Scan, ScanQuery, Standing, Upload,
+        WhichVersion,
+    },
     domain::{
         catalogue::{Answer, Cell, Edition, GridRow, VERBS},
         crds::Fault,
@@ -46,14 +49,24 @@ async fn upload(visit: Visit, mut form: Form) -> Reply {
         "watch_one": form.flag("watch_one"),
         "watch_container": form.value("watch_container"),
     }));
-    match form.attempt(input, async |upload| operators::upload(&visit.app, &visit.caller, upload).await).await? {
-        Some(EditionView { edition, .. }) => visit
-            .done(format!("/operators/{}", edition.name), format!("Version {} is in the catalogue.", edition.version)),
+    match form
+        .attempt(input, async |upload| operators::upload(&visit.app, &visit.caller, upload).await)
+        .await?
+    {
+        Some(EditionView { edition, .. }) => visit.done(
+            format!("/operators/{}", edition.name),
+            format!("Version {} is in the catalogue.", edition.version),
+        ),
         None => render!(visit, form, "operators/upload.html"),
     }
 }
 
-async fn view(visit: Visit, form: Form, At(name): At<OperatorName>, Query(which): Query<WhichVersion>) -> Reply {
+async fn view(
+    visit: Visit,
+    form: Form,
+    At(name): At<OperatorName>,
+    Query(which): Query<WhichVersion>,
+) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let mut installations = operators::installations(app, caller).await?;
     installations.retain(|installation| installation.operator == name);
@@ -68,7 +81,10 @@ async fn view(visit: Visit, form: Form, At(name): At<OperatorName>, Query(which)
 }
 
 async fn delete(visit: Visit, mut form: Form, At(name): At<OperatorName>) -> Reply {
-    match form.attempt(Ok(()), async |()| operators::delete(&visit.app, &visit.caller, &name).await).await? {
+    match form
+        .attempt(Ok(()), async |()| operators::delete(&visit.app, &visit.caller, &name).await)
+        .await?
+    {
         Some(()) => visit.done("/operators", format!("{name} is out of the catalogue.")),
         None => view(visit, form, At(name), Query(WhichVersion::default())).await,
     }
@@ -81,7 +97,11 @@ async fn on_cluster(
     request: actix_web::HttpRequest,
 ) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
-    if form.attempt(Ok(()), async |()| operators::recheck(app, caller, &cluster, &name).await).await?.is_some() {
+    if form
+        .attempt(Ok(()), async |()| operators::recheck(app, caller, &cluster, &name).await)
+        .await?
+        .is_some()
+    {
         return visit.done(&visit.path, "The cluster is being asked again.");
     }
     let installation = match operators::installation(app, caller, &cluster, &name).await {
@@ -107,9 +127,16 @@ async fn on_cluster(
     )
 }
 
-async fn scan(visit: Visit, mut form: Form, At(name): At<ClusterName>, Query(query): Query<ScanQuery>) -> Reply {
+async fn scan(
+    visit: Visit,
+    mut form: Form,
+    At(name): At<ClusterName>,
+    Query(query): Query<ScanQuery>,
+) -> Reply {
     let found = match operators::scan(&visit.app, &visit.caller, &name, &query).await {
-        Err(error @ (Error::Invalid(_) | Error::Unavailable(_) | Error::Conflict(_))) => form.note(Err(error))?,
+        Err(error @ (Error::Invalid(_) | Error::Unavailable(_) | Error::Conflict(_))) => {
+            form.note(Err(error))?
+        }
         found => Some(found?),
     };
     render!(visit, form, "operators/scan.html", name: ClusterName = name, scan: Option<Scan> = found)
@@ -123,7 +150,9 @@ fn alike(faults: &[Fault]) -> Vec<Vec<&Fault>> {
 }
 
 fn by_right(answers: &[Answer]) -> Vec<&[Answer]> {
-    answers.chunk_by(|a, b| (&a.account, &a.verb, &a.resource) == (&b.account, &b.verb, &b.resource)).collect()
+    answers
+        .chunk_by(|a, b| (&a.account, &a.verb, &a.resource) == (&b.account, &b.verb, &b.resource))
+        .collect()
 }
 
 /// The verbs of a row that have no column.

@@ -31,8 +31,11 @@ async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
 }
 
 async fn view(visit: Visit, mut form: Form, At(name): At<ProfileName>, paging: Paging) -> Reply {
-    let (app, caller, input) = (&visit.app, &visit.caller, read(json!({"reason": form.value("reason")})));
-    let outcomes = form.attempt(input, async |rollout| profiles::roll_out(app, caller, &name, rollout).await).await?;
+    let (app, caller, input) =
+        (&visit.app, &visit.caller, read(json!({"reason": form.value("reason")})));
+    let outcomes = form
+        .attempt(input, async |rollout| profiles::roll_out(app, caller, &name, rollout).await)
+        .await?;
     render!(
         visit,
         form,
@@ -58,7 +61,9 @@ fn typed(form: &Form) -> Result<ProfileSpec> {
             "pull_policy": form.value("pod_defaults.pull_policy"),
         },
     });
-    for name in ["quota", "default_requests", "default_limits", "max_limits", "labels", "annotations"] {
+    for name in
+        ["quota", "default_requests", "default_limits", "max_limits", "labels", "annotations"]
+    {
         fields[name] = form.map(name)?;
     }
     let spec: ProfileSpec = read(fields)?;
@@ -75,7 +80,9 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
         profiles::put(app, caller, &name, spec).await
     };
     match form.attempt(input, create).await? {
-        Some(profile) => visit.done(format!("/profiles/{}", profile.name), "The profile is created."),
+        Some(profile) => {
+            visit.done(format!("/profiles/{}", profile.name), "The profile is created.")
+        }
         None => editor(&visit, &form, None, None).await,
     }
 }
@@ -84,8 +91,14 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply 
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
     form.start_with(&profiles::get(app, caller, &name).await?.spec);
-    if let Some(saved) = form.attempt(typed(&form), async |spec| profiles::put(app, caller, &name, spec).await).await? {
-        let what = format!("Saved as revision {}. No namespace changes until it is rolled out.", saved.revision);
+    if let Some(saved) = form
+        .attempt(typed(&form), async |spec| profiles::put(app, caller, &name, spec).await)
+        .await?
+    {
+        let what = format!(
+            "Saved as revision {}. No namespace changes until it is rolled out.",
+            saved.revision
+        );
         return visit.done(format!("/profiles/{name}"), what);
     }
     let impacts = match typed(&form) {
@@ -95,7 +108,12 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply 
     editor(&visit, &form, Some(name), impacts).await
 }
 
-async fn editor(visit: &Visit, form: &Form, name: Option<ProfileName>, impacts: Option<Vec<Impact>>) -> Reply {
+async fn editor(
+    visit: &Visit,
+    form: &Form,
+    name: Option<ProfileName>,
+    impacts: Option<Vec<Impact>>,
+) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let denied = match (&name, typed(form)) {
         (Some(name), Ok(spec)) => guardrails::newly_denied(app, caller, name, &spec).await?,

@@ -16,19 +16,30 @@ fn route<A: FromRequest + 'static>(
     handler: impl Handler<A, Output = Reply>,
 ) -> Route {
     let allowed = methods.clone();
-    let handler = web::route().guard(guard::fn_guard(move |call| allowed.contains(&call.head().method))).to(handler);
+    let handler = web::route()
+        .guard(guard::fn_guard(move |call| allowed.contains(&call.head().method)))
+        .to(handler);
     Route { methods, path, handler }
 }
 
-pub fn get<A: FromRequest + 'static>(path: &'static str, handler: impl Handler<A, Output = Reply>) -> Route {
+pub fn get<A: FromRequest + 'static>(
+    path: &'static str,
+    handler: impl Handler<A, Output = Reply>,
+) -> Route {
     route(vec![Method::GET], path, handler)
 }
 
-pub fn post<A: FromRequest + 'static>(path: &'static str, handler: impl Handler<A, Output = Reply>) -> Route {
+pub fn post<A: FromRequest + 'static>(
+    path: &'static str,
+    handler: impl Handler<A, Output = Reply>,
+) -> Route {
     route(vec![Method::POST], path, handler)
 }
 
 /// One handler shows the form, checks it as it is typed, and takes it.
-pub fn form_at<A: FromRequest + 'static>(path: &'static str, handler: impl Handler<A, Output = Reply>) -> Route {
+pub fn form_at<A: FromRequest + 'static>(
+    path: &'static str,
+    handler: impl Handler<A, Output = Reply>,
+) -> Route {
     route(vec![Method::GET, Method::POST], path, handler)
 }

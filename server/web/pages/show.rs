@@ -6,13 +6,17 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::app::audit::Holding;
 use crate::domain::{
-    DateTime, budget::Meter, bundles::Origin, clusters::SignInMethod, profile::Isolation, requests::Kind,
-    resources::Resources, user::User, yaml,
+    DateTime, budget::Meter, bundles::Origin, clusters::SignInMethod, profile::Isolation,
+    requests::Kind, resources::Resources, user::User, yaml,
 };
 
 /// The keys of a quota or a budget that have inputs of their own, with their labels.
-pub const QUOTA_INPUTS: &[(&str, &str)] =
-    &[("requests.cpu", "CPU"), ("requests.memory", "Memory"), ("requests.storage", "Storage"), ("pods", "Pods")];
+pub const QUOTA_INPUTS: &[(&str, &str)] = &[
+    ("requests.cpu", "CPU"),
+    ("requests.memory", "Memory"),
+    ("requests.storage", "Storage"),
+    ("pods", "Pods"),
+];
 pub const BUDGET_INPUTS: &[(&str, &str)] = &[
     ("requests.cpu", "CPU"),
     ("requests.memory", "Memory"),
@@ -21,7 +25,10 @@ pub const BUDGET_INPUTS: &[(&str, &str)] = &[
 ];
 
 pub fn link<'a>(path: &str, query: impl IntoIterator<Item = (impl AsRef<str>, &'a str)>) -> String {
-    format!("{path}?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
+    format!(
+        "{path}?{}",
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish()
+    )
 }
 
 pub fn amount(resources: &Resources, key: &str) -> String {
@@ -127,7 +134,8 @@ pub fn fullest(meters: &[Meter]) -> Vec<&Meter> {
 
 /// The lines of a unified diff, each with its class.
 pub fn diff(before: &Option<Value>, after: &Option<Value>) -> Vec<(&'static str, String)> {
-    let [before, after] = [before, after].map(|side| side.as_ref().map(yaml::write).unwrap_or_default());
+    let [before, after] =
+        [before, after].map(|side| side.as_ref().map(yaml::write).unwrap_or_default());
     let diff = TextDiff::from_lines(&before, &after);
     let lines = diff.iter_all_changes().map(|line| {
         let class = match line.tag() {

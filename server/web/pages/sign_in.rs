@@ -31,13 +31,18 @@ pub fn page(app: &App, form: &Form) -> Reply {
 
 async fn sign_in(app: App, request: HttpRequest, mut form: Form) -> Reply {
     let address = extract::address(&request);
-    let typed = (form.value("name").unwrap_or_default().to_owned(), form.secret("password").unwrap_or_default().into());
+    let typed = (
+        form.value("name").unwrap_or_default().to_owned(),
+        form.secret("password").unwrap_or_default().into(),
+    );
     let start = async |(name, password): (String, _)| {
         let caller = account::by_password(&app, &name, &password, &address).await?;
         account::start_session(&app, &caller, &address).await
     };
     match form.attempt(Ok(typed), start).await? {
-        Some(session) => Ok(redirect(own_page(form.value("next"))).cookie(cookies::session(&app, session)).finish()),
+        Some(session) => Ok(redirect(own_page(form.value("next")))
+            .cookie(cookies::session(&app, session))
+            .finish()),
         None => page(&app, &form),
     }
 }
@@ -45,7 +50,9 @@ async fn sign_in(app: App, request: HttpRequest, mut form: Form) -> Reply {
 /// A link must not be able to send someone who signs in on to another site.
 pub fn own_page(next: Option<&str>) -> &str {
     let is_own = |path: &&str| {
-        path.starts_with('/') && !path.starts_with("//") && path.chars().all(|c| c.is_ascii_graphic() && c != '\\')
+        path.starts_with('/')
+            && !path.starts_with("//")
+            && path.chars().all(|c| c.is_ascii_graphic() && c != '\\')
     };
     next.filter(is_own).unwrap_or("/")
 }

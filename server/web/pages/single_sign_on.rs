@@ -22,16 +22,27 @@ async fn depart(app: App, form: Form) -> Reply {
 }
 
 async fn arrive(app: App, request: HttpRequest, form: Form) -> Reply {
-    let answer = read(json!({"state": form.value("state"), "code": form.value("code"), "error": form.value("error")}))?;
+    let answer = read(
+        json!({"state": form.value("state"), "code": form.value("code"), "error": form.value("error")}),
+    )?;
     let (cookie, address) = (request.cookie(cookies::SIGN_IN), extract::address(&request));
-    let finished = single_sign_on::finish(&app, cookie.as_ref().map(|cookie| cookie.value()), answer, &address).await;
+    let finished = single_sign_on::finish(
+        &app,
+        cookie.as_ref().map(|cookie| cookie.value()),
+        answer,
+        &address,
+    )
+    .await;
     let arrival = match finished {
         Ok(arrival) => arrival,
         Err(error) => return turn_back(&app, form, error),
     };
     let mut spent = cookies::sign_in(&app, String::new());
     spent.make_removal();
-    Ok(redirect(&arrival.next).cookie(cookies::session(&app, arrival.session)).cookie(spent).finish())
+    Ok(redirect(&arrival.next)
+        .cookie(cookies::session(&app, arrival.session))
+        .cookie(spent)
+        .finish())
 }
 
 /// Shows the sign-in page with the reason. A link from a time when there was a provider needs none.

@@ -22,7 +22,9 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
-    let found = form.listing(async |filter| tenants::list(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    let found = form
+        .listing(async |filter| tenants::list(&visit.app, &visit.caller, &filter, &paging).await)
+        .await?;
     render!(visit, form, "tenants/list.html", tenants: Page<TenantView> = found)
 }
 
@@ -41,7 +43,9 @@ pub async fn view(visit: Visit, form: Form, At(name): At<TenantName>) -> Reply {
 
 /// The people and the budget of a tenant, as they were typed.
 pub fn team(form: &Form) -> Result<Value> {
-    Ok(json!({"owners": form.words("owners"), "members": form.subjects("members"), "budget": form.map("budget")?}))
+    Ok(
+        json!({"owners": form.words("owners"), "members": form.subjects("members"), "budget": form.map("budget")?}),
+    )
 }
 
 async fn create(visit: Visit, mut form: Form) -> Reply {
@@ -50,8 +54,13 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
         fields["name"] = json!(form.value("name"));
         read(fields)
     });
-    match form.attempt(input, async |new| tenants::create(&visit.app, &visit.caller, new).await).await? {
-        Some(view) => visit.done(format!("/tenants/{}", view.tenant.name), "The tenant is created."),
+    match form
+        .attempt(input, async |new| tenants::create(&visit.app, &visit.caller, new).await)
+        .await?
+    {
+        Some(view) => {
+            visit.done(format!("/tenants/{}", view.tenant.name), "The tenant is created.")
+        }
         None => render!(visit, form, "tenants/edit.html", name: Option<TenantName> = None),
     }
 }
@@ -62,8 +71,17 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
     caller.must_govern(&name)?;
     let members: Vec<_> = tenant.members.iter().map(Subject::typed).collect();
     form.start_with(&json!({"owners": tenant.owners, "members": members, "budget": tenant.budget}));
-    let fields = if caller.is_admin() { team(&form) } else { Ok(json!({"members": form.subjects("members")})) };
-    match form.attempt(fields.and_then(read), async |patch| tenants::update(app, caller, &name, patch).await).await? {
+    let fields = if caller.is_admin() {
+        team(&form)
+    } else {
+        Ok(json!({"members": form.subjects("members")}))
+    };
+    match form
+        .attempt(fields.and_then(read), async |patch| {
+            tenants::update(app, caller, &name, patch).await
+        })
+        .await?
+    {
         Some(_) => visit.done(format!("/tenants/{name}"), "The tenant is saved."),
         None => render!(visit, form, "tenants/edit.html", name: Option<TenantName> = Some(name)),
     }

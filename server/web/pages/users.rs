@@ -38,7 +38,10 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
     visit.caller.must_be_admin()?;
     let mut fields = typed(&form);
     fields["name"] = json!(form.value("name"));
-    match form.attempt(read(fields), async |new| users::create(&visit.app, &visit.caller, new).await).await? {
+    match form
+        .attempt(read(fields), async |new| users::create(&visit.app, &visit.caller, new).await)
+        .await?
+    {
         Some(user) => visit.done("/users", format!("The account {} is created.", user.name)),
         None => render!(visit, form, "users/edit.html", user: Option<User> = None),
     }
@@ -61,11 +64,14 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
 }
 
 async fn offboard(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
-    let (app, caller, input) = (&visit.app, &visit.caller, read(json!({"successor": form.value("successor")})));
-    let (report, done) =
-        match form.attempt(input, async |to| offboarding::offboard(app, caller, &name, to).await).await? {
-            Some(report) => (report, true),
-            None => (offboarding::preview(app, caller, &name).await?, false),
-        };
+    let (app, caller, input) =
+        (&visit.app, &visit.caller, read(json!({"successor": form.value("successor")})));
+    let (report, done) = match form
+        .attempt(input, async |to| offboarding::offboard(app, caller, &name, to).await)
+        .await?
+    {
+        Some(report) => (report, true),
+        None => (offboarding::preview(app, caller, &name).await?, false),
+    };
     render!(visit, form, "users/offboarding.html", report: Offboarding = report, done: bool = done)
 }

@@ -41,18 +41,24 @@ extractor!(Visit, |request| {
 
 impl Visit {
     pub fn url(&self) -> String {
-        if self.query.is_empty() { self.path.clone() } else { format!("{}?{}", self.path, self.query) }
+        if self.query.is_empty() {
+            self.path.clone()
+        } else {
+            format!("{}?{}", self.path, self.query)
+        }
     }
 
     /// This list with the same filters, from `cursor` on.
     pub fn url_from(&self, cursor: &str) -> String {
-        let kept = url::form_urlencoded::parse(self.query.as_bytes()).filter(|(name, _)| name != "cursor");
+        let kept =
+            url::form_urlencoded::parse(self.query.as_bytes()).filter(|(name, _)| name != "cursor");
         let mut query = url::form_urlencoded::Serializer::new(String::new());
         format!("{}?{}", self.path, query.extend_pairs(kept).append_pair("cursor", cursor).finish())
     }
 
     pub fn is_paged(&self) -> bool {
-        url::form_urlencoded::parse(self.query.as_bytes()).any(|(name, value)| name == "cursor" && !value.is_empty())
+        url::form_urlencoded::parse(self.query.as_bytes())
+            .any(|(name, value)| name == "cursor" && !value.is_empty())
     }
 
     /// The entry of the navigation that this page is under.
@@ -87,10 +93,13 @@ pub fn redirect(path: &str) -> actix_web::HttpResponseBuilder {
 }
 
 pub fn html(status: StatusCode, view: &impl Template) -> Reply {
-    Ok(HttpResponse::build(status).insert_header(ContentType::html()).body(view.render().map_err(anyhow::Error::from)?))
+    Ok(HttpResponse::build(status)
+        .insert_header(ContentType::html())
+        .body(view.render().map_err(anyhow::Error::from)?))
 }
 
-/// Renders a template inside the layout. It sees `visit`, `form` and the values that are named here.
+/// Renders a template inside the layout. It sees `visit`, `form` and the values that are named
+/// here.
 macro_rules! render {
     ($visit:expr, $form:expr, $path:literal $(, $name:ident: $type:ty = $value:expr)* $(,)?) => {{
         #[derive(askama::Template)]

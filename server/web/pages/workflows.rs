@@ -33,8 +33,16 @@ async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
 
 /// The rows of the editor that have anything in them.
 fn filled_rows(form: &Form) -> Vec<usize> {
-    let parts = ["name", "approvers.users", "approvers.groups", "approvers.tenant_owners", "approvers.admins"];
-    (0..MOST_ROWS).filter(|row| parts.iter().any(|part| form.flag(&format!("stages.{row}.{part}")))).collect()
+    let parts = [
+        "name",
+        "approvers.users",
+        "approvers.groups",
+        "approvers.tenant_owners",
+        "approvers.admins",
+    ];
+    (0..MOST_ROWS)
+        .filter(|row| parts.iter().any(|part| form.flag(&format!("stages.{row}.{part}"))))
+        .collect()
 }
 
 fn stage(form: &Form, row: usize) -> Result<Value> {
@@ -45,7 +53,9 @@ fn stage(form: &Form, row: usize) -> Result<Value> {
         "tenant_owners": form.flag(&name("approvers.tenant_owners")),
         "admins": form.flag(&name("approvers.admins")),
     });
-    Ok(json!({"name": form.value(&name("name")), "approvers": approvers, "required": form.number(&name("required"))?}))
+    Ok(
+        json!({"name": form.value(&name("name")), "approvers": approvers, "required": form.number(&name("required"))?}),
+    )
 }
 
 fn typed(form: &Form) -> Result<WorkflowSpec> {
@@ -70,10 +80,13 @@ fn at_rows(mut error: Error, rows: &[usize]) -> Error {
     if let Error::Invalid(faults) = &mut error {
         for fault in faults {
             let place = fault.field.strip_prefix("stages.").and_then(|rest| rest.split_once('.'));
-            if let Some((row, part)) =
-                place.and_then(|(stage, part)| Some((rows.get(stage.parse::<usize>().ok()?)?, part)))
+            if let Some((row, part)) = place
+                .and_then(|(stage, part)| Some((rows.get(stage.parse::<usize>().ok()?)?, part)))
             {
-                fault.field = format!("stages.{row}.{}", if part == "approvers" { "approvers.users" } else { part });
+                fault.field = format!(
+                    "stages.{row}.{}",
+                    if part == "approvers" { "approvers.users" } else { part }
+                );
             }
         }
     }
@@ -90,7 +103,9 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
         workflows::put(app, caller, &name, spec).await
     };
     match form.attempt(input, create).await? {
-        Some(view) => visit.done(format!("/workflows/{}", view.workflow.name), "The workflow is created."),
+        Some(view) => {
+            visit.done(format!("/workflows/{}", view.workflow.name), "The workflow is created.")
+        }
         None => editor(&visit, &form, None),
     }
 }
@@ -99,9 +114,14 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<WorkflowName>) -> Reply
     let (app, caller) = (&visit.app, &visit.caller);
     let stored = workflows::get(app, caller, &name).await?;
     form.start_with(&stored.workflow.spec);
-    match form.attempt(typed(&form), async |spec| workflows::put(app, caller, &name, spec).await).await? {
-        Some(_) => visit
-            .done(format!("/workflows/{name}"), "Saved. Requests under way keep the workflow that they started with."),
+    match form
+        .attempt(typed(&form), async |spec| workflows::put(app, caller, &name, spec).await)
+        .await?
+    {
+        Some(_) => visit.done(
+            format!("/workflows/{name}"),
+            "Saved. Requests under way keep the workflow that they started with.",
+        ),
         None => editor(&visit, &form, Some(stored)),
     }
 }
@@ -112,7 +132,10 @@ fn editor(visit: &Visit, form: &Form, stored: Option<WorkflowView>) -> Reply {
 }
 
 async fn delete(visit: Visit, mut form: Form, At(name): At<WorkflowName>) -> Reply {
-    match form.attempt(Ok(()), async |()| workflows::delete(&visit.app, &visit.caller, &name).await).await? {
+    match form
+        .attempt(Ok(()), async |()| workflows::delete(&visit.app, &visit.caller, &name).await)
+        .await?
+    {
         Some(()) => visit.done("/workflows", format!("The workflow {name} is deleted.")),
         None => list(visit, form, Paging::all()).await,
     }

@@ -48,7 +48,10 @@ impl Reply {
 /// Follows no redirect, and takes no proxy from the environment.
 pub fn http() -> reqwest::ClientBuilder {
     leasehold::install_crypto();
-    reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).pool_max_idle_per_host(0)
+    reqwest::Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .pool_max_idle_per_host(0)
 }
 
 impl Api {
@@ -64,7 +67,13 @@ impl Api {
     }
 
     pub async fn new_token(&self, name: &str, password: &str, body: Value) -> Reply {
-        Reply::to(self.client.post(format!("{}/tokens", self.base)).basic_auth(name, Some(password)).json(&body)).await
+        Reply::to(
+            self.client
+                .post(format!("{}/tokens", self.base))
+                .basic_auth(name, Some(password))
+                .json(&body),
+        )
+        .await
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -95,17 +104,21 @@ impl Api {
         serde_json::from_value(self.get(path).await.ok()["items"].take()).unwrap()
     }
 
-    /// Makes a request. Unless `fields` say otherwise, it is for the tenant `search` on the cluster `main`.
+    /// Makes a request. Unless `fields` say otherwise, it is for the tenant `search` on the cluster
+    /// `main`.
     pub async fn ask(&self, kind: &str, namespace: &str, fields: Value) -> Reply {
-        let mut body =
-            json!({"kind": kind, "tenant": "search", "cluster": "main", "namespace": namespace, "reason": "A test"});
+        let mut body = json!({"kind": kind, "tenant": "search", "cluster": "main", "namespace": namespace, "reason": "A test"});
         body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         self.post("/requests", body).await
     }
 
     /// Approves with the digest that `request` shows.
     pub async fn approve(&self, request: &Value) -> Reply {
-        self.post(&format!("/requests/{}/approve", request["id"]), json!({"digest": request["digest"]})).await
+        self.post(
+            &format!("/requests/{}/approve", request["id"]),
+            json!({"digest": request["digest"]}),
+        )
+        .await
     }
 
     /// Waits until a request is in `state`, and returns it.

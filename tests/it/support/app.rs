@@ -30,7 +30,8 @@ pub struct TestApp {
     server: Option<Process>,
 }
 
-/// The cluster `main` and two tenants. alice owns `search`, where carol is a member; bob owns `payments`.
+/// The cluster `main` and two tenants. alice owns `search`, where carol is a member; bob owns
+/// `payments`.
 pub struct Site {
     pub app: TestApp,
     pub alice: Api,
@@ -40,7 +41,9 @@ pub struct Site {
 
 pub async fn shared_postgres() -> &'static Postgres {
     static POSTGRES: OnceCell<Postgres> = OnceCell::const_new();
-    let start = async || Postgres::start(&scratch_dir("postgres").unwrap(), Durability::Throwaway).await.unwrap();
+    let start = async || {
+        Postgres::start(&scratch_dir("postgres").unwrap(), Durability::Throwaway).await.unwrap()
+    };
     POSTGRES.get_or_init(start).await
 }
 
@@ -57,12 +60,26 @@ impl TestApp {
 
     pub async fn start_on(postgres: &Postgres, port: u16, settings: &[(&str, &str)]) -> TestApp {
         let database_url = postgres.database(&unique("test")).await.unwrap();
-        leasehold(&["bootstrap", "admin", "--database-url", &database_url], &format!("{PASSWORD}\n")).await.ok();
+        leasehold(
+            &["bootstrap", "admin", "--database-url", &database_url],
+            &format!("{PASSWORD}\n"),
+        )
+        .await
+        .ok();
         let (listen, key) = (format!("127.0.0.1:{port}"), "5e".repeat(32));
-        let own = [("DATABASE_URL", &*database_url), ("LEASEHOLD_SECRET_KEY", &key), ("LEASEHOLD_LISTEN", &listen)];
-        let settings = own.iter().chain(settings).map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let own = [
+            ("DATABASE_URL", &*database_url),
+            ("LEASEHOLD_SECRET_KEY", &key),
+            ("LEASEHOLD_LISTEN", &listen),
+        ];
+        let settings = own
+            .iter()
+            .chain(settings)
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect();
         let (url, log) = (format!("http://{listen}"), scratch_dir("server").unwrap().join("log"));
-        let mut app = TestApp { admin: Api::new(&url, ""), url, database_url, settings, log, server: None };
+        let mut app =
+            TestApp { admin: Api::new(&url, ""), url, database_url, settings, log, server: None };
         app.resume().await;
         app.admin = Api::sign_in(&app.url, "admin", PASSWORD).await;
         app
@@ -73,8 +90,14 @@ impl TestApp {
         let listen = format!("127.0.0.1:{}", free_port().unwrap());
         let (url, log) = (format!("http://{listen}"), scratch_dir("server").unwrap().join("log"));
         let (database_url, settings) = (self.database_url.clone(), self.settings.clone());
-        let mut app =
-            TestApp { admin: Api::new(&url, &self.admin.token), url, database_url, settings, log, server: None };
+        let mut app = TestApp {
+            admin: Api::new(&url, &self.admin.token),
+            url,
+            database_url,
+            settings,
+            log,
+            server: None,
+        };
         app.set("LEASEHOLD_LISTEN", &listen);
         app.resume().await;
         app
@@ -92,7 +115,8 @@ impl TestApp {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.server.as_ref().expect("it runs").id().cast_signed()), signal).unwrap();
+        kill(Pid::from_raw(self.server.as_ref().expect("it runs").id().cast_signed()), signal)
+            .unwrap();
     }
 
     /// Waits until the log has these words.
@@ -108,7 +132,9 @@ impl TestApp {
         command.arg("serve").env_clear().envs(self.settings.iter().cloned());
         let mut server = Process::spawn("leasehold", command, &self.log).unwrap();
         let (client, ready) = (http().build().unwrap(), format!("{}/readyz", self.url));
-        let answers = || async { client.get(&ready).send().await.is_ok_and(|reply| reply.status().is_success()) };
+        let answers = || async {
+            client.get(&ready).send().await.is_ok_and(|reply| reply.status().is_success())
+        };
         server.wait_until(answers).await.unwrap();
         self.server = Some(server);
     }
@@ -131,12 +157,19 @@ impl TestApp {
     pub async fn with_tenants_through(self, kubeconfig: &str) -> Site {
         self.admin.post("/clusters", json!({"name": "main", "kubeconfig": kubeconfig})).await.ok();
         let none = || json!({});
-        let (alice, bob, carol) =
-            tokio::join!(self.user("alice", none()), self.user("bob", none()), self.user("carol", none()));
+        let (alice, bob, carol) = tokio::join!(
+            self.user("alice", none()),
+            self.user("bob", none()),
+            self.user("carol", none())
+        );
         let budget = json!({"requests.cpu": "8", "requests.memory": "16Gi", "namespaces": "5"});
-        let search = json!({"name": "search", "owners": ["alice"], "members": ["carol"], "budget": budget});
+        let search =
+            json!({"name": "search", "owners": ["alice"], "members": ["carol"], "budget": budget});
         self.admin.post("/tenants", search).await.ok();
-        self.admin.post("/tenants", json!({"name": "payments", "owners": ["bob"], "budget": budget})).await.ok();
+        self.admin
+            .post("/tenants", json!({"name": "payments", "owners": ["bob"], "budget": budget}))
+            .await
+            .ok();
         Site { app: self, alice, bob, carol }
     }
 
@@ -177,7 +210,9 @@ impl Site {
     /// A small namespace of `search`, applied. Returns its name.
     pub async fn namespace(&self, stem: &str) -> String {
         let name = unique(stem);
-        self.app.grant(&self.alice.ask("namespace", &name, json!({"profile": "small"})).await.ok()).await;
+        self.app
+            .grant(&self.alice.ask("namespace", &name, json!({"profile": "small"})).await.ok())
+            .await;
         name
     }
 }

@@ -34,12 +34,23 @@ impl Api {
 }
 
 impl Site {
-    /// Ships all that the cluster has logged of `namespace`, again and again, until the list at `path` has `wanted`.
-    pub async fn ships_until(&self, cluster: &Cluster, namespace: &str, path: &str, wanted: Value) -> Value {
+    /// Ships all that the cluster has logged of `namespace`, again and again, until the list at
+    /// `path` has `wanted`.
+    pub async fn ships_until(
+        &self,
+        cluster: &Cluster,
+        namespace: &str,
+        path: &str,
+        wanted: Value,
+    ) -> Value {
         eventually(&format!("{path} has {wanted}"), async || {
             assert_eq!(self.app.admin.ship(cluster.audit_log(namespace)).await.ok()["rejected"], 0);
             let items = self.alice.items(path).await;
-            items.iter().find(|item| includes(item, &wanted)).cloned().ok_or_else(|| json!(items).to_string())
+            items
+                .iter()
+                .find(|item| includes(item, &wanted))
+                .cloned()
+                .ok_or_else(|| json!(items).to_string())
         })
         .await
     }

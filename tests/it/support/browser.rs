@@ -1,4 +1,5 @@
-//! Drives a headless Firefox. Each step waits for its element, and panics with the page's text if it never comes.
+//! Drives a headless Firefox. Each step waits for its element, and panics with the page's text if
+//! it never comes.
 
 use std::fs;
 use std::path::Path;
@@ -20,7 +21,8 @@ const PACKAGES: &[&str] = &["firefox", "geckodriver", "gtk3", "alsa-lib", "fonts
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Firefox's toolbar keeps its window wider than a phone.
-const NO_TOOLBAR: &str = ":root { min-width: 0 !important } #navigator-toolbox { display: none !important }";
+const NO_TOOLBAR: &str =
+    ":root { min-width: 0 !important } #navigator-toolbox { display: none !important }";
 
 pub struct Browser {
     pub(super) client: Client,
@@ -92,7 +94,8 @@ impl Browser {
 
     pub async fn select(&self, css: &str, value: &str) {
         let what = format!("select {value:?} in {css}");
-        self.retry(&what, || async { Ok(self.find(css).await?.select_by_value(value).await?) }).await;
+        self.retry(&what, || async { Ok(self.find(css).await?.select_by_value(value).await?) })
+            .await;
     }
 
     pub async fn click(&self, css: &str) {
@@ -115,7 +118,10 @@ impl Browser {
 
     pub async fn value(&self, css: &str) -> String {
         let what = format!("read the value of {css}");
-        self.retry(&what, || async { self.find(css).await?.prop("value").await?.context("it has none") }).await
+        self.retry(&what, || async {
+            self.find(css).await?.prop("value").await?.context("it has none")
+        })
+        .await
     }
 
     pub async fn wait_for(&self, text: &str) {
@@ -146,9 +152,14 @@ impl Browser {
         let save = async {
             let image = self.client.issue_cmd(Firefox("moz/screenshot/full", None)).await?;
             fs::create_dir_all(path.parent().context("that is not a file's path")?)?;
-            anyhow::Ok(fs::write(path, BASE64_STANDARD.decode(image.as_str().context("no image came back")?)?)?)
+            anyhow::Ok(fs::write(
+                path,
+                BASE64_STANDARD.decode(image.as_str().context("no image came back")?)?,
+            )?)
         };
-        save.await.unwrap_or_else(|error| panic!("cannot save a screenshot as {}: {error:#}", path.display()));
+        save.await.unwrap_or_else(|error| {
+            panic!("cannot save a screenshot as {}: {error:#}", path.display())
+        });
     }
 
     /// Sets the size of the window, which the page fills, in CSS pixels.
@@ -171,7 +182,12 @@ impl Browser {
         let mut command = Command::new(programs.bin("geckodriver"));
         // The browser's own console can be read only with system access.
         command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--allow-system-access"]);
-        command.args(["--marionette-port", &free_port()?.to_string(), "--websocket-port", &free_port()?.to_string()]);
+        command.args([
+            "--marionette-port",
+            &free_port()?.to_string(),
+            "--websocket-port",
+            &free_port()?.to_string(),
+        ]);
         command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", &home).env("TMPDIR", &home);
         command.env("LD_LIBRARY_PATH", programs.path().join("lib"));
         command.env("FONTCONFIG_PATH", programs.path().join("etc/fonts"));
@@ -179,7 +195,9 @@ impl Browser {
         command.env("MOZ_CRASHREPORTER_DISABLE", "1").env("MOZ_REMOTE_SETTINGS_DEVTOOLS", "1");
         let log = home.join("geckodriver.log");
         let mut driver = Process::spawn("geckodriver", command, &log)?;
-        driver.wait_until(|| async { TcpStream::connect(("127.0.0.1", port)).await.is_ok() }).await?;
+        driver
+            .wait_until(|| async { TcpStream::connect(("127.0.0.1", port)).await.is_ok() })
+            .await?;
 
         let options = json!({
             "binary": programs.bin("FirefoxApp/firefox"),
@@ -203,7 +221,10 @@ impl Browser {
                 Ok(outcome) => return outcome,
                 Err(error) if Instant::now() > deadline => {
                     let page = self.text_now("body").await.unwrap_or_default();
-                    panic!("cannot {what}: {error:#}\nThe page at {} says:\n{page}", self.url().await);
+                    panic!(
+                        "cannot {what}: {error:#}\nThe page at {} says:\n{page}",
+                        self.url().await
+                    );
                 }
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             }

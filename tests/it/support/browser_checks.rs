@@ -22,9 +22,13 @@ impl Browser {
         self.client.execute(source, Vec::new()).await.unwrap()
     }
 
-    /// What axe-core finds serious, what Firefox has said of our pages since the last call, and a page that is too wide.
+    /// What axe-core finds serious, what Firefox has said of our pages since the last call, and a
+    /// page that is too wide.
     pub async fn faults(&self) -> Vec<String> {
-        let axe = std::fs::read_to_string(npm::installed().await.1.join("node_modules/axe-core/axe.min.js")).unwrap();
+        let axe = std::fs::read_to_string(
+            npm::installed().await.1.join("node_modules/axe-core/axe.min.js"),
+        )
+        .unwrap();
         let found = self.client.execute_async(&format!("{axe}; {AXE}"), Vec::new()).await.unwrap();
         let mut faults: Vec<String> = serde_json::from_value(found).unwrap();
         if self.script("return document.documentElement.scrollWidth > innerWidth").await == true {
@@ -46,11 +50,17 @@ impl Browser {
 
     /// Types into whatever has the focus.
     pub async fn keys(&self, text: &str) {
-        let press = |keys: KeyActions, value| keys.then(KeyAction::Down { value }).then(KeyAction::Up { value });
-        self.client.perform_actions(text.chars().fold(KeyActions::new("keyboard".into()), press)).await.unwrap();
+        let press = |keys: KeyActions, value| {
+            keys.then(KeyAction::Down { value }).then(KeyAction::Up { value })
+        };
+        self.client
+            .perform_actions(text.chars().fold(KeyActions::new("keyboard".into()), press))
+            .await
+            .unwrap();
     }
 
-    /// Presses Tab until the input of this name, or the control with these words, has the focus and shows it.
+    /// Presses Tab until the input of this name, or the control with these words, has the focus and
+    /// shows it.
     pub async fn tab_to(&self, target: &str) {
         let focus = "const it = document.activeElement;
             return [getComputedStyle(it).outlineStyle, it.matches('button') ? null : it.getAttribute('name'), it.innerText.trim()]";
@@ -58,7 +68,10 @@ impl Browser {
             self.keys(&Key::Tab).await;
             let focus = self.script(focus).await;
             if focus[1] == target || focus[2] == target {
-                return assert_ne!(focus[0], "none", "{target} does not show that it has the focus");
+                return assert_ne!(
+                    focus[0], "none",
+                    "{target} does not show that it has the focus"
+                );
             }
         }
         panic!("the keyboard does not reach {target:?} on {}", self.url().await);

@@ -21,8 +21,10 @@ pub struct Cluster {
 impl Cluster {
     /// The one control plane of this version that all tests use.
     pub async fn shared(version: &str) -> &'static Cluster {
-        static CLUSTERS: [(&str, OnceCell<Cluster>); 2] = [(NEW, OnceCell::const_new()), (OLD, OnceCell::const_new())];
-        let (_, cell) = CLUSTERS.iter().find(|(known, _)| *known == version).expect("a version that is shared");
+        static CLUSTERS: [(&str, OnceCell<Cluster>); 2] =
+            [(NEW, OnceCell::const_new()), (OLD, OnceCell::const_new())];
+        let (_, cell) =
+            CLUSTERS.iter().find(|(known, _)| *known == version).expect("a version that is shared");
         cell.get_or_init(|| Cluster::start(version)).await
     }
 
@@ -30,12 +32,16 @@ impl Cluster {
     pub async fn start(version: &str) -> Cluster {
         leasehold::install_crypto();
         let dir = scratch_dir("cluster").unwrap();
-        std::fs::write(dir.join("audit-policy.yaml"), leasehold::domain::denials::setup::POLICY).unwrap();
+        std::fs::write(dir.join("audit-policy.yaml"), leasehold::domain::denials::setup::POLICY)
+            .unwrap();
         let plane = plane(&dir, version).await;
         let own = plane.admin_kubeconfig();
         let mut cluster = Cluster { plane, account: String::new(), dir };
         cluster.admin().apply(&leasehold(&["cluster", "manifest"], "").await.ok()).await.ok();
-        cluster.account = leasehold(&["cluster", "kubeconfig", "--kubeconfig", own.to_str().unwrap()], "").await.ok();
+        cluster.account =
+            leasehold(&["cluster", "kubeconfig", "--kubeconfig", own.to_str().unwrap()], "")
+                .await
+                .ok();
         cluster
     }
 
@@ -53,7 +59,9 @@ impl Cluster {
     /// The lines of the API server's audit log that hold `words`.
     pub fn audit_log(&self, words: &str) -> String {
         let log = std::fs::read_to_string(self.audit_file()).unwrap();
-        log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(words)).collect()
+        log.split_inclusive('\n')
+            .filter(|line| line.ends_with('\n') && line.contains(words))
+            .collect()
     }
 
     pub fn audit_file(&self) -> PathBuf {
@@ -61,7 +69,11 @@ impl Cluster {
     }
 
     pub fn admin(&self) -> Kubectl {
-        Kubectl { program: self.plane.kubectl(), kubeconfig: self.plane.admin_kubeconfig(), home: self.dir.clone() }
+        Kubectl {
+            program: self.plane.kubectl(),
+            kubeconfig: self.plane.admin_kubeconfig(),
+            home: self.dir.clone(),
+        }
     }
 
     /// With a client certificate of their own.
@@ -82,7 +94,9 @@ async fn plane(dir: &Path, version: &str) -> ControlPlane {
         format!("--audit-log-path={}/audit.log", dir.display()),
         "--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into(),
     ];
-    ControlPlane::start_with(&dir.join("plane"), version, Durability::Throwaway, flags).await.unwrap()
+    ControlPlane::start_with(&dir.join("plane"), version, Durability::Throwaway, flags)
+        .await
+        .unwrap()
 }
 
 pub struct Kubectl {

@@ -27,15 +27,34 @@ impl Mailpit {
         let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         fs::write(home.join("cert.pem"), own.cert.pem()).unwrap();
         fs::write(home.join("key.pem"), own.signing_key.serialize_pem()).unwrap();
-        Mailpit { smtp_port: free_port().unwrap(), api_port: free_port().unwrap(), home, process: None }
+        Mailpit {
+            smtp_port: free_port().unwrap(),
+            api_port: free_port().unwrap(),
+            home,
+            process: None,
+        }
     }
 
     pub async fn start(&mut self) {
         let mut command = Command::new(install(&["mailpit"]).await.unwrap().bin("mailpit"));
-        command.env_clear().env("MP_SMTP_AUTH", format!("leasehold:{SMTP_PASSWORD}")).current_dir(&self.home);
+        command
+            .env_clear()
+            .env("MP_SMTP_AUTH", format!("leasehold:{SMTP_PASSWORD}"))
+            .current_dir(&self.home);
         command.args(["--smtp", &format!("127.0.0.1:{}", self.smtp_port)]);
-        command.args(["--listen", &format!("127.0.0.1:{}", self.api_port), "--database", "mail.db"]);
-        command.args(["--smtp-tls-cert", "cert.pem", "--smtp-tls-key", "key.pem", "--smtp-require-starttls"]);
+        command.args([
+            "--listen",
+            &format!("127.0.0.1:{}", self.api_port),
+            "--database",
+            "mail.db",
+        ]);
+        command.args([
+            "--smtp-tls-cert",
+            "cert.pem",
+            "--smtp-tls-key",
+            "key.pem",
+            "--smtp-require-starttls",
+        ]);
         command.args([
             "--smtp-allowed-recipients",
             r"@example\.com$",
@@ -45,12 +64,16 @@ impl Mailpit {
         command.args(["--ui-tls-cert", "cert.pem", "--ui-tls-key", "key.pem"]);
         let mut process = Process::spawn("mailpit", command, &self.home.join("log")).unwrap();
         for port in [self.smtp_port, self.api_port] {
-            process.wait_until(|| async { TcpStream::connect(("127.0.0.1", port)).await.is_ok() }).await.unwrap();
+            process
+                .wait_until(|| async { TcpStream::connect(("127.0.0.1", port)).await.is_ok() })
+                .await
+                .unwrap();
         }
         self.process = Some(process);
     }
 
-    /// A Leasehold that sends through it, whose `admin` is admin@example.com. `settings` come on top.
+    /// A Leasehold that sends through it, whose `admin` is admin@example.com. `settings` come on
+    /// top.
     pub async fn app(&self, settings: &[(&str, &str)]) -> TestApp {
         let (port, certificate) = (self.smtp_port.to_string(), self.home.join("cert.pem"));
         let usual = [
@@ -62,7 +85,10 @@ impl Mailpit {
             ("SSL_CERT_FILE", certificate.to_str().unwrap()),
         ];
         let app = TestApp::start_with(free_port().unwrap(), &[&usual, settings].concat()).await;
-        app.admin.patch("/users/admin", serde_json::json!({"email": "admin@example.com"})).await.ok();
+        app.admin
+            .patch("/users/admin", serde_json::json!({"email": "admin@example.com"}))
+            .await
+            .ok();
         app
     }
 
@@ -81,7 +107,8 @@ impl Mailpit {
     }
 
     async fn get(&self, path: &str) -> Value {
-        let own = reqwest::Certificate::from_pem(&fs::read(self.home.join("cert.pem")).unwrap()).unwrap();
+        let own =
+            reqwest::Certificate::from_pem(&fs::read(self.home.join("cert.pem")).unwrap()).unwrap();
         Reply::to(http().tls_certs_only([own]).build().unwrap().get(self.url(path))).await.ok()
     }
 }

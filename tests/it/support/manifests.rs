@@ -1,4 +1,5 @@
-//! Manifests for the commands that need no server: the project's own, and public operators' from outside it.
+//! Manifests for the commands that need no server: the project's own, and public operators' from
+//! outside it.
 
 use std::path::PathBuf;
 
@@ -10,25 +11,38 @@ pub fn fixture(name: &str) -> String {
 }
 
 fn samples_dir() -> PathBuf {
-    PathBuf::from(std::env::var_os("LEASEHOLD_SAMPLES").expect("LEASEHOLD_SAMPLES names the samples")).join("operators")
+    PathBuf::from(
+        std::env::var_os("LEASEHOLD_SAMPLES").expect("LEASEHOLD_SAMPLES names the samples"),
+    )
+    .join("operators")
 }
 
 pub fn sample_names() -> Vec<String> {
-    let names =
-        std::fs::read_dir(samples_dir()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let names = std::fs::read_dir(samples_dir())
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let mut names: Vec<_> = names.filter(|name| name.contains(".yaml")).collect();
     names.sort();
     names
 }
 
 pub fn sample(name: &str) -> String {
-    let unpacked = std::process::Command::new("gzip").arg("-dcf").arg(samples_dir().join(name)).output().unwrap();
+    let unpacked = std::process::Command::new("gzip")
+        .arg("-dcf")
+        .arg(samples_dir().join(name))
+        .output()
+        .unwrap();
     assert!(unpacked.status.success(), "{name} cannot be read");
     String::from_utf8(unpacked.stdout).unwrap()
 }
 
 pub fn objects(text: &str) -> Vec<Value> {
-    Manifest::read(text.as_bytes()).unwrap().objects.into_iter().map(|object| object.into_value()).collect()
+    Manifest::read(text.as_bytes())
+        .unwrap()
+        .objects
+        .into_iter()
+        .map(|object| object.into_value())
+        .collect()
 }
 
 /// For `kubectl apply`.

@@ -26,12 +26,14 @@ impl TestApp {
 
     /// Waits until exactly `count` deliveries match the query, and returns them, newest first.
     pub async fn deliveries(&self, query: &str, count: usize) -> Vec<Value> {
-        let counted = |page: &Value| page["items"].as_array().is_some_and(|items| items.len() == count);
+        let counted =
+            |page: &Value| page["items"].as_array().is_some_and(|items| items.len() == count);
         let mut page = self.admin.until(&format!("/deliveries?limit=500&{query}"), counted).await;
         serde_json::from_value(page["items"].take()).unwrap()
     }
 
-    /// Sends a test to `/mail` or to `/channels/NAME`, and returns its delivery once it has been tried.
+    /// Sends a test to `/mail` or to `/channels/NAME`, and returns its delivery once it has been
+    /// tried.
     pub async fn tried(&self, receiver: &str) -> Value {
         let queued = self.admin.post(&format!("{receiver}/test"), json!({})).await.ok();
         self.admin.until(&delivery_path(&queued), |now| now["tried_at"].is_string()).await

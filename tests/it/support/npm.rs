@@ -16,13 +16,19 @@ const PACKAGE: &str = include_str!("package.json");
 pub async fn installed() -> &'static (Prefix, PathBuf) {
     static INSTALLED: OnceCell<(Prefix, PathBuf)> = OnceCell::const_new();
     let fetch = async || {
-        let (node, dir) = (install(&["nodejs=24"]).await.unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("npm"));
+        let (node, dir) = (
+            install(&["nodejs=24"]).await.unwrap(),
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("npm"),
+        );
         if fs::read_to_string(dir.join("installed")).ok().as_deref() != Some(PACKAGE) {
             fs::create_dir_all(&dir).unwrap();
             fs::write(dir.join("package.json"), PACKAGE).unwrap();
             let mut npm = Command::new(node.bin("npm"));
-            npm.current_dir(&dir).env("PATH", format!("{}:/usr/bin:/bin", node.path().join("bin").display()));
-            run(npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund"]), "").await.ok();
+            npm.current_dir(&dir)
+                .env("PATH", format!("{}:/usr/bin:/bin", node.path().join("bin").display()));
+            run(npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund"]), "")
+                .await
+                .ok();
             fs::write(dir.join("installed"), PACKAGE).unwrap();
         }
         fs::write(dir.join("provider.js"), include_str!("oidc/provider.js")).unwrap();

@@ -1,4 +1,5 @@
-//! The demo's operator under names of its own, since CRDs and ClusterRoles belong to the whole shared cluster.
+//! The demo's operator under names of its own, since CRDs and ClusterRoles belong to the whole
+//! shared cluster.
 
 use serde_json::{Value, json};
 
@@ -18,8 +19,8 @@ impl TestOperator {
     }
 
     pub fn manifest(&self) -> String {
-        let manifest =
-            include_str!("../../../server/cli/demo/cache-operator.yaml").replace("cache.example.com", &self.group);
+        let manifest = include_str!("../../../server/cli/demo/cache-operator.yaml")
+            .replace("cache.example.com", &self.group);
         manifest.replace("cache-system", &self.home).replace("cache-operator", &self.name)
     }
 
@@ -46,15 +47,16 @@ impl Site {
     /// Adds a manifest to the catalogue. From then on `admin` may approve their own installs.
     pub async fn upload(&self, name: &str, manifest: &str) -> Value {
         let stages = json!([{"name": "Admin", "approvers": {"admins": true}}]);
-        let alone =
-            json!({"match": {"kinds": ["install", "uninstall"]}, "stages": stages, "allow_self_approval": true});
+        let alone = json!({"match": {"kinds": ["install", "uninstall"]}, "stages": stages, "allow_self_approval": true});
         self.app.admin.put("/workflows/installs", alone).await.ok();
         self.app.admin.post("/operators", json!({"name": name, "manifest": manifest})).await.ok()
     }
 
     /// `kind` is `install` or `uninstall`.
     pub async fn ask_about(&self, kind: &str, name: &str, mut fields: Value) -> Reply {
-        for (key, value) in [("kind", kind), ("cluster", "main"), ("operator", name), ("reason", "A test")] {
+        for (key, value) in
+            [("kind", kind), ("cluster", "main"), ("operator", name), ("reason", "A test")]
+        {
             fields[key] = value.into();
         }
         self.app.admin.post("/requests", fields).await

@@ -1,4 +1,5 @@
-//! Pages over plain HTTP, as one person: for tests that need a status or many pages, and no browser.
+//! Pages over plain HTTP, as one person: for tests that need a status or many pages, and no
+//! browser.
 
 use scraper::{Html, Selector};
 
@@ -16,8 +17,11 @@ pub struct Pages {
 impl Pages {
     /// Has seen the sign-in form, and no more.
     pub async fn stranger(url: &str) -> Pages {
-        let mut pages =
-            Pages { url: url.into(), client: http().cookie_store(true).build().unwrap(), csrf: String::new() };
+        let mut pages = Pages {
+            url: url.into(),
+            client: http().cookie_store(true).build().unwrap(),
+            csrf: String::new(),
+        };
         pages.take_token("/sign-in").await;
         pages
     }

@@ -35,7 +35,12 @@ pub async fn leasehold(arguments: &[impl AsRef<OsStr>], input: &str) -> Ran {
 }
 
 pub async fn run(command: &mut Command, input: &str) -> Ran {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut stdin = child.stdin.take().unwrap();
     // A program that refuses its input may stop reading it.
     let feed = async move { drop(stdin.write_all(input.as_bytes()).await) };

@@ -1,4 +1,5 @@
-//! A webhook receiver on loopback that keeps what it is sent. Each path answers as a test tells it to.
+//! A webhook receiver on loopback that keeps what it is sent. Each path answers as a test tells it
+//! to.
 
 use std::{
     collections::HashMap,
@@ -7,7 +8,9 @@ use std::{
     time::Duration,
 };
 
-use actix_web::{App, HttpRequest, HttpResponse, HttpServer, dev::ServerHandle, http::StatusCode, web};
+use actix_web::{
+    App, HttpRequest, HttpResponse, HttpServer, dev::ServerHandle, http::StatusCode, web,
+};
 use serde_json::Value;
 
 use super::eventually;
@@ -52,7 +55,9 @@ impl Receiver {
     pub fn start() -> Receiver {
         let (listener, paths) = (TcpListener::bind("127.0.0.1:0").unwrap(), Shared::default());
         let (address, shared) = (listener.local_addr().unwrap().to_string(), paths.clone());
-        let server = HttpServer::new(move || App::new().app_data(shared.clone()).default_service(web::to(receive)));
+        let server = HttpServer::new(move || {
+            App::new().app_data(shared.clone()).default_service(web::to(receive))
+        });
         let server = server.workers(1).disable_signals().listen(listener).unwrap().run();
         let receiver = Receiver { address, paths, server: server.handle() };
         tokio::spawn(server);
@@ -90,14 +95,25 @@ impl Drop for Receiver {
 
 async fn receive(request: HttpRequest, body: String) -> HttpResponse {
     let (paths, path) = (request.app_data::<Shared>().unwrap(), request.path().to_owned());
-    let headers = request.headers().iter().map(|(name, value)| (name.to_string(), value.to_str().unwrap().into()));
-    paths.lock().unwrap().received.entry(path.clone()).or_default().push(Received { headers: headers.collect(), body });
+    let headers = request
+        .headers()
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_str().unwrap().into()));
+    paths
+        .lock()
+        .unwrap()
+        .received
+        .entry(path.clone())
+        .or_default()
+        .push(Received { headers: headers.collect(), body });
     loop {
         let answer = paths.lock().unwrap().answers.get(&path).copied();
         match answer.unwrap_or(Answer::Status(200)) {
             Answer::Silence => tokio::time::sleep(Duration::from_millis(50)).await,
             Answer::Busy(seconds) => {
-                return HttpResponse::TooManyRequests().insert_header(("Retry-After", seconds)).finish();
+                return HttpResponse::TooManyRequests()
+                    .insert_header(("Retry-After", seconds))
+                    .finish();
             }
             Answer::Status(status) => {
                 let mut response = HttpResponse::build(StatusCode::from_u16(status).unwrap());

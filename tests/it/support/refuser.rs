@@ -14,11 +14,12 @@ use serde_json::{Value, json};
 pub fn start(reason: &'static str) -> Value {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-    let config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![identity.cert.der().clone()], key);
+    let config =
+        ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![identity.cert.der().clone()], key);
     let (config, listener) = (Arc::new(config.unwrap()), TcpListener::bind("127.0.0.1:0").unwrap());
     let url = format!("https://{}/", listener.local_addr().unwrap());
     std::thread::spawn(move || {
@@ -32,11 +33,11 @@ pub fn start(reason: &'static str) -> Value {
 
 fn answer(stream: impl Read + Write, reason: &str) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
-    let head: Vec<_> = stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> =
+        stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length = head.iter().find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
     let mut review: Value = serde_json::from_reader(stream.by_ref().take(length.unwrap_or(0)))?;
-    review["response"] =
-        json!({"uid": review["request"].take()["uid"], "allowed": false, "status": {"message": reason}});
+    review["response"] = json!({"uid": review["request"].take()["uid"], "allowed": false, "status": {"message": reason}});
     let body = review.to_string();
     let head = format!(
         "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\nContent-Length: {}",

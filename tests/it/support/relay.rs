@@ -35,7 +35,12 @@ impl Relay {
         let count = opened.clone();
         let task = tokio::spawn(async move {
             while let Ok((caller, _)) = listener.accept().await {
-                tokio::spawn(pass(caller, server.clone(), count.fetch_add(1, Ordering::SeqCst), held.clone()));
+                tokio::spawn(pass(
+                    caller,
+                    server.clone(),
+                    count.fetch_add(1, Ordering::SeqCst),
+                    held.clone(),
+                ));
             }
         });
         Relay { account, opened, held_below, _task: AbortOnDropHandle::new(task) }
@@ -62,7 +67,8 @@ async fn pass(
     mut held: watch::Receiver<usize>,
 ) -> std::io::Result<()> {
     let mut server = TcpStream::connect(server).await?;
-    let ((mut calls, mut to_caller), (mut answers, mut to_server)) = (caller.split(), server.split());
+    let ((mut calls, mut to_caller), (mut answers, mut to_server)) =
+        (caller.split(), server.split());
     let answer = async {
         let mut buffer = vec![0; 1 << 16];
         loop {

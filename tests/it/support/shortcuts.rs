@@ -17,9 +17,12 @@ pub fn subject(user: &str) -> Value {
 /// Objects may have more fields than `wanted`. Lists match item by item.
 pub fn includes(found: &Value, wanted: &Value) -> bool {
     match (found, wanted) {
-        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, wanted)| includes(&found[key], wanted)),
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().all(|(key, wanted)| includes(&found[key], wanted))
+        }
         (Value::Array(found), Value::Array(wanted)) => {
-            found.len() == wanted.len() && found.iter().zip(wanted).all(|(found, wanted)| includes(found, wanted))
+            found.len() == wanted.len()
+                && found.iter().zip(wanted).all(|(found, wanted)| includes(found, wanted))
         }
         _ => found == wanted,
     }
@@ -35,9 +38,12 @@ impl Reply {
     #[track_caller]
     pub fn refused_at(self, status: u16, field: &str, reason: &str) {
         let problem = self.refused(status, reason);
-        let error = problem["errors"].as_array().unwrap().iter().find(|error| error["field"] == field);
+        let error =
+            problem["errors"].as_array().unwrap().iter().find(|error| error["field"] == field);
         assert_has(
-            error.unwrap_or_else(|| panic!("no error at {field}: {problem}"))["message"].as_str().unwrap(),
+            error.unwrap_or_else(|| panic!("no error at {field}: {problem}"))["message"]
+                .as_str()
+                .unwrap(),
             reason,
         );
     }
@@ -67,7 +73,9 @@ impl Api {
 
     /// Waits until the list at `path` has an item that includes `wanted`, and returns that item.
     pub async fn finds(&self, path: &str, wanted: Value) -> Value {
-        let find = |page: &Value| page["items"].as_array()?.iter().find(|item| includes(item, &wanted)).cloned();
+        let find = |page: &Value| {
+            page["items"].as_array()?.iter().find(|item| includes(item, &wanted)).cloned()
+        };
         find(&self.until(path, |page| find(page).is_some()).await).unwrap()
     }
 }
@@ -109,8 +117,16 @@ impl Kubectl {
     pub async fn create(&self, object: Value) {
         eventually("the object is admitted", async || {
             let ran = self.run_with(&["create", "-f", "-"], &object.to_string()).await;
-            let early = ["status unknown for quota", "serviceaccount \"default\" not found", "No API token found"];
-            if early.iter().any(|words| ran.stderr.contains(words)) { Err(ran.stderr) } else { Ok(ran) }
+            let early = [
+                "status unknown for quota",
+                "serviceaccount \"default\" not found",
+                "No API token found",
+            ];
+            if early.iter().any(|words| ran.stderr.contains(words)) {
+                Err(ran.stderr)
+            } else {
+                Ok(ran)
+            }
         })
         .await
         .ok();
@@ -126,11 +142,16 @@ impl Kubectl {
     }
 
     pub async fn gains(&self, what: &str) {
-        eventually(&format!("they can {what}"), async || self.can(what).await.then_some(()).ok_or("no".into())).await;
+        eventually(&format!("they can {what}"), async || {
+            self.can(what).await.then_some(()).ok_or("no".into())
+        })
+        .await;
     }
 
     pub async fn loses(&self, what: &str) {
-        eventually(&format!("they cannot {what}"), async || (!self.can(what).await).then_some(()).ok_or("yes".into()))
-            .await;
+        eventually(&format!("they cannot {what}"), async || {
+            (!self.can(what).await).then_some(()).ok_or("yes".into())
+        })
+        .await;
     }
 }

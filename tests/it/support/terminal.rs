@@ -30,7 +30,11 @@ impl Terminal {
     /// `line` is split at its spaces.
     pub async fn feed(&self, line: &str, input: &str) -> Ran {
         let mut command = Command::new(LEASEHOLD);
-        command.env_clear().env("HOME", &self.home).envs(self.variables.clone()).current_dir(&self.home);
+        command
+            .env_clear()
+            .env("HOME", &self.home)
+            .envs(self.variables.clone())
+            .current_dir(&self.home);
         run(command.args(line.split_whitespace()), input).await
     }
 

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Browser, TestApp, app::PASSWORD, demo, program::run, receiver::Receiver};
 
-/// Who looks, the picture's name, the page, and words that show that it is whole. Nobody is a guest.
+/// Who looks, the picture's name, the page, and words that show that it is whole. Nobody is a
+/// guest.
 pub type Stop = (&'static str, &'static str, &'static str, &'static str);
 
 pub const EMPTY: &[Stop] = &[
@@ -33,10 +34,30 @@ pub const EMPTY: &[Stop] = &[
 pub const FULL: &[Stop] = &[
     ("alice", "home", "/", "Refused by the cluster"),
     ("alice", "namespace", "/clusters/sandbox/namespaces/search-dev", "Deployment/indexer"),
-    ("alice", "revision", "/clusters/sandbox/namespaces/search-dev/revisions/1", "The whole bundle"),
-    ("alice", "new-request", "/requests/new?namespace=search-test&quota.requests.cpu=2", "Budget after approval"),
-    ("alice", "new-access", "/requests/new?kind=access&subject.name=bob&expires_in=8", "Write a duration"),
-    ("alice", "preflight", "/clusters/sandbox/namespaces/search-dev/preflight", "Every refusal at once"),
+    (
+        "alice",
+        "revision",
+        "/clusters/sandbox/namespaces/search-dev/revisions/1",
+        "The whole bundle",
+    ),
+    (
+        "alice",
+        "new-request",
+        "/requests/new?namespace=search-test&quota.requests.cpu=2",
+        "Budget after approval",
+    ),
+    (
+        "alice",
+        "new-access",
+        "/requests/new?kind=access&subject.name=bob&expires_in=8",
+        "Write a duration",
+    ),
+    (
+        "alice",
+        "preflight",
+        "/clusters/sandbox/namespaces/search-dev/preflight",
+        "Every refusal at once",
+    ),
     ("alice", "tenant", "/tenants/search", "search-prod"),
     ("alice", "account", "/account", "API tokens"),
     ("alice", "history", "/clusters/sandbox/namespaces/search-prod/revisions", "Revision 2"),
@@ -76,7 +97,12 @@ pub const FULL: &[Stop] = &[
     ("admin", "remove-cluster", "/clusters/sandbox/remove", "Type its name"),
     ("admin", "denial", "/denials/1", "What mends it"),
     ("admin", "denial-trends", "/denials/trends", "By rule"),
-    ("admin", "paste", "/denials/paste?text=pods+is+forbidden:+exceeded+quota:+leasehold", "has no room"),
+    (
+        "admin",
+        "paste",
+        "/denials/paste?text=pods+is+forbidden:+exceeded+quota:+leasehold",
+        "has no room",
+    ),
     ("admin", "audit-events", "/clusters/sandbox/audit", "From a log shipper"),
     ("admin", "cluster", "/clusters/sandbox", "reachable"),
     ("admin", "new-cluster", "/new/cluster", "How its people sign in"),
@@ -114,23 +140,36 @@ impl Tour {
         empty.user("newcomer", json!({})).await;
         let (alice, admin) = (demo::api(&demo, "alice"), demo::api(&demo, "admin"));
         alice.post("/tenants/search/automation", json!({"name": "ci"})).await.ok();
-        admin.post("/channels", json!({"name": "tickets", "kind": "slack", "url": receiver.url("/in")})).await.ok();
+        admin
+            .post(
+                "/channels",
+                json!({"name": "tickets", "kind": "slack", "url": receiver.url("/in")}),
+            )
+            .await
+            .ok();
         admin.post("/channels/tickets/test", json!({})).await.ok();
         let mut kubectl = tokio::process::Command::new(demo["kubectl"].as_str().unwrap());
         kubectl.env("HOME", &dir).env("KUBECONFIG", demo["kubeconfig"].as_str().unwrap());
-        run(kubectl.args(["-n", "search-dev", "delete", "networkpolicy", "leasehold-isolation"]), "").await.ok();
+        run(
+            kubectl.args(["-n", "search-dev", "delete", "networkpolicy", "leasehold-isolation"]),
+            "",
+        )
+        .await
+        .ok();
         alice.finds("/clusters/sandbox/namespaces/search-dev/drift", json!({})).await;
         Tour { empty, demo, _running: (process, receiver) }
     }
 
     /// Calls `look` on each page, with a name for it.
     pub async fn walk(&self, browser: &Browser, mut look: impl AsyncFnMut(String)) {
-        for (state, url, stops) in
-            [("empty", self.empty.url.as_str(), EMPTY), ("full", self.demo["url"].as_str().unwrap(), FULL)]
-        {
+        for (state, url, stops) in [
+            ("empty", self.empty.url.as_str(), EMPTY),
+            ("full", self.demo["url"].as_str().unwrap(), FULL),
+        ] {
             for stops in stops.chunk_by(|first, second| first.0 == second.0) {
                 let person = stops[0].0;
-                let password = self.demo["users"][person]["password"].as_str().filter(|_| state == "full");
+                let password =
+                    self.demo["users"][person]["password"].as_str().filter(|_| state == "full");
                 if !person.is_empty() {
                     browser.sign_in(url, person, password.unwrap_or(PASSWORD)).await;
                 }

@@ -1,4 +1,5 @@
-//! Small Kubernetes objects for tests to apply. Their pods never start, since the clusters have no nodes.
+//! Small Kubernetes objects for tests to apply. Their pods never start, since the clusters have no
+//! nodes.
 
 use serde_json::{Value, json};
 
@@ -23,7 +24,8 @@ pub fn deployment(namespace: &str, name: &str, replicas: u32, container: Value) 
 }
 
 pub fn claim(namespace: &str, name: &str, size: &str) -> Value {
-    let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}});
+    let spec =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}});
     object("v1", "PersistentVolumeClaim", namespace, name, spec)
 }
 

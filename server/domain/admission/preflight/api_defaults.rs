@@ -10,7 +10,8 @@ use crate::domain::{
     usage,
 };
 
-/// Fields that are not pointers in the API's types, so that their zero value is the same as their absence.
+/// Fields that are not pointers in the API's types, so that their zero value is the same as their
+/// absence.
 const ABSENT_WHEN_ZERO: [&str; 12] = [
     "hostNetwork",
     "hostPID",
@@ -25,11 +26,13 @@ const ABSENT_WHEN_ZERO: [&str; 12] = [
     "priorityClassName",
     "imagePullPolicy",
 ];
-const ABSENT_WHEN_EMPTY: [&str; 6] = ["labels", "annotations", "limits", "requests", "nodeSelector", "matchLabels"];
+const ABSENT_WHEN_EMPTY: [&str; 6] =
+    ["labels", "annotations", "limits", "requests", "nodeSelector", "matchLabels"];
 const VOLUME_SOURCES_WITH_MODES: [&str; 4] = ["secret", "configMap", "downwardAPI", "projected"];
 
 pub fn with_api_defaults(mut object: Value) -> Value {
-    let group = text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group).to_owned();
+    let group =
+        text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group).to_owned();
     if !Catalog::is_built_in(&group) || group == "apiextensions.k8s.io" {
         return object;
     }
@@ -73,7 +76,8 @@ pub fn with_api_defaults(mut object: Value) -> Value {
             .for_each(|port| fill(port, json!({"protocol": "TCP", "targetPort": port["port"]}))),
         ("", "Secret") => secret(&mut object),
         (RBAC_GROUP, _) => {
-            let people = each(&mut object, "/subjects").filter(|subject| subject["kind"] != "ServiceAccount");
+            let people = each(&mut object, "/subjects")
+                .filter(|subject| subject["kind"] != "ServiceAccount");
             people.for_each(|subject| fill(subject, json!({"apiGroup": RBAC_GROUP})));
         }
         _ => {
@@ -94,10 +98,15 @@ fn tidy(value: &mut Value) {
                 ("limits" | "requests" | "overhead" | "hard", Value::Object(amounts)) => {
                     for amount in amounts.values_mut() {
                         let read = serde_json::from_value::<Quantity>(amount.clone());
-                        *amount = read.map_or_else(|_| amount.take(), |quantity| quantity.canonical().into());
+                        *amount = read
+                            .map_or_else(|_| amount.take(), |quantity| quantity.canonical().into());
                     }
                 }
-                ("labels" | "annotations" | "data" | "stringData" | "nodeSelector" | "matchLabels", _) => {}
+                (
+                    "labels" | "annotations" | "data" | "stringData" | "nodeSelector"
+                    | "matchLabels",
+                    _,
+                ) => {}
                 (_, value) => tidy(value),
             }
             match value {
@@ -105,7 +114,8 @@ fn tidy(value: &mut Value) {
                 Value::Array(items) => !items.is_empty(),
                 Value::Object(map) => !map.is_empty() || !ABSENT_WHEN_EMPTY.contains(&key.as_str()),
                 scalar => {
-                    !(ABSENT_WHEN_ZERO.contains(&key.as_str()) && [json!(false), json!(0), json!("")].contains(scalar))
+                    !(ABSENT_WHEN_ZERO.contains(&key.as_str())
+                        && [json!(false), json!(0), json!("")].contains(scalar))
                 }
             }
         }),
@@ -115,8 +125,10 @@ fn tidy(value: &mut Value) {
 
 /// Some defaults are given to a pod but not to a template.
 fn pod_spec(spec: &mut Value, is_pod: bool) {
-    let account =
-        [&spec["serviceAccountName"], &spec["serviceAccount"]].into_iter().find(|name| name.is_string()).cloned();
+    let account = [&spec["serviceAccountName"], &spec["serviceAccount"]]
+        .into_iter()
+        .find(|name| name.is_string())
+        .cloned();
     let defaults = json!({
         "restartPolicy": "Always", "dnsPolicy": "ClusterFirst", "schedulerName": "default-scheduler", "securityContext": {},
         "terminationGracePeriodSeconds": 30, "serviceAccountName": account, "serviceAccount": account,
@@ -135,18 +147,25 @@ fn pod_spec(spec: &mut Value, is_pod: bool) {
         }
         volume.get_mut("hostPath").into_iter().for_each(|path| fill(path, json!({"type": ""})));
         for source in VOLUME_SOURCES_WITH_MODES {
-            volume.get_mut(source).into_iter().for_each(|source| fill(source, json!({"defaultMode": 420})));
+            volume
+                .get_mut(source)
+                .into_iter()
+                .for_each(|source| fill(source, json!({"defaultMode": 420})));
         }
     }
 }
 
-/// A pod with limits of its own requests the CPU and memory that its containers do, and failing that its limits.
+/// A pod with limits of its own requests the CPU and memory that its containers do, and failing
+/// that its limits.
 fn own_requests(spec: &mut Value) {
     let mut requests = usage::amounts(&spec["resources"]["limits"]);
     if !requests.is_empty() {
         let together = usage::stated(spec, "requests").into_iter();
-        requests.extend(together.filter(|(resource, _)| ["cpu", "memory"].contains(&resource.as_str())));
-        let requests: Value = requests.into_iter().map(|(resource, amount)| (resource, amount.canonical())).collect();
+        requests.extend(
+            together.filter(|(resource, _)| ["cpu", "memory"].contains(&resource.as_str())),
+        );
+        let requests: Value =
+            requests.into_iter().map(|(resource, amount)| (resource, amount.canonical())).collect();
         fill(spec, json!({"resources": {"requests": requests}}));
     }
 }
@@ -155,7 +174,8 @@ fn container(container: &mut Value, is_pod: bool, on_host: bool) {
     let image = text(&container["image"]);
     let (name, pinned) = image.split_once('@').map_or((image, false), |(name, _)| (name, true));
     let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
-    let pull = if tag == Some("latest") || (tag.is_none() && !pinned) { "Always" } else { "IfNotPresent" };
+    let pull =
+        if tag == Some("latest") || (tag.is_none() && !pinned) { "Always" } else { "IfNotPresent" };
     let defaults = json!({
         "imagePullPolicy": pull, "terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File", "resources": {},
     });
@@ -164,20 +184,34 @@ fn container(container: &mut Value, is_pod: bool, on_host: bool) {
         fill(container, json!({"resources": {"requests": container["resources"]["limits"]}}));
     }
     for port in each(container, "/ports") {
-        fill(port, json!({"protocol": "TCP", "hostPort": port.get("containerPort").filter(|_| on_host)}));
+        fill(
+            port,
+            json!({"protocol": "TCP", "hostPort": port.get("containerPort").filter(|_| on_host)}),
+        );
     }
     for probe in ["livenessProbe", "readinessProbe", "startupProbe"] {
         let Some(probe) = container.get_mut(probe) else { continue };
-        fill(probe, json!({"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3}));
-        probe.get_mut("httpGet").into_iter().for_each(|get| fill(get, json!({"path": "/", "scheme": "HTTP"})));
+        fill(
+            probe,
+            json!({"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3}),
+        );
+        probe
+            .get_mut("httpGet")
+            .into_iter()
+            .for_each(|get| fill(get, json!({"path": "/", "scheme": "HTTP"})));
     }
 }
 
 fn secret(secret: &mut Value) {
     fill(secret, json!({"type": "Opaque"}));
-    let Some(Value::Object(plain)) = secret.as_object_mut().and_then(|fields| fields.remove("stringData")) else {
+    let Some(Value::Object(plain)) =
+        secret.as_object_mut().and_then(|fields| fields.remove("stringData"))
+    else {
         return;
     };
-    let data: Value = plain.iter().map(|(key, value)| (key.clone(), BASE64_STANDARD.encode(text(value)))).collect();
+    let data: Value = plain
+        .iter()
+        .map(|(key, value)| (key.clone(), BASE64_STANDARD.encode(text(value))))
+        .collect();
     json_patch::merge(secret, &json!({"data": data}));
 }

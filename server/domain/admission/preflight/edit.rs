@@ -1,4 +1,5 @@
-//! Changes to objects that may have any shape: where a map is expected and something else is found, nothing happens.
+//! Changes to objects that may have any shape: where a map is expected and something else is found,
+//! nothing happens.
 
 use serde_json::Value;
 
@@ -18,8 +19,16 @@ pub fn fill(target: &mut Value, defaults: Value) {
 }
 
 /// The maps in the list at `pointer`.
-pub fn each<'a>(parent: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
-    parent.pointer_mut(pointer).and_then(Value::as_array_mut).into_iter().flatten().filter(|item| item.is_object())
+pub fn each<'a>(
+    parent: &'a mut Value,
+    pointer: &str,
+) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    parent
+        .pointer_mut(pointer)
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+        .filter(|item| item.is_object())
 }
 
 /// Adds to the list `field` of a map.
@@ -34,11 +43,17 @@ pub fn containers(pod_spec: &Value) -> impl Iterator<Item = &Value> {
     ["initContainers", "containers"].into_iter().flat_map(|list| items(&pod_spec[list]))
 }
 
-/// `new` over `old`, as `kubectl apply` would leave it: what the last apply set and this one does not is removed.
+/// `new` over `old`, as `kubectl apply` would leave it: what the last apply set and this one does
+/// not is removed.
 pub fn applied(old: &Value, new: Value) -> Value {
-    let last = old["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"].as_str();
+    let last =
+        old["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"].as_str();
     let mut merged = old.clone();
-    drop_left(&mut merged, &last.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default(), &new);
+    drop_left(
+        &mut merged,
+        &last.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default(),
+        &new,
+    );
     json_patch::merge(&mut merged, &new);
     merged
 }
@@ -58,5 +73,9 @@ fn drop_left(live: &mut Value, last: &Value, new: &Value) {
 pub fn recorded(object: &mut Value, change: impl FnOnce(&mut Value)) -> Vec<Value> {
     let before = object.clone();
     change(object);
-    json_patch::diff(&before, object).0.iter().map(|operation| serde_json::json!(operation)).collect()
+    json_patch::diff(&before, object)
+        .0
+        .iter()
+        .map(|operation| serde_json::json!(operation))
+        .collect()
 }

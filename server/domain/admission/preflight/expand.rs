@@ -54,8 +54,7 @@ fn made(kind: &str, name: String, template: &Value, workload: &Value) -> Value {
         "CronJob" => "Job",
         other => other,
     };
-    let owners =
-        json!([{"apiVersion": workload["apiVersion"], "kind": controller, "name": owner["name"], "controller": true}]);
+    let owners = json!([{"apiVersion": workload["apiVersion"], "kind": controller, "name": owner["name"], "controller": true}]);
     let metadata = json!({
         "name": name, "namespace": owner["namespace"], "labels": from["labels"], "annotations": from["annotations"],
         "ownerReferences": (kind == "Pod").then_some(owners),
@@ -67,11 +66,16 @@ fn made(kind: &str, name: String, template: &Value, workload: &Value) -> Value {
 fn ephemeral_claims(pod: &Value, name: &str, pods: &Batch) -> Vec<Part<'static>> {
     let part = |(volume, template)| {
         let replaces = pods.replaces.as_ref().and_then(|(old, count)| {
-            let (_, template) = usage::ephemeral_claims(&old["spec"]).find(|(known, _)| *known == volume)?;
+            let (_, template) =
+                usage::ephemeral_claims(&old["spec"]).find(|(known, _)| *known == volume)?;
             Some((template.clone(), *count))
         });
         let batch = Batch { replaces, caveat: None, ..pods.clone() };
-        Part { object: made(CLAIM, format!("{name}-{volume}"), template, pod), batch, controller: "ephemeral-volume" }
+        Part {
+            object: made(CLAIM, format!("{name}-{volume}"), template, pod),
+            batch,
+            controller: "ephemeral-volume",
+        }
     };
     usage::ephemeral_claims(&pod["spec"]).map(part).collect()
 }
@@ -79,13 +83,23 @@ fn ephemeral_claims(pod: &Value, name: &str, pods: &Batch) -> Vec<Part<'static>>
 /// `old` is the workload as it exists, or null.
 pub fn parts<'a>(workload: &'a Value, old: &Value) -> Vec<Part<'a>> {
     let metadata = &workload["metadata"];
-    let (kind, name) = (text(&workload["kind"]), text(metadata.get("name").unwrap_or(&metadata["generateName"])));
+    let (kind, name) =
+        (text(&workload["kind"]), text(metadata.get("name").unwrap_or(&metadata["generateName"])));
     let made_by = format!("{kind}/{name}");
-    let single = Batch { made_by, count: 1, surge: 0, replaces: None, rolls: false, stored: true, caveat: None };
+    let single = Batch {
+        made_by,
+        count: 1,
+        surge: 0,
+        replaces: None,
+        rolls: false,
+        stored: true,
+        caveat: None,
+    };
     if kind == "Pod" && workload["apiVersion"] == "v1" && old.is_null() {
         return ephemeral_claims(workload, name, &single);
     }
-    let Some((spec, count)) = pods(workload).filter(|(spec, _)| spec["template"].is_object()) else {
+    let Some((spec, count)) = pods(workload).filter(|(spec, _)| spec["template"].is_object())
+    else {
         return Vec::new();
     };
     let (first, before) = (format!("{name}-0"), pods(old));
@@ -96,7 +110,10 @@ pub fn parts<'a>(workload: &'a Value, old: &Value) -> Vec<Part<'a>> {
         replaces: before.map(|(spec, count)| {
             // What the quota refused earlier takes none of it.
             let running = old["status"].get("observedGeneration").filter(|_| kind != "DaemonSet");
-            (with_api_defaults(pod(spec)), running.map_or(count, |_| old["status"]["replicas"].as_u64().unwrap_or(0)))
+            (
+                with_api_defaults(pod(spec)),
+                running.map_or(count, |_| old["status"]["replicas"].as_u64().unwrap_or(0)),
+            )
         }),
         rolls: before.is_some_and(|(old, _)| old["template"] != spec["template"]),
         caveat: (kind == "DaemonSet")
@@ -104,11 +121,17 @@ pub fn parts<'a>(workload: &'a Value, old: &Value) -> Vec<Part<'a>> {
         ..single.clone()
     };
     let more = count.saturating_sub(before.map_or(0, |(_, count)| count));
-    let lasting = items(&spec["volumeClaimTemplates"]).iter().filter(|_| more > 0).map(|template| Part {
-        object: made(CLAIM, format!("{}-{first}", text(&template["metadata"]["name"])), template, workload),
-        batch: Batch { count: more, ..single.clone() },
-        controller: kind,
-    });
+    let lasting =
+        items(&spec["volumeClaimTemplates"]).iter().filter(|_| more > 0).map(|template| Part {
+            object: made(
+                CLAIM,
+                format!("{}-{first}", text(&template["metadata"]["name"])),
+                template,
+                workload,
+            ),
+            batch: Batch { count: more, ..single.clone() },
+            controller: kind,
+        });
     let object = pod(spec);
     let ephemeral = ephemeral_claims(&object, &first, &batch);
     [Part { object, batch, controller: kind }].into_iter().chain(lasting).chain(ephemeral).collect()

@@ -25,9 +25,9 @@ pub fn placed(manifest: &Manifest, namespace: &str) -> Vec<Object> {
     let catalog = Catalog::of(manifest);
     let place = |mut object: Object| {
         match (catalog.scope_of(&object), object.namespace()) {
-            (Some(KindScope::Cluster), _) => {
-                drop(object.fields_mut()["metadata"].as_object_mut().map(|it| it.remove("namespace")))
-            }
+            (Some(KindScope::Cluster), _) => drop(
+                object.fields_mut()["metadata"].as_object_mut().map(|it| it.remove("namespace")),
+            ),
             (_, None) => object.set_namespace(namespace),
             _ => {}
         }
@@ -37,7 +37,11 @@ pub fn placed(manifest: &Manifest, namespace: &str) -> Vec<Object> {
 }
 
 /// Takes the objects in order, so that each finds what the earlier ones made and used.
-pub fn run(manifest: &Manifest, namespace: &str, mut world: World) -> Result<Report, ManifestError> {
+pub fn run(
+    manifest: &Manifest,
+    namespace: &str,
+    mut world: World,
+) -> Result<Report, ManifestError> {
     if manifest.objects.len() > MOST_OBJECTS {
         return Err(ManifestError::TooMany { limit: MOST_OBJECTS, what: "objects" });
     }
@@ -57,7 +61,8 @@ pub fn run(manifest: &Manifest, namespace: &str, mut world: World) -> Result<Rep
         let (checked, attempt) = chain::admit(attempt, None, &mut world);
         for part in expand::parts(&attempt.object, &attempt.old) {
             let by = Identity::controller(part.controller);
-            let attempt = Attempt::write(with_api_defaults(part.object), Value::Null, &by, &world.catalog);
+            let attempt =
+                Attempt::write(with_api_defaults(part.object), Value::Null, &by, &world.catalog);
             let batch = expand::Batch { stored: checked.allowed, ..part.batch };
             made.push(chain::admit(attempt, Some(batch), &mut world).0);
         }

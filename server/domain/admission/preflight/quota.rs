@@ -15,13 +15,17 @@ use crate::domain::{
 fn counts(quota: &Value, attempt: &Attempt) -> bool {
     let spec = &attempt.object["spec"];
     let best_effort = || {
-        let sides = containers(spec).flat_map(|it| ["requests", "limits"].map(|side| amounts(&it["resources"][side])));
-        sides.flatten().all(|(resource, amount)| amount.is_zero() || !["cpu", "memory"].contains(&resource.as_str()))
+        let sides = containers(spec)
+            .flat_map(|it| ["requests", "limits"].map(|side| amounts(&it["resources"][side])));
+        sides.flatten().all(|(resource, amount)| {
+            amount.is_zero() || !["cpu", "memory"].contains(&resource.as_str())
+        })
     };
     let within = |scope: &Value| {
         let class = &spec["priorityClassName"];
         attempt.is("pods")
-            && match (scope.as_str().unwrap_or(text(&scope["scopeName"])), text(&scope["operator"])) {
+            && match (scope.as_str().unwrap_or(text(&scope["scopeName"])), text(&scope["operator"]))
+            {
                 ("Terminating", _) => !spec["activeDeadlineSeconds"].is_null(),
                 ("NotTerminating", _) => spec["activeDeadlineSeconds"].is_null(),
                 ("BestEffort", _) => best_effort(),
@@ -32,14 +36,19 @@ fn counts(quota: &Value, attempt: &Attempt) -> bool {
                 _ => false,
             }
     };
-    items(&quota["spec"]["scopes"]).iter().chain(items(&quota["spec"]["scopeSelector"]["matchExpressions"])).all(within)
+    items(&quota["spec"]["scopes"])
+        .iter()
+        .chain(items(&quota["spec"]["scopeSelector"]["matchExpressions"]))
+        .all(within)
 }
 
 /// A quota that names both `cpu` and `requests.cpu` enforces each, and so the lower.
 fn by_canonical_key(map: &Value) -> Resources {
     let mut all = Resources::new();
     for (key, amount) in amounts(map) {
-        all.entry(resources::canonical(&key)).and_modify(|other| *other = amount.min(*other)).or_insert(amount);
+        all.entry(resources::canonical(&key))
+            .and_modify(|other| *other = amount.min(*other))
+            .or_insert(amount);
     }
     all
 }
@@ -52,32 +61,48 @@ pub fn check(attempt: &Attempt, batch: Option<&Batch>, world: &mut World, checke
         None => (usage(&attempt.old), 1),
     };
     let (each, mut charged) = (usage(&attempt.object), Vec::new());
-    for mut quota in world.all(attempt.namespace(), "ResourceQuota").into_iter().filter(|quota| counts(quota, attempt))
+    for mut quota in world
+        .all(attempt.namespace(), "ResourceQuota")
+        .into_iter()
+        .filter(|quota| counts(quota, attempt))
     {
-        let [hard, mut used] = [&quota["spec"]["hard"], &quota["status"]["used"]].map(by_canonical_key);
+        let [hard, mut used] =
+            [&quota["spec"]["hard"], &quota["status"]["used"]].map(by_canonical_key);
         let name = text(&quota["metadata"]["name"]);
         if attempt.is("pods") && attempt.creates() {
             require_amounts(&attempt.object["spec"], name, &hard, checked);
         }
         for (key, limit) in hard.iter().filter(|(key, _)| each.contains_key(*key)) {
-            let (one, freed, now) = (each[key], amount(&before, key).times(replaced), amount(&used, key));
+            let (one, freed, now) =
+                (each[key], amount(&before, key).times(replaced), amount(&used, key));
             let (wanted, others) = (one.times(checked.count), now.minus(freed));
             let (total, surge) = (others.plus(wanted), batch.map_or(0, |batch| batch.surge));
             let peak = total.plus(one.times(surge));
             let remedy = format!("Ask for less, or request a quota of {key}={peak}.");
             if total > *limit && wanted > freed {
-                let fit =
-                    batch.and(limit.minus(others).holds(one)).map(|fit| format!("; {fit} of {} fit", checked.count));
+                let fit = batch
+                    .and(limit.minus(others).holds(one))
+                    .map(|fit| format!("; {fit} of {} fit", checked.count));
                 let (more, fit) = (wanted.minus(freed), fit.unwrap_or_default());
-                checked.refuse(format!("exceeded quota: {name}, requested: {key}={more}, used: {key}={now}, limited: {key}={limit}{fit}"), remedy);
+                checked.refuse(
+                    format!(
+                        "exceeded quota: {name}, requested: {key}={more}, used: {key}={now}, \
+                         limited: {key}={limit}{fit}"
+                    ),
+                    remedy,
+                );
             } else if peak > *limit && peak > total {
-                let what = format!("a roll-out's surge of {surge} needs {key}={peak}, and the limit is {limit}");
+                let what = format!(
+                    "a roll-out's surge of {surge} needs {key}={peak}, and the limit is {limit}"
+                );
                 match batch.is_some_and(|batch| batch.rolls) {
                     true => drop(checked.refuse(
                         format!("exceeded quota: {name}, {what}"),
                         format!("Lower maxSurge, or request a quota of {key}={peak}."),
                     )),
-                    false => checked.warn(format!("The replicas' {key} fits quota {name}, but {what}.")),
+                    false => {
+                        checked.warn(format!("The replicas' {key} fits quota {name}, but {what}."))
+                    }
                 }
             } else {
                 checked.pass(format!("{key}: {total} of {limit}."));
@@ -94,14 +119,17 @@ pub fn check(attempt: &Attempt, batch: Option<&Batch>, world: &mut World, checke
 
 /// A quota on CPU or memory refuses a container that does not say how much it takes.
 fn require_amounts(spec: &Value, quota: &str, hard: &Resources, checked: &mut Checked) {
-    for (side, resource) in
-        hard.keys().filter_map(|key| key.split_once('.')).filter(|(_, name)| ["cpu", "memory"].contains(name))
+    for (side, resource) in hard
+        .keys()
+        .filter_map(|key| key.split_once('.'))
+        .filter(|(_, name)| ["cpu", "memory"].contains(name))
     {
-        let silent =
-            containers(spec).filter(|it| it["resources"][side][resource].is_null() && spec["resources"].is_null());
+        let silent = containers(spec)
+            .filter(|it| it["resources"][side][resource].is_null() && spec["resources"].is_null());
         let names = listed(silent.map(|container| text(&container["name"])));
         if !names.is_empty() {
-            let message = format!("failed quota: {quota}: must specify {side}.{resource} for: {names}");
+            let message =
+                format!("failed quota: {quota}: must specify {side}.{resource} for: {names}");
             checked.refuse(message, format!("Set resources.{side}.{resource} on each container."));
         }
     }

@@ -37,7 +37,9 @@ pub enum Step {
     DryRun,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum StepOutcome {
@@ -107,7 +109,12 @@ impl Checked {
 
     /// Starts a step. What follows is recorded under it.
     pub fn enter(&mut self, step: Step) {
-        self.trace.push(Traced { step, outcome: StepOutcome::Skipped, detail: String::new(), patch: Vec::new() });
+        self.trace.push(Traced {
+            step,
+            outcome: StepOutcome::Skipped,
+            detail: String::new(),
+            patch: Vec::new(),
+        });
     }
 
     fn reach(&mut self, outcome: StepOutcome) -> &mut Traced {
@@ -122,7 +129,9 @@ impl Checked {
     }
 
     pub fn mutate(&mut self, patch: Vec<Value>) {
-        self.reach(if patch.is_empty() { StepOutcome::Passed } else { StepOutcome::Mutated }).patch.extend(patch);
+        self.reach(if patch.is_empty() { StepOutcome::Passed } else { StepOutcome::Mutated })
+            .patch
+            .extend(patch);
     }
 
     pub fn warn(&mut self, warning: String) {
@@ -143,7 +152,9 @@ impl Traced {
     pub fn changes(&self) -> Vec<String> {
         self.patch
             .iter()
-            .map(|change| format!("{} = {}", change["path"].as_str().unwrap_or_default(), change["value"]))
+            .map(|change| {
+                format!("{} = {}", change["path"].as_str().unwrap_or_default(), change["value"])
+            })
             .collect()
     }
 }

@@ -1,4 +1,5 @@
-//! What a write finds: namespaces with their limits and quotas, policies, and the objects that exist.
+//! What a write finds: namespaces with their limits and quotas, policies, and the objects that
+//! exist.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,8 +30,13 @@ pub struct World {
 
 fn key(object: &Value) -> Key {
     let group = text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
-    [text(&object["metadata"]["namespace"]), text(&object["kind"]), group, text(&object["metadata"]["name"])]
-        .map(String::from)
+    [
+        text(&object["metadata"]["namespace"]),
+        text(&object["kind"]),
+        group,
+        text(&object["metadata"]["name"]),
+    ]
+    .map(String::from)
 }
 
 impl World {
@@ -38,7 +44,11 @@ impl World {
     pub fn new(rules: &Manifest, namespace: &str) -> Result<Self, ManifestError> {
         let (policies, mut notes) = with_shipped(rules)?;
         let compiled = Rules::read(&policies)?;
-        notes.extend(compiled.unbound().map(|name| format!("The policy {name} has no binding, so it has no effect.")));
+        notes.extend(
+            compiled
+                .unbound()
+                .map(|name| format!("The policy {name} has no binding, so it has no effect.")),
+        );
         let mut world = Self {
             user: Identity::tenant(),
             pod_security: true,
@@ -49,7 +59,8 @@ impl World {
             objects: BTreeMap::new(),
             expected_accounts: BTreeSet::new(),
         };
-        for object in placed(rules, namespace).into_iter().filter(|object| object.group() != GROUP) {
+        for object in placed(rules, namespace).into_iter().filter(|object| object.group() != GROUP)
+        {
             world.store(with_api_defaults(object.into_value()));
         }
         Ok(world)
@@ -57,9 +68,14 @@ impl World {
 
     /// The namespace that `rules` are about, if they show just one.
     pub fn namespace_in(rules: &Manifest) -> Option<&str> {
-        let limits =
-            rules.objects.iter().filter(|object| object.is("", "LimitRange") || object.is("", "ResourceQuota"));
-        let names = rules.of_kind("", "Namespace").map(Object::name).chain(limits.filter_map(Object::namespace));
+        let limits = rules
+            .objects
+            .iter()
+            .filter(|object| object.is("", "LimitRange") || object.is("", "ResourceQuota"));
+        let names = rules
+            .of_kind("", "Namespace")
+            .map(Object::name)
+            .chain(limits.filter_map(Object::namespace));
         let names: BTreeSet<_> = names.collect();
         names.first().copied().filter(|_| names.len() == 1)
     }
@@ -96,20 +112,25 @@ impl World {
     }
 }
 
-/// A bundle names its guardrails in labels only. Those that the rules do not define are taken as they ship.
+/// A bundle names its guardrails in labels only. Those that the rules do not define are taken as
+/// they ship.
 fn with_shipped(rules: &Manifest) -> Result<(Manifest, Vec<String>), ManifestError> {
     let (mut all, mut assumed, mut unknown) = (rules.clone(), BTreeSet::new(), BTreeSet::new());
     for namespace in rules.of_kind("", "Namespace") {
         let site = namespace.label(labels::GUARDED_BY).unwrap_or_default();
         for (name, enforcement) in admission::chosen(namespace.value()) {
-            if rules.of_kind(GROUP, POLICY).any(|policy| policy.name() == naming::policy(site, name)) {
+            if rules
+                .of_kind(GROUP, POLICY)
+                .any(|policy| policy.name() == naming::policy(site, name))
+            {
                 continue;
             }
             let Some(guardrail) = shipped::named(name) else {
                 unknown.insert(name);
                 continue;
             };
-            let objects = install::policy(site, guardrail, &[enforcement].into(), &Default::default());
+            let objects =
+                install::policy(site, guardrail, &[enforcement].into(), &Default::default());
             let objects = Manifest::from_values(objects)?.objects.into_iter();
             let new: Vec<_> = objects.filter(|object| !all.objects.contains(object)).collect();
             all.objects.extend(new);
@@ -117,8 +138,15 @@ fn with_shipped(rules: &Manifest) -> Result<(Manifest, Vec<String>), ManifestErr
         }
     }
     let how = "The namespace's page offers its rules with every guardrail as it is set there.";
-    let notes =
-        [(assumed, "are taken as they ship"), (unknown, "were not checked, since the rules do not define them")];
+    let notes = [
+        (assumed, "are taken as they ship"),
+        (unknown, "were not checked, since the rules do not define them"),
+    ];
     let notes = notes.into_iter().filter(|(names, _)| !names.is_empty());
-    Ok((all, notes.map(|(names, what)| format!("These guardrails {what}: {}. {how}", listed(names))).collect()))
+    Ok((
+        all,
+        notes
+            .map(|(names, what)| format!("These guardrails {what}: {}. {how}", listed(names)))
+            .collect(),
+    ))
 }

@@ -1,4 +1,5 @@
-//! One `audit.k8s.io/v1` event. Only the fields named here are read, so bodies never leave the parser.
+//! One `audit.k8s.io/v1` event. Only the fields named here are read, so bodies never leave the
+//! parser.
 
 use std::borrow::Cow;
 
@@ -7,7 +8,9 @@ use serde_json::{Value, value::RawValue};
 
 use crate::domain::{
     clipped,
-    denials::{Attempt, Cause, LONGEST_NAME, LONGEST_REASON, Origin, Outcome, Report, read, workload},
+    denials::{
+        Attempt, Cause, LONGEST_NAME, LONGEST_REASON, Origin, Outcome, Report, read, workload,
+    },
     manifest::RBAC_GROUP,
 };
 
@@ -29,7 +32,12 @@ impl std::ops::Deref for Text<'_> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an audit event")]
+#[serde(
+    default,
+    rename_all = "camelCase",
+    bound(deserialize = "'de: 'a"),
+    expecting = "an audit event"
+)]
 pub struct Event<'a> {
     #[serde(rename = "auditID")]
     pub id: Text<'a>,
@@ -117,20 +125,38 @@ impl Event<'_> {
     /// None for a call that nothing objected to, or a dry run.
     pub fn gist(&self) -> Option<Gist<'_>> {
         let code = self.response_status.as_ref()?.code;
-        let noted = self.annotations.as_ref().map(|notes| [&*notes.decision, &notes.pod_security, &notes.policies]);
+        let noted = self
+            .annotations
+            .as_ref()
+            .map(|notes| [&*notes.decision, &notes.pod_security, &notes.policies]);
         let [decision, pod_security, policies] = noted.unwrap_or_default();
-        let (message, (path, query)) = (self.message(), self.uri.split_once('?').unwrap_or((&self.uri, "")));
+        let (message, (path, query)) =
+            (self.message(), self.uri.split_once('?').unwrap_or((&self.uri, "")));
         let objected = match code {
             0..400 => !pod_security.is_empty() || !policies.is_empty(),
             403 | 422 => true,
-            _ => message.contains("webhook") || message.contains("Policy") || message.contains("service account"),
+            _ => {
+                message.contains("webhook")
+                    || message.contains("Policy")
+                    || message.contains("service account")
+            }
         };
-        if !objected || query.split('&').any(|pair| pair.starts_with("dryRun=") && pair != "dryRun=") {
+        if !objected
+            || query.split('&').any(|pair| pair.starts_with("dryRun=") && pair != "dryRun=")
+        {
             return None;
         }
         let user = &*self.caller().username;
-        let mut gist = Gist { code, decision, user, verb: &self.verb, target: ["", "", "", path], ..Gist::default() };
-        if let Some(object) = self.object_ref.as_ref().filter(|object| !object.resource.is_empty()) {
+        let mut gist = Gist {
+            code,
+            decision,
+            user,
+            verb: &self.verb,
+            target: ["", "", "", path],
+            ..Gist::default()
+        };
+        if let Some(object) = self.object_ref.as_ref().filter(|object| !object.resource.is_empty())
+        {
             gist.target = [&object.api_group, &object.resource, &object.subresource, ""];
             gist.namespace = &object.namespace;
         }
@@ -152,7 +178,8 @@ impl Event<'_> {
 
     /// The object's name in the message, which alone has a generated one, and what follows it.
     fn named(&self) -> Option<(&str, &str)> {
-        let (_, rest) = self.message().split_once(" \"").filter(|(resource, _)| !resource.contains(' '))?;
+        let (_, rest) =
+            self.message().split_once(" \"").filter(|(resource, _)| !resource.contains(' '))?;
         rest.split_once("\" is ")
     }
 
@@ -162,28 +189,36 @@ impl Event<'_> {
         Origin::of_call(gist.user, gist.target[1], name.unwrap_or_default())
     }
 
-    /// The workload whose pod called, if that runs where the denial is filed. It has no controller to wake.
+    /// The workload whose pod called, if that runs where the denial is filed. It has no controller
+    /// to wake.
     fn calling(&self, gist: &Gist) -> Origin {
         let at_home = gist.namespace.is_empty()
             || workload::service_account(gist.user).is_some_and(|(home, _)| home == gist.namespace);
-        let pod = self.caller().extra.as_ref().and_then(|extra| extra.pod.first()).filter(|_| at_home);
-        Origin { workload: pod.and_then(|pod| Origin::of_object("pods", pod).workload), ..Origin::default() }
+        let pod =
+            self.caller().extra.as_ref().and_then(|extra| extra.pod.first()).filter(|_| at_home);
+        Origin {
+            workload: pod.and_then(|pod| Origin::of_object("pods", pod).workload),
+            ..Origin::default()
+        }
     }
 
     pub fn reports(&self, gist: &Gist) -> Vec<Report> {
         let short = |text: &str| clipped(text, LONGEST_NAME);
         let report = |(outcome, cause, message): (Outcome, Cause, String)| {
             let namespace = Some(short(gist.namespace)).filter(|name| !name.is_empty());
-            let origin = if cause.is_about_caller() { self.calling(gist) } else { self.written(gist) };
+            let origin =
+                if cause.is_about_caller() { self.calling(gist) } else { self.written(gist) };
             let mut report = Report::new(outcome, cause, &message, namespace, origin);
             report.actor.get_or_insert_with(|| short(gist.user));
             if workload::is_secret(gist.target[1]) { report.about_a_secret() } else { report }
         };
         let found = match gist.code {
             0..400 => gist.notes(),
-            _ => {
-                gist.refusal(self.message()).map(|(cause, text)| (Outcome::Refused, cause, text)).into_iter().collect()
-            }
+            _ => gist
+                .refusal(self.message())
+                .map(|(cause, text)| (Outcome::Refused, cause, text))
+                .into_iter()
+                .collect(),
         };
         found.into_iter().map(report).collect()
     }
@@ -192,7 +227,8 @@ impl Event<'_> {
 impl Gist<'_> {
     /// Old servers give no message, and some shippers drop the annotations.
     fn is_unauthorised(&self, message: &str) -> bool {
-        self.code == 403 && (self.decision == "forbid" || (self.decision.is_empty() && message.is_empty()))
+        self.code == 403
+            && (self.decision == "forbid" || (self.decision.is_empty() && message.is_empty()))
     }
 
     fn attempt(&self) -> Attempt {
@@ -221,12 +257,17 @@ impl Gist<'_> {
             Some(found) => found.cause,
             None if self.code != 403 => return None,
             // Its controller's Event has the reason that this event lacks.
-            None if message.is_empty() && workload::built_in_controller(self.user).is_some() => return None,
+            None if message.is_empty() && workload::built_in_controller(self.user).is_some() => {
+                return None;
+            }
             None if message.is_empty() && self.target[0] == RBAC_GROUP => {
                 Cause::Escalation { user: Some(attempt.user.clone()), rules: 0 }
             }
             None => Cause::Unknown {
-                text: clipped(&told(" by admission, for a reason that the event leaves out"), LONGEST_REASON),
+                text: clipped(
+                    &told(" by admission, for a reason that the event leaves out"),
+                    LONGEST_REASON,
+                ),
             },
         };
         Some((cause, told(" by admission")))
@@ -238,12 +279,18 @@ impl Gist<'_> {
         let failures: Vec<Value> = serde_json::from_str(policies).unwrap_or_default();
         let failure = |failure: &Value| {
             let text = |key: &str, limit| Some(clipped(failure[key].as_str()?, limit));
-            let warned = failure["validationActions"].as_array().is_some_and(|all| all.contains(&"Warn".into()));
-            let (policy, reason) = (text("policy", LONGEST_NAME)?, text("message", LONGEST_REASON).unwrap_or_default());
+            let warned = failure["validationActions"]
+                .as_array()
+                .is_some_and(|all| all.contains(&"Warn".into()));
+            let (policy, reason) = (
+                text("policy", LONGEST_NAME)?,
+                text("message", LONGEST_REASON).unwrap_or_default(),
+            );
             let cause = Cause::policy(policy, text("binding", LONGEST_NAME), reason.clone());
             Some((if warned { Outcome::Warned } else { Outcome::Audited }, cause, reason))
         };
-        let violation = read::first(pod_security).map(|found| (Outcome::Audited, found.cause, found.message));
+        let violation =
+            read::first(pod_security).map(|found| (Outcome::Audited, found.cause, found.message));
         failures.iter().take(20).filter_map(failure).chain(violation).collect()
     }
 }

@@ -86,7 +86,9 @@ impl Batch {
             return batch;
         }
         let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', part).chain((!part.ends_with(b"\n")).then_some(part.len())) {
+        for end in
+            memchr::memchr_iter(b'\n', part).chain((!part.ends_with(b"\n")).then_some(part.len()))
+        {
             let line = unmarked(&part[start..end]).trim_ascii();
             (start, receipt.lines) = (end + 1, receipt.lines + 1);
             match std::str::from_utf8(line) {
@@ -100,7 +102,9 @@ impl Batch {
 
     fn parse(&mut self, text: &str, item: Option<usize>, now: DateTime, receipt: &mut Receipt) {
         match serde_json::from_str(text) {
-            Ok(_) if !text.starts_with('{') => receipt.reject(item, "An event is a JSON object.".into()),
+            Ok(_) if !text.starts_with('{') => {
+                receipt.reject(item, "An event is a JSON object.".into())
+            }
             Ok(event) => self.take(event, item, now, receipt),
             // The parser's own message would quote the value.
             Err(error) => {
@@ -137,7 +141,8 @@ impl Batch {
         });
         if reports.start < reports.end {
             let times = [&event.request_received_timestamp, &event.stage_timestamp];
-            let at = times.into_iter().find_map(|time| chrono::DateTime::parse_from_rfc3339(time).ok());
+            let at =
+                times.into_iter().find_map(|time| chrono::DateTime::parse_from_rfc3339(time).ok());
             let at = at.map_or(now, |at| at.to_utc().clamp(DateTime::UNIX_EPOCH, now));
             self.hits.push(Hit { id: xxh3_64(event.id.as_bytes()), at, reports: reports.clone() });
         }
@@ -147,8 +152,14 @@ impl Batch {
         self.hits.is_empty()
     }
 
-    /// Counts the events from `floor` on whose id `is_new` has not met. The stages of one call share an id.
-    pub fn tally(self, floor: DateTime, receipt: &mut Receipt, mut is_new: impl FnMut(u64) -> bool) -> Vec<Sighting> {
+    /// Counts the events from `floor` on whose id `is_new` has not met. The stages of one call
+    /// share an id.
+    pub fn tally(
+        self,
+        floor: DateTime,
+        receipt: &mut Receipt,
+        mut is_new: impl FnMut(u64) -> bool,
+    ) -> Vec<Sighting> {
         let mut sightings: Vec<Option<Sighting>> = vec![None; self.reports.len()];
         for Hit { id, at, reports } in self.hits {
             if at < floor {

@@ -1,4 +1,5 @@
-//! Undoes what loggers, terminals and editors do to a message: colours, escapes, frames and prefixes.
+//! Undoes what loggers, terminals and editors do to a message: colours, escapes, frames and
+//! prefixes.
 
 use std::sync::LazyLock;
 
@@ -21,7 +22,8 @@ static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         r"|&(?:amp;)*(?:#(?<decimal>[0-9]{2,4})|#x(?<hex>[0-9a-fA-F]{2,4})|(?<entity>quot|apos|lt|gt|nbsp));|<br ?/?>|#012",
     ))
 });
-/// What stands before each line of a wrapped message: a quotation mark, a service's name, or a timestamp.
+/// What stands before each line of a wrapped message: a quotation mark, a service's name, or a
+/// timestamp.
 static MARGIN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"^(?:[>|#] ?|[A-Za-z0-9_.-]+ \|(?: |$)|\[pod/[^\] ]+\] ",
@@ -41,7 +43,9 @@ pub fn clean(text: &str) -> String {
                 line.push(c);
             }
         }
-        let words = line[MARGIN.find(&line).map_or(0, |margin| margin.end())..].trim_end_matches([' ', '|']).trim();
+        let words = line[MARGIN.find(&line).map_or(0, |margin| margin.end())..]
+            .trim_end_matches([' ', '|'])
+            .trim();
         if !words.is_empty() {
             cleaned.extend([words, "\n"]);
         }
@@ -51,7 +55,10 @@ pub fn clean(text: &str) -> String {
 
 fn unescaped(found: &Captures) -> String {
     let part = |name| found.name(name).map(|part| part.as_str());
-    let hex = part("unit").or(part("byte")).or(part("hex")).and_then(|digits| u32::from_str_radix(digits, 16).ok());
+    let hex = part("unit")
+        .or(part("byte"))
+        .or(part("hex"))
+        .and_then(|digits| u32::from_str_radix(digits, 16).ok());
     if let Some(code) = hex.or_else(|| part("decimal")?.parse().ok()) {
         return char::from_u32(code).map(String::from).unwrap_or_default();
     }

@@ -61,10 +61,13 @@ pub fn causes(text: &str) -> (Vec<Found>, usize) {
     (all, left_out)
 }
 
-/// No workload tells two refusals by one rule apart here, so what they asked for does. Empty where that is cut off.
+/// No workload tells two refusals by one rule apart here, so what they asked for does. Empty where
+/// that is cut off.
 fn size(cause: &Cause) -> String {
     match cause {
-        Cause::Quota { requested, .. } => listed(requested.iter().map(|(key, amount)| format!("{key}={amount}"))),
+        Cause::Quota { requested, .. } => {
+            listed(requested.iter().map(|(key, amount)| format!("{key}={amount}")))
+        }
         Cause::QuotaUnspecified { resources, .. } => listed(resources),
         Cause::Escalation { rules: rules @ 1.., .. } => rules.to_string(),
         _ => String::new(),
@@ -78,13 +81,19 @@ pub fn explain(text: &str) -> Explained {
             all.push(found);
         }
     }
-    let told = |found: Found| Found { explanation: found.cause.explanation(), advice: found.cause.advice(), ..found };
-    let (denials, warnings) = all.into_iter().map(told).partition(|found| found.outcome == Outcome::Refused);
+    let told = |found: Found| Found {
+        explanation: found.cause.explanation(),
+        advice: found.cause.advice(),
+        ..found
+    };
+    let (denials, warnings) =
+        all.into_iter().map(told).partition(|found| found.outcome == Outcome::Refused);
     Explained { denials, warnings, left_out }
 }
 
 impl Found {
-    /// Takes in a mention that is cut off, or that has further faults against the same limit range or level.
+    /// Takes in a mention that is cut off, or that has further faults against the same limit range
+    /// or level.
     fn absorb(&mut self, other: &Self) -> bool {
         if (self.outcome, self.cause.kind()) != (other.outcome, other.cause.kind()) {
             return false;
@@ -93,13 +102,16 @@ impl Found {
         match (&mut self.cause, &other.cause) {
             _ if !same_rule => return false,
             (Cause::LimitRange { faults: parts }, Cause::LimitRange { faults: more })
-            | (Cause::PodSecurity { checks: parts, .. }, Cause::PodSecurity { checks: more, .. }) => {
+            | (Cause::PodSecurity { checks: parts, .. }, Cause::PodSecurity { checks: more, .. }) =>
+            {
                 parts.extend(more.iter().cloned());
                 parts.sort();
                 parts.dedup();
             }
             (own, theirs) if own.fingerprint() != theirs.fingerprint() => return false,
-            (own, theirs) if size(own).is_empty() => (*own, self.message) = (theirs.clone(), other.message.clone()),
+            (own, theirs) if size(own).is_empty() => {
+                (*own, self.message) = (theirs.clone(), other.message.clone())
+            }
             (_, theirs) if size(theirs).is_empty() => {}
             _ => return false,
         }

@@ -5,8 +5,7 @@ use regex::{Captures, Regex};
 use crate::domain::{clipped, denials::LONGEST_NAME};
 
 /// A Kubernetes name: in any quotes, which CSV and YAML double, or bare.
-const NAME: &str =
-    r#"(?:["'`][\n"']*[A-Za-z0-9_.:/*@<>$\[\]\n-]*["'`]|[A-Za-z0-9_*](?:[A-Za-z0-9_.:/*@-]*[A-Za-z0-9*])?)"#;
+const NAME: &str = r#"(?:["'`][\n"']*[A-Za-z0-9_.:/*@<>$\[\]\n-]*["'`]|[A-Za-z0-9_*](?:[A-Za-z0-9_.:/*@-]*[A-Za-z0-9*])?)"#;
 /// A user or a path, which may hold anything.
 const ANY: &str = r#"(?:"[\n"]*[^"]*"|'[\n']*[^']*'|[^ \n"']+)"#;
 /// A bare name that something else must follow, since it may run over a line break.
@@ -22,7 +21,8 @@ pub fn sentence(template: &str) -> Regex {
         1 => prose(text),
         _ => slots.replace_all(text, slot).into_owned(),
     };
-    Regex::new(&template.split('`').enumerate().map(part).collect::<String>()).expect("the template is fixed")
+    Regex::new(&template.split('`').enumerate().map(part).collect::<String>())
+        .expect("the template is fixed")
 }
 
 fn slot(found: &Captures) -> String {
@@ -51,7 +51,10 @@ impl<'a> Slots<'a> {
 
     /// Without its quotes and line breaks.
     pub fn maybe(&self, slot: &str) -> Option<String> {
-        Some(clipped(self.raw(slot)?.replace('\n', "").trim_matches(['"', '\'', '`']), LONGEST_NAME))
+        Some(clipped(
+            self.raw(slot)?.replace('\n', "").trim_matches(['"', '\'', '`']),
+            LONGEST_NAME,
+        ))
     }
 
     pub fn get(&self, slot: &str) -> String {

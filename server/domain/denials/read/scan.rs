@@ -36,10 +36,13 @@ type Marked = (Range<usize>, Mark);
 
 /// The marks of a text in order, without those that lie within another.
 fn marks(text: &str) -> impl Iterator<Item = Marked> {
-    let patterns: Vec<&Regex> = WORDINGS.iter().map(|wording| &wording.pattern).chain([&*OPENING]).collect();
-    let mut ahead: Vec<_> = patterns.iter().map(|pattern| pattern.find(text).map(|found| found.range())).collect();
+    let patterns: Vec<&Regex> =
+        WORDINGS.iter().map(|wording| &wording.pattern).chain([&*OPENING]).collect();
+    let mut ahead: Vec<_> =
+        patterns.iter().map(|pattern| pattern.find(text).map(|found| found.range())).collect();
     std::iter::from_fn(move || {
-        let starts = ahead.iter().enumerate().filter_map(|(index, range)| Some((range.clone()?, index)));
+        let starts =
+            ahead.iter().enumerate().filter_map(|(index, range)| Some((range.clone()?, index)));
         let (range, index) = starts.min_by_key(|(range, index)| (range.start, *index))?;
         let slots = Slots(patterns[index].captures_at(&text[..range.end], range.start)?);
         for (pattern, next) in patterns.iter().zip(&mut ahead) {
@@ -60,7 +63,8 @@ fn marks(text: &str) -> impl Iterator<Item = Marked> {
 
 pub fn each(text: &str, mut take: impl FnMut(Found)) {
     let mut marks = marks(text).peekable();
-    let only_punctuation = |from: usize, to: usize| text[from..to].bytes().all(|byte| b" \n:[,".contains(&byte));
+    let only_punctuation =
+        |from: usize, to: usize| text[from..to].bytes().all(|byte| b" \n:[,".contains(&byte));
     while let Some((mut range, mark)) = marks.next() {
         let (start, mut object) = (range.start, None);
         let (outcome, mut cause) = match mark {
@@ -83,11 +87,13 @@ pub fn each(text: &str, mut take: impl FnMut(Found)) {
             }
         };
         let mut end = range.end;
-        while let Some((next, mark)) = marks
-            .next_if(|(next, mark)| belongs(&cause, mark, &text[end..next.start], only_punctuation(end, next.start)))
-        {
-            if let (Cause::LimitRange { faults }, Mark::Wording(_, Cause::LimitRange { faults: more })) =
-                (&mut cause, mark)
+        while let Some((next, mark)) = marks.next_if(|(next, mark)| {
+            belongs(&cause, mark, &text[end..next.start], only_punctuation(end, next.start))
+        }) {
+            if let (
+                Cause::LimitRange { faults },
+                Mark::Wording(_, Cause::LimitRange { faults: more }),
+            ) = (&mut cause, mark)
                 && faults.len() < 32
             {
                 faults.extend(more);
@@ -101,14 +107,26 @@ pub fn each(text: &str, mut take: impl FnMut(Found)) {
             end = range.end;
         } else if runs_on(&cause) {
             end += tail(&text[end..marks.peek().map_or(text.len(), |(next, _)| next.start)]);
-            if let Cause::Policy { reason, .. } | Cause::Webhook { reason, .. } | Cause::Unknown { text: reason } =
-                &mut cause
+            if let Cause::Policy { reason, .. }
+            | Cause::Webhook { reason, .. }
+            | Cause::Unknown { text: reason } = &mut cause
             {
-                *reason = on_one_line(text[range.end..end].trim_start_matches([':', ' ', '\n']), LONGEST_REASON);
+                *reason = on_one_line(
+                    text[range.end..end].trim_start_matches([':', ' ', '\n']),
+                    LONGEST_REASON,
+                );
             }
         }
         let message = on_one_line(&text[start..end], LONGEST_MESSAGE);
-        take(Found { cause, count: 1, message, explanation: String::new(), advice: String::new(), outcome, object });
+        take(Found {
+            cause,
+            count: 1,
+            message,
+            explanation: String::new(),
+            advice: String::new(),
+            outcome,
+            object,
+        });
     }
 }
 
@@ -120,13 +138,17 @@ fn belongs(cause: &Cause, mark: &Mark, gap: &str, adjacent: bool) -> bool {
         }
         // OpenShift says it twice, and a webhook that failed open is named again in the error.
         (Cause::Rbac(_), Mark::Wording(_, Cause::Rbac(_))) => adjacent && gap.contains(':'),
-        (Cause::WebhookDown { .. }, Mark::Wording(_, Cause::WebhookDown { .. })) => adjacent && gap.contains(':'),
+        (Cause::WebhookDown { .. }, Mark::Wording(_, Cause::WebhookDown { .. })) => {
+            adjacent && gap.contains(':')
+        }
         (Cause::OwnerReference, Mark::Wording(_, Cause::Rbac(_))) => adjacent,
         (
             Cause::Webhook { .. } | Cause::Policy { .. },
             Mark::Wording(_, Cause::Webhook { .. } | Cause::Policy { .. }),
         ) => false,
-        (Cause::Webhook { .. } | Cause::Policy { .. }, _) => adjacent && gap.contains(':') && !gap.contains(','),
+        (Cause::Webhook { .. } | Cause::Policy { .. }, _) => {
+            adjacent && gap.contains(':') && !gap.contains(',')
+        }
         _ => false,
     }
 }
@@ -144,11 +166,17 @@ fn runs_on(cause: &Cause) -> bool {
     )
 }
 
-/// How much of `rest` is the message's: its line, or the lines below where that one is empty, as with Kyverno.
+/// How much of `rest` is the message's: its line, or the lines below where that one is empty, as
+/// with Kyverno.
 fn tail(rest: &str) -> usize {
     let rest = &rest[..rest.floor_char_boundary(LONGEST_REASON)];
     let lines = if rest.trim_start_matches([':', ' ']).starts_with('\n') { 8 } else { 1 };
-    let own = rest.split_inclusive('\n').take(lines).take_while(|line| !line.starts_with("$ ")).map(str::len).sum();
+    let own = rest
+        .split_inclusive('\n')
+        .take(lines)
+        .take_while(|line| !line.starts_with("$ "))
+        .map(str::len)
+        .sum();
     FIELD_END.find(rest[..own].trim_end()).map_or(own, |field| field.start())
 }
 

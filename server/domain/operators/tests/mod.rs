@@ -14,7 +14,8 @@ const CONTAINER: &str = "image: toy, env: [{name: WATCH_NAMESPACE, value: ''}]";
 fn bare(container: &str) -> String {
     let crd = |plural: &str, scope: &str| {
         format!(
-            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: {plural}.toy.example}},
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: \
+             {{name: {plural}.toy.example}},
   spec: {{group: toy.example, scope: {scope}, names: {{plural: {plural}}}}}}}\n---\n"
         )
     };
@@ -28,8 +29,10 @@ fn bare(container: &str) -> String {
 /// A ClusterRole and its binding, or with a namespace a Role and its binding.
 fn granted(name: &str, namespace: &str, rules: &str) -> String {
     let kind = if namespace.is_empty() { "ClusterRole" } else { "Role" };
-    format!("---\n{{{RBAC}, kind: {kind}, metadata: {{name: {name}, namespace: '{namespace}'}}, rules: [{rules}]}}\n")
-        + &bound(kind, name, namespace)
+    format!(
+        "---\n{{{RBAC}, kind: {kind}, metadata: {{name: {name}, namespace: '{namespace}'}}, \
+         rules: [{rules}]}}\n"
+    ) + &bound(kind, name, namespace)
 }
 
 fn bound(kind: &str, role: &str, namespace: &str) -> String {
@@ -37,7 +40,8 @@ fn bound(kind: &str, role: &str, namespace: &str) -> String {
     let home = if namespace == "ops" { "" } else { "ops" };
     format!(
         "---\n{{{RBAC}, kind: {binding}, metadata: {{name: '{role}', namespace: '{namespace}'}},
-  roleRef: {{kind: {kind}, name: '{role}'}}, subjects: [{{kind: ServiceAccount, name: op, namespace: '{home}'}}]}}\n"
+  roleRef: {{kind: {kind}, name: '{role}'}}, subjects: [{{kind: ServiceAccount, name: op, \
+         namespace: '{home}'}}]}}\n"
     )
 }
 
@@ -46,27 +50,37 @@ fn operator(rules: &str) -> String {
 }
 
 fn to(namespaces: &[&str]) -> Options {
-    Options { namespaces: namespaces.iter().map(|name| name.parse().unwrap()).collect(), ..Options::default() }
+    Options {
+        namespaces: namespaces.iter().map(|name| name.parse().unwrap()).collect(),
+        ..Options::default()
+    }
 }
 
 /// Also checks that narrowing the result changes nothing.
 fn narrowed(text: &str, options: &Options) -> Narrowed {
     let once = narrow(Manifest::read(text.as_bytes()).unwrap(), options).unwrap();
-    let twice = narrow(Manifest::read(once.manifest.to_yaml().as_bytes()).unwrap(), options).unwrap();
+    let twice =
+        narrow(Manifest::read(once.manifest.to_yaml().as_bytes()).unwrap(), options).unwrap();
     assert_eq!(twice.manifest.to_yaml(), once.manifest.to_yaml());
     once
 }
 
 impl Narrowed {
-    /// `what` reads like `patch deployments.apps` or `get secrets name`. An empty namespace asks cluster-wide.
+    /// `what` reads like `patch deployments.apps` or `get secrets name`. An empty namespace asks
+    /// cluster-wide.
     fn can(&self, what: &str, namespace: &str) -> bool {
         let words: Vec<&str> = what.split(' ').collect();
         let (resource, group) = words[1].split_once('.').unwrap_or((words[1], ""));
-        let right = Right { name: words.get(2).map(|name| (*name).into()), ..Right::new(group, resource, words[0]) };
+        let right = Right {
+            name: words.get(2).map(|name| (*name).into()),
+            ..Right::new(group, resource, words[0])
+        };
         let policy = Policy::read(&self.manifest).unwrap();
-        let holdings = policy.holdings_of(&Holder::Account { namespace: "ops".into(), name: "op".into() });
-        let mut there =
-            holdings.iter().filter(|it| it.namespaces.is_empty() || it.namespaces.iter().any(|it| it == namespace));
+        let holdings =
+            policy.holdings_of(&Holder::Account { namespace: "ops".into(), name: "op".into() });
+        let mut there = holdings.iter().filter(|it| {
+            it.namespaces.is_empty() || it.namespaces.iter().any(|it| it == namespace)
+        });
         there.any(|holding| policy.rights(&holding.roles).allows(&right))
     }
 

@@ -22,13 +22,18 @@ fn the_setting_is_known_or_shown() {
             &["a", "ops"],
             "{args:[--watch-namespace=a,ops,-v]}",
         ),
-        ("image: prometheus-operator, args: [--deny-namespaces=x]", &["a"], "{args:[--namespaces=a,ops]}"),
+        (
+            "image: prometheus-operator, args: [--deny-namespaces=x]",
+            &["a"],
+            "{args:[--namespaces=a,ops]}",
+        ),
         ("image: cert-manager-controller", &["a"], "{args:[--namespace=a]}"),
         ("image: cert-manager-cainjector", &["a", "b"], "{args:[--namespace=ops]}"),
         (
             "image: tidb-operator, command: [tidb-controller-manager, -cluster-scoped=true]",
             &["a"],
-            "{command:[tidb-controller-manager,-cluster-scoped=false],env:[{name:NAMESPACE,value:a}]}",
+            "{command:[tidb-controller-manager,-cluster-scoped=false],env:[{name:NAMESPACE,value:\
+             a}]}",
         ),
         (
             "env: [{name: WATCH_NAMESPACE, valueFrom: {}}, {name: Z}]",
@@ -70,10 +75,23 @@ fn an_operator_that_cannot_be_limited_is_said_to_be_so() {
 #[test]
 fn a_list_in_a_singular_setting_needs_confirming() {
     let guessed = limited("args: [--watch-namespace=]", &to(&["a", "b"]));
-    assert_eq!(guessed, ("{args:[--watch-namespace=a,b,ops]}".into(), vec!["watch_guessed".into()]));
-    let watch = WatchOption { setting: "--watch-namespace".parse().unwrap(), takes: Takes::List, container: None };
-    assert_eq!(limited("image: toy", &Options { watch: Some(watch.clone()), ..to(&["a", "b"]) }), (guessed.0, vec![]));
-    let elsewhere = Options { watch: Some(WatchOption { container: Some("typo".into()), ..watch }), ..to(&["a"]) };
+    assert_eq!(
+        guessed,
+        ("{args:[--watch-namespace=a,b,ops]}".into(), vec!["watch_guessed".into()])
+    );
+    let watch = WatchOption {
+        setting: "--watch-namespace".parse().unwrap(),
+        takes: Takes::List,
+        container: None,
+    };
+    assert_eq!(
+        limited("image: toy", &Options { watch: Some(watch.clone()), ..to(&["a", "b"]) }),
+        (guessed.0, vec![])
+    );
+    let elsewhere = Options {
+        watch: Some(WatchOption { container: Some("typo".into()), ..watch }),
+        ..to(&["a"])
+    };
     assert_eq!(limited(CONTAINER, &elsewhere).1, ["watch_not_scoped"]);
 }
 

@@ -30,8 +30,9 @@ pub struct Known {
     parts: BTreeMap<String, Vec<String>>,
 }
 
-static KNOWN: LazyLock<Vec<Known>> =
-    LazyLock::new(|| serde_saphyr::from_str(include_str!("known.yaml")).expect("known.yaml is valid"));
+static KNOWN: LazyLock<Vec<Known>> = LazyLock::new(|| {
+    serde_saphyr::from_str(include_str!("known.yaml")).expect("known.yaml is valid")
+});
 
 /// The resources that only this part of a known operator needs.
 pub fn part(name: &str) -> Option<&'static [String]> {
@@ -41,11 +42,15 @@ pub fn part(name: &str) -> Option<&'static [String]> {
 impl Known {
     pub fn of(container: &Value) -> Option<&'static Self> {
         let (repository, _) = image(container);
-        let mentions = |word: &String| repository.contains(word) || words(container).any(|it| it.contains(word));
+        let mentions = |word: &String| {
+            repository.contains(word) || words(container).any(|it| it.contains(word))
+        };
         KNOWN.iter().find(|known| {
-            let named =
-                repository.strip_suffix(&known.image).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
-            let ruled_out = words(container).any(|word| known.not_running.iter().any(|it| it == word));
+            let named = repository
+                .strip_suffix(&known.image)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
+            let ruled_out =
+                words(container).any(|word| known.not_running.iter().any(|it| it == word));
             named && known.runs.iter().all(mentions) && !ruled_out
         })
     }
@@ -55,8 +60,15 @@ impl Known {
         let (_, tag) = image(container);
         let because = || self.because.clone().unwrap_or_default();
         let setting = self.setting.as_ref().ok_or_else(because)?;
-        match self.since.as_deref().filter(|since| numbers(tag).is_some_and(|found| Some(found) < numbers(since))) {
-            Some(since) => Err(format!("{} takes {setting} only from version {since}, and this is {tag}", self.name)),
+        match self
+            .since
+            .as_deref()
+            .filter(|since| numbers(tag).is_some_and(|found| Some(found) < numbers(since)))
+        {
+            Some(since) => Err(format!(
+                "{} takes {setting} only from version {since}, and this is {tag}",
+                self.name
+            )),
             None => Ok(setting),
         }
     }
@@ -69,6 +81,7 @@ fn image(container: &Value) -> (&str, &str) {
 }
 
 fn numbers(version: &str) -> Option<[u32; 3]> {
-    let mut parts = version.trim_start_matches('v').split(['.', '-', '+']).map(|part| part.parse().ok());
+    let mut parts =
+        version.trim_start_matches('v').split(['.', '-', '+']).map(|part| part.parse().ok());
     Some([parts.next()??, parts.next()??, parts.next()??])
 }

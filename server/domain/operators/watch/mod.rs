@@ -31,7 +31,8 @@ pub struct WatchOption {
     pub container: Option<String>,
 }
 
-/// Returns the places of the RoleBindings that an operator installed for one namespace needs in the granted ones.
+/// Returns the places of the RoleBindings that an operator installed for one namespace needs in the
+/// granted ones.
 pub(super) fn limit(
     manifest: &mut Manifest,
     policy: &Policy,
@@ -43,36 +44,58 @@ pub(super) fn limit(
     let any_wide = watchers.values().any(|watcher| watcher.widely == Watches::CustomKinds);
     let (mut extended, mut has_workloads, mut chosen) = (BTreeSet::new(), false, false);
     for workload in &mut manifest.objects {
-        let (Some(account), Some(pod)) = (account_of(workload), long_running_pod(workload)) else { continue };
+        let (Some(account), Some(pod)) = (account_of(workload), long_running_pod(workload)) else {
+            continue;
+        };
         has_workloads = true;
         let (widely, at_home) = watches_of(&account, &watchers);
         let controls = control::find(pod, options.watch.as_ref(), site.granted.len());
-        let settable = controls.as_ref().is_ok_and(|all| all.iter().any(|control| control.takes != Takes::Own));
-        let installed_for_one = at_home > widely && (settable || (at_home == Watches::CustomKinds && !any_wide));
+        let settable = controls
+            .as_ref()
+            .is_ok_and(|all| all.iter().any(|control| control.takes != Takes::Own));
+        let installed_for_one =
+            at_home > widely && (settable || (at_home == Watches::CustomKinds && !any_wide));
         if installed_for_one {
-            extended.extend(watchers.get(&account).into_iter().flat_map(|watcher| &watcher.home_bindings));
-            report.notes.push(format!("{account} now has the rights of its own namespace in the granted ones too."));
+            extended.extend(
+                watchers.get(&account).into_iter().flat_map(|watcher| &watcher.home_bindings),
+            );
+            report.notes.push(format!(
+                "{account} now has the rights of its own namespace in the granted ones too."
+            ));
         } else if widely == Watches::Nothing {
             continue;
         }
         chosen |= controls.iter().flatten().any(|control| matches!(control.origin, Origin::Option));
-        if let Err(cause) = controls.and_then(|all| all.iter().try_for_each(|it| set(workload, it, site, report))) {
+        if let Err(cause) =
+            controls.and_then(|all| all.iter().try_for_each(|it| set(workload, it, site, report)))
+        {
             let outcome = match options.allow_cluster_read {
                 _ if installed_for_one => "It may go on serving only its own namespace.",
-                true => "It will read every namespace, and fail on its objects in those that are not granted.",
-                false => "It will fail when it lists cluster-wide, unless you pass --allow-cluster-read.",
+                true => {
+                    "It will read every namespace, and fail on its objects in those that are not \
+                     granted."
+                }
+                false => {
+                    "It will fail when it lists cluster-wide, unless you pass --allow-cluster-read."
+                }
             };
-            let message = format!("{workload} cannot be limited to the granted namespaces: {cause}. {outcome}");
+            let message = format!(
+                "{workload} cannot be limited to the granted namespaces: {cause}. {outcome}"
+            );
             report.find(Code::WatchNotScoped, Severity::High, message);
         }
     }
     let running: BTreeSet<Holder> =
         manifest.objects.iter().filter_map(account_of).flat_map(|it| it.with_groups()).collect();
-    for (holder, _) in watchers.iter().filter(|(holder, it)| it.widely > Watches::Nothing && !running.contains(holder))
+    for (holder, _) in watchers
+        .iter()
+        .filter(|(holder, it)| it.widely > Watches::Nothing && !running.contains(holder))
     {
         let list = site.all().collect::<Vec<_>>().join(",");
-        let message =
-            format!("No workload in the file runs as {holder}. Set the watch list of whatever does to {list}.");
+        let message = format!(
+            "No workload in the file runs as {holder}. Set the watch list of whatever does to \
+             {list}."
+        );
         // Beside an operator, such an account belongs to something that it starts, or to an add-on.
         if has_workloads {
             report.notes.push(message)
@@ -81,7 +104,10 @@ pub(super) fn limit(
         }
     }
     if let Some(option) = options.watch.as_ref().filter(|_| has_workloads && !chosen) {
-        let message = format!("{} was set nowhere: no workload that watches has such a container.", option.setting);
+        let message = format!(
+            "{} was set nowhere: no workload that watches has such a container.",
+            option.setting
+        );
         report.find(Code::WatchNotScoped, Severity::High, message);
     }
     extended
@@ -89,32 +115,60 @@ pub(super) fn limit(
 
 fn account_of(workload: &Object) -> Option<Holder> {
     let pod = workload.pod_spec()?;
-    let named = [&pod["serviceAccountName"], &pod["serviceAccount"]].into_iter().map(text).find(|it| !it.is_empty());
-    Some(Holder::Account { namespace: workload.namespace()?.into(), name: named.unwrap_or("default").into() })
+    let named = [&pod["serviceAccountName"], &pod["serviceAccount"]]
+        .into_iter()
+        .map(text)
+        .find(|it| !it.is_empty());
+    Some(Holder::Account {
+        namespace: workload.namespace()?.into(),
+        name: named.unwrap_or("default").into(),
+    })
 }
 
 /// Jobs list what they need and end, so they have no watch to set.
 fn long_running_pod(workload: &Object) -> Option<&Value> {
-    workload
-        .pod_spec()
-        .filter(|pod| workload.group() != "batch" && matches!(text(&pod["restartPolicy"]), "" | "Always"))
+    workload.pod_spec().filter(|pod| {
+        workload.group() != "batch" && matches!(text(&pod["restartPolicy"]), "" | "Always")
+    })
 }
 
 fn watches_of(account: &Holder, watchers: &BTreeMap<&Holder, Watcher>) -> (Watches, Watches) {
-    let widely = account.with_groups().iter().filter_map(|holder| watchers.get(holder)).map(|it| it.widely).max();
-    (widely.unwrap_or_default(), watchers.get(account).map(|watcher| watcher.at_home).unwrap_or_default())
+    let widely = account
+        .with_groups()
+        .iter()
+        .filter_map(|holder| watchers.get(holder))
+        .map(|it| it.widely)
+        .max();
+    (
+        widely.unwrap_or_default(),
+        watchers.get(account).map(|watcher| watcher.at_home).unwrap_or_default(),
+    )
 }
 
-fn set(workload: &mut Object, control: &Control, site: &Site, report: &mut Report) -> Result<(), String> {
-    let (name, own, setting) = (workload.to_string(), workload.namespace().unwrap_or_default(), &control.setting);
-    let others: Vec<&str> = site.granted.iter().map(String::as_str).filter(|granted| *granted != own).collect();
+fn set(
+    workload: &mut Object,
+    control: &Control,
+    site: &Site,
+    report: &mut Report,
+) -> Result<(), String> {
+    let (name, own, setting) =
+        (workload.to_string(), workload.namespace().unwrap_or_default(), &control.setting);
+    let others: Vec<&str> =
+        site.granted.iter().map(String::as_str).filter(|granted| *granted != own).collect();
     let value = match (control.takes, others.as_slice()) {
         (Takes::List, _) => [others.as_slice(), &[own]].concat().join(","),
         (Takes::Own, _) | (Takes::One, []) => own.to_owned(),
         (Takes::One, [only]) => (*only).to_owned(),
-        (Takes::One, _) => return Err(format!("{setting} takes one namespace, and you granted {}", listed(others))),
+        (Takes::One, _) => {
+            return Err(format!(
+                "{setting} takes one namespace, and you granted {}",
+                listed(others)
+            ));
+        }
     };
-    let Some(container) = workload.pod_spec_mut().map(|pod| &mut pod["containers"][control.container]) else {
+    let Some(container) =
+        workload.pod_spec_mut().map(|pod| &mut pod["containers"][control.container])
+    else {
         return Ok(());
     };
     setting.set(container, &value);
@@ -126,19 +180,23 @@ fn set(workload: &mut Object, control: &Control, site: &Site, report: &mut Repor
             for (flag, value) in known.also.iter().filter_map(|flag| flag.split_once('=')) {
                 Setting::Flag(flag.into()).set(container, value);
             }
-            report.notes.extend(known.remark.iter().map(|remark| format!("{}: {remark}", known.name)));
+            report
+                .notes
+                .extend(known.remark.iter().map(|remark| format!("{}: {remark}", known.name)));
         }
         // The Operator SDK's own variable takes a list by convention.
-        Origin::Shown { plural: false } if control.takes == Takes::List && setting.name() != "WATCH_NAMESPACE" => {
+        Origin::Shown { plural: false }
+            if control.takes == Takes::List && setting.name() != "WATCH_NAMESPACE" =>
+        {
             let message = format!(
-                "{name} was given a list in {setting}, whose name suggests that it takes one namespace. \
-                 If its manual allows a list, confirm that with --watch={setting}."
+                "{name} was given a list in {setting}, whose name suggests that it takes one \
+                 namespace. If its manual allows a list, confirm that with --watch={setting}."
             );
             report.find(Code::WatchGuessed, Severity::Medium, message);
         }
-        Origin::Shown { .. } => {
-            report.notes.push(format!("{setting} was taken for the watch setting of {name} by its name."))
-        }
+        Origin::Shown { .. } => report
+            .notes
+            .push(format!("{setting} was taken for the watch setting of {name} by its name.")),
         Origin::Option => {}
     }
     let container = text(&container["name"]).to_owned();

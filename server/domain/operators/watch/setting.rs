@@ -32,13 +32,15 @@ pub fn words(container: &Value) -> impl Iterator<Item = &str> {
     items(&container["command"]).iter().chain(items(&container["args"])).map(text)
 }
 
-/// Whether the container gives a shell its script with `-c` or the like of `-ec`, which an added argument would not reach.
+/// Whether the container gives a shell its script with `-c` or the like of `-ec`, which an added
+/// argument would not reach.
 pub fn runs_script(container: &Value) -> bool {
     let mut words = words(container);
     let shell = words.next().and_then(|program| program.rsplit('/').next());
     let is_inline = |word: &str| {
-        word.strip_prefix('-')
-            .is_some_and(|letters| letters.contains('c') && letters.chars().all(|it| "ceilouvx".contains(it)))
+        word.strip_prefix('-').is_some_and(|letters| {
+            letters.contains('c') && letters.chars().all(|it| "ceilouvx".contains(it))
+        })
     };
     matches!(shell, Some("sh" | "bash" | "ash" | "dash")) && words.any(is_inline)
 }
@@ -47,10 +49,15 @@ impl Setting {
     /// The container's settings, each with its value where the manifest spells that out.
     pub fn all_in(container: &Value) -> impl Iterator<Item = (Self, &str)> {
         let next_words = words(container).skip(1).chain([""]);
-        let flags = words(container).zip(next_words).filter(|(word, _)| word.starts_with('-')).map(|(word, next)| {
-            word.split_once(['=', ' ']).unwrap_or((word, if next.starts_with('-') { "" } else { next }))
-        });
-        let variables = items(&container["env"]).iter().map(|entry| (text(&entry["name"]), text(&entry["value"])));
+        let flags = words(container).zip(next_words).filter(|(word, _)| word.starts_with('-')).map(
+            |(word, next)| {
+                word.split_once(['=', ' '])
+                    .unwrap_or((word, if next.starts_with('-') { "" } else { next }))
+            },
+        );
+        let variables = items(&container["env"])
+            .iter()
+            .map(|entry| (text(&entry["name"]), text(&entry["value"])));
         flags.chain(variables).filter_map(|(name, value)| Some((name.parse().ok()?, value)))
     }
 
@@ -69,10 +76,17 @@ impl Setting {
         let (list, at) = self.remove(container).unwrap_or_else(|| match self {
             Self::Variable(_) => ("env", items(&container["env"]).len()),
             Self::Flag(_) => {
-                let in_command = items(&container["args"]).is_empty() && items(&container["command"]).len() > 1;
+                let in_command =
+                    items(&container["args"]).is_empty() && items(&container["command"]).len() > 1;
                 let list = if in_command { "command" } else { "args" };
                 let words = items(&container[list]);
-                (list, words.iter().rposition(|word| word == "--" && list == "args").unwrap_or(words.len()))
+                (
+                    list,
+                    words
+                        .iter()
+                        .rposition(|word| word == "--" && list == "args")
+                        .unwrap_or(words.len()),
+                )
             }
         });
         let mut entries = items(&container[list]).to_vec();
@@ -83,8 +97,11 @@ impl Setting {
     /// Removes every use, and returns the list and the place of the first.
     pub fn remove(&self, container: &mut Value) -> Option<(&'static str, usize)> {
         let mut first = None;
-        for list in if matches!(self, Self::Flag(_)) { &["command", "args"][..] } else { &["env"] } {
-            let Some(entries) = container.get_mut(list).and_then(Value::as_array_mut) else { continue };
+        for list in if matches!(self, Self::Flag(_)) { &["command", "args"][..] } else { &["env"] }
+        {
+            let Some(entries) = container.get_mut(list).and_then(Value::as_array_mut) else {
+                continue;
+            };
             let mut rest = std::mem::take(entries).into_iter().peekable();
             while let Some(entry) = rest.next() {
                 let word = if entry.is_object() { text(&entry["name"]) } else { text(&entry) };
@@ -104,7 +121,10 @@ impl Setting {
     /// Go's flag package takes one dash or two.
     fn is(&self, name: &str) -> bool {
         match self {
-            Self::Flag(flag) => name.starts_with('-') && name.trim_start_matches('-') == flag.trim_start_matches('-'),
+            Self::Flag(flag) => {
+                name.starts_with('-')
+                    && name.trim_start_matches('-') == flag.trim_start_matches('-')
+            }
             Self::Variable(variable) => name == variable,
         }
     }
@@ -114,13 +134,19 @@ impl FromStr for Setting {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (text, allowed) = (text.trim(), |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c));
-        if text.trim_start_matches('-').is_empty() || text.len() > 200 || !text.chars().all(allowed) {
-            return Err(
-                "Name a flag such as --watch-namespace or a variable such as WATCH_NAMESPACE, without a value.".into(),
-            );
+        let (text, allowed) =
+            (text.trim(), |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        if text.trim_start_matches('-').is_empty() || text.len() > 200 || !text.chars().all(allowed)
+        {
+            return Err("Name a flag such as --watch-namespace or a variable such as \
+                        WATCH_NAMESPACE, without a value."
+                .into());
         }
-        Ok(if text.starts_with('-') { Self::Flag(text.into()) } else { Self::Variable(text.into()) })
+        Ok(if text.starts_with('-') {
+            Self::Flag(text.into())
+        } else {
+            Self::Variable(text.into())
+        })
     }
 }
 

@@ -42,13 +42,27 @@ pub fn find<'a>(manifest: &Manifest, policy: &'a Policy) -> BTreeMap<&'a Holder,
     let summaries: BTreeMap<&RoleId, (Watches, bool)> = (policy.roles.iter())
         .map(|(id, role)| {
             let rights = || role.rights.resources.iter();
-            let watched = rights().filter(|right| is_watch(right, &policy.catalog) && right.parent() != "events");
-            let kind =
-                |it: &Right| if Catalog::is_built_in(&it.group) { Watches::BuiltInKinds } else { Watches::CustomKinds };
-            (id, (watched.map(kind).max().unwrap_or_default(), rights().all(|right| LOCKS.contains(&right.parent()))))
+            let watched = rights()
+                .filter(|right| is_watch(right, &policy.catalog) && right.parent() != "events");
+            let kind = |it: &Right| {
+                if Catalog::is_built_in(&it.group) {
+                    Watches::BuiltInKinds
+                } else {
+                    Watches::CustomKinds
+                }
+            };
+            (
+                id,
+                (
+                    watched.map(kind).max().unwrap_or_default(),
+                    rights().all(|right| LOCKS.contains(&right.parent())),
+                ),
+            )
         })
         .collect();
-    let wide = |it: &Binding| it.scope == Scope::Cluster || Mark::of_grant(&manifest.objects[it.index]).is_some();
+    let wide = |it: &Binding| {
+        it.scope == Scope::Cluster || Mark::of_grant(&manifest.objects[it.index]).is_some()
+    };
     let mut watchers: BTreeMap<&Holder, Watcher> = BTreeMap::new();
     for binding in &policy.bindings {
         let Some((watches, only_locks)) = summaries.get(&binding.role).copied() else { continue };

@@ -55,12 +55,13 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// One subject's routes with every type that they lead to, or else all routes without their types.
+    /// One subject's routes with every type that they lead to, or else all routes without their
+    /// types.
     pub fn of(subject: Option<String>) -> Option<Self> {
         let (mut operations, mut names) = (Vec::new(), BTreeSet::new());
         for (path, item) in entries(&document()["paths"]) {
-            for (method, spec) in
-                entries(item).filter(|(_, spec)| subject.as_ref().is_none_or(|it| spec["tags"][0] == **it))
+            for (method, spec) in entries(item)
+                .filter(|(_, spec)| subject.as_ref().is_none_or(|it| spec["tags"][0] == **it))
             {
                 operations.push(operation(path, method, spec));
                 subject.iter().for_each(|_| gather(spec, &mut names));
@@ -89,7 +90,10 @@ fn gather(value: &'static Value, names: &mut BTreeSet<&'static str>) {
     if let Some(name) = named(value).filter(|name| names.insert(name)) {
         gather(&document()["components"]["schemas"][name], names);
     }
-    entries(value).map(|(_, inner)| inner).chain(items(value)).for_each(|inner| gather(inner, names));
+    entries(value)
+        .map(|(_, inner)| inner)
+        .chain(items(value))
+        .for_each(|inner| gather(inner, names));
 }
 
 fn shape(schema: &'static Value) -> Shape {
@@ -97,12 +101,17 @@ fn shape(schema: &'static Value) -> Shape {
         let inner = shape(inner);
         Shape { words: format!("{words} {}", inner.words), ..inner }
     };
-    let parts = items(&schema["oneOf"]).iter().chain(items(&schema["allOf"])).filter(|part| part["type"] != "null");
+    let parts = items(&schema["oneOf"])
+        .iter()
+        .chain(items(&schema["allOf"]))
+        .filter(|part| part["type"] != "null");
     let parts: Vec<_> = parts.map(shape).collect();
     let words = match named(schema) {
         Some(name) => return Shape { words: name.into(), schema: Some(name) },
         None if schema["items"].is_object() => return within("list of", &schema["items"]),
-        None if schema["additionalProperties"].is_object() => return within("map of", &schema["additionalProperties"]),
+        None if schema["additionalProperties"].is_object() => {
+            return within("map of", &schema["additionalProperties"]);
+        }
         None if !parts.is_empty() => {
             let (words, joint) = (
                 parts.iter().map(|part| part.words.as_str()),
@@ -131,7 +140,11 @@ fn shape(schema: &'static Value) -> Shape {
 
 fn content(holder: &'static Value) -> Option<Shape> {
     let (media, content) = entries(&holder["content"]).next()?;
-    Some(if media.ends_with("json") { shape(&content["schema"]) } else { Shape { words: media.into(), schema: None } })
+    Some(if media.ends_with("json") {
+        shape(&content["schema"])
+    } else {
+        Shape { words: media.into(), schema: None }
+    })
 }
 
 fn operation(path: &'static str, method: &str, spec: &'static Value) -> Operation {
@@ -153,19 +166,31 @@ fn operation(path: &'static str, method: &str, spec: &'static Value) -> Operatio
             Some(_) => "Your name and password, as HTTP Basic",
             None => "Nothing",
         },
-        parameters: items(&spec["parameters"]).iter().filter(|it| it["in"] == "query").map(parameter).collect(),
+        parameters: items(&spec["parameters"])
+            .iter()
+            .filter(|it| it["in"] == "query")
+            .map(parameter)
+            .collect(),
         body: content(&spec["requestBody"]),
-        replies: entries(&spec["responses"]).map(|(status, reply)| (status, content(reply))).collect(),
+        replies: entries(&spec["responses"])
+            .map(|(status, reply)| (status, content(reply)))
+            .collect(),
     }
 }
 
 fn schema(name: &'static str) -> Schema {
     let spec = &document()["components"]["schemas"][name];
-    let joined = Some(items(&spec["allOf"])).filter(|parts| !parts.is_empty()).unwrap_or(std::slice::from_ref(spec));
-    let (own, others): (Vec<_>, Vec<_>) = joined.iter().partition(|part| part["properties"].is_object());
+    let joined = Some(items(&spec["allOf"]))
+        .filter(|parts| !parts.is_empty())
+        .unwrap_or(std::slice::from_ref(spec));
+    let (own, others): (Vec<_>, Vec<_>) =
+        joined.iter().partition(|part| part["properties"].is_object());
     let fields = own.into_iter().flat_map(|part| {
         entries(&part["properties"]).map(move |(name, field)| {
-            let about = [field].into_iter().chain(items(&field["oneOf"])).find_map(|it| it["description"].as_str());
+            let about = [field]
+                .into_iter()
+                .chain(items(&field["oneOf"]))
+                .find_map(|it| it["description"].as_str());
             Field {
                 name,
                 shape: shape(field),

@@ -44,9 +44,12 @@ impl HtmlSafe for Field<'_> {}
 impl Form {
     fn field(&self, control: Control, name: impl Display, label: impl Display) -> Field<'_> {
         let name = name.to_string();
-        let value =
-            self.all(&name).collect::<Vec<_>>().join(if matches!(control, Control::Area(_)) { "\n" } else { ", " });
-        let (label, hint, placeholder, choices) = (label.to_string(), String::new(), String::new(), Vec::new());
+        let value = self
+            .all(&name)
+            .collect::<Vec<_>>()
+            .join(if matches!(control, Control::Area(_)) { "\n" } else { ", " });
+        let (label, hint, placeholder, choices) =
+            (label.to_string(), String::new(), String::new(), Vec::new());
         Field {
             form: self,
             control,
@@ -70,7 +73,9 @@ impl Form {
     }
 
     pub fn password(&self, name: &str, label: &str) -> Field<'_> {
-        self.field(Control::Input("password"), name, label).never_shown().autocomplete("new-password")
+        self.field(Control::Input("password"), name, label)
+            .never_shown()
+            .autocomplete("new-password")
     }
 
     pub fn area(&self, name: impl Display, label: &str, rows: u8) -> Field<'_> {

@@ -35,12 +35,21 @@ extractor!(Form, |request| request.extensions().get().cloned().ok_or(Error::NotF
 
 impl Form {
     pub fn fresh(token: &str, pairs: Pairs) -> Self {
-        Self { token: token.into(), pairs, mode: Mode::Fresh, faults: Vec::new(), status: StatusCode::OK }
+        Self {
+            token: token.into(),
+            pairs,
+            mode: Mode::Fresh,
+            faults: Vec::new(),
+            status: StatusCode::OK,
+        }
     }
 
     pub fn posted(token: &str, pairs: Pairs, by_script: bool) -> Self {
         let checking = by_script || pairs.iter().any(|(name, _)| name == "check");
-        Self { mode: if checking { Mode::Check } else { Mode::Submit }, ..Self::fresh(token, pairs) }
+        Self {
+            mode: if checking { Mode::Check } else { Mode::Submit },
+            ..Self::fresh(token, pairs)
+        }
     }
 
     pub fn status(&self) -> StatusCode {
@@ -51,7 +60,8 @@ impl Form {
         self.mode == Mode::Fresh
     }
 
-    /// Acts on a form that was submitted. None means that it is to be shown, with its faults if it has any.
+    /// Acts on a form that was submitted. None means that it is to be shown, with its faults if it
+    /// has any.
     pub async fn attempt<I, T>(
         &mut self,
         input: Result<I>,
@@ -65,7 +75,8 @@ impl Form {
         }
     }
 
-    /// Lists with the filter that this form holds. A bad filter is marked at its field, and finds nothing.
+    /// Lists with the filter that this form holds. A bad filter is marked at its field, and finds
+    /// nothing.
     pub async fn listing<F: DeserializeOwned, T>(
         &mut self,
         list: impl AsyncFnOnce(F) -> Result<Page<T>>,
@@ -101,7 +112,10 @@ impl Form {
 
     /// Shows the faults that the use case reports at `from` under the input `to`.
     pub fn move_faults(&mut self, from: &str, to: &str) {
-        self.faults.iter_mut().filter(|fault| fault.field == from).for_each(|fault| fault.field = to.into());
+        self.faults
+            .iter_mut()
+            .filter(|fault| fault.field == from)
+            .for_each(|fault| fault.field = to.into());
     }
 
     pub fn faults(&self) -> &[FieldError] {
@@ -112,15 +126,18 @@ impl Form {
         self.faults_at(name).next().is_some()
     }
 
-    /// A fault in a part, such as `quota.pods`, is the whole's unless the part has an input of its own.
+    /// A fault in a part, such as `quota.pods`, is the whole's unless the part has an input of its
+    /// own.
     fn faults_at(&self, name: &str) -> impl Iterator<Item = String> {
-        self.faults.iter().filter_map(move |FieldError { field, message }| match field.strip_prefix(name)? {
-            "" => Some(message.clone()),
-            _ if self.pairs.iter().any(|(input, _)| input == field) => None,
-            rest => rest.strip_prefix('.').map(|part| match part.parse::<usize>() {
-                Ok(index) => format!("Entry {}: {message}", index + 1),
-                Err(_) => format!("{part}: {message}"),
-            }),
+        self.faults.iter().filter_map(move |FieldError { field, message }| {
+            match field.strip_prefix(name)? {
+                "" => Some(message.clone()),
+                _ if self.pairs.iter().any(|(input, _)| input == field) => None,
+                rest => rest.strip_prefix('.').map(|part| match part.parse::<usize>() {
+                    Ok(index) => format!("Entry {}: {message}", index + 1),
+                    Err(_) => format!("{part}: {message}"),
+                }),
+            }
         })
     }
 }

@@ -33,10 +33,9 @@ impl Form {
 
     /// The inputs named `name.KEY` that are not empty, by their key.
     pub(super) fn parts(&self, name: &str) -> impl Iterator<Item = (&str, &str)> {
-        let parts = self
-            .pairs
-            .iter()
-            .filter_map(move |(key, value)| Some((key.strip_prefix(name)?.strip_prefix('.')?, value.trim())));
+        let parts = self.pairs.iter().filter_map(move |(key, value)| {
+            Some((key.strip_prefix(name)?.strip_prefix('.')?, value.trim()))
+        });
         parts.filter(|(_, value)| !value.is_empty())
     }
 
@@ -63,12 +62,16 @@ impl Form {
     }
 
     pub fn number(&self, name: &str) -> Result<Option<i64>> {
-        self.value(name).map(str::parse).transpose().map_err(|_| Error::invalid(name, "Use a whole number."))
+        self.value(name)
+            .map(str::parse)
+            .transpose()
+            .map_err(|_| Error::invalid(name, "Use a whole number."))
     }
 
     /// Names that can hold neither a comma nor a space, and so may be parted by either.
     pub fn words(&self, name: &str) -> Vec<&str> {
-        let words = self.all(name).flat_map(|value| value.split(|c: char| c == ',' || c.is_whitespace()));
+        let words =
+            self.all(name).flat_map(|value| value.split(|c: char| c == ',' || c.is_whitespace()));
         words.filter(|word| !word.is_empty()).collect()
     }
 
@@ -121,13 +124,16 @@ impl Form {
     /// Until the form is submitted, forgets a choice that is no longer offered.
     pub fn confine(&mut self, name: &str, offered: &[impl ToString]) {
         if self.mode != super::Mode::Submit {
-            self.pairs.retain(|(key, value)| key != name || offered.iter().any(|choice| choice.to_string() == *value));
+            self.pairs.retain(|(key, value)| {
+                key != name || offered.iter().any(|choice| choice.to_string() == *value)
+            });
         }
     }
 
     fn add(&mut self, name: &str, value: &Value) {
-        let part =
-            |key: &dyn std::fmt::Display| if name.is_empty() { key.to_string() } else { format!("{name}.{key}") };
+        let part = |key: &dyn std::fmt::Display| {
+            if name.is_empty() { key.to_string() } else { format!("{name}.{key}") }
+        };
         match value {
             Value::Null | Value::Bool(false) => {}
             Value::String(text) => self.pairs.push((name.into(), text.clone())),
@@ -147,14 +153,23 @@ mod tests {
     use super::*;
 
     fn typed(pairs: &[(&str, &str)]) -> Form {
-        Form::posted("", pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(), false)
+        Form::posted(
+            "",
+            pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(),
+            false,
+        )
     }
 
     #[test]
     fn lines_of_pairs_join_the_inputs_beside_them() {
-        let form = typed(&[("quota.pods", " 5 "), ("quota.secrets", ""), ("quota", "\r\n cpu = 2\r\nmemory: 1Gi\r\n")]);
+        let form = typed(&[
+            ("quota.pods", " 5 "),
+            ("quota.secrets", ""),
+            ("quota", "\r\n cpu = 2\r\nmemory: 1Gi\r\n"),
+        ]);
         assert_eq!(form.map("quota").unwrap(), json!({"pods": "5", "cpu": "2", "memory": "1Gi"}));
-        for (lines, reason) in [("pods=6", "pods is given twice"), ("cpu 2", "“cpu 2” has no =")] {
+        for (lines, reason) in [("pods=6", "pods is given twice"), ("cpu 2", "“cpu 2” has no =")]
+        {
             let refusal = typed(&[("quota.pods", "5"), ("quota", lines)]).map("quota").unwrap_err();
             assert!(refusal.to_string().contains(reason), "{refusal}");
         }

@@ -17,7 +17,10 @@ const NO_REASON_YET: &str = "…";
 pub async fn create(visit: Visit, mut form: Form) -> Reply {
     let composer = Composer::load(&visit, &mut form).await?;
     let draft = composer.draft(&form, form.value("reason"));
-    match form.attempt(draft, async |draft| requests::submit(&visit.app, &visit.caller, draft).await).await? {
+    match form
+        .attempt(draft, async |draft| requests::submit(&visit.app, &visit.caller, draft).await)
+        .await?
+    {
         Some(request) => visit.done(format!("/requests/{}", request.id), "Your request is made."),
         None => with_preview(visit, form, composer, None).await,
     }
@@ -27,21 +30,32 @@ pub async fn edit(visit: Visit, mut form: Form, At(id): At<RequestId>) -> Reply 
     let (app, caller) = (&visit.app, &visit.caller);
     let stored = requests::get(app, caller, id).await?;
     if !stored.may.edit {
-        return Err(Error::forbidden("Only its author can edit a request, and only while it is pending."));
+        return Err(Error::forbidden(
+            "Only its author can edit a request, and only while it is pending.",
+        ));
     }
     form.start_with(&fields::inputs(&stored.request.draft));
     let mut composer = Composer::load(&visit, &mut form).await?;
     composer.kinds = vec![stored.request.draft.kind()];
     let draft = composer.draft(&form, form.value("reason"));
     match form.attempt(draft, async |draft| requests::edit(app, caller, id, draft).await).await? {
-        Some(_) => visit.done(format!("/requests/{id}"), "Your request is edited, and its approvals start again."),
+        Some(_) => visit.done(
+            format!("/requests/{id}"),
+            "Your request is edited, and its approvals start again.",
+        ),
         None => with_preview(visit, form, composer, Some(id)).await,
     }
 }
 
-async fn with_preview(visit: Visit, mut form: Form, composer: Composer, editing: Option<RequestId>) -> Reply {
+async fn with_preview(
+    visit: Visit,
+    mut form: Form,
+    composer: Composer,
+    editing: Option<RequestId>,
+) -> Reply {
     let draft = composer.draft(&form, form.value("reason").or(Some(NO_REASON_YET)));
-    let preview = form.note(async { requests::preview(&visit.app, &visit.caller, &draft?).await }.await)?;
+    let preview =
+        form.note(async { requests::preview(&visit.app, &visit.caller, &draft?).await }.await)?;
     if let Some(preview) = &preview {
         form.note(Error::unless_empty(preview.errors.clone()))?;
     }

@@ -1,4 +1,5 @@
-//! The fields of a request of any kind: what there is to choose from, and the draft that the choices make.
+//! The fields of a request of any kind: what there is to choose from, and the draft that the
+//! choices make.
 
 use strum::VariantArray;
 
@@ -42,7 +43,8 @@ pub struct Composer {
 }
 
 impl Composer {
-    /// Also gives the form the first of each choice, which is what a browser shows for one that was not made.
+    /// Also gives the form the first of each choice, which is what a browser shows for one that was
+    /// not made.
     pub async fn load(visit: &Visit, form: &mut Form) -> Result<Self> {
         let (app, caller, all) = (&visit.app, &visit.caller, &Paging::all());
         let tenants = tenants::names(app, caller).await?;
@@ -54,16 +56,23 @@ impl Composer {
             _ => !tenants.is_empty(),
         };
         let kinds: Vec<_> = Kind::VARIANTS.iter().copied().filter(offered).collect();
-        let kind = kinds.iter().copied().find(|kind| form.value("kind") == Some(&kind.to_string())).unwrap_or(kinds[0]);
+        let kind = kinds
+            .iter()
+            .copied()
+            .find(|kind| form.value("kind") == Some(&kind.to_string()))
+            .unwrap_or(kinds[0]);
         form.suggest("tenant", tenants.first());
-        let asker = tenants.iter().find(|tenant| !kind.installs() && form.value("tenant") == Some(tenant));
+        let asker =
+            tenants.iter().find(|tenant| !kind.installs() && form.value("tenant") == Some(tenant));
         let clusters = clusters::list(app, caller, all).await?.items.into_iter();
-        let open = clusters.filter(|cluster| asker.is_none_or(|tenant| cluster.settings.is_open_to(tenant)));
+        let open = clusters
+            .filter(|cluster| asker.is_none_or(|tenant| cluster.settings.is_open_to(tenant)));
         let clusters: Vec<_> = open.map(|cluster| cluster.name).collect();
         form.confine("cluster", &clusters);
         let profiles = profiles::list(app, caller, all).await?.items;
         let roles = settings::get(app, caller).await?.roles();
-        let places = if kind.revises() { namespaces::labels(app, caller).await? } else { Vec::new() };
+        let places =
+            if kind.revises() { namespaces::labels(app, caller).await? } else { Vec::new() };
 
         form.suggest("operator", operators.first());
         form.suggest("cluster", clusters.first());
@@ -72,21 +81,23 @@ impl Composer {
         form.suggest("role", roles.first());
         form.suggest("subject.kind", Some("User"));
 
-        let namespace = match form.value("place").and_then(Address::read).filter(|_| kind.revises()) {
+        let namespace = match form.value("place").and_then(Address::read).filter(|_| kind.revises())
+        {
             Some(at) => form.note(namespaces::get(app, caller, &at).await)?,
             None => None,
         };
         let tenant = match &namespace {
             Some(namespace) => Some(&namespace.summary.tenant),
-            None => tenants
-                .iter()
-                .find(|tenant| kind != Kind::Tenant && !kind.installs() && form.value("tenant") == Some(tenant)),
+            None => tenants.iter().find(|tenant| {
+                kind != Kind::Tenant && !kind.installs() && form.value("tenant") == Some(tenant)
+            }),
         };
         let budget = match tenant {
             Some(tenant) => tenants::get(app, caller, tenant).await?.usage,
             None => Vec::new(),
         };
-        let profile = profiles.iter().find(|profile| form.value("profile") == Some(&profile.name)).cloned();
+        let profile =
+            profiles.iter().find(|profile| form.value("profile") == Some(&profile.name)).cloned();
         let unchanged = match (&namespace, &profile, kind) {
             (Some(namespace), ..) => namespace.quota.clone(),
             (_, Some(profile), Kind::Namespace) => profile.spec.quota.clone(),
@@ -115,9 +126,10 @@ impl Composer {
             kind if kind.revises() && self.places.is_empty() => {
                 Some("There is no namespace to change yet. Request one first.")
             }
-            kind if kind.has_cluster() && !kind.revises() && self.clusters.is_empty() => {
-                Some("No cluster is open to this tenant yet. An admin registers one, or opens one to it.")
-            }
+            kind if kind.has_cluster() && !kind.revises() && self.clusters.is_empty() => Some(
+                "No cluster is open to this tenant yet. An admin registers one, or opens one to \
+                 it.",
+            ),
             Kind::Operator if self.operators.is_empty() => {
                 Some("No operator is on offer yet. An admin uploads and installs one.")
             }
@@ -126,18 +138,27 @@ impl Composer {
     }
 
     pub fn profile_in_words(&self) -> &str {
-        self.profile.as_ref().and_then(|profile| profile.spec.description.as_deref()).unwrap_or_default()
+        self.profile
+            .as_ref()
+            .and_then(|profile| profile.spec.description.as_deref())
+            .unwrap_or_default()
     }
 
     /// The controls that are not on yet in the chosen namespace.
     pub fn observed(&self) -> Vec<Control> {
-        let is_off = |control: &Control| self.namespace.as_ref().is_some_and(|view| !view.controls.contains(control));
+        let is_off = |control: &Control| {
+            self.namespace.as_ref().is_some_and(|view| !view.controls.contains(control))
+        };
         Control::VARIANTS.iter().copied().filter(is_off).collect()
     }
 
     /// The guardrails of the chosen namespace.
     pub fn guardrails(&self) -> Vec<&str> {
-        self.namespace.iter().flat_map(|view| &view.guardrails).map(|guardrail| guardrail.name.as_str()).collect()
+        self.namespace
+            .iter()
+            .flat_map(|view| &view.guardrails)
+            .map(|guardrail| guardrail.name.as_str())
+            .collect()
     }
 
     /// What a request of the chosen profile may set: its labels, then its annotations.
@@ -160,7 +181,9 @@ impl Composer {
             None if self.kind == Kind::Budget => (form.value("tenant"), None, None),
             None => (form.value("tenant"), form.value("cluster"), form.value("namespace")),
         };
-        for (name, value) in [("tenant", tenant), ("cluster", cluster), ("namespace", namespace), ("reason", reason)] {
+        for (name, value) in
+            [("tenant", tenant), ("cluster", cluster), ("namespace", namespace), ("reason", reason)]
+        {
             fields[name] = json!(value);
         }
         fields["kind"] = json!(self.kind);

@@ -13,8 +13,10 @@ use crate::{
 /// A stored draft as this form's inputs.
 pub fn inputs(draft: &Draft) -> Value {
     let mut inputs = draft.to_json();
-    inputs["place"] = json!(draft.place().map(|(cluster, namespace)| format!("{cluster}/{namespace}")));
-    (inputs["new_tenant"], inputs["new_profile"]) = (json!(draft.tenant), inputs["profile"].clone());
+    inputs["place"] =
+        json!(draft.place().map(|(cluster, namespace)| format!("{cluster}/{namespace}")));
+    (inputs["new_tenant"], inputs["new_profile"]) =
+        (json!(draft.tenant), inputs["profile"].clone());
     if let Ask::Permission(ask) = &draft.ask {
         inputs["rules"] = yaml::write(&json!(ask.rules)).into();
     }
@@ -26,8 +28,8 @@ pub fn inputs(draft: &Draft) -> Value {
 
 /// A list of rules, or a whole role that holds one.
 fn rules(form: &Form) -> Result<Value> {
-    let mut documents =
-        yaml::read(form.secret("rules").unwrap_or_default()).map_err(|why| Error::invalid("rules", why))?;
+    let mut documents = yaml::read(form.secret("rules").unwrap_or_default())
+        .map_err(|why| Error::invalid("rules", why))?;
     match documents.as_mut_slice() {
         [] => Ok(Value::Null),
         [role] if role.get("rules").is_some() => Ok(role["rules"].take()),
@@ -41,11 +43,14 @@ pub fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
     let (profile, expires_in) = (form.value("profile"), form.value("expires_in"));
     Ok(match kind {
         Kind::Namespace => {
-            let (quota, labels, annotations) = (form.map("quota")?, form.map("labels")?, form.map("annotations")?);
+            let (quota, labels, annotations) =
+                (form.map("quota")?, form.map("labels")?, form.map("annotations")?);
             json!({"profile": profile, "quota": quota, "labels": labels, "annotations": annotations, "expires_in": expires_in})
         }
         Kind::Quota => json!({"quota": form.map("quota")?}),
-        Kind::Access => json!({"subject": form.map("subject")?, "role": form.value("role"), "expires_in": expires_in}),
+        Kind::Access => {
+            json!({"subject": form.map("subject")?, "role": form.value("role"), "expires_in": expires_in})
+        }
         Kind::Permission => {
             json!({"subject": form.map("subject")?, "rules": rules(form)?, "cluster_wide": form.flag("cluster_wide"), "expires_in": expires_in})
         }
@@ -62,7 +67,8 @@ pub fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
         Kind::Rollback => json!({"revision": form.number("revision")?}),
         Kind::Release => json!({"keep": form.flag("keep")}),
         Kind::Rollout => {
-            let given = |name| form.map(name).map(|pairs| Some(pairs).filter(|pairs| *pairs != json!({})));
+            let given =
+                |name| form.map(name).map(|pairs| Some(pairs).filter(|pairs| *pairs != json!({})));
             json!({
                 "profile": form.value("new_profile"), "controls": form.words("controls"), "quota": form.map("quota")?,
                 "labels": given("labels")?, "annotations": given("annotations")?,

@@ -25,6 +25,8 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
-    let found = form.listing(async |filter| requests::list(&visit.app, &visit.caller, &filter, &paging).await).await?;
+    let found = form
+        .listing(async |filter| requests::list(&visit.app, &visit.caller, &filter, &paging).await)
+        .await?;
     render!(visit, form, "requests/list.html", requests: Page<RequestView> = found)
 }

@@ -1,7 +1,9 @@
 //! Deciding requests, one at a time or many from the inbox.
 
 use crate::{
-    app::requests::{self, Decided, Decision, RequestDetail, RequestFilter, RequestView, Verdict, WaitingFor},
+    app::requests::{
+        self, Decided, Decision, RequestDetail, RequestFilter, RequestView, Verdict, WaitingFor,
+    },
     domain::requests::{Kind, RequestId, State},
     web::pages::prelude::*,
 };
@@ -14,7 +16,9 @@ struct Pressed {
 /// The button that was pressed. On a page, a refusal always comes with its reason.
 fn verdict(form: &Form) -> Result<Verdict> {
     match read::<Pressed>(json!({"verdict": form.value("verdict")}))?.verdict {
-        Verdict::Reject if !form.flag("comment") => Err(Error::invalid("comment", "Say why it is rejected.")),
+        Verdict::Reject if !form.flag("comment") => {
+            Err(Error::invalid("comment", "Say why it is rejected."))
+        }
         verdict => Ok(verdict),
     }
 }
@@ -31,10 +35,14 @@ fn in_words(verdict: Verdict) -> &'static str {
 pub async fn review(visit: Visit, mut form: Form, At(id): At<RequestId>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let done = if form.value("verdict") == Some("comment") {
-        let comment = async |comment| requests::comment(app, caller, id, comment).await.map(|()| "You commented on");
+        let comment = async |comment| {
+            requests::comment(app, caller, id, comment).await.map(|()| "You commented on")
+        };
         form.attempt(read(json!({"comment": form.value("comment")})), comment).await?
     } else {
-        let decision = read::<Decision>(json!({"digest": form.value("digest"), "comment": form.value("comment")}));
+        let decision = read::<Decision>(
+            json!({"digest": form.value("digest"), "comment": form.value("comment")}),
+        );
         let decide = async |(verdict, decision)| {
             requests::decide(app, caller, id, verdict, decision).await.map(|_| in_words(verdict))
         };
@@ -51,14 +59,20 @@ pub async fn review(visit: Visit, mut form: Form, At(id): At<RequestId>) -> Repl
 pub async fn inbox(visit: Visit, mut form: Form, paging: Paging) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let chosen = form.lines("requests").into_iter().filter_map(|chosen| chosen.split_once(' '));
-    let chosen: Vec<_> = chosen.map(|(id, digest)| json!({"id": id.parse::<i64>().ok(), "digest": digest})).collect();
+    let chosen: Vec<_> = chosen
+        .map(|(id, digest)| json!({"id": id.parse::<i64>().ok(), "digest": digest}))
+        .collect();
     let bulk = json!({"verdict": form.value("verdict"), "requests": chosen, "comment": form.value("comment")});
     let input = verdict(&form).and_then(|verdict| Ok((verdict, read(bulk)?)));
-    let decide = async |(verdict, bulk)| Ok((verdict, requests::decide_all(app, caller, bulk).await?));
+    let decide =
+        async |(verdict, bulk)| Ok((verdict, requests::decide_all(app, caller, bulk).await?));
     let mut outcomes = Vec::new();
     if let Some((verdict, decided)) = form.attempt(input, decide).await? {
         if decided.iter().all(|one| one.error.is_none()) {
-            return visit.done("/inbox", format!("{} {}.", in_words(verdict), show::counted(decided.len(), "request")));
+            return visit.done(
+                "/inbox",
+                format!("{} {}.", in_words(verdict), show::counted(decided.len(), "request")),
+            );
         }
         outcomes = decided;
     }

@@ -1,4 +1,5 @@
-//! npm's `oidc-provider`, as the identity provider. It takes any password, and a person's login is their subject.
+//! npm's `oidc-provider`, as the identity provider. It takes any password, and a person's login is
+//! their subject.
 
 use std::{fs, path::PathBuf, process::Command};
 
@@ -21,12 +22,20 @@ pub struct IdentityProvider {
 impl IdentityProvider {
     /// Has its address, but does not run yet.
     pub fn new() -> IdentityProvider {
-        let (port, app_port, home) = (free_port().unwrap(), free_port().unwrap(), scratch_dir("oidc").unwrap());
+        let (port, app_port, home) =
+            (free_port().unwrap(), free_port().unwrap(), scratch_dir("oidc").unwrap());
         fs::write(home.join("people.json"), "{}").unwrap();
-        IdentityProvider { issuer: format!("http://127.0.0.1:{port}"), port, app_port, home, process: None }
+        IdentityProvider {
+            issuer: format!("http://127.0.0.1:{port}"),
+            port,
+            app_port,
+            home,
+            process: None,
+        }
     }
 
-    /// Knows the clients `confidential` and `public`. Without `claims_in_token`, only userinfo has a person's claims.
+    /// Knows the clients `confidential` and `public`. Without `claims_in_token`, only userinfo has
+    /// a person's claims.
     pub async fn start(&mut self, claims_in_token: bool) {
         let callback = [format!("http://127.0.0.1:{}/sign-in/oidc/callback", self.app_port)];
         let settings = json!({
@@ -44,11 +53,15 @@ impl IdentityProvider {
         command.env_clear().current_dir(&self.home).arg(packages.join("provider.js"));
         command.args([&self.port.to_string(), "settings.json", "people.json"]);
         let mut process = Process::spawn("oidc-provider", command, &self.home.join("log")).unwrap();
-        process.wait_until(|| async { TcpStream::connect(("127.0.0.1", self.port)).await.is_ok() }).await.unwrap();
+        process
+            .wait_until(|| async { TcpStream::connect(("127.0.0.1", self.port)).await.is_ok() })
+            .await
+            .unwrap();
         self.process = Some(process);
     }
 
-    /// A Leasehold that trusts it, with `platform` for admins and `risk` for auditors. `settings` come on top.
+    /// A Leasehold that trusts it, with `platform` for admins and `risk` for auditors. `settings`
+    /// come on top.
     pub async fn app(&self, settings: &[(&str, &str)]) -> TestApp {
         let usual = [
             ("LEASEHOLD_OIDC_ISSUER", self.issuer.as_str()),
@@ -70,7 +83,8 @@ impl IdentityProvider {
         fs::write(path, people.to_string()).unwrap();
     }
 
-    /// Sets out for Leasehold's account page as a stranger to both, and gets as far as the provider.
+    /// Sets out for Leasehold's account page as a stranger to both, and gets as far as the
+    /// provider.
     pub async fn set_out(&self, browser: &Browser) {
         let page = format!("http://127.0.0.1:{}/account", self.app_port);
         browser.goto(&page).await;
