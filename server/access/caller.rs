@@ -3,9 +3,8 @@
 use super::secrets;
 use crate::{
     domain::{
-        names::{TenantName, UserName},
-        subject::Hat,
-        user::User,
+        people::{subject::Hat, user::User},
+        values::names::{TenantName, UserName},
     },
     error::{Error, Result},
     store::{self, Db},

@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 
 use super::Caller;
 use crate::{
-    domain::{clipped, span::Span},
+    domain::{clipped, values::span::Span},
     error::{Error, Result},
     store::{self, audit, credentials},
 };

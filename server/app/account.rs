@@ -9,7 +9,10 @@ use super::App;
 pub use crate::store::credentials::Token;
 use crate::{
     access::{Caller, passwords, secrets},
-    domain::{names::Line, span::Span, user::User},
+    domain::{
+        people::user::User,
+        values::{names::Line, span::Span},
+    },
     error::{Error, Result},
     store::{self, Db, audit, credentials},
 };

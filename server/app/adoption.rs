@@ -12,10 +12,10 @@ use crate::{
     access::Caller,
     cluster::kinds,
     domain::{
-        adoption,
         bundles::name_of,
-        names::{ClusterName, Line, NamespaceName, Note, ProfileName, TenantName},
         requests::{AdoptAsk, Ask, Draft},
+        tenancy::adoption,
+        values::names::{ClusterName, Line, NamespaceName, Note, ProfileName, TenantName},
     },
     error::{Error, Result},
 };

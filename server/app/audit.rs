@@ -11,7 +11,7 @@ pub use crate::store::{
 };
 use crate::{
     access::Caller,
-    domain::{Instant, spreadsheet},
+    domain::{Instant, formats::spreadsheet},
     error::{Error, Result},
     store::{self, audit},
 };

@@ -11,8 +11,8 @@ use super::{
 use crate::{
     access::Caller,
     domain::{
-        names::{Label, TenantName, UserName},
-        user::User,
+        people::user::User,
+        values::names::{Label, TenantName, UserName},
     },
     error::{Error, Result},
     store::{self, Db},

@@ -8,9 +8,11 @@ use super::{App, deliveries::Backlog};
 use crate::{
     access::{Caller, Scope},
     domain::{
-        channel::{Channel, ChannelKind, ChannelUrl, SigningSecret},
-        names::{ChannelName, TenantName},
-        notice::Topic,
+        notices::{
+            channel::{Channel, ChannelKind, ChannelUrl, SigningSecret},
+            notice::Topic,
+        },
+        values::names::{ChannelName, TenantName},
     },
     error::{Error, Result},
     store::{self, Db, audit},

@@ -11,11 +11,12 @@ use crate::{
     domain::{
         admission::WebhookSettings,
         clusters::{Capabilities, Cluster, ClusterSettings, Credential, SignIn},
-        input,
-        labels::Labels,
+        formats::{input, yaml},
         listed,
-        names::{ClusterName, NamespaceName, TenantName},
-        yaml,
+        values::{
+            labels::Labels,
+            names::{ClusterName, NamespaceName, TenantName},
+        },
     },
     error::{Error, Result},
     store::{self, Db, audit, requests::RequestFilter},

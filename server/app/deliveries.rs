@@ -8,7 +8,7 @@ use super::{App, Page, Paging, channels};
 pub use crate::store::deliveries::{Backlog, Delivery, DeliveryFilter};
 use crate::{
     access::Caller,
-    domain::{delivery::DeliveryState, names::ChannelName},
+    domain::{notices::delivery::DeliveryState, values::names::ChannelName},
     error::{Error, Result},
     store::{self, Db, audit, deliveries::Receiver},
 };

@@ -46,7 +46,7 @@ pub use crate::store::{Page, Paging};
 use crate::{
     access::{SecretKey, oidc::Provider},
     cluster::Client,
-    domain::{clusters::Credential, names::ClusterName},
+    domain::{clusters::Credential, values::names::ClusterName},
     error::{Error, Result},
     store,
 };

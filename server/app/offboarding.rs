@@ -8,10 +8,12 @@ use crate::{
     access::{Caller, Scope},
     domain::{
         bundles::Origin,
-        names::{TenantName, UserName},
-        subject::{Hat, Subject},
-        tenant::NewTenant,
-        user::User,
+        people::{
+            subject::{Hat, Subject},
+            user::User,
+        },
+        tenancy::tenant::NewTenant,
+        values::names::{TenantName, UserName},
     },
     error::{Error, Result},
     store::{

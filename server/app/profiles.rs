@@ -12,9 +12,9 @@ use crate::{
     access::Caller,
     domain::{
         bundles::{self, ChangeSet},
-        names::{ClusterName, NamespaceName, Note, ProfileName, TenantName},
-        profile::{Profile, ProfileSpec},
         requests::{Ask, Draft, RolloutAsk},
+        tenancy::profile::{Profile, ProfileSpec},
+        values::names::{ClusterName, NamespaceName, Note, ProfileName, TenantName},
     },
     error::{Error, Result},
     store::{self, audit, namespaces::NamespaceFilter},

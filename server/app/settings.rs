@@ -3,7 +3,7 @@
 use super::{App, requests};
 use crate::{
     access::Caller,
-    domain::settings::Settings,
+    domain::tenancy::settings::Settings,
     error::{Error, Result},
     store::{self, audit},
 };

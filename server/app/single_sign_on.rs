@@ -16,10 +16,11 @@ use crate::{
         secrets,
     },
     domain::{
-        identity::{self, Person, Roles},
-        names::UserName,
-        span::Span,
-        user::User,
+        people::{
+            identity::{self, Person, Roles},
+            user::User,
+        },
+        values::{names::UserName, span::Span},
     },
     error::{Error, Result},
     store::{self, Db, audit, credentials, identities::Identity},

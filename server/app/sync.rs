@@ -6,10 +6,10 @@ use std::{collections::BTreeMap, time::Duration};
 use super::{App, namespaces, requests};
 use crate::{
     domain::{
-        catalogue::Answer,
-        names::{SYSTEM, UserName},
-        notice::Topic,
+        notices::notice::Topic,
+        operators::catalogue::Answer,
         requests::{Act, State},
+        values::names::{SYSTEM, UserName},
     },
     error::Result,
     store::{
@@ -51,7 +51,7 @@ pub async fn revocation_blocked(app: &App, namespace: &Namespace, why: &str) -> 
         namespace.label()
     );
     tracing::error!(namespace = namespace.label(), why, "the webhook blocks a revocation");
-    let admins = vec![crate::domain::subject::Hat::admin()];
+    let admins = vec![crate::domain::people::subject::Hat::admin()];
     namespaces::tell(&mut tx, namespace, Topic::RevocationBlocked, title, why, admins).await?;
     audit::record(SYSTEM, "revocation.blocked", namespace.label())
         .tenant(&namespace.tenant)

@@ -8,12 +8,14 @@ pub use crate::store::tenants::TenantFilter;
 use crate::{
     access::{Caller, Scope},
     domain::{
-        budget::{self, Meter},
-        names::{TenantName, UserName},
-        quantity::Quantity,
-        resources::{self, Resources},
-        subject::{Subject, SubjectKind},
-        tenant::{NewTenant, Tenant},
+        people::subject::{Subject, SubjectKind},
+        quota::{
+            budget::{self, Meter},
+            quantity::Quantity,
+            resources::{self, Resources},
+        },
+        tenancy::tenant::{NewTenant, Tenant},
+        values::names::{TenantName, UserName},
     },
     error::{Error, FieldError, Result},
     store::{self, Db, audit, requests::RequestFilter},

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use tokio::sync::{Mutex, MutexGuard};
 
-use crate::domain::names::TenantName;
+use crate::domain::values::names::TenantName;
 
 const QUEUES: usize = 256;
 

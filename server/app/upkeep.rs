@@ -7,8 +7,8 @@ use crate::{
     app::{Paging, namespaces::NamespaceFilter},
     domain::{
         bundles::{kind_of, name_of},
-        names::SYSTEM,
-        yaml,
+        formats::yaml,
+        values::names::SYSTEM,
     },
     store::{self, audit},
 };

@@ -9,8 +9,8 @@ use super::{App, Page, Paging, offboarding, requests};
 use crate::{
     access::{Caller, passwords},
     domain::{
-        names::{Email, GroupName, SYSTEM, UserName},
-        user::{MOST_GROUPS, User},
+        people::user::{MOST_GROUPS, User},
+        values::names::{Email, GroupName, SYSTEM, UserName},
     },
     error::{Error, Result},
     store::{self, Db, audit},

@@ -7,9 +7,9 @@ use super::{App, Page, Paging};
 use crate::{
     access::Caller,
     domain::{
-        names::WorkflowName,
+        people::user::User,
         requests::{Workflow, WorkflowSpec},
-        user::User,
+        values::names::WorkflowName,
     },
     error::{Error, Result},
     store::{self, Db, audit},

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use secrecy::ExposeSecret;
 
-use crate::{app::users, config::Database, domain::names::UserName, error::Error};
+use crate::{app::users, config::Database, domain::values::names::UserName, error::Error};
 
 #[derive(clap::Args)]
 pub struct Options {

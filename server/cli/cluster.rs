@@ -8,8 +8,8 @@ use crate::{
     app::clusters,
     domain::{
         clusters::account,
-        names::{NamespaceName, OWN_NAMESPACE},
-        yaml,
+        formats::yaml,
+        values::names::{NamespaceName, OWN_NAMESPACE},
     },
 };
 

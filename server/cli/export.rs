@@ -3,13 +3,12 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
-
 use secrecy::ExposeSecret;
 
 use crate::{
     app::upkeep::{self, Exported},
     config::Database,
-    domain::names::escaped,
+    domain::values::names::escaped,
 };
 
 #[derive(clap::Args)]

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use super::offline::{self, Format, Input, Text};
 use crate::domain::{
-    names::NamespaceName,
     operators::{self, Narrowed, Report, Setting, Takes, WatchOption},
+    values::names::NamespaceName,
 };
 
 #[derive(clap::Args)]

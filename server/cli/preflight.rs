@@ -10,7 +10,7 @@ use crate::domain::{
         Identity,
         preflight::{self, Checked, Report, StepOutcome, World},
     },
-    names::NamespaceName,
+    values::names::NamespaceName,
 };
 
 #[derive(clap::Args)]

@@ -11,8 +11,8 @@ use serde::Serialize;
 use super::offline::{self, Format, Input, Text};
 use crate::domain::{
     listed,
-    names::NamespaceName,
     rbac::{self, Account, Finding, Missing, Policy},
+    values::names::NamespaceName,
 };
 
 #[derive(clap::Args)]

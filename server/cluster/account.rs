@@ -9,7 +9,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use super::{Client, kinds};
 use crate::domain::{
     clusters::{Credential, account::TOKEN_SECRET},
-    names::NamespaceName,
+    values::names::NamespaceName,
 };
 
 /// The controller manager fills in the token a moment after the Secret is made.

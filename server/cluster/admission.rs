@@ -9,7 +9,7 @@ use crate::domain::{
     admission::Identity,
     clipped,
     manifest::{Catalog, Object, items, text},
-    names::dns_subdomain,
+    values::names::dns_subdomain,
 };
 
 const JSON: &str = "application/json";

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use http::{Method, header};
 use kube::config::{KubeConfigOptions, Kubeconfig};
-
 use serde_json::Value;
 
-pub(super) use crate::domain::names::escaped;
+pub(super) use crate::domain::values::names::escaped;
 use crate::{
     domain::{bundles, clipped, clusters::Credential},
     error::Error,

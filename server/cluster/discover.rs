@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Client, Fault, kinds};
 use crate::domain::{
     clusters::{Capabilities, account},
-    labels,
+    values::labels,
 };
 
 impl Client {

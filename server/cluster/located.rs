@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Client, Fault, admission::root, client::escaped, objects::APPLY_PATCH};
 use crate::domain::{
-    catalogue::Answer,
-    labels::MANAGER,
     manifest::{items, text},
+    operators::catalogue::Answer,
+    values::labels::MANAGER,
 };
 
 /// Every object of one kind in one namespace, or in all.

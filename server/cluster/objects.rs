@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 use super::{Client, Fault, Kind, client::escaped, kinds};
 use crate::domain::{
     bundles::{name_of, namespace_of},
-    labels::MANAGER,
-    span::Span,
+    values::{labels::MANAGER, span::Span},
 };
 
 pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";

@@ -5,14 +5,18 @@ use serde_json::{Value, json};
 
 use super::{Client, Fault, client::Kind, kinds, objects::MERGE_PATCH};
 use crate::domain::{
-    adoption::{self, RunningPod, Survey},
     bundles::name_of,
-    labels,
     manifest::{items, text},
-    profile::{PodSecurity, ProfileSpec},
-    quantity::Quantity,
-    resources::{self, Resources},
-    usage,
+    quota::{
+        quantity::Quantity,
+        resources::{self, Resources},
+        usage,
+    },
+    tenancy::{
+        adoption::{self, RunningPod, Survey},
+        profile::{PodSecurity, ProfileSpec},
+    },
+    values::labels,
 };
 
 const HELD: [Kind; 9] = [

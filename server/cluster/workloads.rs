@@ -11,8 +11,7 @@ use crate::domain::{
         Cause, Workload,
         need::{self, Need, Stock},
     },
-    labels,
-    names::dns_subdomain,
+    values::{labels, names::dns_subdomain},
 };
 
 /// Owner references can be written to form a ring.

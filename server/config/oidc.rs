@@ -6,9 +6,11 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::{
     access::oidc::{Provider, Settings},
     domain::{
-        identity::ClaimMapping,
-        names::{GroupName, Line},
-        span::Span,
+        people::identity::ClaimMapping,
+        values::{
+            names::{GroupName, Line},
+            span::Span,
+        },
     },
 };
 

@@ -1,41 +1,30 @@
 //! Leasehold's rules as plain functions: no I/O and no clock.
 
 pub mod admission;
-pub mod adoption;
-pub mod budget;
 pub mod bundles;
-pub mod catalogue;
 pub mod cel;
-pub mod channel;
 pub mod clusters;
 pub mod crds;
-pub mod declared;
-pub mod delivery;
 pub mod denials;
-pub mod identity;
-pub mod input;
-mod instant;
-pub mod labels;
+pub(crate) mod formats;
 pub mod manifest;
-pub mod names;
-pub mod notice;
+pub(crate) mod notices;
 pub mod operators;
-pub mod profile;
-pub mod quantity;
+pub(crate) mod people;
+pub(crate) mod quota;
 pub mod rbac;
 pub mod requests;
-pub mod resources;
-pub mod settings;
-pub mod severity;
-pub mod span;
-pub mod spreadsheet;
-pub mod subject;
-pub mod tenant;
-pub mod usage;
-pub mod user;
-pub mod yaml;
+pub(crate) mod tenancy;
+pub(crate) mod values;
 
-pub use instant::Instant;
+// The paths by which other crates know these modules.
+pub use formats::{input, spreadsheet, yaml};
+pub use notices::{channel, delivery, notice};
+pub use operators::catalogue;
+pub use people::{identity, subject, user};
+pub use quota::{budget, quantity, resources, usage};
+pub use tenancy::{adoption, declared, profile, settings, tenant};
+pub use values::{instant::Instant, labels, names, severity, span};
 
 pub type DateTime = chrono::DateTime<chrono::Utc>;
 

@@ -15,7 +15,11 @@ use secrecy::{ExposeSecret, SecretString};
 use uuid::Uuid;
 
 use super::one_line;
-use crate::domain::{clipped, delivery::Failure, names::Email, notice::Message};
+use crate::domain::{
+    clipped,
+    notices::{delivery::Failure, notice::Message},
+    values::names::Email,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_SUBJECT: usize = 200;
@@ -158,7 +162,7 @@ fn failure(error: &smtp::Error) -> Failure {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::{DateTime, notice::Topic};
+    use crate::domain::{DateTime, notices::notice::Topic};
 
     #[tokio::test]
     async fn an_address_in_quotes_gets_no_mail() {

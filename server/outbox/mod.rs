@@ -12,8 +12,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 pub use mail::{Encryption, MailServer, Mailer};
 use tokio_util::task::AbortOnDropHandle;
 
-use self::sender::Sender;
-use crate::{app::App, domain::names::ChannelName, error::Result, store};
+use crate::{app::App, domain::values::names::ChannelName, error::Result, store};
 
 const TICK: Duration = Duration::from_millis(500);
 /// A channel has one sender, which keeps its messages in order. Mail has several, as one address

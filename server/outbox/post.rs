@@ -8,7 +8,7 @@ use reqwest::{
     redirect::Policy,
 };
 
-use crate::domain::delivery::Failure;
+use crate::domain::notices::delivery::Failure;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const USER_AGENT: &str = concat!("Leasehold/", env!("CARGO_PKG_VERSION"));

@@ -9,9 +9,11 @@ use super::{Mailer, post::Poster, slack, webhook};
 use crate::{
     app::App,
     domain::{
-        channel::{ChannelKind, ChannelUrl, SigningSecret},
-        delivery::{DeliveryState, Failure},
-        names::ChannelName,
+        notices::{
+            channel::{ChannelKind, ChannelUrl, SigningSecret},
+            delivery::{DeliveryState, Failure},
+        },
+        values::names::ChannelName,
     },
     error::Result,
     store::{self, sending::Attempt},

@@ -4,7 +4,7 @@
 use serde_json::json;
 
 use super::{one_line, post::Post};
-use crate::domain::notice::Message;
+use crate::domain::notices::notice::Message;
 
 /// Slack refuses a section of more than 3,000 characters.
 const LONGEST: usize = 2900;
@@ -47,7 +47,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::domain::{DateTime, notice::Topic};
+    use crate::domain::{DateTime, notices::notice::Topic};
 
     fn posted(title: &str, text: &str) -> Value {
         let (title, text, path) = (title.into(), text.into(), String::new());

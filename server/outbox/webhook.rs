@@ -6,7 +6,7 @@ use sha2::Sha256;
 use uuid::Uuid;
 
 use super::post::Post;
-use crate::domain::{DateTime, notice::Message};
+use crate::domain::{DateTime, notices::notice::Message};
 
 pub fn post(id: Uuid, message: &Message, link: &str, secret: &[u8], now: DateTime) -> Post {
     let Message { at, topic, tenant, title, text, data, .. } = message;

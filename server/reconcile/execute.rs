@@ -17,7 +17,7 @@ use crate::{
             Drift, Era, covers, is_from_a_bundle, key_of, kind_of, name_of, namespace_of,
             revision_of,
         },
-        labels,
+        values::labels,
     },
     store::{self, namespaces::Namespace},
 };

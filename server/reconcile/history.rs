@@ -11,7 +11,7 @@ use crate::{
     cluster::kinds,
     domain::{
         bundles::{Era, Mark, name_of},
-        labels,
+        values::labels,
     },
     error::Result,
     store,

@@ -9,7 +9,7 @@ use super::{guardrails, history, observe, operators, probe, stuck, work};
 use crate::{
     app::App,
     cluster::Client,
-    domain::names::ClusterName,
+    domain::values::names::ClusterName,
     error::Result,
     store::{self, Db},
 };

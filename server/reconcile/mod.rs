@@ -19,7 +19,7 @@ use sqlx::postgres::PgListener;
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{app::App, domain::names::ClusterName, error::Result, store};
+use crate::{app::App, domain::values::names::ClusterName, error::Result, store};
 
 /// How soon a cluster is noticed if the word of its registration is lost.
 const RESCAN: Duration = Duration::from_secs(5);

@@ -11,9 +11,9 @@ use super::{denials, freeze, leader::Site};
 use crate::{
     cluster::{Kind, Seen, kinds},
     domain::{
-        budget::SeenQuota,
         bundles::{covers, is_from_a_bundle, name_of, namespace_of},
-        labels, resources,
+        quota::{budget::SeenQuota, resources},
+        values::labels,
     },
     error::Result,
     store::{

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     domain::{
         bundles::{Control, Era, Revision, key_of, kind_of, operator_bindings},
-        labels,
+        values::labels,
     },
     store::namespaces::{Namespace, Phase},
 };

@@ -9,8 +9,8 @@ use crate::{
     cluster::{Fault, kinds},
     domain::{
         clusters::{Capabilities, Cluster},
-        labels,
-        resources::{self, Resources},
+        quota::resources::{self, Resources},
+        values::labels,
     },
     error::Result,
     store,

@@ -1,15 +1,20 @@
 //! Runs Postgres as `nobody` when this process is root, since Postgres refuses to be.
 
-use std::fs::File;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::fchown;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::{
+    fs::File,
+    os::{
+        fd::AsRawFd,
+        unix::{fs::fchown, process::CommandExt},
+    },
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use anyhow::{Context, Result, bail};
-use nix::fcntl::{FcntlArg, FdFlag, fcntl};
-use nix::unistd::{User, geteuid};
+use nix::{
+    fcntl::{FcntlArg, FdFlag, fcntl},
+    unistd::{User, geteuid},
+};
 
 use super::Prefix;
 

@@ -7,9 +7,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PublicKeyData, SigningKey,
 };
-use yasna::models::ObjectIdentifier;
-use yasna::tags::TAG_UTCTIME;
-use yasna::{DERWriter, Tag};
+use yasna::{DERWriter, Tag, models::ObjectIdentifier, tags::TAG_UTCTIME};
 
 use super::files;
 

@@ -1,13 +1,13 @@
 //! Chooses and downloads conda-forge packages.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::time::Duration;
+use std::{collections::BTreeSet, path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressFinish};
-use rattler::install::{IndicatifReporter, Installer};
-use rattler::package_cache::PackageCache;
+use rattler::{
+    install::{IndicatifReporter, Installer},
+    package_cache::PackageCache,
+};
 use rattler_conda_types::{
     Channel, ChannelConfig, MatchSpec, Matches, ParseStrictness, RepoDataRecord, Subdir,
 };

@@ -3,8 +3,7 @@
 //! Files are named relative to the control plane's directory, since some flags split their value at
 //! commas.
 
-use std::path::PathBuf;
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

@@ -1,19 +1,24 @@
 //! Runs etcd, an API server and a controller manager whose data, keys and ports last between runs.
 
-use std::net::Ipv4Addr;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::{
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use nix::sys::signal::Signal;
 use tokio::net::TcpStream;
 
-use super::authority::{self, Authority};
-use super::components::{CONTROLLERS_KUBECONFIG, Components, Record};
-use super::files::{self, StateDir};
-use super::probe::Probe;
-use super::{Durability, Process, install, ports};
+use super::{
+    Durability, Process,
+    authority::{self, Authority},
+    components::{CONTROLLERS_KUBECONFIG, Components, Record},
+    files::{self, StateDir},
+    install, ports,
+    probe::Probe,
+};
 use crate::domain::crds::Version;
 
 const RECORD: &str = "control-plane.json";

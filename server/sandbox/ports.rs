@@ -1,11 +1,13 @@
 //! Hands out loopback ports, and checks the ones that an earlier run chose.
 
-use std::collections::BTreeSet;
-use std::net::{Ipv4Addr, TcpListener};
-use std::ops::Range;
-use std::path::Path;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeSet,
+    net::{Ipv4Addr, TcpListener},
+    ops::Range,
+    path::Path,
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
 

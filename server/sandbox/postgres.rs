@@ -1,18 +1,25 @@
 //! Runs a Postgres server whose data, port and password last between runs.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use nix::sys::signal::Signal;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use sqlx::postgres::{PgConnectOptions, PgSslMode};
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection};
+use sqlx::{
+    AssertSqlSafe, ConnectOptions, Connection, PgConnection,
+    postgres::{PgConnectOptions, PgSslMode},
+};
 
-use super::account::Account;
-use super::files::{self, StateDir};
-use super::{Durability, Prefix, Process, free_port, install, ports};
+use super::{
+    Durability, Prefix, Process,
+    account::Account,
+    files::{self, StateDir},
+    free_port, install, ports,
+};
 
 const DEFAULT_MAJOR: u32 = 17;
 const USER: &str = "postgres";

@@ -4,12 +4,16 @@
 //! parent-death signal would not do: it follows the spawning thread, misses grandchildren and
 //! exists only on Linux.
 
-use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::{
+    io::{self, Write},
+    os::unix::process::CommandExt,
+    process::{Child, Command, Stdio},
+};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use nix::{
+    sys::signal::{Signal, killpg},
+    unistd::Pid,
+};
 
 /// Once the pipe closes: signal the group, give the child three seconds, then kill whatever is
 /// left.

@@ -11,8 +11,8 @@ use crate::{
     domain::{
         DateTime, Instant,
         bundles::Origin,
-        names::{ClusterName, NamespaceName, TenantName, UserName},
         requests::RequestId,
+        values::names::{ClusterName, NamespaceName, TenantName, UserName},
     },
     error::Result,
 };

@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{Db, Page, Paging};
 use crate::{
     access::Scope,
-    domain::{DateTime, Instant, names::TenantName},
+    domain::{DateTime, Instant, values::names::TenantName},
     error::Result,
 };
 

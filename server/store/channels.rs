@@ -3,7 +3,7 @@
 use sqlx::{Result, query, query_as};
 
 use super::Db;
-use crate::domain::{channel::Channel, names::ChannelName};
+use crate::domain::{notices::channel::Channel, values::names::ChannelName};
 
 /// None of them can be deleted until the transaction ends, so deliveries can be made out for them.
 pub async fn all(db: &mut Db) -> Result<Vec<Channel>> {

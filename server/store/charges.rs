@@ -6,10 +6,12 @@ use sqlx::{Result, query_as, types::Json};
 
 use super::Db;
 use crate::domain::{
-    budget::{self, SeenQuota},
     clusters::Tally,
-    names::{ClusterName, TenantName},
-    resources::{self, Resources},
+    quota::{
+        budget::{self, SeenQuota},
+        resources::{self, Resources},
+    },
+    values::names::{ClusterName, TenantName},
 };
 
 type Quotas = Json<Vec<SeenQuota>>;

@@ -5,7 +5,7 @@ use sqlx::{Result, query, query_as, query_scalar, types::Json};
 use super::{Db, Page, Paging};
 use crate::domain::{
     clusters::{Capabilities, Cluster},
-    names::ClusterName,
+    values::names::ClusterName,
 };
 
 macro_rules! select_cluster {

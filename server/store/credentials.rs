@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 use super::{Db, users::select_user};
 use crate::domain::{
     DateTime,
-    names::{Line, UserName},
-    user::User,
+    people::user::User,
+    values::names::{Line, UserName},
 };
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]

@@ -10,9 +10,8 @@ use crate::{
     access::Scope,
     domain::{
         DateTime,
-        delivery::DeliveryState,
-        names::{ChannelName, TenantName, UserName},
-        notice::Topic,
+        notices::{delivery::DeliveryState, notice::Topic},
+        values::names::{ChannelName, TenantName, UserName},
     },
     error::Result,
 };

@@ -11,7 +11,8 @@ use super::{
     sync,
 };
 use crate::domain::{
-    DateTime, bundles::Era, clusters::Tally, names::ClusterName, resources::Resources,
+    DateTime, bundles::Era, clusters::Tally, quota::resources::Resources,
+    values::names::ClusterName,
 };
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]

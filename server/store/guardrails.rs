@@ -2,14 +2,13 @@
 
 use serde_json::Value;
 use sqlx::{Result, query, query_as, query_scalar, types::Json};
-
 use uuid::Uuid;
 
 use super::{Db, Page, Paging};
 use crate::domain::{
     DateTime,
     admission::{Guardrail, Status},
-    names::ClusterName,
+    values::names::ClusterName,
 };
 
 pub async fn latest(db: &mut Db, name: &str) -> Result<Option<Guardrail>> {

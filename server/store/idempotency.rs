@@ -3,7 +3,7 @@
 use sqlx::{Result, query, query_as};
 
 use super::Db;
-use crate::domain::names::UserName;
+use crate::domain::values::names::UserName;
 
 #[derive(sqlx::FromRow)]
 pub struct Earlier {

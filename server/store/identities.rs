@@ -3,7 +3,7 @@
 use sqlx::{Result, query, query_as};
 
 use super::Db;
-use crate::domain::{DateTime, identity::Roles, names::UserName};
+use crate::domain::{DateTime, people::identity::Roles, values::names::UserName};
 
 #[derive(sqlx::FromRow)]
 pub struct Identity {

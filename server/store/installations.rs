@@ -8,9 +8,9 @@ use uuid::Uuid;
 use super::{Db, sync};
 use crate::domain::{
     DateTime,
-    catalogue::{Answer, Installed, ObjectId},
-    names::{ClusterName, OperatorName},
-    subject::Subject,
+    operators::catalogue::{Answer, Installed, ObjectId},
+    people::subject::Subject,
+    values::names::{ClusterName, OperatorName},
 };
 
 #[derive(Debug, sqlx::FromRow)]

@@ -3,7 +3,7 @@
 use sqlx::{Result, query, query_scalar};
 
 use super::Db;
-use crate::domain::names::{ClusterName, TenantName};
+use crate::domain::values::names::{ClusterName, TenantName};
 
 const ALL_TENANTS: i32 = 1;
 const TENANT: i32 = 2;

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use sqlx::{
-    Postgres, Result, postgres::PgArguments, query, query::Query, query_as, query_scalar,
+    Postgres, Result,
+    postgres::PgArguments,
+    query::{self, Query},
+    query_as, query_scalar,
     types::Json,
 };
 use utoipa::{IntoParams, ToSchema};
@@ -15,13 +18,15 @@ use crate::{
     access::Scope,
     domain::{
         DateTime,
-        budget::{self, SeenQuota},
         bundles::{Grant, Life, Origin, Revision},
-        names::{
+        people::subject::Hat,
+        quota::{
+            budget::{self, SeenQuota},
+            resources::{self, Resources},
+        },
+        values::names::{
             ClusterName, NamespaceName, OperatorName, ProfileName, TenantName, UserName, page_of,
         },
-        resources::{self, Resources},
-        subject::Hat,
     },
 };
 

@@ -3,7 +3,7 @@
 use sqlx::{Postgres, QueryBuilder, Result, query_as, query_scalar};
 
 use super::Db;
-use crate::domain::notice::{Envelope, Notice, Topic};
+use crate::domain::notices::notice::{Envelope, Notice, Topic};
 
 /// Queues a notice in the caller's transaction, so that it is sent exactly when its cause is
 /// committed.

@@ -4,8 +4,8 @@ use sqlx::{Result, query, query_as, query_scalar, types::Json};
 
 use super::{Db, Page, Paging};
 use crate::domain::{
-    catalogue::{Analysis, Edition},
-    names::OperatorName,
+    operators::catalogue::{Analysis, Edition},
+    values::names::OperatorName,
 };
 
 macro_rules! select_edition {

@@ -3,7 +3,7 @@
 use sqlx::{Result, query, query_as, types::Json};
 
 use super::{Db, Page, Paging};
-use crate::domain::{names::ProfileName, profile::Profile};
+use crate::domain::{tenancy::profile::Profile, values::names::ProfileName};
 
 pub async fn latest(db: &mut Db, name: &ProfileName) -> Result<Option<Profile>> {
     query_as("select * from profiles where name = $1 order by revision desc limit 1")

@@ -10,10 +10,10 @@ use crate::{
     access::Scope,
     domain::{
         DateTime,
-        adoption::Survey,
-        names::{ClusterName, NamespaceName, TenantName, UserName},
+        people::subject::Hat,
         requests::{Draft, Kind, RequestId, Review, State, Terms},
-        subject::Hat,
+        tenancy::adoption::Survey,
+        values::names::{ClusterName, NamespaceName, TenantName, UserName},
     },
     error::Result,
 };

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{Db, Page, Paging, namespaces::Namespace};
-use crate::domain::{DateTime, bundles::Revision, names::UserName, requests::RequestId};
+use crate::domain::{DateTime, bundles::Revision, requests::RequestId, values::names::UserName};
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct RevisionSummary {

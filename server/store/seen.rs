@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use sqlx::{Result, query, types::Json};
 
 use super::Db;
-use crate::domain::{budget::SeenQuota, names::ClusterName, resources};
+use crate::domain::{
+    quota::{budget::SeenQuota, resources},
+    values::names::ClusterName,
+};
 
 /// An object's place on a cluster. The namespace of a ClusterRoleBinding is empty.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

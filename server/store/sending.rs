@@ -7,10 +7,8 @@ use uuid::Uuid;
 
 use super::Db;
 use crate::domain::{
-    channel::ChannelKind,
-    delivery::DeliveryState,
-    names::{ChannelName, Email},
-    notice::Message,
+    notices::{channel::ChannelKind, delivery::DeliveryState, notice::Message},
+    values::names::{ChannelName, Email},
 };
 
 /// One attempt, with its receiver as it is now.

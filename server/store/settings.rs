@@ -3,7 +3,7 @@
 use sqlx::{Result, query, query_scalar, types::Json};
 
 use super::Db;
-use crate::domain::settings::Settings;
+use crate::domain::tenancy::settings::Settings;
 
 pub async fn get(db: &mut Db) -> Result<Settings> {
     query_scalar("select value from settings").fetch_one(db).await.map(|Json(settings)| settings)

@@ -11,7 +11,7 @@ use super::{
     namespaces::{Namespace, select_namespace},
     seen::Place,
 };
-use crate::domain::names::{ClusterName, UserName};
+use crate::domain::values::names::{ClusterName, UserName};
 
 /// Carries the name of a cluster that has work.
 pub const CHANNEL: &str = "leasehold_work";

@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 use super::{Db, Page, Paging};
 use crate::{
     access::Scope,
-    domain::{names::TenantName, subject::Hat, tenant::Tenant},
+    domain::{people::subject::Hat, tenancy::tenant::Tenant, values::names::TenantName},
 };
 
 macro_rules! select_tenant {

@@ -8,9 +8,9 @@ use super::{Db, audit, notices, requests::Request};
 use crate::{
     domain::{
         DateTime,
-        names::UserName,
-        notice::Notice,
+        notices::notice::Notice,
         requests::{Act, RequestId},
+        values::names::UserName,
     },
     error::Result,
 };

@@ -4,9 +4,8 @@ use sqlx::{Result, query, query_as, query_scalar};
 
 use super::{Db, Page, Paging};
 use crate::domain::{
-    names::{TenantName, UserName},
-    subject::Hat,
-    user::User,
+    people::{subject::Hat, user::User},
+    values::names::{TenantName, UserName},
 };
 
 /// Selects a `User` from `users u`.

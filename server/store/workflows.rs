@@ -3,7 +3,7 @@
 use sqlx::{Result, query, query_as, types::Json};
 
 use super::{Db, Page, Paging};
-use crate::domain::{names::WorkflowName, requests::Workflow};
+use crate::domain::{requests::Workflow, values::names::WorkflowName};
 
 pub async fn get(db: &mut Db, name: &WorkflowName) -> Result<Option<Workflow>> {
     query_as("select * from workflows where name = $1").bind(name).fetch_optional(db).await

@@ -16,7 +16,7 @@ use serde_json::Value;
 use crate::{
     access::Caller,
     app::{App, Paging, namespaces::Address},
-    domain::{input, manifest},
+    domain::{formats::input, manifest},
     error::{Error, Result},
 };
 

@@ -20,10 +20,13 @@ use serde_json::{Map, Value, json};
 pub use trip::TRIP_LIFETIME;
 use url::Url;
 
-use self::{transport::Transport, trip::Trip};
 use super::SecretKey;
 use crate::{
-    domain::{clipped, identity::ClaimMapping, names::Line, span::Span},
+    domain::{
+        clipped,
+        people::identity::ClaimMapping,
+        values::{names::Line, span::Span},
+    },
     error::{Error, Result},
 };
 

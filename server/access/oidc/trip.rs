@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     access::{SecretKey, secrets},
-    domain::{DateTime, span::Span},
+    domain::{DateTime, values::span::Span},
     error::{Error, Result},
 };
 

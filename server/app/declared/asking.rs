@@ -4,20 +4,24 @@
 use super::{Outcome, Run, Step, if_any};
 use crate::{
     app::{
-        Paging, clusters,
-        namespaces::{self, Address},
-        profiles,
-        requests::{self, Decision, RequestFilter, Verdict},
-        tenants::{self, TenantPatch},
+        Paging, clusters, namespaces,
+        namespaces::Address,
+        profiles, requests,
+        requests::{Decision, RequestFilter, Verdict},
+        tenants,
+        tenants::TenantPatch,
     },
     domain::{
-        declared::{Kind, Namespace},
-        names::TenantName,
         requests::{Ask, BudgetAsk, Draft, Kind as RequestKind, State, TenantAsk},
-        tenant::Tenant,
+        tenancy::{
+            declared::{Kind, Namespace},
+            tenant::Tenant,
+        },
+        values::names::TenantName,
     },
     error::{Error, Result},
-    store::{self, requests::Request},
+    store,
+    store::requests::Request,
 };
 
 /// Starts the reason of each request that a file opens, and so tells those from the ones that

@@ -13,10 +13,10 @@ use super::{App, aside};
 use crate::{
     access::Caller,
     domain::{
-        declared::{Declared, Kind},
         manifest::Manifest,
-        names::Line,
         requests::RequestId,
+        tenancy::declared::{Declared, Kind},
+        values::names::Line,
     },
     error::{Error, Result},
 };

@@ -12,12 +12,14 @@ use crate::{
     },
     domain::{
         admission::GuardrailSpec,
-        declared::{Kind, differences},
         listed,
-        names::{GuardrailName, ProfileName, WorkflowName},
-        profile::ProfileSpec,
         requests::WorkflowSpec,
-        tenant::Tenant,
+        tenancy::{
+            declared::{Kind, differences},
+            profile::ProfileSpec,
+            tenant::Tenant,
+        },
+        values::names::{GuardrailName, ProfileName, WorkflowName},
     },
     error::Result,
 };

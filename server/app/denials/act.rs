@@ -15,8 +15,8 @@ use crate::{
     },
     domain::{
         denials::{DenialState, Record},
-        names::Note,
         requests::Draft,
+        values::names::Note,
     },
     error::{Error, Result},
     store::{self, audit, denials::Denial},

@@ -9,7 +9,7 @@ use crate::{
     domain::{
         DateTime,
         denials::setup::{self, POLICY, TOKEN_PREFIX},
-        names::{ClusterName, SYSTEM},
+        values::names::{ClusterName, SYSTEM},
     },
     error::Result,
     store::{audit, denials::feeds},

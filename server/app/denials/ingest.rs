@@ -17,7 +17,7 @@ use crate::{
             audit::{self, Batch, LONGEST_LINE, Receipt},
             setup::TOKEN_PREFIX,
         },
-        names::ClusterName,
+        values::names::ClusterName,
     },
     error::{Error, Result},
     store::{

@@ -13,8 +13,8 @@ use crate::{
     domain::{
         DateTime,
         denials::{Cause, DenialKind, DenialState, Outcome, Source, Workload, remedy::Remedy},
-        names::{ClusterName, TenantName},
         requests::{RequestId, State},
+        values::names::{ClusterName, TenantName},
     },
     error::Result,
     store::{self, Db, denials::Denial},

@@ -10,9 +10,9 @@ use crate::{
     domain::{
         clusters::account,
         denials::{Cause, DenialState, Outcome, Record, Report, Sighting, Source},
-        names::{ClusterName, OWN_NAMESPACE, TenantName},
-        notice::{Notice, Topic},
-        subject::Hat,
+        notices::notice::{Notice, Topic},
+        people::subject::Hat,
+        values::names::{ClusterName, OWN_NAMESPACE, TenantName},
     },
     error::Result,
     store::{

@@ -13,7 +13,7 @@ use crate::{
         admission::{Enforcement, naming},
         clipped,
         denials::{Cause, LONGEST_REASON, Origin, Outcome, Report, Sighting, Source},
-        names::{ClusterName, SYSTEM},
+        values::names::{ClusterName, SYSTEM},
     },
     error::Result,
     store,

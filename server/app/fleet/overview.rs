@@ -7,7 +7,10 @@ use super::Health;
 use crate::{
     access::Caller,
     app::{App, Page, Paging, namespaces::NamespaceSummary},
-    domain::{clusters::Cluster, quantity::Quantity, resources::amount},
+    domain::{
+        clusters::Cluster,
+        quota::{quantity::Quantity, resources::amount},
+    },
     error::Result,
     store,
 };

@@ -5,7 +5,7 @@ use crate::{
     app::{App, clusters, namespaces},
     domain::{
         clipped, listed,
-        names::{ClusterName, SYSTEM},
+        values::names::{ClusterName, SYSTEM},
     },
     error::{Error, Result},
     store::{self, audit, namespaces::Phase},

@@ -10,7 +10,11 @@ use crate::{
     access::Caller,
     app::{App, clusters, requests, sync},
     cluster::{Client, Fault, kinds},
-    domain::{clusters::Cluster, labels, names::ClusterName, requests::State},
+    domain::{
+        clusters::Cluster,
+        requests::State,
+        values::{labels, names::ClusterName},
+    },
     error::{Error, Result},
     store::{self, Db, audit, requests::RequestFilter},
 };

@@ -13,8 +13,8 @@ use crate::{
             install::{Hook, PROBE_ANSWER},
             review::Answer,
         },
-        clipped, labels,
-        names::ClusterName,
+        clipped,
+        values::{labels, names::ClusterName},
     },
 };
 

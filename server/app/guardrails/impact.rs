@@ -14,10 +14,12 @@ use crate::{
     domain::{
         admission::{Attempt, Enforcement, GuardrailSpec, Identity, Policy},
         bundles::{name_of, namespace_of},
-        labels,
         manifest::Catalog,
-        names::{ClusterName, GuardrailName, ProfileName},
-        profile::ProfileSpec,
+        tenancy::profile::ProfileSpec,
+        values::{
+            labels,
+            names::{ClusterName, GuardrailName, ProfileName},
+        },
     },
     error::{Error, Result},
     store,

@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use chrono::Utc;
-
 use sqlx::postgres::PgListener;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 

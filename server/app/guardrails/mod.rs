@@ -26,8 +26,8 @@ use crate::{
     domain::{
         admission::{Guardrail, GuardrailSpec, Policy, Route, install, shipped},
         clusters::Cluster,
-        names::GuardrailName,
-        profile::ProfileSpec,
+        tenancy::profile::ProfileSpec,
+        values::names::GuardrailName,
     },
     error::{Error, FieldError, Result},
     store::{self, Db, audit},

@@ -12,7 +12,7 @@ use crate::{
             install::{self, Exempt, Uses},
         },
         clusters::Cluster,
-        labels,
+        values::labels,
     },
     error::Result,
     store,

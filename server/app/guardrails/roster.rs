@@ -10,7 +10,11 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::{
-    domain::{DateTime, bundles::name_of, labels, names::ClusterName},
+    domain::{
+        DateTime,
+        bundles::name_of,
+        values::{labels, names::ClusterName},
+    },
     error::Result,
     store::{self, Db},
 };

@@ -11,7 +11,7 @@ use crate::{
     domain::{
         admission::{BASELINE, Enforcement, FailurePolicy, RESTRICTED, Route},
         clusters::Cluster,
-        names::{ClusterName, GuardrailName},
+        values::names::{ClusterName, GuardrailName},
     },
     error::Result,
     store::{self, Db},

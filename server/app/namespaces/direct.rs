@@ -10,9 +10,9 @@ use crate::{
     app::{App, Paging, clusters, requests, tenants},
     domain::{
         bundles::{Occasion, Revision, Spec},
-        names::{GuardrailName, OperatorName, TenantName, UserName},
+        people::subject::Subject,
         requests::RequestId,
-        subject::Subject,
+        values::names::{GuardrailName, OperatorName, TenantName, UserName},
     },
     error::{Error, Result},
     store::{

@@ -12,13 +12,14 @@ use crate::{
     domain::{
         DateTime,
         bundles::Control,
-        clusters::{self as config, Credential},
-        names::ObjectName,
-        span::Span,
-        yaml,
+        clusters as config,
+        clusters::Credential,
+        formats::yaml,
+        values::{names::ObjectName, span::Span},
     },
     error::{Error, Result},
-    store::{self, audit},
+    store,
+    store::audit,
 };
 
 /// The API server refuses less.

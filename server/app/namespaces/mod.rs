@@ -23,9 +23,9 @@ pub use crate::store::{drift::Repair, namespaces::NamespaceFilter, revisions::Re
 use crate::{
     access::Scope,
     domain::{
-        names::{ClusterName, NamespaceName, page_of},
-        notice::{Notice, Topic},
-        subject::Hat,
+        notices::notice::{Notice, Topic},
+        people::subject::Hat,
+        values::names::{ClusterName, NamespaceName, page_of},
     },
     error::{Error, Result},
     store::{self, Db, namespaces::Namespace},

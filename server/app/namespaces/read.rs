@@ -13,18 +13,22 @@ use crate::{
     domain::{
         DateTime,
         admission::Enforcement,
-        adoption::Survey,
-        budget::{self, Meter},
         bundles::{self, ChangeSet, Control, Extra, Grant, Life, OperatorGrant, Origin},
-        labels::Labels,
-        names::{
-            ClusterName, NamespaceName, OperatorName, ProfileName, RoleName, TenantName, UserName,
-            page_of,
+        people::subject::Subject,
+        quota::{
+            budget::{self, Meter},
+            quantity::Quantity,
+            resources::Resources,
         },
-        quantity::Quantity,
         requests::RequestId,
-        resources::Resources,
-        subject::Subject,
+        tenancy::adoption::Survey,
+        values::{
+            labels::Labels,
+            names::{
+                ClusterName, NamespaceName, OperatorName, ProfileName, RoleName, TenantName,
+                UserName, page_of,
+            },
+        },
     },
     error::{Error, Result},
     store::{

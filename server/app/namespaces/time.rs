@@ -10,8 +10,8 @@ use crate::{
     domain::{
         bundles::Occasion,
         moment,
-        names::{SYSTEM, UserName},
-        notice::Topic,
+        notices::notice::Topic,
+        values::names::{SYSTEM, UserName},
     },
     error::Result,
     store::{

@@ -11,9 +11,11 @@ use crate::{
     access::Caller,
     app::{App, Page, Paging, requests},
     domain::{
-        catalogue::{self, Edition, Grid, Prepared, Remark},
-        names::{Line, NamespaceName, OperatorName},
-        operators::{Options, Setting, Takes, WatchOption},
+        operators::{
+            Options, Setting, Takes, WatchOption,
+            catalogue::{self, Edition, Grid, Prepared, Remark},
+        },
+        values::names::{Line, NamespaceName, OperatorName},
     },
     error::{Error, Result},
     store::{self, audit},

@@ -11,7 +11,7 @@ use crate::{
         clusters::Cluster,
         crds::{self, Descriptions, Fault, Version},
         manifest::{Manifest, ManifestError},
-        names::{ClusterName, OperatorName},
+        values::names::{ClusterName, OperatorName},
     },
     error::{Error, Result},
     store,

@@ -8,8 +8,8 @@ use crate::{
     app::App,
     domain::{
         DateTime,
-        catalogue::{Answer, WatchSetting},
-        names::{ClusterName, OperatorName},
+        operators::catalogue::{Answer, WatchSetting},
+        values::names::{ClusterName, OperatorName},
     },
     error::{Error, Result},
     store::installations::{self, Installation},

@@ -22,8 +22,8 @@ use super::{App, Paging};
 use crate::{
     access::Scope,
     domain::{
-        catalogue::{Edition, Template},
-        names::{ClusterName, OperatorName},
+        operators::catalogue::{Edition, Template},
+        values::names::{ClusterName, OperatorName},
     },
     error::{Error, Result},
     store::{

@@ -15,7 +15,7 @@ use crate::{
         clusters::skew,
         crds::{self, Fault, Version},
         manifest::{Manifest, text},
-        names::ClusterName,
+        values::names::ClusterName,
     },
     error::{Error, Result},
 };

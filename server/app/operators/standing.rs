@@ -11,10 +11,12 @@ use crate::{
     cluster::{Collection, Fault, kinds},
     domain::{
         bundles::{Offer, name_of, namespace_of},
-        catalogue::{Edition, INSTALLER, ObjectId},
-        labels,
         manifest::{items, text},
-        names::{ClusterName, OperatorName},
+        operators::catalogue::{Edition, INSTALLER, ObjectId},
+        values::{
+            labels,
+            names::{ClusterName, OperatorName},
+        },
     },
     error::Result,
     store,

@@ -8,11 +8,14 @@ use crate::{
     app::{App, clusters},
     cluster::{Client, kinds},
     domain::{
-        adoption::Survey,
-        catalogue::{INSTALLER, Installed, ObjectId},
-        labels, listed,
-        names::{ClusterName, OperatorName},
+        listed,
+        operators::catalogue::{INSTALLER, Installed, ObjectId},
         requests::InstallAsk,
+        tenancy::adoption::Survey,
+        values::{
+            labels,
+            names::{ClusterName, OperatorName},
+        },
     },
     error::{Error, Result},
     store,

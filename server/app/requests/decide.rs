@@ -13,9 +13,9 @@ use crate::{
     access::Caller,
     app::App,
     domain::{
-        names::Note,
+        people::subject::overlap,
         requests::{Act, Kind, RequestId, State},
-        subject::overlap,
+        values::names::Note,
     },
     error::{Error, Result},
     store::{self, requests::Request},

@@ -8,8 +8,8 @@ use crate::{
     app::operators,
     domain::{
         bundles::{Occasion, Origin, Revision},
-        names::UserName,
         requests::{Effect, Kind, State},
+        values::names::UserName,
     },
     error::{Error, Result},
     store::{self, Db, audit, requests::Request},

@@ -5,10 +5,10 @@ use serde_json::json;
 
 use crate::{
     domain::{
-        names::UserName,
-        notice::{Notice, Topic},
+        notices::notice::{Notice, Topic},
+        people::subject::Hat,
         requests::{Act, Kind, State},
-        subject::Hat,
+        values::names::UserName,
     },
     error::Result,
     store::{self, Db, audit, requests::Request, timeline::Happening},

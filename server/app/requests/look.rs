@@ -11,9 +11,9 @@ use crate::{
     app::{App, operators, tenants},
     cluster::kinds,
     domain::{
-        adoption::{self, Survey},
-        labels,
         requests::{Ask, Draft, Kind},
+        tenancy::adoption::{self, Survey},
+        values::labels,
     },
     error::{Error, Result},
     store::{self, Db},

@@ -30,8 +30,8 @@ use crate::{
     access::Scope,
     app::App,
     domain::{
-        names::TenantName,
         requests::{Ask, Draft, RequestId, State},
+        values::names::TenantName,
     },
     error::{Error, Result},
     store::{self, Db, requests::Request},

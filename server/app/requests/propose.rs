@@ -7,16 +7,18 @@ use crate::{
     access::Scope,
     app::{Paging, operators, tenants},
     domain::{
-        adoption::Survey,
-        budget::{self, Meter},
         bundles::{Revision, Spec},
         clipped,
         clusters::Cluster,
         listed,
-        names::{NamespaceName, ProfileName, UserName},
+        people::subject::SubjectKind,
+        quota::budget::{self, Meter},
         requests::{Ask, Draft, Effect, Kind, Proposal, RolloutAsk, Situation},
-        subject::SubjectKind,
-        tenant::{NewTenant, Tenant},
+        tenancy::{
+            adoption::Survey,
+            tenant::{NewTenant, Tenant},
+        },
+        values::names::{NamespaceName, ProfileName, UserName},
     },
     error::{Error, Result},
     store::{
@@ -53,7 +55,7 @@ impl Worked {
         let record = self.current.as_ref().map(|(record, _)| record);
         let present = record.map(Namespace::charge).unwrap_or_default();
         let wanted =
-            crate::domain::resources::largest(&budget::charge(&spec.claim(), &[]), &present);
+            crate::domain::quota::resources::largest(&budget::charge(&spec.claim(), &[]), &present);
         let before = if record.is_some_and(|record| record.tenant == tenant.name) {
             present
         } else {

@@ -9,10 +9,10 @@ use crate::{
     app::{App, Page, Paging},
     domain::{
         DateTime,
-        adoption::Survey,
-        budget::Meter,
-        names::{UserName, WorkflowName},
+        quota::budget::Meter,
         requests::{Draft, RequestId, Review, Stage, State, Terms},
+        tenancy::adoption::Survey,
+        values::names::{UserName, WorkflowName},
     },
     error::{Error, FieldError, Result},
     store::{self, Db, requests::Request},

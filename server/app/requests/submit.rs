@@ -14,13 +14,13 @@ use crate::{
     access::{Caller, Scope},
     app::{App, Paging, users},
     domain::{
-        adoption::Survey,
         bundles::Spec,
-        names::{NamespaceName, TenantName, UserName},
+        people::user::User,
         requests::{
             self, Act, Ask, Draft, Kind, ReleaseAsk, RequestId, Review, State, WorkflowSpec,
         },
-        user::User,
+        tenancy::adoption::Survey,
+        values::names::{NamespaceName, TenantName, UserName},
     },
     error::{Error, Result},
     store::{self, Db, namespaces::Namespace, requests::Request},

@@ -12,9 +12,9 @@ use crate::{
     access::Scope,
     app::{App, Paging},
     domain::{
-        names::{TenantName, UserName},
+        people::subject::Subject,
         requests::{Act, Draft, RequestId, State},
-        subject::Subject,
+        values::names::{TenantName, UserName},
     },
     error::{Error, Result},
     store::{self, Db, namespaces::Namespace, requests::Request},

@@ -17,8 +17,8 @@ use super::{
 use crate::{
     cli::offline::{self, Format},
     domain::{
-        declared::Declared,
         manifest::{self, Manifest, ManifestError, items, text},
+        tenancy::declared::Declared,
     },
 };
 

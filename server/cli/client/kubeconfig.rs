@@ -11,7 +11,7 @@ use crate::{
         offline::{self, Format},
         print,
     },
-    domain::{manifest::text, yaml},
+    domain::{formats::yaml, manifest::text},
 };
 
 #[derive(clap::Args)]

@@ -18,7 +18,7 @@ use url::Url;
 use super::{output::printable, server::Server};
 use crate::{
     cli::{print, secret},
-    domain::{manifest::text, names::UserName},
+    domain::{manifest::text, values::names::UserName},
 };
 
 #[derive(clap::Args)]

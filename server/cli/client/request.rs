@@ -16,9 +16,9 @@ use super::{
 use crate::{
     cli::offline::{self, Format},
     domain::{
+        formats::yaml,
         manifest::{items, text},
         requests::Kind,
-        yaml,
     },
 };
 

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     cli::offline::{self, Format},
-    domain::{manifest::text, span::Span},
+    domain::{manifest::text, values::span::Span},
 };
 
 const POLL: Duration = Duration::from_millis(200);

@@ -10,16 +10,15 @@ use super::{Kubectl, State};
 use crate::{
     access::Caller,
     app::{
-        App, Paging, account, clusters, denials, operators,
-        requests::{self, Decision, RequestFilter, Verdict},
+        App, Paging, account, clusters, denials, operators, requests,
+        requests::{Decision, RequestFilter, Verdict},
         tenants, users, workflows,
     },
     domain::{
         clusters::account as own_account,
-        input::read,
-        names::OWN_NAMESPACE,
+        formats::{input::read, yaml},
         requests::{Draft, RequestId, State as RequestState},
-        yaml,
+        values::names::OWN_NAMESPACE,
     },
     error::{Error, Result},
     sandbox::ControlPlane,

@@ -9,9 +9,11 @@ use utoipa::ToSchema;
 use crate::domain::{
     DateTime,
     bundles::{Control, Spec},
-    labels::{self, Labels},
-    names::GuardrailName,
-    profile::{PodSecurity, ProfileSpec},
+    tenancy::profile::{PodSecurity, ProfileSpec},
+    values::{
+        labels::{self, Labels},
+        names::GuardrailName,
+    },
 };
 
 pub const BASELINE: &str = "pod-security-baseline";

@@ -7,10 +7,9 @@ use utoipa::ToSchema;
 use super::{API_VERSION, BINDING, POLICY, Policy, install};
 use crate::{
     domain::{
-        input,
+        formats::{input, yaml},
         manifest::{Manifest, Object},
-        names::{GuardrailName, Line},
-        yaml,
+        values::names::{GuardrailName, Line},
     },
     error::{Error, FieldError, Result},
 };

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::domain::{
     cel::{literal, with_name_replaced},
-    labels,
     manifest::{items, text},
+    values::labels,
 };
 
 const VALIDATING: &str = "ValidatingWebhookConfiguration";

@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 use super::Attempt;
 use crate::{
     domain::{
-        labels::{self, Labels},
         manifest::items,
+        values::labels::{self, Labels},
     },
     error::FieldError,
 };

@@ -9,7 +9,8 @@ use super::{Attempt, FailurePolicy, matching::Match};
 use crate::{
     domain::{
         cel::{Expression, Fault, Run, Variable},
-        clipped, input,
+        clipped,
+        formats::input,
     },
     error::{Error, FieldError, Result},
 };

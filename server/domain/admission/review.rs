@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Attempt, Enforcement, Judgement, naming, policy::Reason};
-use crate::domain::{clipped, labels};
+use crate::domain::{clipped, values::labels};
 
 /// An API server takes objects of up to 3 MiB, and an update's review holds two.
 pub const LARGEST: usize = 7 << 20;

@@ -11,7 +11,7 @@ use super::{
     policy::Reason,
 };
 use crate::domain::{
-    input,
+    formats::input,
     manifest::{Manifest, ManifestError, Object},
 };
 

@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::{Guardrail, GuardrailSpec};
-use crate::domain::{input, manifest::items, yaml};
+use crate::domain::{
+    formats::{input, yaml},
+    manifest::items,
+};
 
 #[derive(rust_embed::Embed)]
 #[folder = "guardrails"]

@@ -6,8 +6,8 @@ use sha2::{Digest, Sha256};
 use super::{Grant, Spec, render::object, tenant_role};
 use crate::domain::{
     manifest::RBAC_GROUP,
-    names::slug,
-    subject::{Subject, SubjectKind},
+    people::subject::{Subject, SubjectKind},
+    values::names::slug,
 };
 
 /// Every object that one grant puts in the bundle.

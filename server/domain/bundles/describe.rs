@@ -9,8 +9,9 @@ use super::{
 };
 use crate::domain::{
     admission::{self, Enforcement},
-    labels, listed,
+    listed,
     rbac::Rule,
+    values::labels,
 };
 
 pub fn describe(changes: &ChangeSet) -> Vec<String> {

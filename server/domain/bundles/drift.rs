@@ -5,7 +5,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{FieldChange, changes::uncovered, key_of};
-use crate::domain::{clipped, labels};
+use crate::domain::{clipped, values::labels};
 
 const MOST_FIELDS: usize = 20;
 const LONGEST_VALUE: usize = 2000;

@@ -8,11 +8,11 @@ use super::{Control, Spec};
 use crate::domain::{
     DateTime,
     clusters::ClusterSettings,
-    names::{RoleName, UserName},
+    people::subject::Subject,
     rbac::Rule,
     requests::RequestId,
-    subject::Subject,
-    tenant::Tenant,
+    tenancy::tenant::Tenant,
+    values::names::{RoleName, UserName},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Grant, Spec};
-use crate::domain::{DateTime, admission::Exception, span::Span};
+use crate::domain::{DateTime, admission::Exception, values::span::Span};
 
 /// How long before its end a namespace's owners are reminded.
 const REMINDERS: [Span; 3] = [Span::days(14), Span::days(3), Span::days(1)];

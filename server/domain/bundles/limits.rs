@@ -1,9 +1,11 @@
 //! Container defaults that fit a quota, so that a plain pod is admitted under it.
 
 use crate::domain::{
-    profile::ProfileSpec,
-    quantity::Quantity,
-    resources::{COMPUTE, Resources},
+    quota::{
+        quantity::Quantity,
+        resources::{COMPUTE, Resources},
+    },
+    tenancy::profile::ProfileSpec,
 };
 
 #[derive(Debug, Default)]

@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::Revision;
-use crate::domain::labels;
+use crate::domain::values::labels;
 
 /// A cluster's record, between two decisions to overrule what the cluster holds.
 #[derive(Clone, Debug, PartialEq, Eq, sqlx::FromRow)]

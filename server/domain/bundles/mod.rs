@@ -27,7 +27,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use spec::{Control, Spec};
 
-use super::{DateTime, labels, listed, names::UserName, requests::RequestId, yaml};
+use crate::domain::{
+    DateTime,
+    formats::yaml,
+    listed,
+    requests::RequestId,
+    values::{labels, names::UserName},
+};
 
 /// The name of a namespace's ResourceQuota and of its LimitRange.
 pub const NAME: &str = "leasehold";

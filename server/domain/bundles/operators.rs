@@ -5,9 +5,9 @@ use utoipa::ToSchema;
 
 use super::Spec;
 use crate::domain::{
-    names::{NamespaceName, OperatorName, UserName},
+    people::subject::{Subject, SubjectKind},
     requests::RequestId,
-    subject::{Subject, SubjectKind},
+    values::names::{NamespaceName, OperatorName, UserName},
 };
 
 /// What an installed operator needs of each namespace that it serves.

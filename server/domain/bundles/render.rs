@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Bundle, Control, NAME, Spec, granting, limits, operator_bindings};
-use crate::domain::{labels, profile::Isolation};
+use crate::domain::{tenancy::profile::Isolation, values::labels};
 
 /// Starts the name of the NetworkPolicy that lets an operator in.
 pub(super) const OPERATOR_POLICY: &str = "leasehold-operator-";

@@ -8,13 +8,16 @@ use utoipa::ToSchema;
 use super::{Grant, Life, OperatorGrant};
 use crate::domain::{
     admission::Guarding,
-    budget,
     clusters::ClusterSettings,
-    labels::Labels,
-    names::{NamespaceName, OperatorName, TenantName},
-    profile::Profile,
-    resources::{COMPUTE, NAMESPACES, Resources},
-    tenant::Tenant,
+    quota::{
+        budget,
+        resources::{COMPUTE, NAMESPACES, Resources},
+    },
+    tenancy::{profile::Profile, tenant::Tenant},
+    values::{
+        labels::Labels,
+        names::{NamespaceName, OperatorName, TenantName},
+    },
 };
 
 /// A part of the bundle. A new namespace has them all; an adopted one starts with none.

@@ -6,8 +6,11 @@ use strum::VariantArray;
 
 use super::*;
 use crate::domain::{
-    clusters::ClusterSettings, names::RoleName, quantity::Quantity, span::Span, subject::Subject,
-    tenant::Tenant,
+    clusters::ClusterSettings,
+    people::subject::Subject,
+    quota::quantity::Quantity,
+    tenancy::tenant::Tenant,
+    values::{names::RoleName, span::Span},
 };
 
 pub fn sample() -> Spec {
@@ -132,7 +135,7 @@ fn names_hold_at_63_characters() {
         bundle
             .objects()
             .iter()
-            .all(|object| crate::domain::names::dns_label(name_of(object)).is_ok())
+            .all(|object| crate::domain::values::names::dns_label(name_of(object)).is_ok())
     );
 }
 

@@ -28,7 +28,7 @@ pub use source::{literal, with_name_replaced};
 pub use tree::Reads;
 pub use value::Val;
 
-use super::clipped;
+use crate::domain::clipped;
 
 /// The parser recurses deeply, most of all in a debug build.
 const STACK: usize = 256 << 20;

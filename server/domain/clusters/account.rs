@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::{labels, names::NamespaceName};
+use crate::domain::values::{labels, names::NamespaceName};
 
 pub const NAME: &str = "leasehold";
 pub const TOKEN_SECRET: &str = "leasehold-token";

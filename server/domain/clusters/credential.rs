@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use crate::domain::{listed, yaml};
+use crate::domain::{formats::yaml, listed};
 
 const LARGEST: usize = 256 * 1024;
 const USE_ACCOUNT: &str = "Apply `leasehold cluster manifest` to the cluster, then paste the \

@@ -10,15 +10,19 @@ use serde::{Deserialize, Serialize};
 pub use sign_in::{SignIn, SignInMethod, kubeconfig};
 use utoipa::ToSchema;
 
-use super::{
-    DateTime,
-    admission::WebhookSettings,
-    labels::{self, Labels},
-    names::{ClusterName, NamespaceName, TenantName},
-    resources::Resources,
-    subject::{Subject, SubjectKind},
+use crate::{
+    domain::{
+        DateTime,
+        admission::WebhookSettings,
+        people::subject::{Subject, SubjectKind},
+        quota::resources::Resources,
+        values::{
+            labels::{self, Labels},
+            names::{ClusterName, NamespaceName, TenantName},
+        },
+    },
+    error::{Error, FieldError, Result},
 };
-use crate::error::{Error, FieldError, Result};
 
 #[derive(Clone, Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Cluster {

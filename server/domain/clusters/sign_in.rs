@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 use super::Cluster;
 use crate::{
     domain::{
-        names::{Line, NamespaceName, UserName},
-        yaml,
+        formats::yaml,
+        values::names::{Line, NamespaceName, UserName},
     },
     error::FieldError,
 };

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::domain::{
     manifest::{Manifest, Object, items, text},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 const NOWHERE: Kind = Kind {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::domain::{clipped, manifest::ManifestError, severity::Severity};
+use crate::domain::{clipped, manifest::ManifestError, values::severity::Severity};
 
 /// Paths are as long as a schema is deep, and each fault repeats its own.
 const LONGEST_PATH: usize = 2000;

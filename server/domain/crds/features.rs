@@ -9,7 +9,7 @@ use super::{
 };
 use crate::domain::{
     manifest::{items, text},
-    severity::Severity::{self, Low, Medium},
+    values::severity::Severity::{self, Low, Medium},
 };
 
 const RULES: &str = "x-kubernetes-validations";

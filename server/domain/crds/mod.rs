@@ -17,7 +17,7 @@ pub use fault::{Code, Fault, Hurts, Repair};
 use fault::{Faults, Kind};
 pub use version::Version;
 
-use super::manifest::{Manifest, ManifestError, Object};
+use crate::domain::manifest::{Manifest, ManifestError, Object};
 
 const GROUP: &str = "apiextensions.k8s.io";
 const KIND: &str = "CustomResourceDefinition";

@@ -7,7 +7,7 @@ use super::{
     fault::{Faults, Kind, safely},
     walk::{self, Node, PRESERVE, Place, get, is_set, take},
 };
-use crate::domain::{manifest::text, severity::Severity};
+use crate::domain::{manifest::text, values::severity::Severity};
 
 const BREAKS_KUBECTL: Kind = Kind {
     code: Code::PreserveBreaksKubectl,

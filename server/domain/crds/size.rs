@@ -7,7 +7,7 @@ use super::{
 };
 use crate::domain::{
     manifest::{Object, text},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 const MOST_ANNOTATION_BYTES: usize = 256 << 10;

@@ -11,7 +11,7 @@ use super::{
 use crate::domain::{
     clipped,
     manifest::{items, text},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";

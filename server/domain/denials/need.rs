@@ -9,8 +9,10 @@ use crate::domain::{
     admission::preflight::{give_defaults, with_api_defaults},
     bundles::{kind_of, name_of},
     manifest::items,
-    resources::{self, Resources, amount, largest},
-    usage,
+    quota::{
+        resources::{self, Resources, amount, largest},
+        usage,
+    },
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

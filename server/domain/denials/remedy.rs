@@ -10,13 +10,17 @@ use super::{Attempt, Cause, Outcome, Record, need};
 use crate::domain::{
     bundles,
     manifest::Manifest,
-    names::{OperatorName, RoleName},
-    quantity::Quantity,
+    people::subject::{Subject, SubjectKind},
+    quota::{
+        quantity::Quantity,
+        resources::{self, Resources, amount},
+    },
     rbac::{self, Finding, Policy, Reach, Rights, Risk, RoleId, Rule},
-    resources::{self, Resources, amount},
-    severity::Severity,
-    span::Span,
-    subject::{Subject, SubjectKind},
+    values::{
+        names::{OperatorName, RoleName},
+        severity::Severity,
+        span::Span,
+    },
 };
 
 /// Its author can edit the request for another time.
@@ -185,7 +189,7 @@ fn quota(record: &Record, at: &Surroundings) -> Option<Remedy> {
         return Some(Remedy::text("The approved quota has room for it by now.".into()));
     }
     let text = format!("{purpose} a quota of {}.", resources::in_words(&totals));
-    let after = crate::domain::budget::after(at.charged, at.charge, &totals);
+    let after = crate::domain::quota::budget::after(at.charged, at.charge, &totals);
     let short = |key: &String| {
         at.budget
             .get(key)

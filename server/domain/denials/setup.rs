@@ -3,7 +3,7 @@
 use serde_json::json;
 use url::Url;
 
-use crate::domain::yaml;
+use crate::domain::formats::yaml;
 
 pub const POLICY: &str = include_str!("audit-policy.yaml");
 /// Lets a secret scanner recognise an ingest token, and tells it from a person's.

@@ -1,6 +1,7 @@
 //! Narrows an operator's install manifest from the whole cluster to the namespaces that were
 //! granted to it.
 
+pub mod catalogue;
 mod edits;
 mod objects;
 mod report;
@@ -20,10 +21,10 @@ use objects::Mark;
 pub use report::{Reason, Report, Watch, Withheld};
 pub use watch::{Setting, Takes, WatchOption};
 
-use super::{
+use crate::domain::{
     manifest::{Manifest, ManifestError},
-    names::NamespaceName,
     rbac::Policy,
+    values::names::NamespaceName,
 };
 
 #[derive(Clone, Debug, Default)]

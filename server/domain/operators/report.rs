@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Setting;
 use crate::domain::{
     rbac::{Code, Finding, Risk, RoleId, Rule},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

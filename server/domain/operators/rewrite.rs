@@ -9,7 +9,7 @@ use crate::domain::{
     listed,
     manifest::{Manifest, ManifestError, RBAC_GROUP},
     rbac::{self, Binding, Code, Policy, Right, Rights, RoleId, Scope, Source},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 type Result<T = ()> = std::result::Result<T, ManifestError>;

@@ -7,7 +7,7 @@ use crate::domain::{
     listed,
     manifest::{Manifest, ManifestError},
     rbac::{Binding, Code, Holder, Policy},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 pub struct Site {

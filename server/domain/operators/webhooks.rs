@@ -7,7 +7,7 @@ use crate::domain::{
     listed,
     manifest::{Catalog, KindScope, Manifest, items, text},
     rbac::{Code, Right, Rights},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Report, watch};
 use crate::domain::{
     rbac::{Code, Right},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 pub struct Without {

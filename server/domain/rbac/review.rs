@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     Code, Dead, Finding, Holder, Policy, Reach, Rights, Risk, RoleId, Rule, Source, is_dead,
 };
-use crate::domain::{listed, manifest::Catalog, severity::Severity};
+use crate::domain::{listed, manifest::Catalog, values::severity::Severity};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Review {

@@ -4,7 +4,7 @@
 use super::Right;
 use crate::domain::{
     manifest::RBAC_GROUP,
-    severity::Severity::{self, High, Low, Medium},
+    values::severity::Severity::{self, High, Low, Medium},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]

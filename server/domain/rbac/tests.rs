@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::domain::{
     manifest::{Manifest, ManifestError},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 fn role(name: &str, rules: Value) -> Value {

@@ -9,17 +9,21 @@ use utoipa::ToSchema;
 use crate::{
     domain::{
         bundles::Control,
-        input,
-        labels::Labels,
-        names::{
-            ClusterName, GuardrailName, NamespaceName, Note, OperatorName, ProfileName, RoleName,
-            TenantName, UserName,
+        formats::input,
+        people::subject::Subject,
+        quota::{
+            quantity::Quantity,
+            resources::{self, Resources},
         },
-        quantity::Quantity,
         rbac::Rule,
-        resources::{self, Resources},
-        span::Span,
-        subject::Subject,
+        values::{
+            labels::Labels,
+            names::{
+                ClusterName, GuardrailName, NamespaceName, Note, OperatorName, ProfileName,
+                RoleName, TenantName, UserName,
+            },
+            span::Span,
+        },
     },
     error::{Error, FieldError, Result},
 };

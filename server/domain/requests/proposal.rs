@@ -8,9 +8,9 @@ use super::{Ask, Draft, Situation};
 use crate::{
     domain::{
         bundles::{self, Bundle, ChangeSet, Grant, Revision, Spec, render},
-        catalogue::Installed,
-        names::OperatorName,
-        tenant::Tenant,
+        operators::catalogue::Installed,
+        tenancy::tenant::Tenant,
+        values::names::OperatorName,
     },
     error::{Error, Result},
 };

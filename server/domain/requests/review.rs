@@ -7,9 +7,11 @@ use super::{Draft, Stage, WorkflowSpec};
 use crate::{
     domain::{
         DateTime,
-        names::{TenantName, UserName, WorkflowName},
-        subject::{Hat, overlap},
-        user::User,
+        people::{
+            subject::{Hat, overlap},
+            user::User,
+        },
+        values::names::{TenantName, UserName, WorkflowName},
     },
     error::{Error, Result},
 };

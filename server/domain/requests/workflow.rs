@@ -10,13 +10,17 @@ use super::{Condition, Draft, Kind};
 use crate::{
     domain::{
         clusters::Cluster,
-        labels::Labels,
         listed,
-        names::{GroupName, Line, TenantName, UserName, WorkflowName},
-        resources::Resources,
-        span::Span,
-        subject::{Hat, overlap},
-        user::User,
+        people::{
+            subject::{Hat, overlap},
+            user::User,
+        },
+        quota::resources::Resources,
+        values::{
+            labels::Labels,
+            names::{GroupName, Line, TenantName, UserName, WorkflowName},
+            span::Span,
+        },
     },
     error::{Error, FieldError, Result},
 };

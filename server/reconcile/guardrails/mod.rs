@@ -9,7 +9,6 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::{sync::Mutex, time::Instant};
 
-use self::install::Installer;
 use super::leader::Site;
 use crate::{
     app::guardrails::{Need, gate::Known, memory},
@@ -17,7 +16,7 @@ use crate::{
     domain::{
         admission,
         bundles::{covers, name_of},
-        labels,
+        values::labels,
     },
     error::{Error, Result},
     store,

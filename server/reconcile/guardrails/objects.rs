@@ -9,7 +9,7 @@ use crate::{
     cluster::{Client, Fault, Kind},
     domain::{
         bundles::{key_of, name_of},
-        labels,
+        values::labels,
     },
 };
 

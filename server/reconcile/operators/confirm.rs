@@ -6,7 +6,7 @@ use futures::future::try_join_all;
 
 use crate::{
     cluster::{Client, Fault},
-    domain::catalogue::{self, Answer, Probe},
+    domain::operators::catalogue::{self, Answer, Probe},
     store::installations::Installation,
 };
 

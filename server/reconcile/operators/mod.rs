@@ -11,8 +11,8 @@ use crate::{
     app::{operators, sync},
     cluster::Fault,
     domain::{
-        catalogue::{Answer, ObjectId},
-        names::OperatorName,
+        operators::catalogue::{Answer, ObjectId},
+        values::names::OperatorName,
     },
     error::Result,
     store::{self, installations::Installation},

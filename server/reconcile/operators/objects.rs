@@ -10,8 +10,8 @@ use crate::{
     cluster::{Client, Collection, Fault, kinds},
     domain::{
         bundles::covers,
-        catalogue::{INSTALLER, ObjectId},
-        labels,
+        operators::catalogue::{INSTALLER, ObjectId},
+        values::labels,
     },
     store::installations::Installation,
 };

@@ -3,7 +3,7 @@
 use sqlx::{Result, query, query_as, query_scalar};
 
 use crate::{
-    domain::{DateTime, names::ClusterName},
+    domain::{DateTime, values::names::ClusterName},
     store::Db,
 };
 

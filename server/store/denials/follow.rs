@@ -7,7 +7,7 @@ use sqlx::{Result, query, query_as, types::Json};
 use crate::{
     domain::{
         denials::{Record, Workload, need::Need},
-        names::ClusterName,
+        values::names::ClusterName,
     },
     store::Db,
 };

@@ -9,8 +9,8 @@ use crate::{
     access::Scope,
     domain::{
         denials::{DenialKind, DenialState, Outcome, Record},
-        names::{ClusterName, NamespaceName, TenantName},
         requests::{RequestId, State},
+        values::names::{ClusterName, NamespaceName, TenantName},
     },
     error::Result,
     store::{Db, Page, Paging},
@@ -93,7 +93,8 @@ macro_rules! matching {
         )
     };
 }
-pub(super) use {matching, visible};
+pub(super) use matching;
+pub(super) use visible;
 
 macro_rules! select_denial {
     ($($rest:tt)*) => {

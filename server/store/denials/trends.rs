@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::{DenialFilter, read::matching};
 use crate::{
     access::Scope,
-    domain::{denials::DenialKind, names::TenantName},
+    domain::{denials::DenialKind, values::names::TenantName},
     store::Db,
 };
 

@@ -6,9 +6,11 @@ use uuid::Uuid;
 use crate::{
     domain::{
         denials::{DenialState, Record, Source},
-        names::{ClusterName, TenantName},
         requests::RequestId,
-        span::Span,
+        values::{
+            names::{ClusterName, TenantName},
+            span::Span,
+        },
     },
     store::Db,
 };

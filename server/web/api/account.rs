@@ -8,7 +8,7 @@ use crate::{
         account::{self, IssuedToken, NewToken, PasswordChange, Token},
         namespaces,
     },
-    domain::user::User,
+    domain::people::user::User,
     web::extract,
 };
 

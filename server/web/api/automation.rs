@@ -6,7 +6,7 @@ use crate::{
         account::{IssuedToken, NewToken},
         automation::{self, Automation, NewAutomation},
     },
-    domain::names::{TenantName, UserName},
+    domain::values::names::{TenantName, UserName},
 };
 
 pub fn routes(config: &mut Routes) {

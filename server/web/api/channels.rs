@@ -6,7 +6,7 @@ use crate::{
         channels::{self, ChannelPatch, ChannelView, NewChannel},
         deliveries::{self, Delivery},
     },
-    domain::names::ChannelName,
+    domain::values::names::ChannelName,
 };
 
 pub fn routes(config: &mut Routes) {

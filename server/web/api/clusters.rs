@@ -7,7 +7,7 @@ use crate::{
         clusters::{self, ClusterInput},
         requests::Submission,
     },
-    domain::{clusters::Cluster, names::ClusterName},
+    domain::{clusters::Cluster, values::names::ClusterName},
 };
 
 pub fn routes(config: &mut Routes) {

@@ -6,7 +6,7 @@ use crate::{
         fleet::{self, FleetEntry, Removal},
         namespaces::{self, Address, Pause, Repair},
     },
-    domain::names::ClusterName,
+    domain::values::names::ClusterName,
 };
 
 pub fn routes(config: &mut Routes) {

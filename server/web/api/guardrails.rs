@@ -12,7 +12,7 @@ use crate::{
     },
     domain::{
         admission::{Guardrail, GuardrailSpec, preflight::Report},
-        names::{ClusterName, GuardrailName, ProfileName},
+        values::names::{ClusterName, GuardrailName, ProfileName},
     },
     web::extract::Within,
 };

@@ -6,7 +6,7 @@ use futures::StreamExt;
 use super::prelude::*;
 use crate::{
     app::denials::{self, Feed, IssuedFeed},
-    domain::{denials::audit::Receipt, names::ClusterName},
+    domain::{denials::audit::Receipt, values::names::ClusterName},
     error::Error,
     web::{extract, middleware::bearer},
 };

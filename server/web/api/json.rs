@@ -6,7 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    domain::input,
+    domain::formats::input,
     error::{Error, Result},
     web::extract,
 };

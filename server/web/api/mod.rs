@@ -25,7 +25,6 @@ mod tenants;
 mod users;
 mod workflows;
 
-use self::routes::Routes;
 use actix_web::{
     HttpRequest, HttpResponse,
     http::{Method, StatusCode, header},

@@ -6,7 +6,7 @@ use crate::{
         self, AccountToken, Address, NamespaceFilter, NamespaceSummary, NamespaceView,
         NewAccountToken, Protection, RevisionSummary, RevisionView,
     },
-    domain::{adoption::Survey, requests::RequestId},
+    domain::{requests::RequestId, tenancy::adoption::Survey},
     web::extract::Within,
 };
 

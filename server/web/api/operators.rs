@@ -10,8 +10,8 @@ use crate::{
         },
     },
     domain::{
-        catalogue::Edition,
-        names::{ClusterName, OperatorName},
+        operators::catalogue::Edition,
+        values::names::{ClusterName, OperatorName},
     },
     web::extract::Within,
 };

@@ -7,8 +7,8 @@ use crate::{
         requests::Submission,
     },
     domain::{
-        names::ProfileName,
-        profile::{Profile, ProfileSpec},
+        tenancy::profile::{Profile, ProfileSpec},
+        values::names::ProfileName,
     },
 };
 

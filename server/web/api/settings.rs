@@ -6,7 +6,7 @@ use crate::{
         settings,
         setup::{self, Step},
     },
-    domain::settings::Settings,
+    domain::tenancy::settings::Settings,
 };
 
 pub fn routes(config: &mut Routes) {

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::{
     app::tenants::{self, TenantFilter, TenantPatch, TenantView},
-    domain::{names::TenantName, tenant::NewTenant},
+    domain::{tenancy::tenant::NewTenant, values::names::TenantName},
 };
 
 pub fn routes(config: &mut Routes) {

@@ -6,7 +6,7 @@ use crate::{
         offboarding::{self, Handover, Offboarding},
         users::{self, NewUser, UserPatch},
     },
-    domain::{names::UserName, user::User},
+    domain::{people::user::User, values::names::UserName},
 };
 
 pub fn routes(config: &mut Routes) {

@@ -11,9 +11,9 @@ use crate::{
         workflows::{self, WorkflowView},
     },
     domain::{
-        input,
-        names::{UserName, WorkflowName},
+        formats::input,
         requests::{Draft, WorkflowSpec},
+        values::names::{UserName, WorkflowName},
     },
 };
 

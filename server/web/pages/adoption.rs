@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::{
     app::{adoption, clusters, profiles, requests::Submission},
-    domain::names::{ClusterName, ProfileName},
+    domain::values::names::{ClusterName, ProfileName},
 };
 
 pub fn routes() -> Vec<Route> {

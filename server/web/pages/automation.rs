@@ -3,7 +3,7 @@
 use super::{account, prelude::*, tenants};
 use crate::{
     app::automation::{self, Automation},
-    domain::names::{TenantName, UserName},
+    domain::values::names::{TenantName, UserName},
 };
 
 pub fn routes() -> Vec<Route> {

@@ -7,9 +7,11 @@ use super::{notices, prelude::*};
 use crate::{
     app::channels,
     domain::{
-        channel::{Channel, ChannelKind},
-        names::ChannelName,
-        notice::Topic,
+        notices::{
+            channel::{Channel, ChannelKind},
+            notice::Topic,
+        },
+        values::names::ChannelName,
     },
 };
 

@@ -12,7 +12,7 @@ use crate::{
     domain::{
         admission::FailurePolicy,
         clusters::{Cluster, SignInMethod},
-        names::ClusterName,
+        values::names::ClusterName,
     },
 };
 

@@ -8,10 +8,9 @@ use crate::{
     },
     domain::{
         admission::{Guardrail, GuardrailSpec},
-        input,
-        names::GuardrailName,
-        profile::Profile,
-        yaml,
+        formats::{input, yaml},
+        tenancy::profile::Profile,
+        values::names::GuardrailName,
     },
 };
 

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::{
     app::denials::{self, Feed, IssuedFeed},
-    domain::names::ClusterName,
+    domain::values::names::ClusterName,
 };
 
 pub fn routes() -> Vec<Route> {

@@ -15,12 +15,12 @@ use crate::{
         requests::{self, RequestFilter, RequestView},
     },
     domain::{
-        adoption::Survey,
         bundles::{Control, Origin},
         clusters::{Cluster, SignInMethod},
         denials::Outcome,
-        names::OperatorName,
         requests::{RequestId, State},
+        tenancy::adoption::Survey,
+        values::names::OperatorName,
     },
     web::extract::Within,
 };

@@ -9,7 +9,7 @@ use crate::{
         channels::{self, ChannelView},
         deliveries::{self, Delivery, DeliveryFilter, MailStatus},
     },
-    domain::{delivery::DeliveryState, names::ChannelName},
+    domain::{notices::delivery::DeliveryState, values::names::ChannelName},
 };
 
 pub const PATH: &str = "/notices";

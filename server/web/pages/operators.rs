@@ -7,9 +7,9 @@ use crate::{
         WhichVersion,
     },
     domain::{
-        catalogue::{Answer, Cell, Edition, GridRow, VERBS},
         crds::Fault,
-        names::{ClusterName, OperatorName},
+        operators::catalogue::{Answer, Cell, Edition, GridRow, VERBS},
+        values::names::{ClusterName, OperatorName},
     },
     web::extract::Query,
 };

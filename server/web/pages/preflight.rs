@@ -9,7 +9,7 @@ use crate::{
     },
     domain::{
         admission::preflight::{Report, StepOutcome},
-        names::GuardrailName,
+        values::names::GuardrailName,
     },
     web::extract::Within,
 };

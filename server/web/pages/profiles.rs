@@ -11,9 +11,9 @@ use crate::{
     },
     domain::{
         admission::{Enforcement, Guardrail, PullPolicy},
-        input,
-        names::{GuardrailName, ProfileName},
-        profile::{Isolation, PodSecurity, Profile, ProfileSpec},
+        formats::input,
+        tenancy::profile::{Isolation, PodSecurity, Profile, ProfileSpec},
+        values::names::{GuardrailName, ProfileName},
     },
 };
 

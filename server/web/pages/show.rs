@@ -4,10 +4,18 @@ use chrono::Utc;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::app::audit::Holding;
-use crate::domain::{
-    DateTime, budget::Meter, bundles::Origin, clusters::SignInMethod, profile::Isolation,
-    requests::Kind, resources::Resources, user::User, yaml,
+use crate::{
+    app::audit::Holding,
+    domain::{
+        DateTime,
+        bundles::Origin,
+        clusters::SignInMethod,
+        formats::yaml,
+        people::user::User,
+        quota::{budget::Meter, resources::Resources},
+        requests::Kind,
+        tenancy::profile::Isolation,
+    },
 };
 
 /// The keys of a quota or a budget that have inputs of their own, with their labels.

@@ -9,7 +9,7 @@ use crate::{
         namespaces::{self, NamespaceFilter, NamespaceSummary},
         tenants::{self, TenantView},
     },
-    domain::{names::TenantName, subject::Subject},
+    domain::{people::subject::Subject, values::names::TenantName},
 };
 
 pub fn routes() -> Vec<Route> {

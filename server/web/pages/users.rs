@@ -8,7 +8,7 @@ use crate::{
         offboarding::{self, Offboarding},
         users::{self, UserPatch},
     },
-    domain::{names::UserName, user::User},
+    domain::{people::user::User, values::names::UserName},
 };
 
 pub fn routes() -> Vec<Route> {

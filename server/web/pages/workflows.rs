@@ -7,9 +7,9 @@ use super::prelude::*;
 use crate::{
     app::workflows::{self, WorkflowView},
     domain::{
-        input,
-        names::WorkflowName,
+        formats::input,
         requests::{Kind, WorkflowSpec},
+        values::names::WorkflowName,
     },
 };
 

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 use super::edit::{each, fill};
 use crate::domain::{
     manifest::{Catalog, RBAC_GROUP, text},
-    quantity::Quantity,
-    usage,
+    quota::{quantity::Quantity, usage},
 };
 
 /// Fields that are not pointers in the API's types, so that their zero value is the same as their

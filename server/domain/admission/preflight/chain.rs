@@ -17,8 +17,9 @@ use crate::domain::{
         shipped,
     },
     cel::Fault,
-    labels, listed,
+    listed,
     manifest::{items, text},
+    values::labels,
 };
 
 /// Without these a workload cannot be expanded.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::with_api_defaults;
 use crate::domain::{
     manifest::{items, text},
-    usage,
+    quota::usage,
 };
 
 /// How many of one object a controller makes.

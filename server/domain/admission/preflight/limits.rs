@@ -8,9 +8,11 @@ use super::{
 };
 use crate::domain::{
     manifest::{items, text},
-    quantity::Quantity,
-    resources::Resources,
-    usage::{amounts, stated},
+    quota::{
+        quantity::Quantity,
+        resources::Resources,
+        usage::{amounts, stated},
+    },
 };
 
 fn of_type<'a>(ranges: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {

@@ -7,8 +7,10 @@ use crate::domain::{
     admission::Attempt,
     listed,
     manifest::{items, text},
-    resources::{self, Resources, amount},
-    usage::{self, amounts},
+    quota::{
+        resources::{self, Resources, amount},
+        usage::{self, amounts},
+    },
 };
 
 /// A quota with scopes counts only the pods that are in all of them.

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::{placed, with_api_defaults};
 use crate::domain::{
     admission::{self, GROUP, Identity, POLICY, Rules, install, naming, shipped},
-    labels, listed,
+    listed,
     manifest::{Catalog, Manifest, ManifestError, Object, text},
+    values::labels,
 };
 
 /// Namespace, kind, group and name.

@@ -19,7 +19,7 @@ use crate::domain::{
     listed,
     manifest::{Manifest, Object, text},
     rbac::{Code, Holder, Policy},
-    severity::Severity,
+    values::severity::Severity,
 };
 
 /// A watch setting that the caller names, which wins over what is known or shown.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::Form;
 use crate::{
-    domain::input,
+    domain::formats::input,
     error::{Error, Result},
 };
 

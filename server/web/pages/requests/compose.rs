@@ -5,8 +5,8 @@ use crate::{
     app::requests::{self, Preview, Routing},
     domain::{
         bundles::Control,
-        names::UserName,
         requests::{Kind, RequestId},
+        values::names::UserName,
     },
     web::pages::prelude::*,
 };

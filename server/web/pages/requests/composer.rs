@@ -11,13 +11,12 @@ use crate::{
         operators, profiles, settings, tenants,
     },
     domain::{
-        budget::Meter,
         bundles::Control,
         listed,
-        names::{ClusterName, OperatorName, ProfileName, RoleName, TenantName},
-        profile::Profile,
+        quota::{budget::Meter, resources::Resources},
         requests::{Draft, Kind},
-        resources::Resources,
+        tenancy::profile::Profile,
+        values::names::{ClusterName, OperatorName, ProfileName, RoleName, TenantName},
     },
     web::pages::prelude::*,
 };

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::{
     domain::{
+        formats::yaml,
         requests::{Ask, Draft, Kind},
-        yaml,
     },
     web::pages::{prelude::*, tenants::team},
 };

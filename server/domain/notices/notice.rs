@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{
+use crate::domain::{
     DateTime,
-    names::TenantName,
-    subject::{Hat, overlap},
+    people::subject::{Hat, overlap},
+    values::names::TenantName,
 };
 
 #[derive(

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::names::{self, NamespaceName, TenantName};
+use crate::domain::values::names::{self, NamespaceName, TenantName};
 
 #[derive(
     Clone,

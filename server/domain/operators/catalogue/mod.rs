@@ -19,12 +19,14 @@ use serde_json::Value;
 pub use template::Template;
 use utoipa::ToSchema;
 
-use super::{
+use crate::domain::{
     DateTime,
     bundles::Offer,
-    names::{OperatorName, UserName},
     rbac::Finding,
-    severity::Severity,
+    values::{
+        names::{OperatorName, UserName},
+        severity::Severity,
+    },
 };
 
 /// Stands for the granted namespaces in a stored manifest, until it is applied.

@@ -5,15 +5,21 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    admission::{Enforcement, PodDefaults},
-    labels::{self, Labels},
-    listed,
-    names::{GuardrailName, Line, ProfileName},
-    quantity::Quantity,
-    resources::{self, Resources},
+use crate::{
+    domain::{
+        admission::{Enforcement, PodDefaults},
+        listed,
+        quota::{
+            quantity::Quantity,
+            resources::{self, Resources},
+        },
+        values::{
+            labels::{self, Labels},
+            names::{GuardrailName, Line, ProfileName},
+        },
+    },
+    error::{Error, FieldError, Result},
 };
-use crate::error::{Error, FieldError, Result};
 
 /// One revision of a profile. A namespace stays on its revision until a roll-out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::FromRow)]

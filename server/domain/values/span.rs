@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::DateTime;
+use crate::domain::DateTime;
 
 const DAY: u64 = 86_400;
 const UNITS: [(u64, &str, &str); 4] =

@@ -1,7 +1,7 @@
 //! Reads which tenant each namespace goes to, from a spreadsheet.
 
 use crate::{
-    domain::names::{NamespaceName, TenantName},
+    domain::values::names::{NamespaceName, TenantName},
     error::{Error, Result},
 };
 

@@ -5,8 +5,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
-use super::clipped;
-use crate::error::{Error, FieldError, Result};
+use crate::{
+    domain::clipped,
+    error::{Error, FieldError, Result},
+};
 
 const MOST_ERRORS: usize = 12;
 /// Each one that is set aside costs another reading of the whole input.
@@ -98,7 +100,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::domain::tenant::NewTenant;
+    use crate::domain::tenancy::tenant::NewTenant;
 
     fn faults(value: Value) -> Vec<(String, String)> {
         let error = read::<NewTenant>(value).unwrap_err();

@@ -8,12 +8,16 @@ pub use mapping::{MOST_AT_ONCE, read_mapping};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    labels::{self, Labels},
-    names::NamespaceName,
-    profile::ProfileSpec,
-    quantity::Quantity,
-    resources::{Resources, amount},
+use crate::domain::{
+    quota::{
+        quantity::Quantity,
+        resources::{Resources, amount},
+    },
+    tenancy::profile::ProfileSpec,
+    values::{
+        labels::{self, Labels},
+        names::NamespaceName,
+    },
 };
 
 /// What a live namespace holds, read from its cluster.

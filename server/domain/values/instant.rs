@@ -4,7 +4,7 @@ use chrono::{NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::DateTime;
+use crate::domain::DateTime;
 
 /// A date such as `2026-03-01`, or an RFC 3339 time. Without a zone it is UTC.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]

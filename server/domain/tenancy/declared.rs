@@ -5,18 +5,26 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    bundles::Spec,
-    input,
-    labels::Labels,
-    manifest::{Manifest, ManifestError, Object},
-    names::{ClusterName, GuardrailName, NamespaceName, ProfileName, TenantName, WorkflowName},
-    profile::{Profile, ProfileSpec},
-    requests::{Ask, NamespaceAsk, QuotaAsk, RolloutAsk, WorkflowSpec},
-    resources::{self, Resources},
-    tenant::{NewTenant, Tenant},
+use crate::{
+    domain::{
+        bundles::Spec,
+        formats::input,
+        manifest::{Manifest, ManifestError, Object},
+        quota::resources::{self, Resources},
+        requests::{Ask, NamespaceAsk, QuotaAsk, RolloutAsk, WorkflowSpec},
+        tenancy::{
+            profile::{Profile, ProfileSpec},
+            tenant::{NewTenant, Tenant},
+        },
+        values::{
+            labels::Labels,
+            names::{
+                ClusterName, GuardrailName, NamespaceName, ProfileName, TenantName, WorkflowName,
+            },
+        },
+    },
+    error::{Error, Result},
 };
-use crate::error::{Error, Result};
 
 pub const API_VERSION: &str = "leasehold.dev/v1";
 pub const MOST_OBJECTS: usize = 2000;
@@ -129,7 +137,7 @@ impl Declared {
         let bad_name = |why| Error::invalid("metadata.name", why);
         Ok(match kind {
             Kind::Guardrail => {
-                input::read::<super::admission::GuardrailSpec>(spec.clone())?;
+                input::read::<crate::domain::admission::GuardrailSpec>(spec.clone())?;
                 Self::Guardrail(name.parse().map_err(bad_name)?, spec)
             }
             Kind::Profile => {

@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    quantity::Quantity,
-    resources::{self, NAMESPACES, Resources, amount},
+use crate::{
+    domain::quota::{
+        quantity::Quantity,
+        resources::{self, NAMESPACES, Resources, amount},
+    },
+    error::{Error, FieldError, Result},
 };
-use crate::error::{Error, FieldError, Result};
 
 /// A ResourceQuota as the cluster last reported it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::{
-    names::{Email, GroupName, UserName},
-    user::{MOST_GROUPS, User},
+use crate::domain::{
+    people::user::{MOST_GROUPS, User},
+    values::names::{Email, GroupName, UserName},
 };
 
 /// Which claims say what.

@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
-use super::{
+use crate::domain::{
     manifest::{items, text},
-    quantity::Quantity,
-    resources::{self, COMPUTE, Resources, amount},
+    quota::{
+        quantity::Quantity,
+        resources::{self, COMPUTE, Resources, amount},
+    },
 };
 
 const ONE: Quantity = Quantity::units(1);
@@ -171,7 +173,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::domain::resources::in_words;
+    use crate::domain::quota::resources::in_words;
 
     #[test]
     fn overhead_adds_to_requests_and_to_the_limits_that_are_set() {

@@ -3,10 +3,10 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{
+use crate::domain::{
     DateTime,
-    names::{Email, GroupName, TenantName, UserName},
-    subject::Hat,
+    people::subject::Hat,
+    values::names::{Email, GroupName, TenantName, UserName},
 };
 
 pub const MOST_GROUPS: usize = 200;

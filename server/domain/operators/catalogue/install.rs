@@ -9,8 +9,8 @@ use super::{About, Analysis, Extents, ObjectId};
 use crate::domain::{
     bundles::{Bundle, ChangeSet},
     listed,
-    names::{ClusterName, OperatorName},
     requests::Terms,
+    values::names::{ClusterName, OperatorName},
 };
 
 /// What a cluster should have of one operator.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::listed;
+use crate::domain::listed;
 
 pub fn header(columns: &[&str]) -> Vec<u8> {
     format!("{}\r\n", columns.join(",")).into_bytes()

@@ -10,14 +10,16 @@ use super::{
 };
 use crate::{
     domain::{
-        adoption,
         bundles::{Offer, OperatorBinding, tenant_role},
         clusters::account,
-        labels,
         manifest::{Manifest, ManifestError, Object, RBAC_GROUP, items, text},
-        names::{NamespaceName, OperatorName},
         operators::{self, Narrowed, Options, Report, Withheld},
         rbac::{self, Policy, READS},
+        tenancy::adoption,
+        values::{
+            labels,
+            names::{NamespaceName, OperatorName},
+        },
     },
     error::{Error, Result},
 };

@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::{labels, listed, quantity::Quantity};
+use crate::domain::{listed, quota::quantity::Quantity, values::labels};
 
 pub type Resources = BTreeMap<String, Quantity>;
 

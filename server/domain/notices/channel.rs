@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::{
-    names::{ChannelName, TenantName},
-    notice::{Envelope, Topic},
+use crate::domain::{
+    notices::notice::{Envelope, Topic},
+    values::names::{ChannelName, TenantName},
 };
 
 const LONGEST_URL: usize = 2000;

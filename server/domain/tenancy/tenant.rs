@@ -4,13 +4,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{
-    names::{TenantName, UserName},
-    quantity::Quantity,
-    resources::{self, Resources},
-    subject::{Subject, SubjectKind},
+use crate::{
+    domain::{
+        people::subject::{Subject, SubjectKind},
+        quota::{
+            quantity::Quantity,
+            resources::{self, Resources},
+        },
+        values::names::{TenantName, UserName},
+    },
+    error::{Error, Result},
 };
-use crate::error::{Error, Result};
 
 const MOST_PEOPLE: usize = 200;
 

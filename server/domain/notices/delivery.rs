@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::notice::Topic;
+use crate::domain::notices::notice::Topic;
 
 const MOST_ATTEMPTS: i32 = 14;
 const FIRST_PAUSE: Duration = Duration::from_secs(5);

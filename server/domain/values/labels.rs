@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::names::dns_subdomain;
-use crate::error::FieldError;
+use crate::{domain::values::names::dns_subdomain, error::FieldError};
 
 pub type Labels = BTreeMap<String, String>;
 

@@ -1,0 +1,5 @@
+//! Reading and writing JSON input, YAML and CSV.
+
+pub mod input;
+pub mod spreadsheet;
+pub mod yaml;

@@ -1,0 +1,7 @@
+//! Tenants, the profiles that their namespaces start from, and how both are declared or adopted.
+
+pub mod adoption;
+pub mod declared;
+pub mod profile;
+pub mod settings;
+pub mod tenant;

@@ -1,0 +1,7 @@
+//! Small checked types that every subject shares, such as names and durations.
+
+pub(super) mod instant;
+pub mod labels;
+pub mod names;
+pub mod severity;
+pub mod span;
