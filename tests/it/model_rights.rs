@@ -1,0 +1,1 @@
+//! After random histories, every right on the cluster traces to a valid approval.

@@ -1,0 +1,1 @@
+//! Operators neither harm each other nor do more than their requests say.

@@ -1,0 +1,1 @@
+//! An installed operator is kept as it was approved.

@@ -1,0 +1,1 @@
+//! What ends with a person's removal, and what is said to stay.

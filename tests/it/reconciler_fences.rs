@@ -1,0 +1,1 @@
+//! A late or foreign writer changes nothing that is not its own.

@@ -1,0 +1,1 @@
+//! A database that a release wrote opens whole.

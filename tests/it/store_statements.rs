@@ -1,0 +1,1 @@
+//! Every SQL statement fits the migrated schema.

@@ -1,0 +1,1 @@
+//! The names that workflows and settings refer to are checked.
