@@ -3,45 +3,12 @@
 use super::secrets;
 use crate::{
     domain::{
-        people::{subject::Hat, user::User},
+        people::user::User,
         values::names::{TenantName, UserName},
     },
     error::{Error, Result},
-    store::{self, Db},
+    store::{self, Db, scope::Scope},
 };
-
-/// What may be read. The store asks for one wherever it reads tenants' data, and only this module
-/// makes one.
-#[derive(Clone, Debug)]
-pub struct Scope {
-    everything: bool,
-    tenants: Vec<TenantName>,
-    owned: Vec<TenantName>,
-    hats: Vec<Hat>,
-}
-
-impl Scope {
-    /// For Leasehold's own work, and for what a use case needs once it has authorised its caller.
-    pub(crate) const SYSTEM: &'static Self =
-        &Self { everything: true, tenants: Vec::new(), owned: Vec::new(), hats: Vec::new() };
-
-    pub fn everything(&self) -> bool {
-        self.everything
-    }
-
-    /// The tenants that the caller belongs to.
-    pub fn tenants(&self) -> &[TenantName] {
-        &self.tenants
-    }
-
-    pub fn owned(&self) -> &[TenantName] {
-        &self.owned
-    }
-
-    pub fn hats(&self) -> &[Hat] {
-        &self.hats
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Caller {
@@ -56,17 +23,11 @@ pub struct Caller {
 impl Caller {
     /// For a user whose credential has been checked.
     pub(super) async fn of(db: &mut Db, user: User) -> Result<Self> {
-        let hats = user.hats();
         let tenants = match &user.automation_for {
             Some(tenant) => vec![tenant.clone()],
-            None => store::tenants::joined_by(db, &hats).await?,
+            None => store::tenants::joined_by(db, &user.hats()).await?,
         };
-        let scope = Scope {
-            everything: user.admin || user.auditor,
-            tenants,
-            owned: user.owns.clone(),
-            hats,
-        };
+        let scope = Scope::of_caller(&user, tenants);
         Ok(Self { user, read_only: false, session: None, scope })
     }
 
@@ -98,7 +59,7 @@ impl Caller {
 
     /// An admin or an auditor.
     pub fn oversees(&self) -> bool {
-        self.scope.everything
+        self.scope.everything()
     }
 
     /// An owner of the tenant, or an admin.
@@ -108,7 +69,7 @@ impl Caller {
 
     /// An owner or member of the tenant, or an admin.
     pub fn acts_for(&self, tenant: &TenantName) -> bool {
-        self.is_admin() || self.scope.tenants.contains(tenant)
+        self.is_admin() || self.scope.tenants().contains(tenant)
     }
 
     pub fn must_be_admin(&self) -> Result<()> {

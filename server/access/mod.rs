@@ -7,5 +7,7 @@ pub mod passwords;
 mod sealing;
 pub mod secrets;
 
-pub use caller::{Caller, Scope};
+pub use caller::Caller;
 pub use sealing::SecretKey;
+
+pub use crate::store::scope::Scope;

@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 use sqlx::query_as;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Db, Page, Paging};
+use super::{Db, Page, Paging, Scope};
 use crate::{
-    access::Scope,
     domain::{
         DateTime, Instant,
         bundles::Origin,

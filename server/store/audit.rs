@@ -5,9 +5,8 @@ use serde_json::Value;
 use sqlx::{Postgres, QueryBuilder};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Db, Page, Paging};
+use super::{Db, Page, Paging, Scope};
 use crate::{
-    access::Scope,
     domain::{DateTime, Instant, values::names::TenantName},
     error::Result,
 };

@@ -5,9 +5,8 @@ use sqlx::{query, query_as, query_scalar};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{Db, Page, Paging};
+use super::{Db, Page, Paging, Scope};
 use crate::{
-    access::Scope,
     domain::{
         DateTime,
         notices::{delivery::DeliveryState, notice::Topic},

@@ -24,6 +24,7 @@ mod paging;
 pub mod profiles;
 pub mod requests;
 pub mod revisions;
+pub(crate) mod scope;
 pub mod sealed;
 pub mod seen;
 pub mod sending;
@@ -38,6 +39,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 pub use paging::{Page, Paging};
+use scope::Scope;
 use sqlx::{
     Connection, PgPool,
     migrate::MigrateError,

@@ -13,20 +13,17 @@ use sqlx::{
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{Db, Page, Paging, revisions, sync};
-use crate::{
-    access::Scope,
-    domain::{
-        DateTime,
-        bundles::{Grant, Life, Origin, Revision},
-        people::subject::Hat,
-        quota::{
-            budget::{self, SeenQuota},
-            resources::{self, Resources},
-        },
-        values::names::{
-            ClusterName, NamespaceName, OperatorName, ProfileName, TenantName, UserName, page_of,
-        },
+use super::{Db, Page, Paging, Scope, revisions, sync};
+use crate::domain::{
+    DateTime,
+    bundles::{Grant, Life, Origin, Revision},
+    people::subject::Hat,
+    quota::{
+        budget::{self, SeenQuota},
+        resources::{self, Resources},
+    },
+    values::names::{
+        ClusterName, NamespaceName, OperatorName, ProfileName, TenantName, UserName, page_of,
     },
 };
 

@@ -5,9 +5,8 @@ use sqlx::{Postgres, QueryBuilder, query, query_as, query_scalar, types::Json};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{Db, Page, Paging, installations::Installation};
+use super::{Db, Page, Paging, Scope, installations::Installation};
 use crate::{
-    access::Scope,
     domain::{
         DateTime,
         people::subject::Hat,

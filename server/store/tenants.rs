@@ -4,11 +4,8 @@ use serde::Deserialize;
 use sqlx::{Result, query, query_as, query_scalar, types::Json};
 use utoipa::IntoParams;
 
-use super::{Db, Page, Paging};
-use crate::{
-    access::Scope,
-    domain::{people::subject::Hat, tenancy::tenant::Tenant, values::names::TenantName},
-};
+use super::{Db, Page, Paging, Scope};
+use crate::domain::{people::subject::Hat, tenancy::tenant::Tenant, values::names::TenantName};
 
 macro_rules! select_tenant {
     ($rest:literal) => {

@@ -6,14 +6,13 @@ use utoipa::IntoParams;
 use uuid::Uuid;
 
 use crate::{
-    access::Scope,
     domain::{
         denials::{DenialKind, DenialState, Outcome, Record},
         requests::{RequestId, State},
         values::names::{ClusterName, NamespaceName, TenantName},
     },
     error::Result,
-    store::{Db, Page, Paging},
+    store::{Db, Page, Paging, Scope},
 };
 
 #[derive(Debug, sqlx::FromRow)]

@@ -6,9 +6,8 @@ use utoipa::ToSchema;
 
 use super::{DenialFilter, read::matching};
 use crate::{
-    access::Scope,
     domain::{denials::DenialKind, values::names::TenantName},
-    store::Db,
+    store::{Db, Scope},
 };
 
 /// Each denial's count in each hour from `since` on. Of sources that overlap, the one that saw most
