@@ -1,7 +1,5 @@
 //! What requests do to operators: grant one, and install, upgrade or remove it.
 
-use serde_json::json;
-
 use super::granted;
 use crate::{
     access::Scope,
@@ -11,7 +9,7 @@ use crate::{
         clusters::Cluster,
         listed,
         operators::catalogue::{self, Installed},
-        requests::{Ask, Draft, Effect, Proposal},
+        requests::{InstallAsk, InstallChange},
         tenancy::adoption::Survey,
         values::names::{ClusterName, NamespaceName, OperatorName, UserName},
     },
@@ -47,18 +45,14 @@ pub(in crate::app) async fn offer_for(
     Ok((about.offer, warnings))
 }
 
-/// For the kinds `install` and `uninstall`.
-pub(in crate::app) async fn propose(
+/// What installing the operator as `ask` says would change. Without `ask`, it is removed.
+pub(in crate::app) async fn install_change(
     db: &mut Db,
-    draft: &Draft,
     cluster: &Cluster,
+    name: &OperatorName,
+    ask: Option<&InstallAsk>,
     survey: Option<&Survey>,
-) -> Result<Proposal> {
-    let (name, ask) = match &draft.ask {
-        Ask::Install(ask) => (&ask.operator, Some(ask)),
-        Ask::Uninstall(ask) => (&ask.operator, None),
-        _ => return Err(Error::invalid("kind", "This kind installs nothing.")),
-    };
+) -> Result<InstallChange> {
     let refused = |why: String| Error::invalid("operator", why);
     let before =
         installations::get(db, &cluster.name, name).await?.and_then(|record| record.wanted);
@@ -115,12 +109,7 @@ pub(in crate::app) async fn propose(
         |index: usize| sides[index].as_ref().map(|(installed, analysis)| (*installed, analysis));
     let mut terms = catalogue::install_terms(name, &cluster.name, side(0), side(1));
     terms.warnings.extend(survey.iter().flat_map(|survey| survey.refused.clone()));
-    terms.sign(draft, json!([after, uploaded_at]));
-    Ok(Proposal {
-        idle: before == after,
-        terms,
-        effect: Effect::Installation { operator: name.clone(), wanted: after.map(Box::new) },
-    })
+    Ok(InstallChange { terms, idle: before == after, wanted: after, uploaded_at })
 }
 
 /// Returns the installation's new revision. To be called under the lock of all tenants.

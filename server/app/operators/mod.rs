@@ -9,7 +9,7 @@ mod standing;
 mod survey;
 
 pub use catalogue::{EditionView, Upload, WhichVersion, delete, get, list, upload};
-pub(super) use changes::{enact, offer_for, propose};
+pub(super) use changes::{enact, install_change, offer_for};
 pub use fit::{CrdFit, crd_fit};
 pub use installations::{
     InstallationState, InstallationView, installation, installations, recheck,

@@ -13,12 +13,12 @@ use crate::{
         listed,
         people::subject::SubjectKind,
         quota::budget::{self, Meter},
-        requests::{Ask, Draft, Effect, Kind, Proposal, RolloutAsk, Situation},
+        requests::{Ask, Draft, Effect, InstallAsk, Kind, Proposal, RolloutAsk, Situation},
         tenancy::{
             adoption::Survey,
             tenant::{NewTenant, Tenant},
         },
-        values::names::{NamespaceName, ProfileName, UserName},
+        values::names::{NamespaceName, OperatorName, ProfileName, UserName},
     },
     error::{Error, Result},
     store::{
@@ -100,11 +100,8 @@ pub async fn propose(
             after.budget.extend(ask.budget.clone());
             Proposal::for_tenant(draft, Some(&before), after)
         }
-        Ask::Install(_) | Ask::Uninstall(_) => {
-            let cluster = named_cluster(db, draft).await?;
-            let proposal = operators::propose(db, draft, &cluster, survey).await?;
-            return Ok(Worked { proposal, cluster: Some(cluster), current: None, tenant: None });
-        }
+        Ask::Install(ask) => return for_cluster(db, draft, &ask.operator, Some(ask), survey).await,
+        Ask::Uninstall(ask) => return for_cluster(db, draft, &ask.operator, None, survey).await,
         _ => return for_namespace(db, draft, survey).await,
     };
     Ok(Worked { proposal, cluster: None, current: None, tenant: None })
@@ -249,4 +246,20 @@ async fn surviving_bindings(db: &mut Db, draft: &Draft) -> Result<Option<String>
     let named = listed(foreign);
     Ok((!named.is_empty())
         .then(|| format!("Bindings that Leasehold did not make stay: {}.", clipped(&named, 2000))))
+}
+
+async fn for_cluster(
+    db: &mut Db,
+    draft: &Draft,
+    operator: &OperatorName,
+    ask: Option<&InstallAsk>,
+    survey: Option<&Survey>,
+) -> Result<Worked> {
+    let cluster = named_cluster(db, draft).await?;
+    let mut change = operators::install_change(db, &cluster, operator, ask, survey).await?;
+    change.terms.sign(draft, serde_json::json!([change.wanted, change.uploaded_at]));
+    let wanted = change.wanted.map(Box::new);
+    let effect = Effect::Installation { operator: operator.clone(), wanted };
+    let proposal = Proposal { terms: change.terms, idle: change.idle, effect };
+    Ok(Worked { proposal, cluster: Some(cluster), current: None, tenant: None })
 }

@@ -3,6 +3,7 @@
 mod act;
 mod ask;
 mod condition;
+mod install_change;
 mod permission;
 mod proposal;
 mod review;
@@ -12,6 +13,7 @@ mod workflow;
 pub use act::Act;
 pub use ask::*;
 pub use condition::Condition;
+pub(crate) use install_change::InstallChange;
 pub use proposal::{Effect, Proposal, Terms};
 pub use review::{Approval, Review, State};
 use serde::{Deserialize, Serialize};
