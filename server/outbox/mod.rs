@@ -12,6 +12,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 pub use mail::{Encryption, MailServer, Mailer};
 use tokio_util::task::AbortOnDropHandle;
 
+use self::sender::Sender;
 use crate::{app::App, domain::values::names::ChannelName, error::Result, store};
 
 const TICK: Duration = Duration::from_millis(500);

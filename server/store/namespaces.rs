@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use sqlx::{
-    Postgres, Result,
-    postgres::PgArguments,
-    query::{self, Query},
-    query_as, query_scalar,
+    Postgres, Result, postgres::PgArguments, query, query::Query, query_as, query_scalar,
     types::Json,
 };
 use utoipa::{IntoParams, ToSchema};

@@ -20,6 +20,7 @@ use serde_json::{Map, Value, json};
 pub use trip::TRIP_LIFETIME;
 use url::Url;
 
+use self::{transport::Transport, trip::Trip};
 use super::SecretKey;
 use crate::{
     domain::{

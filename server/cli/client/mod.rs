@@ -16,6 +16,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use self::server::Server;
 use super::offline::Format;
 
 #[derive(clap::Subcommand)]

@@ -9,6 +9,7 @@ use std::{net::SocketAddr, path::PathBuf, pin::pin};
 
 use anyhow::Result;
 
+use self::{audit::Audit, kubectl::Kubectl, state::State};
 use super::serve::{self, Service};
 use crate::{
     config::Config,

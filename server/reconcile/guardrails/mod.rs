@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::{sync::Mutex, time::Instant};
 
+use self::install::Installer;
 use super::leader::Site;
 use crate::{
     app::guardrails::{Need, gate::Known, memory},

@@ -33,6 +33,7 @@ use actix_web::{
 };
 pub use openapi::document;
 
+use self::routes::Routes;
 use super::{extract, middleware::bearer, problem};
 use crate::error::{Error, Result};
 

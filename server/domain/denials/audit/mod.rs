@@ -12,6 +12,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
+use self::event::Event;
 use super::{Report, Sighting};
 use crate::domain::DateTime;
 

@@ -5,6 +5,7 @@ mod reference;
 use actix_web::{HttpRequest, http::StatusCode};
 use askama::Template;
 
+use self::reference::Reference;
 use super::{prelude::*, visit::html};
 
 pub fn routes() -> Vec<Route> {
