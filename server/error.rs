@@ -17,6 +17,11 @@ impl FieldError {
     pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
         Self { field: field.into(), message: message.into() }
     }
+
+    /// A required field was left out.
+    pub(crate) fn missing(field: impl Into<String>) -> Self {
+        Self::new(field, "This is required.")
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +57,11 @@ pub enum Error {
 impl Error {
     pub fn invalid(field: impl Into<String>, message: impl Into<String>) -> Self {
         Self::Invalid(vec![FieldError::new(field, message)])
+    }
+
+    /// A required field was left out.
+    pub(crate) fn missing(field: impl Into<String>) -> Self {
+        Self::Invalid(vec![FieldError::missing(field)])
     }
 
     pub fn taken(field: &str, message: impl Into<String>) -> Self {

@@ -84,12 +84,11 @@ pub async fn get(app: &App, _: &Caller, name: &ClusterName) -> Result<Cluster> {
 
 pub async fn register(app: &App, caller: &Caller, mut input: ClusterInput) -> Result<Cluster> {
     caller.must_be_admin()?;
-    let required = |field| Error::invalid(field, "This is required.");
-    let name = input.name.take().ok_or_else(|| required("name"))?;
+    let name = input.name.take().ok_or_else(|| Error::missing("name"))?;
     let given = (input.kubeconfig.take(), input.context.take());
     let settings = input.over(ClusterSettings::default())?;
     let (credential, capabilities) =
-        checked(app, given).await?.ok_or_else(|| required("kubeconfig"))?;
+        checked(app, given).await?.ok_or_else(|| Error::missing("kubeconfig"))?;
     let endpoint = credential.endpoint.clone();
     let id = hex::encode(rand::random::<[u8; 6]>());
     let cluster = Cluster {

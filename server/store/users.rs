@@ -12,9 +12,10 @@ use crate::domain::{
 macro_rules! select_user {
     ($rest:literal) => {
         concat!(
-            "select u.name, u.email, u.groups, u.admin, u.auditor, u.disabled, u.password_hash is not null as local,
-                u.automation_for, u.created_by, u.created_at,
-                array(select name from tenants where owners @> array[u.name] order by name) as owns ",
+            "select u.name, u.email, u.groups, u.admin, u.auditor, u.disabled,
+                u.password_hash is not null as local, u.automation_for, u.created_by, u.created_at,
+                array(select name from tenants where owners @> array[u.name] order by name)
+                    as owns ",
             $rest
         )
     };
@@ -22,11 +23,13 @@ macro_rules! select_user {
 pub(super) use select_user;
 
 pub async fn get(db: &mut Db, name: &str) -> Result<Option<User>> {
-    query_as(select_user!("from users u where u.name = $1")).bind(name).fetch_optional(db).await
+    let sql = select_user!("from users u where u.name = $1");
+    query_as(sql).bind(name).fetch_optional(db).await
 }
 
 pub async fn named(db: &mut Db, names: &[String]) -> Result<Vec<User>> {
-    query_as(select_user!("from users u where u.name = any($1)")).bind(names).fetch_all(db).await
+    let sql = select_user!("from users u where u.name = any($1)");
+    query_as(sql).bind(names).fetch_all(db).await
 }
 
 pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<User>> {
@@ -35,74 +38,90 @@ pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<User>> {
     Ok(paging.page(users, |user: &User| user.name.to_string()))
 }
 
-/// The accounts that wear any of these hats.
-pub async fn wearing(db: &mut Db, hats: &[Hat]) -> Result<Vec<User>> {
+/// The accounts that have at least one of these hats.
+pub async fn with_any_hat(db: &mut Db, hats: &[Hat]) -> Result<Vec<User>> {
     let sql = select_user!(
         "from users u where u.name = any(array(
-            select unnest($1::text[]) union select name from users where groups && $2
-            union select name from users where admin and $3 union select unnest(owners) from tenants where name = any($4)))
+            select unnest($1::text[])
+            union select name from users where groups && $2
+            union select name from users where admin and $3
+            union select unnest(owners) from tenants where name = any($4)))
         order by u.name"
     );
-    let named =
+    let names_as =
         |sort: &str| -> Vec<_> { hats.iter().filter_map(|hat| hat.name_as(sort)).collect() };
-    let select =
-        query_as(sql).bind(named("user")).bind(named("group")).bind(hats.contains(&Hat::admin()));
-    select.bind(named("owner")).fetch_all(db).await
+    query_as(sql)
+        .bind(names_as("user"))
+        .bind(names_as("group"))
+        .bind(hats.contains(&Hat::admin()))
+        .bind(names_as("owner"))
+        .fetch_all(db)
+        .await
+}
+
+pub async fn wearing(db: &mut Db, hats: &[Hat]) -> Result<Vec<User>> {
+    with_any_hat(db, hats).await
 }
 
 pub async fn automation_of(db: &mut Db, tenant: &TenantName) -> Result<Vec<User>> {
-    query_as(select_user!("from users u where u.automation_for = $1 order by u.name"))
-        .bind(tenant)
-        .fetch_all(db)
-        .await
+    let sql = select_user!("from users u where u.automation_for = $1 order by u.name");
+    query_as(sql).bind(tenant).fetch_all(db).await
 }
 
 /// The enabled accounts that have an address.
 pub async fn reachable_by_mail(db: &mut Db) -> Result<Vec<User>> {
-    query_as(select_user!("from users u where u.email is not null and not u.disabled"))
-        .fetch_all(db)
-        .await
+    let sql = select_user!("from users u where u.email is not null and not u.disabled");
+    query_as(sql).fetch_all(db).await
 }
 
 /// Returns false when the name is taken.
 pub async fn insert(db: &mut Db, user: &User, password_hash: Option<&str>) -> Result<bool> {
-    let sql = "insert into users (name, email, groups, admin, auditor, automation_for, created_by, password_hash)
+    let sql = "insert into users
+            (name, email, groups, admin, auditor, automation_for, created_by, password_hash)
         values ($1, $2, $3, $4, $5, $6, $7, $8) on conflict do nothing";
-    let insert = query(sql)
+    let inserted = query(sql)
         .bind(&user.name)
         .bind(&user.email)
         .bind(&user.groups)
         .bind(user.admin)
-        .bind(user.auditor);
-    let done = insert
+        .bind(user.auditor)
         .bind(&user.automation_for)
         .bind(&user.created_by)
         .bind(password_hash)
         .execute(db)
         .await?;
-    Ok(done.rows_affected() == 1)
+    Ok(inserted.rows_affected() == 1)
 }
 
 pub async fn update(db: &mut Db, user: &User) -> Result<()> {
-    let sql = "update users set email = $2, groups = $3, admin = $4, auditor = $5, disabled = $6 where name = $1";
-    let update = query(sql).bind(&user.name).bind(&user.email).bind(&user.groups).bind(user.admin);
-    update.bind(user.auditor).bind(user.disabled).execute(db).await.map(drop)
+    let sql = "update users set email = $2, groups = $3, admin = $4, auditor = $5, disabled = $6
+        where name = $1";
+    query(sql)
+        .bind(&user.name)
+        .bind(&user.email)
+        .bind(&user.groups)
+        .bind(user.admin)
+        .bind(user.auditor)
+        .bind(user.disabled)
+        .execute(db)
+        .await?;
+    Ok(())
 }
 
 pub async fn password_hash(db: &mut Db, name: &str) -> Result<Option<String>> {
-    let sql = "select password_hash from users where name = $1 and not disabled and password_hash is not null";
+    let sql = "select password_hash from users
+        where name = $1 and not disabled and password_hash is not null";
     query_scalar(sql).bind(name).fetch_optional(db).await
 }
 
 pub async fn set_password_hash(db: &mut Db, name: &UserName, hash: &str) -> Result<()> {
-    query("update users set password_hash = $2 where name = $1")
-        .bind(name)
-        .bind(hash)
-        .execute(db)
-        .await
-        .map(drop)
+    let sql = "update users set password_hash = $2 where name = $1";
+    query(sql).bind(name).bind(hash).execute(db).await?;
+    Ok(())
 }
 
+/// How many admins are enabled.
 pub async fn admins(db: &mut Db) -> Result<i64> {
-    query_scalar("select count(*) from users where admin and not disabled").fetch_one(db).await
+    let sql = "select count(*) from users where admin and not disabled";
+    query_scalar(sql).fetch_one(db).await
 }

@@ -34,7 +34,7 @@ pub fn read<T: DeserializeOwned>(mut value: Value) -> Result<T> {
             path.push(missing.trim_end_matches('`').into());
             let field = path.join(".");
             if errors.iter().all(|known| known.field != field) {
-                errors.push(FieldError::new(field, "This is required."));
+                errors.push(FieldError::missing(field));
             }
             break;
         }

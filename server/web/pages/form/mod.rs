@@ -27,6 +27,9 @@ pub struct Form {
     pub token: String,
     pairs: Pairs,
     mode: Mode,
+    /// What kept the inputs from being read while they are typed.
+    input_faults: Vec<FieldError>,
+    /// What a use case or a submission was refused for.
     faults: Vec<FieldError>,
     status: StatusCode,
 }
@@ -39,6 +42,7 @@ impl Form {
             token: token.into(),
             pairs,
             mode: Mode::Fresh,
+            input_faults: Vec::new(),
             faults: Vec::new(),
             status: StatusCode::OK,
         }
@@ -69,7 +73,7 @@ impl Form {
     ) -> Result<Option<T>> {
         match (self.mode, input) {
             (Mode::Fresh, _) => Ok(None),
-            (Mode::Check, input) => self.note(input).map(|_| None),
+            (Mode::Check, input) => self.note_input(input).map(|_| None),
             (Mode::Submit, Ok(input)) => self.keep(act(input).await),
             (Mode::Submit, Err(error)) => self.keep(Err(error)),
         }
@@ -87,7 +91,20 @@ impl Form {
         }
     }
 
-    /// Marks the faults of a trial. A field that is still empty is not one yet.
+    /// Marks what kept the inputs from being read. An input that is still blank is not at fault
+    /// until the form is submitted.
+    pub fn note_input<T>(&mut self, input: Result<T>) -> Result<Option<T>> {
+        match input {
+            Ok(value) => Ok(Some(value)),
+            Err(error @ Error::Internal(_)) => Err(error),
+            Err(error) => {
+                self.input_faults = faults(&error);
+                Ok(None)
+            }
+        }
+    }
+
+    /// Marks the faults of a trial, unless there are some already.
     pub fn note<T>(&mut self, outcome: Result<T>) -> Result<Option<T>> {
         match outcome {
             Ok(value) => Ok(Some(value)),
@@ -95,7 +112,7 @@ impl Form {
             Err(error) => {
                 if self.faults.is_empty() {
                     self.faults = faults(&error);
-                    self.faults.retain(|fault| fault.message != "This is required.");
+                    self.faults.retain(|fault| *fault != FieldError::missing(&fault.field));
                 }
                 Ok(None)
             }
@@ -105,21 +122,43 @@ impl Form {
     /// Marks the faults of an act, and takes its status.
     pub fn keep<T>(&mut self, outcome: Result<T>) -> Result<Option<T>> {
         if let Err(error) = &outcome {
-            (self.faults, self.status) = (faults(error), error.status_code());
+            self.faults = faults(error);
+            self.status = error.status_code();
         }
         self.note(outcome)
     }
 
     /// Shows the faults that the use case reports at `from` under the input `to`.
     pub fn move_faults(&mut self, from: &str, to: &str) {
-        self.faults
-            .iter_mut()
-            .filter(|fault| fault.field == from)
-            .for_each(|fault| fault.field = to.into());
+        for fault in self.faults.iter_mut().chain(&mut self.input_faults) {
+            if fault.field == from {
+                fault.field = to.into();
+            }
+        }
     }
 
-    pub fn faults(&self) -> &[FieldError] {
-        &self.faults
+    /// The faults to show.
+    pub fn faults(&self) -> Vec<&FieldError> {
+        let mut shown: Vec<_> = self.faults.iter().collect();
+        for fault in &self.input_faults {
+            if !self.is_blank(&fault.field) && !shown.contains(&fault) {
+                shown.push(fault);
+            }
+        }
+        shown
+    }
+
+    /// Whether nothing is typed in a field, in a part of it, or in the whole that it is a part of.
+    fn is_blank(&self, field: &str) -> bool {
+        let is_part = |part: &str, whole: &str| {
+            part.strip_prefix(whole).is_some_and(|rest| rest.starts_with('.'))
+        };
+        let fills_it = |(input, value): &(String, String)| {
+            let related = input == field || is_part(input, field) || is_part(field, input);
+            related && !value.trim().is_empty()
+        };
+        // A fault without a field is about the whole form.
+        !field.is_empty() && !self.pairs.iter().any(fills_it)
     }
 
     pub fn has_fault(&self, name: &str) -> bool {
@@ -129,7 +168,7 @@ impl Form {
     /// A fault in a part, such as `quota.pods`, is the whole's unless the part has an input of its
     /// own.
     fn faults_at(&self, name: &str) -> impl Iterator<Item = String> {
-        self.faults.iter().filter_map(move |FieldError { field, message }| {
+        self.faults().into_iter().filter_map(move |FieldError { field, message }| {
             match field.strip_prefix(name)? {
                 "" => Some(message.clone()),
                 _ if self.pairs.iter().any(|(input, _)| input == field) => None,
@@ -155,5 +194,32 @@ fn faults(error: &Error) -> Vec<FieldError> {
     match error.fields() {
         [] => vec![FieldError::new("", error.to_string())],
         fields => fields.to_vec(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn being_typed(pairs: &[(&str, &str)]) -> Form {
+        let pairs = pairs.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+        Form::posted("", pairs.collect(), true)
+    }
+
+    #[test]
+    fn a_blank_input_is_not_at_fault_while_typing_whatever_the_message() {
+        let mut form = being_typed(&[("name", " "), ("owners", "a b"), ("quota", "pods=x")]);
+        let found = ["name", "reason", "owners", "quota.pods", ""];
+        let found = found.map(|field| FieldError::new(field, "Any words."));
+        form.note_input::<()>(Err(Error::Invalid(found.into()))).unwrap();
+        let shown: Vec<_> = form.faults().iter().map(|fault| fault.field.as_str()).collect();
+        assert_eq!(shown, ["owners", "quota.pods", ""]);
+    }
+
+    #[test]
+    fn a_trial_can_fault_a_blank_input() {
+        let mut form = being_typed(&[("quota.pods", "")]);
+        form.note::<()>(Err(Error::invalid("quota.pods", "Over the budget."))).unwrap();
+        assert!(form.has_fault("quota.pods"));
     }
 }
