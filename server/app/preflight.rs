@@ -185,7 +185,7 @@ fn add_dry_run(checked: &mut Checked, DryRun { refusal, warnings, .. }: DryRun, 
             checked.warn(format!("There was no dry run: {words}"))
         }
         Some(words) if words.contains("\" cannot ") => {
-            drop(checked.refuse(words, "Request a role that allows it."))
+            checked.refuse(words, "Request a role that allows it.");
         }
         Some(words) if foreseen(&words) && !checked.allowed => {
             checked.pass("The API server refuses it too.")
