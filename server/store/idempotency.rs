@@ -1,4 +1,4 @@
-//! The replies kept for `Idempotency-Key`.
+//! The replies kept for an `Idempotency-Key`, and for a form that is sent again.
 
 use sqlx::{Result, query, query_as};
 
@@ -15,16 +15,15 @@ pub struct Earlier {
 
 /// Returns false when the key has been used.
 pub async fn claim(db: &mut Db, user: &UserName, key: &str, fingerprint: &[u8]) -> Result<bool> {
-    let sql = "insert into idempotency_keys (user_name, key, fingerprint) values ($1, $2, $3) on conflict do nothing";
-    Ok(query(sql).bind(user).bind(key).bind(fingerprint).execute(db).await?.rows_affected() == 1)
+    let sql = "insert into idempotency_keys (user_name, key, fingerprint) values ($1, $2, $3)
+        on conflict do nothing";
+    let inserted = query(sql).bind(user).bind(key).bind(fingerprint).execute(db).await?;
+    Ok(inserted.rows_affected() == 1)
 }
 
 pub async fn get(db: &mut Db, user: &UserName, key: &str) -> Result<Option<Earlier>> {
-    query_as("select * from idempotency_keys where user_name = $1 and key = $2")
-        .bind(user)
-        .bind(key)
-        .fetch_optional(db)
-        .await
+    let sql = "select * from idempotency_keys where user_name = $1 and key = $2";
+    query_as(sql).bind(user).bind(key).fetch_optional(db).await
 }
 
 pub async fn keep(
@@ -36,14 +35,12 @@ pub async fn keep(
 ) -> Result<()> {
     let sql =
         "update idempotency_keys set status = $3, reply = $4 where user_name = $1 and key = $2";
-    query(sql).bind(user).bind(key).bind(status).bind(reply).execute(db).await.map(drop)
+    query(sql).bind(user).bind(key).bind(status).bind(reply).execute(db).await?;
+    Ok(())
 }
 
 pub async fn release(db: &mut Db, user: &UserName, key: &str) -> Result<()> {
-    query("delete from idempotency_keys where user_name = $1 and key = $2")
-        .bind(user)
-        .bind(key)
-        .execute(db)
-        .await
-        .map(drop)
+    let sql = "delete from idempotency_keys where user_name = $1 and key = $2";
+    query(sql).bind(user).bind(key).execute(db).await?;
+    Ok(())
 }

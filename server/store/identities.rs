@@ -20,35 +20,38 @@ pub struct Identity {
 macro_rules! select_identity {
     ($rest:literal) => {
         concat!(
-            "select issuer, subject, user_name, gave_admin as admin, gave_auditor as auditor, lapses_at from identities ",
+            "select issuer, subject, user_name, gave_admin as admin, gave_auditor as auditor,
+                lapses_at
+            from identities ",
             $rest
         )
     };
 }
 
 pub async fn get(db: &mut Db, issuer: &str, subject: &str) -> Result<Option<Identity>> {
-    query_as(select_identity!("where issuer = $1 and subject = $2"))
-        .bind(issuer)
-        .bind(subject)
-        .fetch_optional(db)
-        .await
+    let sql = select_identity!("where issuer = $1 and subject = $2");
+    query_as(sql).bind(issuer).bind(subject).fetch_optional(db).await
 }
 
 pub async fn overdue(db: &mut Db) -> Result<Vec<Identity>> {
-    query_as(select_identity!("where lapses_at <= now() order by lapses_at limit 100"))
-        .fetch_all(db)
-        .await
+    let sql = select_identity!("where lapses_at <= now() order by lapses_at limit 100");
+    query_as(sql).fetch_all(db).await
 }
 
 pub async fn save(db: &mut Db, identity: &Identity) -> Result<()> {
-    let sql = "insert into identities (issuer, subject, user_name, gave_admin, gave_auditor, lapses_at)
+    let sql = "insert into identities
+            (issuer, subject, user_name, gave_admin, gave_auditor, lapses_at)
         values ($1, $2, $3, $4, $5, $6)
-        on conflict (issuer, subject) do update set gave_admin = $4, gave_auditor = $5, lapses_at = $6";
-    let save = query(sql).bind(&identity.issuer).bind(&identity.subject).bind(&identity.user_name);
-    save.bind(identity.given.admin)
+        on conflict (issuer, subject) do update
+        set gave_admin = $4, gave_auditor = $5, lapses_at = $6";
+    query(sql)
+        .bind(&identity.issuer)
+        .bind(&identity.subject)
+        .bind(&identity.user_name)
+        .bind(identity.given.admin)
         .bind(identity.given.auditor)
         .bind(identity.lapses_at)
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }

@@ -10,7 +10,11 @@ use crate::domain::{
 
 macro_rules! select_edition {
     ($rest:literal) => {
-        concat!("select distinct on (name) name, version, uploaded_by, uploaded_at, about from operators ", $rest)
+        concat!(
+            "select distinct on (name) name, version, uploaded_by, uploaded_at, about
+            from operators ",
+            $rest
+        )
     };
 }
 
@@ -26,23 +30,22 @@ pub async fn get(
     query_as(sql).bind(name).bind(version).fetch_optional(db).await
 }
 
+/// The latest version of each.
 pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Edition>> {
-    let select = query_as(select_edition!("where name > $1 order by name, version desc limit $2"));
-    let editions = select.bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
-    Ok(paging.page(editions, |edition: &Edition| edition.name.to_string()))
+    let sql = select_edition!("where name > $1 order by name, version desc limit $2");
+    let found = query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
+    Ok(paging.page(found, |edition: &Edition| edition.name.to_string()))
 }
 
 pub async fn analysis(db: &mut Db, name: &OperatorName, version: i32) -> Result<Analysis> {
-    let select = query_scalar("select analysis from operators where name = $1 and version = $2");
-    select.bind(name).bind(version).fetch_one(db).await.map(|Json(analysis)| analysis)
+    let sql = "select analysis from operators where name = $1 and version = $2";
+    let Json(analysis) = query_scalar(sql).bind(name).bind(version).fetch_one(db).await?;
+    Ok(analysis)
 }
 
 pub async fn sealed_template(db: &mut Db, name: &OperatorName, version: i32) -> Result<Vec<u8>> {
-    query_scalar("select template from operators where name = $1 and version = $2")
-        .bind(name)
-        .bind(version)
-        .fetch_one(db)
-        .await
+    let sql = "select template from operators where name = $1 and version = $2";
+    query_scalar(sql).bind(name).bind(version).fetch_one(db).await
 }
 
 pub async fn insert(
@@ -51,14 +54,23 @@ pub async fn insert(
     analysis: &Analysis,
     sealed_template: &[u8],
 ) -> Result<()> {
-    let insert = query("insert into operators values ($1, $2, $3, $4, $5, $6, $7)")
+    let sql = "insert into operators
+            (name, version, uploaded_by, uploaded_at, about, analysis, template)
+        values ($1, $2, $3, $4, $5, $6, $7)";
+    query(sql)
         .bind(&edition.name)
-        .bind(edition.version);
-    let insert =
-        insert.bind(&edition.uploaded_by).bind(edition.uploaded_at).bind(Json(&edition.about));
-    insert.bind(Json(analysis)).bind(sealed_template).execute(db).await.map(drop)
+        .bind(edition.version)
+        .bind(&edition.uploaded_by)
+        .bind(edition.uploaded_at)
+        .bind(Json(&edition.about))
+        .bind(Json(analysis))
+        .bind(sealed_template)
+        .execute(db)
+        .await?;
+    Ok(())
 }
 
 pub async fn delete(db: &mut Db, name: &OperatorName) -> Result<()> {
-    query("delete from operators where name = $1").bind(name).execute(db).await.map(drop)
+    query("delete from operators where name = $1").bind(name).execute(db).await?;
+    Ok(())
 }

@@ -10,19 +10,19 @@ pub async fn get(db: &mut Db, name: &WorkflowName) -> Result<Option<Workflow>> {
 }
 
 pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Workflow>> {
-    let select = query_as("select * from workflows where name > $1 order by name limit $2");
-    let workflows = select.bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
-    Ok(paging.page(workflows, |workflow: &Workflow| workflow.name.to_string()))
+    let sql = "select * from workflows where name > $1 order by name limit $2";
+    let found = query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
+    Ok(paging.page(found, |workflow: &Workflow| workflow.name.to_string()))
 }
 
 pub async fn save(db: &mut Db, workflow: &Workflow) -> Result<()> {
-    let sql = "insert into workflows (name, spec) values ($1, $2) on conflict (name) do update set spec = $2";
-    query(sql).bind(&workflow.name).bind(Json(&workflow.spec)).execute(db).await.map(drop)
+    let sql = "insert into workflows (name, spec) values ($1, $2)
+        on conflict (name) do update set spec = $2";
+    query(sql).bind(&workflow.name).bind(Json(&workflow.spec)).execute(db).await?;
+    Ok(())
 }
 
 pub async fn delete(db: &mut Db, name: &WorkflowName) -> Result<Option<Workflow>> {
-    query_as("delete from workflows where name = $1 returning *")
-        .bind(name)
-        .fetch_optional(db)
-        .await
+    let sql = "delete from workflows where name = $1 returning *";
+    query_as(sql).bind(name).fetch_optional(db).await
 }
