@@ -1,6 +1,6 @@
 //! Makes a retried POST safe: the first reply to a key is the reply to every retry.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
 
@@ -12,12 +12,22 @@ use crate::{
 };
 
 /// How long a retry waits for a first call that is still under way.
-const WAITS: usize = 100;
-const WAIT: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Reply {
     pub status: u16,
     pub body: Vec<u8>,
+}
+
+/// What a key has been used for.
+pub(crate) enum Claim {
+    /// Nothing. This call has it, and must be followed by [`finish`] or [`release`].
+    First,
+    Answered(Reply),
+    OtherCall,
+    /// The first call is still under way, or its server stopped.
+    Unfinished,
 }
 
 /// Returns the earlier reply, or none when this call is the first and must be followed by `finish`.
@@ -33,48 +43,63 @@ pub async fn begin(
     }
     let fingerprint =
         Sha256::new().chain_update(path).chain_update([0]).chain_update(body).finalize();
-    for _ in 0..WAITS {
+    match claim(app, caller, key, &fingerprint).await? {
+        Claim::First => Ok(None),
+        Claim::Answered(reply) => Ok(Some(reply)),
+        Claim::OtherCall => Err(Error::invalid(
+            "Idempotency-Key",
+            "This key was used for a different call. Use a new one.",
+        )),
+        Claim::Unfinished => Err(Error::conflict(
+            "The first call with this key has not finished, or was cut off. Check whether it took \
+             effect.",
+        )),
+    }
+}
+
+/// Takes the key, or waits for the reply of the call that has it, on whichever replica.
+pub(crate) async fn claim(
+    app: &App,
+    caller: &Caller,
+    key: &str,
+    fingerprint: &[u8],
+) -> Result<Claim> {
+    // Sealed as the reply is, because the body may hold a password.
+    let sealed_fingerprint = app.key.seal(key, fingerprint);
+    let deadline = Instant::now() + LONGEST_WAIT;
+    while Instant::now() < deadline {
         let earlier = {
             let db = &mut *app.db().await?;
-            // Sealed as the reply is, because the body may hold a password.
-            if idempotency::claim(db, caller.name(), key, &app.key.seal(key, &fingerprint)).await? {
-                return Ok(None);
+            if idempotency::claim(db, caller.name(), key, &sealed_fingerprint).await? {
+                return Ok(Claim::First);
             }
             idempotency::get(db, caller.name(), key).await?
         };
+        // The first call has just failed, and let the key go.
         let Some(earlier) = earlier else { continue };
-        if app.key.open(key, &earlier.fingerprint)? != fingerprint[..] {
-            return Err(Error::invalid(
-                "Idempotency-Key",
-                "This key was used for a different call. Use a new one.",
-            ));
+        if app.key.open(key, &earlier.fingerprint)? != fingerprint {
+            return Ok(Claim::OtherCall);
         }
-        if let Some((status, sealed)) = earlier.status.zip(earlier.reply) {
-            return Ok(Some(Reply {
-                status: status.unsigned_abs(),
-                body: app.key.open(key, &sealed)?,
-            }));
+        if let (Some(status), Some(sealed)) = (earlier.status, earlier.reply) {
+            let body = app.key.open(key, &sealed)?;
+            return Ok(Claim::Answered(Reply { status: status.unsigned_abs(), body }));
         }
-        tokio::time::sleep(WAIT).await;
+        tokio::time::sleep(PAUSE).await;
     }
-    Err(Error::conflict(
-        "The first call with this key has not finished, or was cut off. Check whether it took \
-         effect.",
-    ))
+    Ok(Claim::Unfinished)
 }
 
 /// A call that failed changed nothing, so its key is free for the corrected one.
 pub async fn finish(app: &App, caller: &Caller, key: &str, reply: &Reply) -> Result<()> {
-    let db = &mut *app.db().await?;
-    match reply.status {
-        200..300 => Ok(idempotency::keep(
-            db,
-            caller.name(),
-            key,
-            reply.status as i16,
-            &app.key.seal(key, &reply.body),
-        )
-        .await?),
-        _ => Ok(idempotency::release(db, caller.name(), key).await?),
+    if !(200..300).contains(&reply.status) {
+        return release(app, caller, key).await;
     }
+    let db = &mut *app.db().await?;
+    let sealed = app.key.seal(key, &reply.body);
+    Ok(idempotency::keep(db, caller.name(), key, reply.status.cast_signed(), &sealed).await?)
+}
+
+pub(crate) async fn release(app: &App, caller: &Caller, key: &str) -> Result<()> {
+    let db = &mut *app.db().await?;
+    Ok(idempotency::release(db, caller.name(), key).await?)
 }

@@ -4,4 +4,5 @@ pub mod bearer;
 pub mod headers;
 mod idempotency;
 pub mod observe;
+mod repeats;
 pub mod session;

@@ -1,5 +1,5 @@
-//! Stands before every page: finds the session, checks a form's CSRF token, and turns errors into
-//! pages.
+//! Stands before every page: finds the session, checks a form's CSRF token, takes each form once,
+//! and turns errors into pages.
 
 use actix_web::{
     HttpMessage,
@@ -8,6 +8,7 @@ use actix_web::{
     middleware::Next,
 };
 
+use super::repeats;
 use crate::{
     access::secrets,
     app::account,
@@ -26,7 +27,7 @@ pub async fn attend(
     let known = request.cookie(cookies::SESSION).map(|cookie| cookie.value().to_owned());
     let cookie = known.clone().unwrap_or_else(secrets::generate);
     let mut response = match prepare(&mut request, &cookie).await {
-        Ok(()) => next.call(request).await?,
+        Ok(()) => repeats::once(&cookie, request, next).await?,
         Err(error) => request.error_response(error),
     };
     response = failure::as_page(response)?;

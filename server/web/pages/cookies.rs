@@ -6,11 +6,13 @@ use actix_web::{
     cookie::{Cookie, SameSite, time::Duration},
 };
 
-use crate::{access::oidc::TRIP_LIFETIME, app::App, domain::clipped, web::extract};
+use crate::{access::oidc::TRIP_LIFETIME, app::App, web::extract};
 
 pub const SESSION: &str = "leasehold_session";
 pub const SIGN_IN: &str = "leasehold_sign_in";
 pub const FLASH: &str = "leasehold_flash";
+/// In bytes. Hex doubles them, and a proxy may allow all of a reply's headers only 4 KiB.
+const LONGEST_FLASH: usize = 1200;
 
 fn cookie(app: &App, name: &'static str, value: String) -> Cookie<'static> {
     let secure = app.public_url.scheme() == "https";
@@ -33,13 +35,23 @@ pub fn sign_in(app: &App, value: String) -> Cookie<'static> {
 }
 
 pub fn flash(app: &App, text: &str) -> Cookie<'static> {
-    let mut cookie = cookie(app, FLASH, hex::encode(clipped(text, 400)));
+    let mut shown = text[..text.floor_char_boundary(LONGEST_FLASH)].to_owned();
+    if shown.len() < text.len() {
+        shown.push('…');
+    }
+    let mut cookie = cookie(app, FLASH, hex::encode(shown));
     cookie.set_max_age(Duration::seconds(30));
     cookie
 }
 
+pub fn flash_text(cookie: &Cookie<'_>) -> Option<String> {
+    String::from_utf8(hex::decode(cookie.value()).ok()?).ok()
+}
+
 /// A page that only refreshes itself leaves the word for the one that the person opens.
 pub fn flash_of(request: &HttpRequest) -> Option<String> {
-    let cookie = request.cookie(FLASH).filter(|_| !extract::is_htmx(request))?;
-    String::from_utf8(hex::decode(cookie.value()).ok()?).ok()
+    if extract::is_htmx(request) {
+        return None;
+    }
+    flash_text(&request.cookie(FLASH)?)
 }

@@ -84,6 +84,15 @@ impl Visit {
     pub fn done(&self, path: impl AsRef<str>, what: impl AsRef<str>) -> Reply {
         Ok(redirect(path.as_ref()).cookie(cookies::flash(&self.app, what.as_ref())).finish())
     }
+
+    /// As [`Self::done`], with what else followed from the act.
+    pub fn done_with(&self, path: impl AsRef<str>, what: &str, consequences: &[String]) -> Reply {
+        let mut text = what.to_owned();
+        for sentence in consequences {
+            text = format!("{text} {sentence}");
+        }
+        self.done(path, text)
+    }
 }
 
 pub fn redirect(path: &str) -> actix_web::HttpResponseBuilder {

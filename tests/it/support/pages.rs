@@ -1,9 +1,13 @@
 //! Pages over plain HTTP, as one person: for tests that need a status or many pages, and no
-//! browser.
+//! browser. Also the ways in which a browser sends a form again.
+
+use std::time::Duration;
 
 use scraper::{Html, Selector};
+use sqlx::Connection;
 
 use super::{
+    Browser, TestApp,
     api::{Reply, http},
     app::PASSWORD,
 };
@@ -51,6 +55,20 @@ impl Pages {
         let request = self.client.post(format!("{}{path}", self.url));
         request.header("content-type", "application/x-www-form-urlencoded").body(body.to_owned())
     }
+
+    /// The hidden inputs of the form at `css` on a page, as the start of a body.
+    pub async fn hidden_inputs(&self, path: &str, css: &str) -> String {
+        let page = self.get(path).await;
+        let inputs = format!("{css} input[type=hidden]");
+        let pairs =
+            page.attributes(&inputs, "name").into_iter().zip(page.attributes(&inputs, "value"));
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+    }
+
+    /// The same person and session, on another server of the same host.
+    pub fn at(&self, url: &str) -> Pages {
+        Pages { url: url.into(), client: self.client.clone(), csrf: self.csrf.clone() }
+    }
 }
 
 impl Reply {
@@ -71,5 +89,35 @@ impl Reply {
     pub fn alerts(&self, status: u16, reason: &str) {
         assert_eq!(self.status, status, "{}", self.text);
         super::assert_has(self.texts("[role=alert]").concat(), reason);
+    }
+}
+
+impl Browser {
+    /// Clicks again while the first click waits for its answer, as a person on a slow line does.
+    pub async fn double_click(&self, app: &TestApp, css: &str) {
+        self.text(css).await;
+        // Every act writes to the audit trail, so none can finish while this holds it.
+        let mut db = app.database().await;
+        let mut lock = db.begin().await.unwrap();
+        sqlx::query("lock table audit in exclusive mode").execute(&mut *lock).await.unwrap();
+        let script = "const button = document.querySelector(arguments[0]);
+            setTimeout(() => button.click(), 200);
+            setTimeout(() => button.click(), 900);";
+        let clicks = self.client.execute(script, vec![css.into()]);
+        let release = async {
+            tokio::time::sleep(Duration::from_secs(4)).await;
+            lock.rollback().await.unwrap();
+        };
+        let (clicked, ()) = tokio::join!(clicks, release);
+        clicked.expect("the script should run");
+    }
+
+    /// Sends the page's form again, if it came from one.
+    pub async fn reload(&self) {
+        self.client.refresh().await.expect("the page should reload");
+    }
+
+    pub async fn back(&self) {
+        self.client.back().await.expect("the browser should go back");
     }
 }

@@ -25,6 +25,8 @@ enum Mode {
 #[derive(Clone)]
 pub struct Form {
     pub token: String,
+    /// Tells the forms of this page from those of any other time that it was drawn.
+    pub once: String,
     pairs: Pairs,
     mode: Mode,
     /// What kept the inputs from being read while they are typed.
@@ -40,6 +42,7 @@ impl Form {
     pub fn fresh(token: &str, pairs: Pairs) -> Self {
         Self {
             token: token.into(),
+            once: hex::encode(rand::random::<[u8; 16]>()),
             pairs,
             mode: Mode::Fresh,
             input_faults: Vec::new(),
@@ -62,6 +65,15 @@ impl Form {
 
     pub fn is_fresh(&self) -> bool {
         self.mode == Mode::Fresh
+    }
+
+    /// What tells a submission from every other: the page that it came from, and all that it holds.
+    /// None for a form that is only checked, or that a script sent without the page's key.
+    pub fn submission(&self) -> Option<Vec<u8>> {
+        if self.mode != Mode::Submit || !self.flag("once") {
+            return None;
+        }
+        Some(serde_json::to_vec(&self.pairs).expect("pairs of strings are JSON"))
     }
 
     /// Acts on a form that was submitted. None means that it is to be shown, with its faults if it
