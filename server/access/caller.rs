@@ -1,14 +1,26 @@
 //! An authenticated caller, and the scope through which they read tenants' data.
 
+use chrono::TimeDelta;
+
 use super::secrets;
 use crate::{
     domain::{
         people::user::User,
-        values::names::{TenantName, UserName},
+        values::{
+            names::{TenantName, UserName},
+            span::Span,
+        },
     },
     error::{Error, Result},
-    store::{self, Db, scope::Scope},
+    store::{
+        self, Db,
+        credentials::{TokenLife, ValidToken},
+        scope::Scope,
+    },
 };
+
+/// How long an API token lasts unless its maker says otherwise.
+pub(crate) const TOKEN_LIFETIME: Span = Span::days(90);
 
 #[derive(Clone, Debug)]
 pub struct Caller {
@@ -17,6 +29,7 @@ pub struct Caller {
     pub read_only: bool,
     /// The hash of their session, if they came with one.
     pub session: Option<Vec<u8>>,
+    token: Option<TokenLife>,
     scope: Scope,
 }
 
@@ -28,14 +41,15 @@ impl Caller {
             None => store::tenants::joined_by(db, &user.hats()).await?,
         };
         let scope = Scope::of_caller(&user, tenants);
-        Ok(Self { user, read_only: false, session: None, scope })
+        Ok(Self { user, read_only: false, session: None, token: None, scope })
     }
 
     pub async fn by_token(db: &mut Db, token: &str) -> Result<Self> {
-        let bearer = store::credentials::token_bearer(db, &secrets::hash(token)).await?;
-        let bearer =
-            bearer.ok_or(Error::Unauthorized("This token is unknown, expired or revoked."))?;
-        Ok(Self { read_only: bearer.read_only, ..Self::of(db, bearer.user).await? })
+        let found = store::credentials::valid_token(db, &secrets::hash(token)).await?;
+        let ValidToken { bearer, life } =
+            found.ok_or(Error::Unauthorized("This token is unknown, expired or revoked."))?;
+        let caller = Self::of(db, bearer.user).await?;
+        Ok(Self { read_only: bearer.read_only, token: Some(life), ..caller })
     }
 
     pub async fn by_session(db: &mut Db, cookie: &str) -> Result<Self> {
@@ -51,6 +65,11 @@ impl Caller {
 
     pub fn scope(&self) -> &Scope {
         &self.scope
+    }
+
+    /// The token that they came with, which bounds the credentials that they make.
+    pub(crate) fn token(&self) -> Option<TokenLife> {
+        self.token
     }
 
     pub fn is_admin(&self) -> bool {
@@ -82,6 +101,22 @@ impl Caller {
 
     pub fn must_govern(&self, tenant: &TenantName) -> Result<()> {
         require(self.governs(tenant), "an owner of the tenant or an admin")
+    }
+
+    /// For a credential that has no end, and so cannot be cut to the caller's token. A token whose
+    /// maker shortened its life makes none. One of the usual life must: it is all that a script
+    /// which sets a site up has.
+    pub(crate) fn must_be_able_to_make_lasting(&self, credential: &str) -> Result<()> {
+        let Some(token) = self.token else { return Ok(()) };
+        // Its start is by the database's clock, and its end by the server's.
+        let usual_end = TOKEN_LIFETIME.after(token.created_at) - TimeDelta::minutes(30);
+        if token.expires_at < usual_end {
+            return Err(Error::forbidden(format!(
+                "A token that lasts less than {TOKEN_LIFETIME} cannot make {credential}, which \
+                 would outlive it. Use the dashboard."
+            )));
+        }
+        Ok(())
     }
 
     pub fn must_act_for(&self, tenant: &TenantName) -> Result<()> {

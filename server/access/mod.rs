@@ -8,6 +8,7 @@ mod sealing;
 pub mod secrets;
 
 pub use caller::Caller;
+pub(crate) use caller::TOKEN_LIFETIME;
 pub use sealing::SecretKey;
 
 pub use crate::store::scope::Scope;

@@ -104,6 +104,12 @@ pub async fn create_token(
 ) -> Result<IssuedToken> {
     let mut tx = app.begin().await?;
     let account = governed(&mut tx, caller, tenant, name).await?;
+    // A removal ends these tokens under this lock, and may have come since the caller was read.
+    store::locks::tenants(&mut tx, &[tenant]).await?;
+    let maker = users::find(&mut tx, caller, caller.name()).await?;
+    if maker.disabled || !(maker.admin || maker.owns.contains(tenant)) {
+        return Err(Error::forbidden("Only an owner of the tenant or an admin can do this."));
+    }
     if account.created_by != *caller.name() {
         return Err(Error::forbidden(format!(
             "Only {}, who made this account, gets its tokens. Make your own.",

@@ -5,8 +5,8 @@ use chrono::Utc;
 use serde_json::json;
 
 use super::{
-    App, account,
-    requests::{self, RequestFilter},
+    App,
+    account::{self, made},
     users,
 };
 pub use crate::access::oidc::{Answer, Departure};
@@ -86,6 +86,7 @@ async fn admit(app: &App, provider: &Provider, vouched: &Vouched, address: &str)
         Some(identity) => identity,
         None => enrol(&mut tx, vouched, &person).await?,
     };
+    let stored = account_of(&mut tx, &identity).await?;
     if identity.lapses_at.is_some_and(|time| time <= now) {
         lapse(&mut tx, &mut identity).await?;
     }
@@ -107,6 +108,8 @@ async fn admit(app: &App, provider: &Provider, vouched: &Vouched, address: &str)
             .write(&mut tx)
             .await?;
     }
+    // Only a sign-in shows that the provider took the admin's role away. A lapse may be undone.
+    made::end_automation_tokens(&mut tx, &UserName::system(), &after.name).await?;
     let lapses_at = provider.settings.lifetime.after(now);
     store::identities::save(&mut tx, &Identity { given, lapses_at: Some(lapses_at), ..identity })
         .await?;
@@ -121,13 +124,7 @@ async fn admit(app: &App, provider: &Provider, vouched: &Vouched, address: &str)
     let entry = json!({"issuer": issuer, "subject": subject, "lapses_at": lapses_at});
     audit::record(&after.name, "sign_in.succeeded", address).after(&entry).write(&mut tx).await?;
     tx.commit().await?;
-    if moved {
-        requests::refresh(
-            app,
-            RequestFilter { author: Some(after.name), ..RequestFilter::default() },
-        )
-        .await;
-    }
+    users::refresh_requests(app, &stored, &after).await;
     Ok(cookie)
 }
 
@@ -159,17 +156,15 @@ pub(super) async fn lapse_overdue(app: &App) -> Result<()> {
     }
     let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;
-    let mut overdue = store::identities::overdue(&mut tx).await?;
-    for identity in &mut overdue {
-        lapse(&mut tx, identity).await?;
+    let mut changes = Vec::new();
+    for mut identity in store::identities::overdue(&mut tx).await? {
+        let before = account_of(&mut tx, &identity).await?;
+        lapse(&mut tx, &mut identity).await?;
+        changes.push((before, account_of(&mut tx, &identity).await?));
     }
     tx.commit().await?;
-    for identity in overdue {
-        requests::refresh(
-            app,
-            RequestFilter { author: Some(identity.user_name), ..RequestFilter::default() },
-        )
-        .await;
+    for (before, after) in changes {
+        users::refresh_requests(app, &before, &after).await;
     }
     Ok(())
 }
@@ -177,7 +172,8 @@ pub(super) async fn lapse_overdue(app: &App) -> Result<()> {
 async fn lapse(db: &mut Db, identity: &mut Identity) -> Result<()> {
     let before = account_of(db, identity).await?;
     let after = identity::stripped(&before, identity.given);
-    (identity.given, identity.lapses_at) = (Roles::default(), None);
+    identity.given = Roles::default();
+    identity.lapses_at = None;
     store::identities::save(db, identity).await?;
     store::users::update(db, &after).await?;
     credentials::end_sessions_and_tokens(db, &after.name).await?;

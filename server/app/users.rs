@@ -2,14 +2,22 @@
 
 use chrono::Utc;
 use secrecy::SecretString;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{App, Page, Paging, offboarding, requests};
+use super::{
+    App, Page, Paging,
+    account::made,
+    namespaces,
+    requests::{self, RequestFilter},
+};
 use crate::{
     access::{Caller, passwords},
     domain::{
-        people::user::{MOST_GROUPS, User},
+        people::{
+            subject::{Hat, Subject},
+            user::{MOST_GROUPS, User},
+        },
         values::names::{Email, GroupName, SYSTEM, UserName},
     },
     error::{Error, Result},
@@ -47,6 +55,14 @@ pub struct UserPatch {
     pub password: Option<SecretString>,
 }
 
+#[derive(Serialize, ToSchema)]
+pub(crate) struct ChangedUser {
+    #[serde(flatten)]
+    pub user: User,
+    /// Where the person lost a role: which of the credentials that they made stay, and which ended.
+    pub warnings: Vec<String>,
+}
+
 /// An account with no rights.
 pub(super) fn blank(name: UserName, created_by: &UserName) -> User {
     User {
@@ -66,6 +82,7 @@ pub(super) fn blank(name: UserName, created_by: &UserName) -> User {
 
 pub async fn create(app: &App, caller: &Caller, new: NewUser) -> Result<User> {
     caller.must_be_admin()?;
+    caller.must_be_able_to_make_lasting("a password")?;
     create_local(&app.pool, caller.name(), new).await
 }
 
@@ -127,12 +144,23 @@ pub(super) async fn find(db: &mut Db, caller: &Caller, name: &UserName) -> Resul
 }
 
 pub async fn update(app: &App, caller: &Caller, name: &UserName, patch: UserPatch) -> Result<User> {
+    let changed = update_with_warnings(app, caller, name, patch).await?;
+    Ok(changed.user)
+}
+
+pub(crate) async fn update_with_warnings(
+    app: &App,
+    caller: &Caller,
+    name: &UserName,
+    patch: UserPatch,
+) -> Result<ChangedUser> {
     get(app, caller, name).await?;
     caller.must_be_admin()?;
-    let hash = match &patch.password {
-        Some(password) => Some(passwords::hash(password).await?),
-        None => None,
-    };
+    let mut new_hash = None;
+    if let Some(password) = &patch.password {
+        may_reset_password(caller, name)?;
+        new_hash = Some(passwords::hash(password).await?);
+    }
     let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;
     let before = find(&mut tx, caller, name).await?;
@@ -144,8 +172,8 @@ pub async fn update(app: &App, caller: &Caller, name: &UserName, patch: UserPatc
         disabled: patch.disabled.unwrap_or(before.disabled),
         ..before.clone()
     };
-    save(&mut tx, caller, &before, &after).await?;
-    if let Some(hash) = hash {
+    let warnings = save(&mut tx, caller, &before, &after).await?;
+    if let Some(hash) = new_hash {
         if !before.local {
             return Err(Error::invalid("password", "Only a local account has a password."));
         }
@@ -154,14 +182,41 @@ pub async fn update(app: &App, caller: &Caller, name: &UserName, patch: UserPatc
         audit::record(caller.name(), "user.password_reset", name).write(&mut tx).await?;
     }
     tx.commit().await?;
-    requests::refresh(app, Default::default()).await;
-    Ok(after)
+    refresh_requests(app, &before, &after).await;
+    Ok(ChangedUser { user: after, warnings })
 }
 
-/// To be called under the lock of all tenants.
-pub(super) async fn save(db: &mut Db, caller: &Caller, before: &User, after: &User) -> Result<()> {
-    if after.automation_for.is_some() && (after.admin || after.auditor || !after.groups.is_empty())
-    {
+fn may_reset_password(caller: &Caller, account: &UserName) -> Result<()> {
+    if caller.token().is_some() && caller.name() == account {
+        return Err(Error::forbidden(
+            "A token cannot reset the password of its own account, which would outlive it. Change \
+             it with the current one, at PUT /me/password.",
+        ));
+    }
+    caller.must_be_able_to_make_lasting("a password")
+}
+
+/// Reworks the pending requests that a committed change of an account bears on.
+pub(super) async fn refresh_requests(app: &App, before: &User, after: &User) {
+    // The person may have approved, or be awaited by, a request of any tenant.
+    if before.hats() != after.hats() || before.disabled != after.disabled {
+        requests::refresh(app, RequestFilter::default()).await;
+    } else if before.auditor != after.auditor {
+        let theirs = RequestFilter { author: Some(after.name.clone()), ..RequestFilter::default() };
+        requests::refresh(app, theirs).await;
+    }
+}
+
+/// Returns what became of the credentials that the person made, where they lost a role. To be
+/// called under the lock of all tenants.
+pub(super) async fn save(
+    db: &mut Db,
+    caller: &Caller,
+    before: &User,
+    after: &User,
+) -> Result<Vec<String>> {
+    let has_wider_role = after.admin || after.auditor || !after.groups.is_empty();
+    if after.automation_for.is_some() && has_wider_role {
         return Err(Error::conflict(
             "An automation account is limited to its tenant: it has no groups and no wider role.",
         ));
@@ -176,10 +231,44 @@ pub(super) async fn save(db: &mut Db, caller: &Caller, before: &User, after: &Us
     if store::users::admins(db).await? == 0 {
         return Err(Error::conflict("This is the last admin. Make another first."));
     }
-    if before.disabled != after.disabled {
-        offboarding::follow_account(db, caller, after).await?;
+    let mut warnings = Vec::new();
+    let is_disabled = after.disabled && !before.disabled;
+    let is_demoted = before.admin && !after.admin;
+    if is_disabled || is_demoted {
+        warnings.extend(made::lasting(db, &after.name).await?);
+        warnings.extend(made::end_automation_tokens(db, caller.name(), &after.name).await?);
     }
-    let record =
-        audit::record(caller.name(), "user.changed", &after.name).tenant(&after.automation_for);
-    record.before(before).after(after).write(db).await
+    if before.disabled != after.disabled {
+        follow_account(db, caller, after).await?;
+    }
+    audit::record(caller.name(), "user.changed", &after.name)
+        .tenant(&after.automation_for)
+        .before(before)
+        .after(after)
+        .write(db)
+        .await?;
+    Ok(warnings)
+}
+
+/// Brings bindings and requests in line with an account that was just disabled or enabled.
+async fn follow_account(db: &mut Db, caller: &Caller, user: &User) -> Result<()> {
+    let name = &user.name;
+    let hats = [Hat::user(name)];
+    let mut tenants = store::tenants::joined_by(db, &hats).await?;
+    let mut leavers = Vec::new();
+    if user.disabled {
+        store::credentials::end_sessions_and_tokens(db, name).await?;
+        requests::forget(db, name).await?;
+        let granted = store::namespaces::granted_to(db, &hats).await?;
+        tenants.extend(granted.into_iter().map(|namespace| namespace.tenant));
+        leavers.push(Subject::user(name));
+    }
+    tenants.sort();
+    tenants.dedup();
+    let change = if user.disabled { "disabled" } else { "enabled" };
+    let cause = format!("The account {name} was {change}");
+    for tenant in tenants {
+        namespaces::follow_team(db, &tenant, &leavers, caller.name(), &cause).await?;
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! What people take away from a namespace: its bundle, a kubeconfig, a token for CI. Each is
 //! audited.
 
+use chrono::{TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -30,7 +31,7 @@ const LONGEST: Span = Span::days(1);
 #[serde(deny_unknown_fields)]
 pub struct NewAccountToken {
     pub service_account: ObjectName,
-    /// From 10 minutes to a day. An hour unless given.
+    /// From 10 minutes to a day. An hour unless given. It ends no later than your own token.
     pub expires_in: Option<Span>,
 }
 
@@ -87,6 +88,25 @@ pub async fn whole_kubeconfig(app: &App, caller: &Caller) -> Result<String> {
     Ok(config::kubeconfig(caller.name(), &places))
 }
 
+/// What was asked for, cut to the whole minutes that the caller's own token has left.
+fn lifetime_for(caller: &Caller, asked: Option<Span>) -> Result<Span> {
+    let asked = asked.unwrap_or(Span::minutes(60));
+    if !(SHORTEST..=LONGEST).contains(&asked) {
+        return Err(Error::invalid("expires_in", format!("Use from {SHORTEST} to {LONGEST}.")));
+    }
+    let Some(own) = caller.token() else { return Ok(asked) };
+    // The cluster starts counting a moment later, and by a clock of its own.
+    let left = own.expires_at - Utc::now() - TimeDelta::seconds(30);
+    let left = Span::minutes(u64::try_from(left.num_minutes()).unwrap_or(0));
+    if left < SHORTEST {
+        return Err(Error::forbidden(format!(
+            "A ServiceAccount's token lasts at least {SHORTEST}, so it would outlive yours. Use a \
+             token that has longer left."
+        )));
+    }
+    Ok(asked.min(left))
+}
+
 pub async fn account_token(
     app: &App,
     caller: &Caller,
@@ -95,10 +115,8 @@ pub async fn account_token(
 ) -> Result<AccountToken> {
     let namespace = find(&mut *app.db().await?, caller.scope(), at).await?;
     caller.must_govern(&namespace.tenant)?;
-    let (account, lifetime) = (&new.service_account, new.expires_in.unwrap_or(Span::minutes(60)));
-    if !(SHORTEST..=LONGEST).contains(&lifetime) {
-        return Err(Error::invalid("expires_in", format!("Use from {SHORTEST} to {LONGEST}.")));
-    }
+    let account = &new.service_account;
+    let lifetime = lifetime_for(caller, new.expires_in)?;
     let (cluster, spec) = {
         let db = &mut *app.db().await?;
         (

@@ -39,6 +39,8 @@ async fn create_automation(
 }
 
 /// Make a token for an automation account that you created
+///
+/// It expires no later than the token that you call with, and is revoked with that token.
 #[utoipa::path(responses((status = CREATED, body = IssuedToken)))]
 #[post("/tenants/{tenant}/automation/{account}/tokens")]
 async fn create_automation_token(

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::{
-    app::tenants::{self, TenantFilter, TenantPatch, TenantView},
+    app::tenants::{self, ChangedTenant, TenantFilter, TenantPatch, TenantView},
     domain::{tenancy::tenant::NewTenant, values::names::TenantName},
 };
 
@@ -46,13 +46,13 @@ async fn get_tenant(
 }
 
 /// Change a tenant's people or budget
-#[utoipa::path(responses((status = OK, body = TenantView)))]
+#[utoipa::path(responses((status = OK, body = ChangedTenant)))]
 #[patch("/tenants/{tenant}")]
 async fn update_tenant(
     app: App,
     caller: Caller,
     At(name): At<TenantName>,
     Json(patch): Json<TenantPatch>,
-) -> Result<Json<TenantView>> {
-    tenants::update(&app, &caller, &name, patch).await.map(Json)
+) -> Result<Json<ChangedTenant>> {
+    tenants::update_with_warnings(&app, &caller, &name, patch).await.map(Json)
 }

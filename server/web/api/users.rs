@@ -3,8 +3,8 @@
 use super::prelude::*;
 use crate::{
     app::{
-        offboarding::{self, Handover, Offboarding},
-        users::{self, NewUser, UserPatch},
+        offboarding::{self, Handover, OffboardingReport},
+        users::{self, ChangedUser, NewUser, UserPatch},
     },
     domain::{people::user::User, values::names::UserName},
 };
@@ -36,36 +36,38 @@ async fn get_user(app: App, caller: Caller, At(name): At<UserName>) -> Result<Js
 }
 
 /// Change, disable or enable an account
-#[utoipa::path(responses((status = OK, body = User)))]
+#[utoipa::path(responses((status = OK, body = ChangedUser)))]
 #[patch("/users/{user}")]
 async fn update_user(
     app: App,
     caller: Caller,
     At(name): At<UserName>,
     Json(patch): Json<UserPatch>,
-) -> Result<Json<User>> {
-    users::update(&app, &caller, &name, patch).await.map(Json)
+) -> Result<Json<ChangedUser>> {
+    users::update_with_warnings(&app, &caller, &name, patch).await.map(Json)
 }
 
-/// What offboarding would hand over, and what would survive it
-#[utoipa::path(responses((status = OK, body = Offboarding)))]
+/// What offboarding hands over, what survives it, and how far it has come
+#[utoipa::path(responses((status = OK, body = OffboardingReport)))]
 #[get("/users/{user}/offboarding")]
 async fn preview_offboarding(
     app: App,
     caller: Caller,
     At(name): At<UserName>,
-) -> Result<Json<Offboarding>> {
-    offboarding::preview(&app, &caller, &name).await.map(Json)
+) -> Result<Json<OffboardingReport>> {
+    offboarding::status(&app, &caller, &name).await.map(Json)
 }
 
 /// Offboard a person
-#[utoipa::path(responses((status = OK, body = Offboarding)))]
+///
+/// Their bindings are gone once a read of this path gives the `state` `ended`.
+#[utoipa::path(responses((status = OK, body = OffboardingReport)))]
 #[post("/users/{user}/offboarding")]
 async fn offboard_user(
     app: App,
     caller: Caller,
     At(name): At<UserName>,
     Json(handover): Json<Handover>,
-) -> Result<Json<Offboarding>> {
-    offboarding::offboard(&app, &caller, &name, handover).await.map(Json)
+) -> Result<Json<OffboardingReport>> {
+    offboarding::start(&app, &caller, &name, handover).await.map(Json)
 }

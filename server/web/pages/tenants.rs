@@ -76,13 +76,11 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
     } else {
         Ok(json!({"members": form.subjects("members")}))
     };
-    match form
-        .attempt(fields.and_then(read), async |patch| {
-            tenants::update(app, caller, &name, patch).await
-        })
-        .await?
-    {
-        Some(_) => visit.done(format!("/tenants/{name}"), "The tenant is saved."),
+    let update = async |patch| tenants::update_with_warnings(app, caller, &name, patch).await;
+    match form.attempt(fields.and_then(read), update).await? {
+        Some(changed) => {
+            visit.done_with(format!("/tenants/{name}"), "The tenant is saved.", &changed.warnings)
+        }
         None => render!(visit, form, "tenants/edit.html", name: Option<TenantName> = Some(name)),
     }
 }

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::prelude::*;
+use super::{prelude::*, visit::redirect};
 use crate::{
     app::{
-        offboarding::{self, Offboarding},
+        offboarding::{self, OffboardingReport, OffboardingState},
         users::{self, UserPatch},
     },
     domain::{people::user::User, values::names::UserName},
@@ -57,21 +57,23 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
         ..patch
     };
     let input = read(typed(&form)).map(whole);
-    match form.attempt(input, async |patch| users::update(app, caller, &name, patch).await).await? {
-        Some(_) => visit.done(format!("/users/{name}"), "The account is saved."),
+    let update = async |patch| users::update_with_warnings(app, caller, &name, patch).await;
+    match form.attempt(input, update).await? {
+        Some(changed) => {
+            visit.done_with(format!("/users/{name}"), "The account is saved.", &changed.warnings)
+        }
         None => render!(visit, form, "users/edit.html", user: Option<User> = Some(user)),
     }
 }
 
 async fn offboard(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
-    let (app, caller, input) =
-        (&visit.app, &visit.caller, read(json!({"successor": form.value("successor")})));
-    let (report, done) = match form
-        .attempt(input, async |to| offboarding::offboard(app, caller, &name, to).await)
-        .await?
-    {
-        Some(report) => (report, true),
-        None => (offboarding::preview(app, caller, &name).await?, false),
-    };
-    render!(visit, form, "users/offboarding.html", report: Offboarding = report, done: bool = done)
+    let (app, caller) = (&visit.app, &visit.caller);
+    let handover = read(json!({"successor": form.value("successor")}));
+    let start = async |handover| offboarding::start(app, caller, &name, handover).await;
+    if form.attempt(handover, start).await?.is_some() {
+        // The page itself says how far it has come.
+        return Ok(redirect(&visit.path).finish());
+    }
+    let report = offboarding::status(app, caller, &name).await?;
+    render!(visit, form, "users/offboarding.html", report: OffboardingReport = report)
 }

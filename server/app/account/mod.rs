@@ -1,5 +1,7 @@
 //! A person's own sessions, password and tokens.
 
+pub(super) mod made;
+
 use chrono::Utc;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,7 @@ use utoipa::ToSchema;
 use super::App;
 pub use crate::store::credentials::Token;
 use crate::{
-    access::{Caller, passwords, secrets},
+    access::{Caller, TOKEN_LIFETIME, passwords, secrets},
     domain::{
         people::user::User,
         values::{names::Line, span::Span},
@@ -18,7 +20,6 @@ use crate::{
 };
 
 pub const SESSION_LIFETIME: Span = Span::minutes(12 * 60);
-const TOKEN_LIFETIME: Span = Span::days(90);
 const LONGEST_TOKEN: Span = Span::days(366);
 const MOST_TOKENS: usize = 200;
 
@@ -99,7 +100,7 @@ pub struct NewToken {
     pub name: Line,
     #[serde(default)]
     pub read_only: bool,
-    /// 90 days unless given, and at most 366.
+    /// 90 days unless given, and at most 366. One that a token makes ends with that token.
     pub expires_in: Option<Span>,
 }
 
@@ -120,6 +121,7 @@ pub async fn create_token(app: &App, caller: &Caller, new: NewToken) -> Result<I
     Ok(issued)
 }
 
+/// A token that is made with another expires no later, and is revoked with it.
 pub(super) async fn issue(
     db: &mut Db,
     caller: &Caller,
@@ -139,10 +141,19 @@ pub(super) async fn issue(
         )));
     }
     let token = format!("{}{}", secrets::TOKEN_PREFIX, secrets::generate());
-    let (hash, expires_at) = (secrets::hash(&token), lifetime.after(Utc::now()));
+    let hash = secrets::hash(&token);
+    let mut expires_at = lifetime.after(Utc::now());
+    if let Some(parent) = caller.token() {
+        expires_at = expires_at.min(parent.expires_at);
+    }
     let about =
         credentials::insert_token(db, &hash, &holder.name, &new.name, new.read_only, expires_at)
             .await?;
+    if let Some(parent) = caller.token()
+        && !credentials::set_parent(db, about.id, parent.id).await?
+    {
+        return Err(Error::Unauthorized("This token has just been revoked."));
+    }
     let record =
         audit::record(caller.name(), "token.created", &holder.name).tenant(&holder.automation_for);
     record.after(&about).write(db).await?;

@@ -1,9 +1,11 @@
 //! Tenants: their people and their budget.
 
+mod leavers;
+
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use super::{App, Page, Paging, namespaces, requests};
+use super::{App, Page, Paging, requests};
 pub use crate::store::tenants::TenantFilter;
 use crate::{
     access::{Caller, Scope},
@@ -14,6 +16,7 @@ use crate::{
             quantity::Quantity,
             resources::{self, Resources},
         },
+        requests::Kind,
         tenancy::tenant::{NewTenant, Tenant},
         values::names::{TenantName, UserName},
     },
@@ -32,6 +35,14 @@ pub struct TenantView {
     pub usage: Vec<Meter>,
     /// After a lowered budget or an adoption. It blocks only increases.
     pub over_budget: bool,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct ChangedTenant {
+    #[serde(flatten)]
+    pub view: TenantView,
+    /// Of the credentials that a former owner made: which stay, and which ended.
+    pub warnings: Vec<String>,
 }
 
 /// What is left out stays. Owners may change `members`; the rest is for admins.
@@ -163,6 +174,16 @@ pub async fn update(
     name: &TenantName,
     patch: TenantPatch,
 ) -> Result<TenantView> {
+    let changed = update_with_warnings(app, caller, name, patch).await?;
+    Ok(changed.view)
+}
+
+pub(crate) async fn update_with_warnings(
+    app: &App,
+    caller: &Caller,
+    name: &TenantName,
+    patch: TenantPatch,
+) -> Result<ChangedTenant> {
     let mut tx = app.begin().await?;
     store::locks::tenants(&mut tx, &[name]).await?;
     let before = find(&mut tx, caller.scope(), name).await?;
@@ -172,16 +193,23 @@ pub async fn update(
             "Only an admin changes a tenant's owners or budget. You can request more budget.",
         ));
     }
-    let now = NewTenant::from(before.clone());
-    let (owners, members) =
-        (patch.owners.unwrap_or(now.owners), patch.members.unwrap_or(now.members));
-    let wanted =
-        NewTenant { name: now.name, owners, members, budget: patch.budget.unwrap_or(now.budget) };
-    let after = change(&mut tx, caller, &before, wanted).await?;
-    let view = view(&mut tx, after).await?;
+    let wanted = Tenant::new(NewTenant {
+        name: name.clone(),
+        owners: patch.owners.unwrap_or_else(|| before.owners.clone()),
+        members: patch.members.unwrap_or_else(|| before.members.clone()),
+        budget: patch.budget.unwrap_or_else(|| before.budget.clone()),
+    })?;
+    if wanted.as_object() == before.as_object() {
+        return Ok(ChangedTenant { view: view(&mut tx, before).await?, warnings: Vec::new() });
+    }
+    let changed = change(&mut tx, caller, &before, wanted).await?;
     tx.commit().await?;
-    requests::refresh(app, RequestFilter::default()).await;
-    Ok(view)
+    let its_own = RequestFilter { tenant: Some(name.clone()), ..RequestFilter::default() };
+    requests::refresh(app, its_own).await;
+    // A transfer to this tenant is filed under the tenant that gives the namespace.
+    let transfers = RequestFilter { kind: Some(Kind::Transfer), ..RequestFilter::default() };
+    requests::refresh(app, transfers).await;
+    Ok(changed)
 }
 
 /// Stores a changed tenant, and brings its namespaces' bindings in line. To be called under its
@@ -190,30 +218,12 @@ pub(super) async fn change(
     db: &mut Db,
     caller: &Caller,
     before: &Tenant,
-    wanted: NewTenant,
-) -> Result<Tenant> {
-    let (name, after) = (&before.name, Tenant::new(wanted)?);
-    check_newcomers(db, Some(before), &after).await?;
-    store::tenants::save(db, &after).await?;
-    let leavers: Vec<_> =
-        before.people().filter(|person| after.people().all(|stayer| stayer != *person)).collect();
-    namespaces::follow_team(db, name, &leavers, caller.name(), "The tenant's people changed")
-        .await?;
-    requests::void_for_leavers(db, name, &leavers).await?;
-    let people: Vec<_> = leavers
-        .into_iter()
-        .filter(|leaver| leaver.kind == SubjectKind::User)
-        .map(|leaver| leaver.name)
-        .collect();
-    for user in store::users::named(db, &people).await? {
-        // An owner must not be able to sign anyone at all out, by adding and removing them.
-        let has_other_roles = user.admin
-            || user.auditor
-            || !store::tenants::joined_by(db, &user.hats()).await?.is_empty();
-        if user.name != *caller.name() && (caller.is_admin() || !has_other_roles) {
-            store::credentials::end_sessions_and_tokens(db, &user.name).await?;
-        }
-    }
+    wanted: Tenant,
+) -> Result<ChangedTenant> {
+    let name = &before.name;
+    check_newcomers(db, Some(before), &wanted).await?;
+    store::tenants::save(db, &wanted).await?;
+    let warnings = leavers::follow(db, caller, before, &wanted).await?;
     let after = find(db, Scope::SYSTEM, name).await?;
     audit::record(caller.name(), "tenant.changed", name)
         .tenant(name)
@@ -221,5 +231,5 @@ pub(super) async fn change(
         .after(&after)
         .write(db)
         .await?;
-    Ok(after)
+    Ok(ChangedTenant { view: view(db, after).await?, warnings })
 }

@@ -1,5 +1,7 @@
 //! Accounts.
 
+pub(crate) mod leaving;
+
 use sqlx::{Result, query, query_as, query_scalar};
 
 use super::{Db, Page, Paging};

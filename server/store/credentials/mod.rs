@@ -1,5 +1,7 @@
 //! Sessions, API tokens and failed sign-ins. Only hashes are stored.
 
+pub(crate) mod made;
+
 use serde::Serialize;
 use sqlx::{Result, query, query_as, query_scalar};
 use utoipa::ToSchema;
@@ -27,41 +29,61 @@ pub struct Bearer {
     pub read_only: bool,
 }
 
+/// Which token a call came with, and how long it lasts.
+#[derive(Clone, Copy, Debug, sqlx::FromRow)]
+pub(crate) struct TokenLife {
+    #[sqlx(rename = "token_id")]
+    pub id: i64,
+    #[sqlx(rename = "token_created_at")]
+    pub created_at: DateTime,
+    #[sqlx(rename = "token_expires_at")]
+    pub expires_at: DateTime,
+}
+
+#[derive(sqlx::FromRow)]
+pub(crate) struct ValidToken {
+    #[sqlx(flatten)]
+    pub bearer: Bearer,
+    #[sqlx(flatten)]
+    pub life: TokenLife,
+}
+
 pub async fn start_session(
     db: &mut Db,
     hash: &[u8],
     user: &UserName,
     expires_at: DateTime,
 ) -> Result<()> {
-    query("insert into sessions values ($1, $2, $3)")
-        .bind(hash)
-        .bind(user)
-        .bind(expires_at)
-        .execute(db)
-        .await
-        .map(drop)
+    let sql = "insert into sessions (hash, user_name, expires_at) values ($1, $2, $3)";
+    query(sql).bind(hash).bind(user).bind(expires_at).execute(db).await?;
+    Ok(())
 }
 
 pub async fn session_user(db: &mut Db, hash: &[u8]) -> Result<Option<User>> {
     let sql = select_user!(
-        "from sessions s join users u on u.name = s.user_name where s.hash = $1 and s.expires_at > now() and not u.disabled
-        and not exists (select from identities i where i.user_name = u.name and (i.lapses_at > now()) is not true)"
+        "from sessions s join users u on u.name = s.user_name
+        where s.hash = $1 and s.expires_at > now() and not u.disabled
+        and not exists (select from identities i
+            where i.user_name = u.name and (i.lapses_at > now()) is not true)"
     );
     query_as(sql).bind(hash).fetch_optional(db).await
 }
 
 pub async fn end_session(db: &mut Db, hash: &[u8]) -> Result<()> {
-    query("delete from sessions where hash = $1").bind(hash).execute(db).await.map(drop)
+    query("delete from sessions where hash = $1").bind(hash).execute(db).await?;
+    Ok(())
 }
 
 pub async fn end_sessions(db: &mut Db, user: &UserName, except: Option<&[u8]>) -> Result<()> {
     let sql = "delete from sessions where user_name = $1 and hash is distinct from $2";
-    query(sql).bind(user).bind(except).execute(db).await.map(drop)
+    query(sql).bind(user).bind(except).execute(db).await?;
+    Ok(())
 }
 
 pub async fn end_sessions_and_tokens(db: &mut Db, user: &UserName) -> Result<()> {
     end_sessions(db, user, None).await?;
-    query("delete from tokens where user_name = $1").bind(user).execute(db).await.map(drop)
+    query("delete from tokens where user_name = $1").bind(user).execute(db).await?;
+    Ok(())
 }
 
 pub async fn insert_token(
@@ -72,7 +94,8 @@ pub async fn insert_token(
     read_only: bool,
     expires_at: DateTime,
 ) -> Result<Token> {
-    let sql = "insert into tokens (hash, user_name, name, read_only, expires_at) values ($1, $2, $3, $4, $5) returning *";
+    let sql = "insert into tokens (hash, user_name, name, read_only, expires_at)
+        values ($1, $2, $3, $4, $5) returning *";
     query_as(sql)
         .bind(hash)
         .bind(user)
@@ -83,28 +106,39 @@ pub async fn insert_token(
         .await
 }
 
-pub async fn token_bearer(db: &mut Db, hash: &[u8]) -> Result<Option<Bearer>> {
+/// From then on, deleting `parent` deletes `token`. Returns false when `parent` is already gone.
+pub(crate) async fn set_parent(db: &mut Db, token: i64, parent: i64) -> Result<bool> {
+    let sql = "update tokens set parent = $2
+        where id = $1 and exists (select from tokens where id = $2 for key share)";
+    let updated = query(sql).bind(token).bind(parent).execute(db).await?;
+    Ok(updated.rows_affected() == 1)
+}
+
+pub(crate) async fn valid_token(db: &mut Db, hash: &[u8]) -> Result<Option<ValidToken>> {
     let sql = select_user!(
-        ", t.read_only from tokens t join users u on u.name = t.user_name
+        ", t.read_only, t.id as token_id, t.created_at as token_created_at,
+            t.expires_at as token_expires_at
+        from tokens t join users u on u.name = t.user_name
         where t.hash = $1 and t.expires_at > now() and not u.disabled
-        and not exists (select from identities i where i.user_name = u.name and (i.lapses_at > now()) is not true)"
+        and not exists (select from identities i
+            where i.user_name = u.name and (i.lapses_at > now()) is not true)"
     );
     query_as(sql).bind(hash).fetch_optional(db).await
 }
 
+pub async fn token_bearer(db: &mut Db, hash: &[u8]) -> Result<Option<Bearer>> {
+    let token = valid_token(db, hash).await?;
+    Ok(token.map(|token| token.bearer))
+}
+
 pub async fn tokens_of(db: &mut Db, user: &UserName) -> Result<Vec<Token>> {
-    query_as("select * from tokens where user_name = $1 order by id desc")
-        .bind(user)
-        .fetch_all(db)
-        .await
+    let sql = "select * from tokens where user_name = $1 order by id desc";
+    query_as(sql).bind(user).fetch_all(db).await
 }
 
 pub async fn delete_token(db: &mut Db, user: &UserName, id: i64) -> Result<Option<Token>> {
-    query_as("delete from tokens where user_name = $1 and id = $2 returning *")
-        .bind(user)
-        .bind(id)
-        .fetch_optional(db)
-        .await
+    let sql = "delete from tokens where user_name = $1 and id = $2 returning *";
+    query_as(sql).bind(user).bind(id).fetch_optional(db).await
 }
 
 /// The seconds until `key` may try again, if it has failed `limit` times.
@@ -118,9 +152,11 @@ pub async fn count_failure(db: &mut Db, key: &str, window_ends: DateTime) -> Res
     let sql = "insert into sign_in_failures as f values ($1, 1, $2) on conflict (key) do update set
         count = case when f.until > now() then f.count + 1 else 1 end,
         until = case when f.until > now() then f.until else $2 end";
-    query(sql).bind(key).bind(window_ends).execute(db).await.map(drop)
+    query(sql).bind(key).bind(window_ends).execute(db).await?;
+    Ok(())
 }
 
 pub async fn forget_failures(db: &mut Db, key: &str) -> Result<()> {
-    query("delete from sign_in_failures where key = $1").bind(key).execute(db).await.map(drop)
+    query("delete from sign_in_failures where key = $1").bind(key).execute(db).await?;
+    Ok(())
 }
