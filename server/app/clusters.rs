@@ -1,7 +1,7 @@
 //! Registers clusters, and keeps their settings.
 
 use secrecy::{ExposeSecret, SecretString};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{App, Page, Paging, requests};
@@ -67,6 +67,33 @@ impl ClusterInput {
         base.webhooks = self.webhooks.unwrap_or(base.webhooks);
         base.check().map(|()| base)
     }
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct ClusterView {
+    #[serde(flatten)]
+    pub cluster: Cluster,
+    /// The names in its `tenants` that no tenant has. Empty for all but admins and auditors.
+    pub warnings: Vec<String>,
+}
+
+/// A cluster is often registered before its tenants are created, so an unknown one is not refused.
+pub(crate) async fn with_warnings(
+    app: &App,
+    caller: &Caller,
+    cluster: Cluster,
+) -> Result<ClusterView> {
+    let mut warnings = Vec::new();
+    if caller.oversees() && !cluster.settings.tenants.is_empty() {
+        let known = store::tenants::names(&mut *app.db().await?, caller.scope()).await?;
+        for tenant in cluster.settings.tenants.iter().filter(|tenant| !known.contains(tenant)) {
+            warnings.push(format!(
+                "It is open to the tenant {tenant}, which does not exist. Whichever tenant gets \
+                 that name can ask for namespaces here."
+            ));
+        }
+    }
+    Ok(ClusterView { cluster, warnings })
 }
 
 pub(super) async fn find(db: &mut Db, name: &ClusterName) -> Result<Cluster> {
@@ -154,11 +181,10 @@ pub async fn update(
         audit::record(caller.name(), "cluster.credential_replaced", name).write(&mut tx).await?;
     }
     tx.commit().await?;
-    requests::refresh(
-        app,
-        RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() },
-    )
-    .await;
+    if cluster.settings != before {
+        let on_it = RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() };
+        requests::refresh(app, on_it).await;
+    }
     Ok(cluster)
 }
 

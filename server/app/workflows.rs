@@ -3,13 +3,12 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{App, Page, Paging};
+use super::{App, Page, Paging, single_sign_on};
 use crate::{
-    access::Caller,
+    access::{Caller, Scope},
     domain::{
-        people::user::User,
-        requests::{Workflow, WorkflowSpec},
-        values::names::WorkflowName,
+        requests::{Workflow, WorkflowSpec, workflow::directory::Directory},
+        values::names::{TenantName, WorkflowName},
     },
     error::{Error, Result},
     store::{self, Db, audit},
@@ -19,30 +18,63 @@ use crate::{
 pub struct WorkflowView {
     #[serde(flatten)]
     pub workflow: Workflow,
-    /// Names a stage that nobody could satisfy today.
+    /// The names in it that stand for nothing today, a condition that must be mended, and a stage
+    /// that nobody could satisfy.
     pub warnings: Vec<String>,
 }
 
-async fn people(db: &mut Db) -> Result<Vec<User>> {
-    Ok(store::users::list(db, &Paging::all()).await?.items)
+async fn directory(app: &App, db: &mut Db) -> Result<Directory> {
+    let all = Paging::all();
+    let profiles = store::profiles::list(db, &all).await?.items;
+    let operators = store::operators::list(db, &all).await?.items;
+    let guardrails = store::guardrails::list(db, &all).await?.items;
+    Ok(Directory {
+        tenants: store::tenants::names(db, Scope::SYSTEM).await?,
+        coming_tenants: store::tenants::requested(db).await?,
+        clusters: store::clusters::list(db, &all).await?.items,
+        profiles: profiles.into_iter().map(|profile| profile.name).collect(),
+        roles: store::settings::get(db).await?.roles(),
+        operators: operators.into_iter().map(|operator| operator.name).collect(),
+        guardrails: guardrails.into_iter().map(|guardrail| guardrail.name).collect(),
+        people: store::users::list(db, &all).await?.items,
+        has_single_sign_on: single_sign_on::label(app).is_some(),
+    })
 }
 
-fn view(workflow: Workflow, people: &[User]) -> WorkflowView {
-    WorkflowView { warnings: workflow.spec.unsatisfiable(people).into_iter().collect(), workflow }
+fn view(workflow: Workflow, directory: &Directory) -> WorkflowView {
+    WorkflowView { warnings: directory.warnings(&workflow.spec), workflow }
 }
 
 pub async fn list(app: &App, caller: &Caller, paging: &Paging) -> Result<Page<WorkflowView>> {
     caller.must_oversee()?;
     let db = &mut *app.db().await?;
-    let people = people(db).await?;
-    Ok(store::workflows::list(db, paging).await?.map(|workflow| view(workflow, &people)))
+    let directory = directory(app, db).await?;
+    let workflows = store::workflows::list(db, paging).await?;
+    Ok(workflows.map(|workflow| view(workflow, &directory)))
 }
 
 pub async fn get(app: &App, caller: &Caller, name: &WorkflowName) -> Result<WorkflowView> {
     caller.must_oversee()?;
     let db = &mut *app.db().await?;
     let workflow = store::workflows::get(db, name).await?.ok_or(Error::NotFound("workflow"))?;
-    Ok(view(workflow, &people(db).await?))
+    Ok(view(workflow, &directory(app, db).await?))
+}
+
+/// Refuses what [`put`] would, and returns its warnings, as if the tenants in `declared` existed.
+#[allow(dead_code)]
+pub(super) async fn dry_run(
+    app: &App,
+    name: &WorkflowName,
+    spec: &WorkflowSpec,
+    declared: Vec<TenantName>,
+) -> Result<Vec<String>> {
+    spec.check()?;
+    let db = &mut *app.db().await?;
+    let stored = store::workflows::get(db, name).await?;
+    let mut directory = directory(app, db).await?;
+    directory.tenants.extend(declared);
+    directory.check(spec, stored.as_ref().map(|stored| &stored.spec))?;
+    Ok(directory.warnings(spec))
 }
 
 pub async fn put(
@@ -56,6 +88,8 @@ pub async fn put(
     let workflow = Workflow { name: name.clone(), spec };
     let mut tx = app.begin().await?;
     let before = store::workflows::get(&mut tx, name).await?;
+    let directory = directory(app, &mut tx).await?;
+    directory.check(&workflow.spec, before.as_ref().map(|before| &before.spec))?;
     if before.as_ref() != Some(&workflow) {
         store::workflows::save(&mut tx, &workflow).await?;
         audit::record(caller.name(), "workflow.changed", name)
@@ -64,9 +98,8 @@ pub async fn put(
             .write(&mut tx)
             .await?;
     }
-    let view = view(workflow, &people(&mut tx).await?);
     tx.commit().await?;
-    Ok(view)
+    Ok(view(workflow, &directory))
 }
 
 pub async fn delete(app: &App, caller: &Caller, name: &WorkflowName) -> Result<()> {

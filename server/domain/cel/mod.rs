@@ -5,6 +5,7 @@
 //! `.?field` and errors inside `all` and `exists` otherwise than the API server does.
 
 mod functions;
+mod inspect;
 mod library;
 mod loops;
 mod lower;
@@ -22,6 +23,7 @@ use std::{
     sync::{Arc, LazyLock, Mutex},
 };
 
+pub(crate) use inspect::{Comparison, Operand, Relation};
 use kube_cel::cel::parser::Parser;
 pub use run::{Run, Variable};
 pub use source::{literal, with_name_replaced};
@@ -117,5 +119,9 @@ impl Expression {
 
     pub fn reads(&self) -> &Reads {
         &self.reads
+    }
+
+    pub(crate) fn inspect(&self) -> inspect::Inspection {
+        inspect::Inspection::of(&self.root)
     }
 }

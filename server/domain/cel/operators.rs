@@ -105,6 +105,9 @@ impl<'a> Run<'_, 'a> {
         };
         let order = |holds: fn(Ordering) -> bool| {
             self.charge(left.as_str().map_or(0, str::len) / 64)?;
+            if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
+                (self.check_text_order)(left, right)?;
+            }
             compare(left, right).map(|order| Val::Bool(holds(order))).ok_or_else(unfit)
         };
         match (operator, left, right) {

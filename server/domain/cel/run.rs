@@ -36,6 +36,8 @@ pub struct Run<'r, 'a> {
     computed: Vec<OnceCell<Outcome<'a>>>,
     left: Cell<usize>,
     depth: Cell<usize>,
+    /// Asked before two strings are ordered.
+    pub(super) check_text_order: fn(&str, &str) -> Result<(), Fault>,
 }
 
 /// The variables of the loops around a node, innermost first.
@@ -45,7 +47,20 @@ pub(super) type Locals<'s, 'a> = Option<&'s Local<'s, 'a>>;
 impl<'r, 'a> Run<'r, 'a> {
     pub fn new(names: &'r [(&'r str, &'a Value)], variables: &'a [Variable]) -> Self {
         let computed = variables.iter().map(|_| OnceCell::new()).collect();
-        Self { names, variables, computed, left: BUDGET.into(), depth: 0.into() }
+        Self {
+            names,
+            variables,
+            computed,
+            left: BUDGET.into(),
+            depth: 0.into(),
+            check_text_order: |_, _| Ok(()),
+        }
+    }
+
+    /// Kubernetes orders any two strings by their letters. With this, `check` can fail the
+    /// comparison instead.
+    pub(crate) fn checking_text_order(self, check: fn(&str, &str) -> Result<(), Fault>) -> Self {
+        Self { check_text_order: check, ..self }
     }
 
     pub fn value(&self, expression: &'a Expression) -> Outcome<'a> {

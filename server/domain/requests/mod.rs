@@ -8,7 +8,7 @@ mod permission;
 mod proposal;
 mod review;
 mod situation;
-mod workflow;
+pub(crate) mod workflow;
 
 pub use act::Act;
 pub use ask::*;

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::{
     app::{
         adoption::{self, Adoption},
-        clusters::{self, ClusterInput},
+        clusters::{self, ClusterInput, ClusterView},
         requests::Submission,
     },
     domain::{clusters::Cluster, values::names::ClusterName},
@@ -23,33 +23,40 @@ async fn list_clusters(app: App, caller: Caller, paging: Paging) -> Result<Json<
 }
 
 /// Register a cluster
-#[utoipa::path(responses((status = CREATED, body = Cluster)))]
+#[utoipa::path(responses((status = CREATED, body = ClusterView)))]
 #[post("/clusters")]
 async fn register_cluster(
     app: App,
     caller: Caller,
     Json(input): Json<ClusterInput>,
-) -> Result<Created<Cluster>> {
-    clusters::register(&app, &caller, input).await.map(Created)
+) -> Result<Created<ClusterView>> {
+    let cluster = clusters::register(&app, &caller, input).await?;
+    clusters::with_warnings(&app, &caller, cluster).await.map(Created)
 }
 
 /// Read a cluster
-#[utoipa::path(responses((status = OK, body = Cluster)))]
+#[utoipa::path(responses((status = OK, body = ClusterView)))]
 #[get("/clusters/{cluster}")]
-async fn get_cluster(app: App, caller: Caller, At(name): At<ClusterName>) -> Result<Json<Cluster>> {
-    clusters::get(&app, &caller, &name).await.map(Json)
+async fn get_cluster(
+    app: App,
+    caller: Caller,
+    At(name): At<ClusterName>,
+) -> Result<Json<ClusterView>> {
+    let cluster = clusters::get(&app, &caller, &name).await?;
+    clusters::with_warnings(&app, &caller, cluster).await.map(Json)
 }
 
 /// Change a cluster's settings or credential
-#[utoipa::path(responses((status = OK, body = Cluster)))]
+#[utoipa::path(responses((status = OK, body = ClusterView)))]
 #[patch("/clusters/{cluster}")]
 async fn update_cluster(
     app: App,
     caller: Caller,
     At(name): At<ClusterName>,
     Json(input): Json<ClusterInput>,
-) -> Result<Json<Cluster>> {
-    clusters::update(&app, &caller, &name, input).await.map(Json)
+) -> Result<Json<ClusterView>> {
+    let cluster = clusters::update(&app, &caller, &name, input).await?;
+    clusters::with_warnings(&app, &caller, cluster).await.map(Json)
 }
 
 /// Open an `adopt` request for each of many namespaces

@@ -1,12 +1,14 @@
 //! The site's settings, and how far it is set up.
 
+use serde_json::{Map, Value};
+
 use super::prelude::*;
 use crate::{
     app::{
-        settings,
+        settings::{self, SettingsView},
         setup::{self, Step},
     },
-    domain::tenancy::settings::Settings,
+    domain::{formats::input, tenancy::settings::Settings},
 };
 
 pub fn routes(config: &mut Routes) {
@@ -14,23 +16,26 @@ pub fn routes(config: &mut Routes) {
 }
 
 /// Read the settings
-#[utoipa::path(responses((status = OK, body = Settings)))]
+#[utoipa::path(responses((status = OK, body = SettingsView)))]
 #[get("/settings")]
-async fn get_settings(app: App, caller: Caller) -> Result<Json<Settings>> {
-    settings::get(&app, &caller).await.map(Json)
+async fn get_settings(app: App, caller: Caller) -> Result<Json<SettingsView>> {
+    let stored = settings::get(&app, &caller).await?;
+    settings::with_warnings(&app, &caller, stored).await.map(Json)
 }
 
 /// Replace the settings
 ///
-/// What is left out returns to its default.
-#[utoipa::path(responses((status = OK, body = Settings)))]
+/// What is left out returns to its default. The `warnings` that a read returns are ignored.
+#[utoipa::path(request_body = Settings, responses((status = OK, body = SettingsView)))]
 #[put("/settings")]
 async fn put_settings(
     app: App,
     caller: Caller,
-    Json(new): Json<Settings>,
-) -> Result<Json<Settings>> {
-    settings::put(&app, &caller, new).await.map(Json)
+    Json(mut fields): Json<Map<String, Value>>,
+) -> Result<Json<SettingsView>> {
+    fields.remove("warnings");
+    let stored = settings::put(&app, &caller, input::read(fields.into())?).await?;
+    settings::with_warnings(&app, &caller, stored).await.map(Json)
 }
 
 /// The first-run checklist

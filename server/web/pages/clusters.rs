@@ -5,7 +5,7 @@ use strum::VariantArray;
 use super::prelude::*;
 use crate::{
     app::{
-        clusters::{self, ClusterInput},
+        clusters::{self, ClusterInput, ClusterView},
         fleet::{self, FleetEntry, Removal},
         guardrails::{self, Standings},
     },
@@ -36,8 +36,17 @@ async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
 }
 
 async fn view(visit: Visit, form: Form, At(name): At<ClusterName>) -> Reply {
-    render!(visit, form, "clusters/view.html", cluster: Cluster = clusters::get(&visit.app, &visit.caller, &name).await?,
-        standings: Standings = guardrails::standings(&visit.app, &visit.caller, &name).await?)
+    let (app, caller) = (&visit.app, &visit.caller);
+    let cluster = clusters::get(app, caller, &name).await?;
+    let ClusterView { cluster, warnings } = clusters::with_warnings(app, caller, cluster).await?;
+    render!(
+        visit,
+        form,
+        "clusters/view.html",
+        cluster: Cluster = cluster,
+        warnings: Vec<String> = warnings,
+        standings: Standings = guardrails::standings(app, caller, &name).await?,
+    )
 }
 
 /// Also checks all that needs no call to the cluster, since a kubeconfig must be pasted again once

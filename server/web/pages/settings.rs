@@ -10,16 +10,27 @@ pub fn routes() -> Vec<Route> {
 async fn edit(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_oversee()?;
-    form.start_with(&settings::get(app, caller).await?);
+    let stored = settings::get(app, caller).await?;
+    form.start_with(&stored);
     let input = read(json!({
         "request_expiry": form.value("request_expiry"),
         "release_grace": form.value("release_grace"),
         "offered_roles": form.words("offered_roles"),
         "denial_retention": form.value("denial_retention"),
-        "denials_per_tenant": form.value("denials_per_tenant").map(|text| text.parse().map_or(json!(text), |count: u32| json!(count))),
+        "denials_per_tenant": form.value("denials_per_tenant").map(number_or_text),
     }));
-    match form.attempt(input, async |new| settings::put(app, caller, new).await).await? {
-        Some(_) => visit.done("/settings", "The settings are saved."),
-        None => render!(visit, form, "settings.html"),
+    if form.attempt(input, async |new| settings::put(app, caller, new).await).await?.is_some() {
+        return visit.done("/settings", "The settings are saved.");
     }
+    // They take a call to every cluster, which is too much for each keystroke.
+    let mut warnings = Vec::new();
+    if form.is_fresh() {
+        warnings = settings::with_warnings(app, caller, stored).await?.warnings;
+    }
+    render!(visit, form, "settings.html", warnings: Vec<String> = warnings)
+}
+
+/// What is not a number is passed on as it is, to be refused at its field.
+fn number_or_text(text: &str) -> serde_json::Value {
+    text.parse().map_or(json!(text), |count: u32| json!(count))
 }

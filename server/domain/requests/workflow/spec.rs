@@ -1,12 +1,11 @@
-//! Who must approve which requests.
+//! What a workflow matches, and whom its stages ask.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Condition, Draft, Kind};
+use super::seating::Seating;
 use crate::{
     domain::{
         clusters::Cluster,
@@ -15,11 +14,13 @@ use crate::{
             subject::{Hat, overlap},
             user::User,
         },
-        quota::resources::Resources,
+        requests::{
+            ask::{Draft, Kind},
+            condition::Condition,
+        },
         values::{
             labels::Labels,
             names::{GroupName, Line, TenantName, UserName, WorkflowName},
-            span::Span,
         },
     },
     error::{Error, FieldError, Result},
@@ -130,12 +131,9 @@ impl WorkflowSpec {
             return Err(Error::invalid("stages", format!("Use at most {MOST_STAGES} stages.")));
         }
         let mut faults = Vec::new();
-        faults.extend(
-            self.when
-                .as_ref()
-                .and_then(|when| when.check().err())
-                .map(|why| FieldError::new("when", why)),
-        );
+        if let Some(Err(why)) = self.when.as_ref().map(Condition::check) {
+            faults.push(FieldError::new("when", why));
+        }
         for (index, Stage { approvers, required, .. }) in self.stages.iter().enumerate() {
             let mut fault = |field: &str, why: String| {
                 faults.push(FieldError::new(format!("stages.{index}.{field}"), why))
@@ -167,14 +165,12 @@ impl WorkflowSpec {
         eligible: impl Fn(&Stage, &User) -> bool,
         people: &[User],
     ) -> Option<String> {
-        let candidates =
+        let candidates_for =
             |stage| (0..people.len()).filter(|person| eligible(stage, &people[*person])).collect();
-        let candidates: Vec<Vec<usize>> = self.stages.iter().map(candidates).collect();
-        let mut seated = vec![None; people.len()];
-        let unfilled = (0..self.stages.len()).find(|stage| {
-            (0..seats[*stage])
-                .any(|_| !seat(*stage, &candidates, &mut seated, &mut vec![false; people.len()]))
-        })?;
+        let candidates = self.stages.iter().map(candidates_for).collect();
+        let mut seating = Seating::new(candidates, people.len());
+        let unfilled = (0..self.stages.len())
+            .find(|stage| !(0..seats[*stage]).all(|_| seating.fill_seat(*stage)))?;
         let Stage { name, required, approvers } = &self.stages[unfilled];
         Some(format!(
             "Nobody could satisfy the stage “{name}”: it needs {required} from {}, and too few of \
@@ -215,7 +211,7 @@ impl WorkflowSpec {
         })
     }
 
-    fn selects(&self, draft: &Draft, cluster: Option<&Cluster>) -> bool {
+    pub(super) fn selects(&self, draft: &Draft, cluster: Option<&Cluster>) -> bool {
         let Match { kinds, tenants, cluster_labels } = &self.matches;
         let labelled = |(key, value)| {
             cluster.is_some_and(|cluster| cluster.settings.labels.get::<String>(key) == Some(value))
@@ -224,75 +220,4 @@ impl WorkflowSpec {
             && (tenants.is_empty() || tenants.contains(&draft.tenant))
             && cluster_labels.iter().all(labelled)
     }
-}
-
-/// Finds a person for one more seat of `stage`, moving others between stages where that helps.
-fn seat(
-    stage: usize,
-    candidates: &[Vec<usize>],
-    seated: &mut [Option<usize>],
-    tried: &mut [bool],
-) -> bool {
-    candidates[stage].iter().any(|&person| {
-        let found = !std::mem::replace(&mut tried[person], true)
-            && seated[person]
-                .is_none_or(|other| other != stage && seat(other, candidates, seated, tried));
-        if found {
-            seated[person] = Some(stage);
-        }
-        found
-    })
-}
-
-/// The variables of a condition. `quota` is the namespace's whole quota if the request is approved.
-pub fn facts(
-    draft: &Draft,
-    quota: Option<Resources>,
-    author: &User,
-    cluster: Option<&Cluster>,
-) -> Value {
-    let mut request = draft.to_json();
-    let span = request["expires_in"].as_str().and_then(|text| text.parse::<Span>().ok());
-    request["expires_in_seconds"] = json!(span.map(Span::seconds));
-    request["resulting_quota"] = json!(quota);
-    if let Some(fields) = request.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    let cluster = cluster.map_or(
-        json!({}),
-        |cluster| json!({"name": cluster.name, "labels": cluster.settings.labels}),
-    );
-    let author = json!({"name": author.name, "groups": author.groups, "admin": author.admin, "owner": author.owns.contains(&draft.tenant)});
-    json!({"request": request, "author": author, "cluster": cluster})
-}
-
-/// The workflow for a request, or none for the fallback, and a warning where a condition could not
-/// be evaluated.
-///
-/// A failed condition never makes approval easier: it cannot select a workflow without stages, and
-/// it never lets a request slip past a workflow with stages to a laxer one below.
-pub fn choose<'a>(
-    workflows: &'a [Workflow],
-    draft: &Draft,
-    cluster: Option<&Cluster>,
-    facts: &Value,
-) -> (Option<&'a Workflow>, Option<String>) {
-    let mut ranked: Vec<_> =
-        workflows.iter().filter(|workflow| workflow.spec.selects(draft, cluster)).collect();
-    ranked.sort_by_key(|workflow| (std::cmp::Reverse(workflow.spec.priority), &workflow.name));
-    for workflow in ranked {
-        match workflow.spec.when.as_ref().map_or(Ok(true), |when| when.holds(facts)) {
-            Ok(true) => return (Some(workflow), None),
-            Ok(false) => {}
-            Err(_) if workflow.spec.stages.is_empty() => {}
-            Err(why) => {
-                let warning = format!(
-                    "The condition of workflow {} failed ({why}), so an admin must approve too.",
-                    workflow.name
-                );
-                return (Some(workflow), Some(warning));
-            }
-        }
-    }
-    (None, None)
 }
