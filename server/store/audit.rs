@@ -64,14 +64,15 @@ impl<'a> Record<'a> {
     }
 
     pub(super) fn push_insert(self, sql: &mut QueryBuilder<Postgres>) {
-        let mut row = sql
-            .push("insert into audit (actor, action, target, tenant, before, after) values (")
-            .separated(", ");
-        row.push_bind(self.actor)
+        sql.push("insert into audit (actor, action, target, tenant, before, after) values (");
+        sql.separated(", ")
+            .push_bind(self.actor)
             .push_bind(self.action)
             .push_bind(self.target)
-            .push_bind(self.tenant);
-        row.push_bind(self.before).push_bind(self.after).push_unseparated(")");
+            .push_bind(self.tenant)
+            .push_bind(self.before)
+            .push_bind(self.after);
+        sql.push(")");
     }
 }
 
@@ -86,6 +87,30 @@ pub struct AuditFilter {
     pub until: Option<Instant>,
 }
 
+impl AuditFilter {
+    fn push_conditions(&self, sql: &mut QueryBuilder<Postgres>) {
+        if let Some(tenant) = &self.tenant {
+            sql.push(" and tenant = ").push_bind(tenant);
+        }
+        if let Some(actor) = &self.actor {
+            sql.push(" and actor = ").push_bind(actor);
+        }
+        if let Some(action) = &self.action {
+            if action.contains('.') {
+                sql.push(" and action = ").push_bind(action);
+            } else {
+                sql.push(" and split_part(action, '.', 1) = ").push_bind(action);
+            }
+        }
+        if let Some(since) = self.since {
+            sql.push(" and at >= ").push_bind(since.start());
+        }
+        if let Some(until) = self.until {
+            sql.push(" and at <= ").push_bind(until.end());
+        }
+    }
+}
+
 /// Newest first. Owners read their tenants' entries; members none.
 pub async fn list(
     db: &mut Db,
@@ -93,42 +118,18 @@ pub async fn list(
     filter: &AuditFilter,
     paging: &Paging,
 ) -> Result<Page<AuditEntry>> {
+    let before = paging.number()?.unwrap_or(i64::MAX);
     let mut sql = QueryBuilder::new("select entry.* from ");
-    // The latest of each tenant come straight from an index, however long its trail is.
-    match scope.everything() {
-        true => sql.push("(select * from audit where id < "),
-        false => sql
-            .push("unnest(")
-            .push_bind(scope.owned())
-            .push(") owned, lateral (select * from audit where tenant = owned and id < "),
-    };
-    sql.push_bind(paging.number()?.unwrap_or(i64::MAX));
-    for (column, value) in
-        [("tenant", filter.tenant.as_deref()), ("actor", filter.actor.as_deref())]
-    {
-        if let Some(value) = value {
-            sql.push(format_args!(" and {column} = ")).push_bind(value);
-        }
+    if scope.everything() {
+        sql.push("(select * from audit where id < ").push_bind(before);
+    } else {
+        // The latest of each tenant come straight from an index, however long its trail is.
+        sql.push("unnest(").push_bind(scope.owned()).push(") owned, ");
+        sql.push("lateral (select * from audit where tenant = owned and id < ").push_bind(before);
     }
-    match &filter.action {
-        Some(action) if action.contains('.') => sql.push(" and action = ").push_bind(action),
-        Some(subject) => sql.push(" and split_part(action, '.', 1) = ").push_bind(subject),
-        None => &mut sql,
-    };
-    for (test, time) in [
-        (" and at >= ", filter.since.map(Instant::start)),
-        (" and at <= ", filter.until.map(Instant::end)),
-    ] {
-        if let Some(time) = time {
-            sql.push(test).push_bind(time);
-        }
-    }
+    filter.push_conditions(&mut sql);
     sql.push(" order by id desc limit ").push_bind(paging.rows());
-    let entries = sql
-        .push(") entry order by id desc limit ")
-        .push_bind(paging.rows())
-        .build_query_as()
-        .fetch_all(db)
-        .await?;
+    sql.push(") entry order by id desc limit ").push_bind(paging.rows());
+    let entries = sql.build_query_as().fetch_all(db).await?;
     Ok(paging.page(entries, |entry: &AuditEntry| entry.id.to_string()))
 }

@@ -16,17 +16,15 @@ pub struct Authority {
 
 /// Oldest first.
 pub async fn unexpired(db: &mut Db) -> Result<Vec<Authority>> {
-    query_as("select * from authorities where expires_at > now() order by expires_at, name")
-        .fetch_all(db)
-        .await
+    let sql = "select * from authorities where expires_at > now() order by expires_at, name";
+    query_as(sql).fetch_all(db).await
 }
 
 /// Of two replicas that make the same one, the first wins.
 pub async fn insert(db: &mut Db, authority: &Authority) -> Result<()> {
-    let insert = query(
-        "insert into authorities (name, certificate, key, expires_at) values ($1, $2, $3, $4) on conflict do nothing",
-    );
-    insert
+    let sql = "insert into authorities (name, certificate, key, expires_at)
+        values ($1, $2, $3, $4) on conflict do nothing";
+    query(sql)
         .bind(&authority.name)
         .bind(&authority.certificate)
         .bind(&authority.key)

@@ -27,12 +27,16 @@ pub async fn insert(
 ) -> Result<bool> {
     let sql = "insert into channels (name, kind, topics, tenants, sealed_url, sealed_secret)
         values ($1, $2, $3, $4, $5, $6) on conflict do nothing";
-    let insert = query(sql)
+    let inserted = query(sql)
         .bind(&channel.name)
         .bind(channel.kind)
         .bind(topics(channel))
-        .bind(&channel.tenants);
-    Ok(insert.bind(url).bind(secret).execute(db).await?.rows_affected() == 1)
+        .bind(&channel.tenants)
+        .bind(url)
+        .bind(secret)
+        .execute(db)
+        .await?;
+    Ok(inserted.rows_affected() == 1)
 }
 
 /// A URL or secret that is not given stays.
@@ -42,10 +46,19 @@ pub async fn update(
     url: Option<&[u8]>,
     secret: Option<&[u8]>,
 ) -> Result<()> {
-    let sql = "update channels set topics = $2, tenants = $3,
-        sealed_url = coalesce($4, sealed_url), sealed_secret = coalesce($5, sealed_secret) where name = $1";
-    let update = query(sql).bind(&channel.name).bind(topics(channel)).bind(&channel.tenants);
-    update.bind(url).bind(secret).execute(db).await.map(drop)
+    let sql = "update channels
+        set topics = $2, tenants = $3,
+            sealed_url = coalesce($4, sealed_url), sealed_secret = coalesce($5, sealed_secret)
+        where name = $1";
+    query(sql)
+        .bind(&channel.name)
+        .bind(topics(channel))
+        .bind(&channel.tenants)
+        .bind(url)
+        .bind(secret)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 /// Its deliveries go with it.

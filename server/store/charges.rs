@@ -24,8 +24,10 @@ pub async fn of_tenants(
     // A quota that is as approved, and not exceeded, adds nothing to what is held.
     let sql = "select tenant, held, quotas, count(*) from (
             select n.tenant, n.held, case
-                when exists (select from seen_quotas q where q.cluster = n.cluster and q.namespace = n.name and q.peak <> n.held)
-                then (select jsonb_agg(q.quota) from seen_quotas q where q.cluster = n.cluster and q.namespace = n.name)
+                when exists (select from seen_quotas q
+                    where q.cluster = n.cluster and q.namespace = n.name and q.peak <> n.held)
+                then (select jsonb_agg(q.quota) from seen_quotas q
+                    where q.cluster = n.cluster and q.namespace = n.name)
                 else '[]' end as quotas
             from namespaces n where n.phase <> 'gone' and n.tenant = any($1)
         ) charged group by tenant, held, quotas";
@@ -34,13 +36,15 @@ pub async fn of_tenants(
         query_as(sql).bind(names).fetch_all(db).await?;
     let mut totals = BTreeMap::<_, Resources>::new();
     for (tenant, held, quotas, count) in groups {
-        add_times(totals.entry(tenant).or_default(), &budget::charge(&held, &quotas), count);
+        let charge_of_each = budget::charge(&held, &quotas);
+        add_times(totals.entry(tenant).or_default(), &charge_of_each, count);
     }
     Ok(totals)
 }
 
 pub async fn of_tenant(db: &mut Db, tenant: &TenantName) -> Result<Resources> {
-    Ok(of_tenants(db, &[tenant]).await?.remove(tenant).unwrap_or_default())
+    let mut charges = of_tenants(db, &[tenant]).await?;
+    Ok(charges.remove(tenant).unwrap_or_default())
 }
 
 pub async fn of_cluster(db: &mut Db, cluster: &ClusterName) -> Result<Tally> {
@@ -61,11 +65,9 @@ pub async fn of_cluster(db: &mut Db, cluster: &ClusterName) -> Result<Tally> {
 }
 
 fn add_times(total: &mut Resources, each: &Resources, count: i64) {
-    resources::add(
-        total,
-        &each
-            .iter()
-            .map(|(key, amount)| (key.clone(), amount.times(count.unsigned_abs())))
-            .collect(),
-    );
+    let mut all = each.clone();
+    for amount in all.values_mut() {
+        *amount = amount.times(count.unsigned_abs());
+    }
+    resources::add(total, &all);
 }

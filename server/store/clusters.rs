@@ -11,7 +11,8 @@ use crate::domain::{
 macro_rules! select_cluster {
     ($rest:literal) => {
         concat!(
-            "select name, id, settings, endpoint, capabilities, unreachable, checked_at, paused from clusters ",
+            "select name, id, settings, endpoint, capabilities, unreachable, checked_at, paused
+            from clusters ",
             $rest
         )
     };
@@ -22,16 +23,15 @@ pub async fn get(db: &mut Db, name: &ClusterName) -> Result<Option<Cluster>> {
 }
 
 pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Cluster>> {
-    let select = query_as(select_cluster!("where name > $1 order by name limit $2"));
-    let clusters = select.bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
+    let sql = select_cluster!("where name > $1 order by name limit $2");
+    let clusters =
+        query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
     Ok(paging.page(clusters, |cluster: &Cluster| cluster.name.to_string()))
 }
 
 pub async fn sealed_credential(db: &mut Db, name: &ClusterName) -> Result<Option<Vec<u8>>> {
-    query_scalar("select credential from clusters where name = $1")
-        .bind(name)
-        .fetch_optional(db)
-        .await
+    let sql = "select credential from clusters where name = $1";
+    query_scalar(sql).bind(name).fetch_optional(db).await
 }
 
 pub async fn sealed_credentials(db: &mut Db) -> Result<Vec<(ClusterName, Vec<u8>)>> {
@@ -40,28 +40,34 @@ pub async fn sealed_credentials(db: &mut Db) -> Result<Vec<(ClusterName, Vec<u8>
 
 /// Returns false when the name is taken.
 pub async fn insert(db: &mut Db, cluster: &Cluster, sealed: &[u8]) -> Result<bool> {
-    let sql =
-        "insert into clusters (name, settings, endpoint, capabilities, credential, id) values ($1, $2, $3, $4, $5, $6)
-        on conflict do nothing";
-    let insert =
-        query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
-    Ok(insert
+    let sql = "insert into clusters (name, settings, endpoint, capabilities, credential, id)
+        values ($1, $2, $3, $4, $5, $6) on conflict do nothing";
+    let inserted = query(sql)
+        .bind(&cluster.name)
+        .bind(Json(&cluster.settings))
+        .bind(Json(&cluster.endpoint))
         .bind(Json(&cluster.capabilities))
         .bind(sealed)
         .bind(&cluster.id)
         .execute(db)
-        .await?
-        .rows_affected()
-        == 1)
+        .await?;
+    Ok(inserted.rows_affected() == 1)
 }
 
 pub async fn update(db: &mut Db, cluster: &Cluster, sealed: Option<&[u8]>) -> Result<()> {
     // Another credential may be another user, whose name the guardrails must learn.
-    let sql = "update clusters set settings = $2, endpoint = $3, credential = coalesce($4, credential),
-        guardrails = case when $4 is null then guardrails else guardrails - 'account' end where name = $1";
-    let update =
-        query(sql).bind(&cluster.name).bind(Json(&cluster.settings)).bind(Json(&cluster.endpoint));
-    update.bind(sealed).execute(db).await.map(drop)
+    let sql = "update clusters
+        set settings = $2, endpoint = $3, credential = coalesce($4::bytea, credential),
+            guardrails = case when $4 is null then guardrails else guardrails - 'account' end
+        where name = $1";
+    query(sql)
+        .bind(&cluster.name)
+        .bind(Json(&cluster.settings))
+        .bind(Json(&cluster.endpoint))
+        .bind(sealed)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 pub async fn record_check(
@@ -69,13 +75,10 @@ pub async fn record_check(
     name: &ClusterName,
     outcome: Result<&Capabilities, &str>,
 ) -> Result<()> {
-    let sql = "update clusters set capabilities = coalesce($2, capabilities), unreachable = $3, checked_at = now()
+    let sql = "update clusters
+        set capabilities = coalesce($2, capabilities), unreachable = $3, checked_at = now()
         where name = $1";
-    query(sql)
-        .bind(name)
-        .bind(outcome.ok().map(Json))
-        .bind(outcome.err())
-        .execute(db)
-        .await
-        .map(drop)
+    let capabilities = outcome.ok().map(Json);
+    let unreachable = outcome.err();
+    query(sql).bind(name).bind(capabilities).bind(unreachable).execute(db).await.map(drop)
 }

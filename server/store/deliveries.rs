@@ -72,22 +72,29 @@ macro_rules! select_delivery {
 }
 
 pub async fn insert(db: &mut Db, notice: i64, receivers: &[Receiver<'_>]) -> Result<Vec<Uuid>> {
-    let columns = |receiver: &Receiver| match receiver {
-        Receiver::Channel(name) => (Some(name.to_string()), None),
-        Receiver::Account(name) => (None, Some(name.to_string())),
-    };
-    let (channels, accounts): (Vec<_>, Vec<_>) = receivers.iter().map(columns).unzip();
+    let mut channels = Vec::new();
+    let mut accounts = Vec::new();
+    for receiver in receivers {
+        match receiver {
+            Receiver::Channel(name) => {
+                channels.push(Some(name.as_str()));
+                accounts.push(None);
+            }
+            Receiver::Account(name) => {
+                channels.push(None);
+                accounts.push(Some(name.as_str()));
+            }
+        }
+    }
     let sql = "insert into deliveries (notice_id, channel, recipient)
-        select $1, * from unnest($2::text[], $3::text[]) returning id";
+        select $1, * from unnest($2::text[], $3::text[])
+        returning id";
     Ok(query_scalar(sql).bind(notice).bind(channels).bind(accounts).fetch_all(db).await?)
 }
 
 pub async fn get(db: &mut Db, scope: &Scope, id: Uuid) -> Result<Option<Delivery>> {
-    Ok(query_as(select_delivery!("and d.id = $2"))
-        .bind(scope.everything())
-        .bind(id)
-        .fetch_optional(db)
-        .await?)
+    let sql = select_delivery!("and d.id = $2");
+    Ok(query_as(sql).bind(scope.everything()).bind(id).fetch_optional(db).await?)
 }
 
 /// Newest first.
@@ -98,12 +105,20 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Delivery>> {
     let sql = select_delivery!(
-        "and d.position < $2 and ($3::text is null or d.state = $3) and ($4::text is null or d.channel = $4)
+        "and d.position < $2
+            and ($3::text is null or d.state = $3)
+            and ($4::text is null or d.channel = $4)
         order by d.position desc limit $5"
     );
-    let select = query_as(sql).bind(scope.everything()).bind(paging.number()?.unwrap_or(i64::MAX));
-    let found =
-        select.bind(filter.state).bind(&filter.channel).bind(paging.rows()).fetch_all(db).await?;
+    let before = paging.number()?.unwrap_or(i64::MAX);
+    let found = query_as(sql)
+        .bind(scope.everything())
+        .bind(before)
+        .bind(filter.state)
+        .bind(&filter.channel)
+        .bind(paging.rows())
+        .fetch_all(db)
+        .await?;
     Ok(paging.page(found, |delivery: &Delivery| delivery.position.to_string()))
 }
 
@@ -125,9 +140,7 @@ pub async fn retry(db: &mut Db, only: Option<Uuid>) -> Result<u64> {
 
 /// Ends the pauses of a channel's deliveries.
 pub async fn hasten(db: &mut Db, channel: &ChannelName) -> Result<()> {
-    query("update deliveries set due_at = now() where channel = $1 and state = 'retrying'")
-        .bind(channel)
-        .execute(db)
-        .await?;
+    let sql = "update deliveries set due_at = now() where channel = $1 and state = 'retrying'";
+    query(sql).bind(channel).execute(db).await?;
     Ok(())
 }

@@ -12,41 +12,41 @@ use crate::domain::{
 };
 
 pub async fn latest(db: &mut Db, name: &str) -> Result<Option<Guardrail>> {
-    query_as("select * from guardrails where name = $1 order by revision desc limit 1")
-        .bind(name)
-        .fetch_optional(db)
-        .await
+    let sql = "select * from guardrails where name = $1 order by revision desc limit 1";
+    query_as(sql).bind(name).fetch_optional(db).await
 }
 
 pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Guardrail>> {
-    let sql = "select distinct on (name) * from guardrails where name > $1 order by name, revision desc limit $2";
+    let sql = "select distinct on (name) * from guardrails where name > $1
+        order by name, revision desc limit $2";
     let found = query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
     Ok(paging.page(found, |guardrail: &Guardrail| guardrail.name.to_string()))
 }
 
 pub async fn named(db: &mut Db, names: &[&str]) -> Result<Vec<Guardrail>> {
-    let sql = "select distinct on (name) * from guardrails where name = any($1) order by name, revision desc";
+    let sql = "select distinct on (name) * from guardrails where name = any($1)
+        order by name, revision desc";
     query_as(sql).bind(names).fetch_all(db).await
 }
 
 /// Returns false when that revision is already there.
 pub async fn insert(db: &mut Db, guardrail: &Guardrail) -> Result<bool> {
-    let insert = query(
-        "insert into guardrails (name, revision, spec) values ($1, $2, $3) on conflict do nothing",
-    );
-    Ok(insert
+    let sql = "insert into guardrails (name, revision, spec) values ($1, $2, $3)
+        on conflict do nothing";
+    let inserted = query(sql)
         .bind(&guardrail.name)
         .bind(guardrail.revision)
         .bind(Json(&guardrail.spec))
         .execute(db)
-        .await?
-        .rows_affected()
-        == 1)
+        .await?;
+    Ok(inserted.rows_affected() == 1)
 }
 
 /// Moves whenever a guardrail or the cluster's record is changed.
 pub async fn fingerprint(db: &mut Db, cluster: &ClusterName) -> Result<String> {
-    let sql = "select (select count(*) from guardrails) || md5(settings::text || capabilities::text) from clusters where name = $1";
+    let sql =
+        "select (select count(*) from guardrails) || md5(settings::text || capabilities::text)
+        from clusters where name = $1";
     query_scalar(sql).bind(cluster).fetch_one(db).await
 }
 
@@ -59,16 +59,19 @@ pub async fn editions(db: &mut Db, cluster: &ClusterName) -> Result<Vec<(Uuid, D
 /// The same, with the Namespace of that revision.
 pub async fn latest_namespaces(db: &mut Db, ids: &[Uuid]) -> Result<Vec<(Uuid, DateTime, Value)>> {
     let sql = "select n.id, n.revised_at,
-            (select bundle->('Namespace/' || n.name) from revisions where namespace_id = n.id and number = n.revision)
+            (select bundle->('Namespace/' || n.name) from revisions
+                where namespace_id = n.id and number = n.revision)
         from namespaces n where n.id = any($1)";
     query_as(sql).bind(ids).fetch_all(db).await
 }
 
 /// The Namespace of each earlier revision that the cluster may still hold.
 pub async fn earlier_namespaces(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Value>> {
-    let sql = "select r.bundle->('Namespace/' || n.name) from namespaces n
-        join revisions r on r.namespace_id = n.id and r.number >= n.applied_revision and r.number < n.revision
-        where n.cluster = $1 and n.phase <> 'gone' and n.applied_revision < n.revision and n.revision > 1";
+    let sql = "select distinct r.bundle->('Namespace/' || n.name) from namespaces n
+        join revisions r on r.namespace_id = n.id
+            and r.number >= n.applied_revision and r.number < n.revision
+        where n.cluster = $1 and n.phase <> 'gone'
+            and n.applied_revision < n.revision and n.revision > 1";
     query_scalar(sql).bind(cluster).fetch_all(db).await
 }
 
@@ -80,18 +83,12 @@ pub async fn cluster_admins(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Va
 }
 
 pub async fn status(db: &mut Db, cluster: &ClusterName) -> Result<Status> {
-    let found = query_scalar("select guardrails from clusters where name = $1")
-        .bind(cluster)
-        .fetch_one(db)
-        .await;
-    found.map(|Json(status)| status)
+    let sql = "select guardrails from clusters where name = $1";
+    let Json(status) = query_scalar(sql).bind(cluster).fetch_one(db).await?;
+    Ok(status)
 }
 
 pub async fn save_status(db: &mut Db, cluster: &ClusterName, status: &Status) -> Result<()> {
-    query("update clusters set guardrails = $2 where name = $1")
-        .bind(cluster)
-        .bind(Json(status))
-        .execute(db)
-        .await
-        .map(drop)
+    let sql = "update clusters set guardrails = $2 where name = $1";
+    query(sql).bind(cluster).bind(Json(status)).execute(db).await.map(drop)
 }

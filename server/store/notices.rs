@@ -14,18 +14,18 @@ pub async fn queue(db: &mut Db, notice: &Notice) -> Result<()> {
 }
 
 pub(super) fn push_insert(sql: &mut QueryBuilder<Postgres>, notice: &Notice) {
-    let mut row = sql
-        .push("insert into notices (topic, tenant, title, text, path, data, audience, excepted) values (")
-        .separated(", ");
-    row.push_bind(notice.topic)
+    sql.push("insert into notices (topic, tenant, title, text, path, data, audience, excepted)");
+    sql.push(" values (");
+    sql.separated(", ")
+        .push_bind(notice.topic)
         .push_bind(&notice.tenant)
         .push_bind(&notice.title)
-        .push_bind(&notice.text);
-    row.push_bind(&notice.path)
+        .push_bind(&notice.text)
+        .push_bind(&notice.path)
         .push_bind(&notice.data)
         .push_bind(&notice.audience)
         .push_bind(&notice.except);
-    row.push_unseparated(")");
+    sql.push(")");
 }
 
 /// Stores a notice that goes to no one but the receiver that the caller then names.

@@ -33,10 +33,14 @@ impl Default for Paging {
 
 impl Paging {
     pub fn new(limit: Option<&str>, cursor: Option<&str>) -> Result<Self> {
-        let limit = limit.map_or(Some(USUAL), |text| text.parse().ok()).filter(|limit| *limit > 0);
-        let limit: i64 = limit
-            .ok_or_else(|| Error::invalid("limit", format!("Use a number from 1 to {MOST}.")))?;
-        Ok(Self { limit: limit.min(MOST), cursor: cursor.map(String::from) })
+        let limit = match limit.map(str::parse::<i64>) {
+            None => USUAL,
+            Some(Ok(limit)) if limit > 0 => limit.min(MOST),
+            Some(_) => {
+                return Err(Error::invalid("limit", format!("Use a number from 1 to {MOST}.")));
+            }
+        };
+        Ok(Self { limit, cursor: cursor.map(String::from) })
     }
 
     pub fn first(limit: i64) -> Self {
@@ -61,15 +65,18 @@ impl Paging {
     }
 
     pub(super) fn number(&self) -> Result<Option<i64>> {
-        let read = |cursor: &String| cursor.parse().ok().filter(|number| *number >= 0);
-        let refused = || Error::invalid("cursor", "Use the `next` of the page before.");
-        self.cursor.as_ref().map(|cursor| read(cursor).ok_or_else(refused)).transpose()
+        match self.cursor.as_deref().map(str::parse) {
+            None => Ok(None),
+            Some(Ok(number)) if number >= 0 => Ok(Some(number)),
+            Some(_) => Err(Error::invalid("cursor", "Use the `next` of the page before.")),
+        }
     }
 
     pub(super) fn page<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> String) -> Page<T> {
         let more = items.len() as i64 > self.limit;
         items.truncate(self.limit as usize);
-        Page { next: items.last().filter(|_| more).map(cursor), items }
+        let next = if more { items.last().map(cursor) } else { None };
+        Page { items, next }
     }
 
     /// One page of a list that is short, or that had to be worked out whole.

@@ -6,22 +6,21 @@ use super::{Db, Page, Paging};
 use crate::domain::{tenancy::profile::Profile, values::names::ProfileName};
 
 pub async fn latest(db: &mut Db, name: &ProfileName) -> Result<Option<Profile>> {
-    query_as("select * from profiles where name = $1 order by revision desc limit 1")
-        .bind(name)
-        .fetch_optional(db)
-        .await
+    let sql = "select * from profiles where name = $1 order by revision desc limit 1";
+    query_as(sql).bind(name).fetch_optional(db).await
 }
 
 pub async fn list(db: &mut Db, paging: &Paging) -> Result<Page<Profile>> {
-    let sql = "select distinct on (name) * from profiles where name > $1 order by name, revision desc limit $2";
+    let sql = "select distinct on (name) * from profiles where name > $1
+        order by name, revision desc limit $2";
     let profiles =
         query_as(sql).bind(paging.after_name()).bind(paging.rows()).fetch_all(db).await?;
     Ok(paging.page(profiles, |profile: &Profile| profile.name.to_string()))
 }
 
 pub async fn insert(db: &mut Db, profile: &Profile) -> Result<()> {
-    let insert = query("insert into profiles (name, revision, spec) values ($1, $2, $3)");
-    insert
+    let sql = "insert into profiles (name, revision, spec) values ($1, $2, $3)";
+    query(sql)
         .bind(&profile.name)
         .bind(profile.revision)
         .bind(Json(&profile.spec))

@@ -6,7 +6,8 @@ use super::Db;
 use crate::domain::tenancy::settings::Settings;
 
 pub async fn get(db: &mut Db) -> Result<Settings> {
-    query_scalar("select value from settings").fetch_one(db).await.map(|Json(settings)| settings)
+    let Json(settings) = query_scalar("select value from settings").fetch_one(db).await?;
+    Ok(settings)
 }
 
 pub async fn save(db: &mut Db, settings: &Settings) -> Result<()> {

@@ -11,9 +11,10 @@ use crate::{
 const REMEMBERED: i64 = 1 << 20;
 
 pub async fn event_count(db: &mut Db, cluster: &ClusterName, uid: &str) -> Result<i32> {
-    let sql =
-        "update counted_events set seen_at = now() where cluster = $1 and uid = $2 returning count";
-    Ok(query_scalar(sql).bind(cluster).bind(uid).fetch_optional(db).await?.unwrap_or(0))
+    let sql = "update counted_events set seen_at = now() where cluster = $1 and uid = $2
+        returning count";
+    let count = query_scalar(sql).bind(cluster).bind(uid).fetch_optional(db).await?;
+    Ok(count.unwrap_or(0))
 }
 
 pub async fn set_event_count(
@@ -28,12 +29,8 @@ pub async fn set_event_count(
 }
 
 pub async fn forget_event(db: &mut Db, cluster: &ClusterName, uid: &str) -> Result<()> {
-    query("delete from counted_events where cluster = $1 and uid = $2")
-        .bind(cluster)
-        .bind(uid)
-        .execute(db)
-        .await
-        .map(drop)
+    let sql = "delete from counted_events where cluster = $1 and uid = $2";
+    query(sql).bind(cluster).bind(uid).execute(db).await.map(drop)
 }
 
 /// The ids that were stored after `position`, by their own position.
@@ -42,7 +39,8 @@ pub async fn audit_since(
     cluster: &ClusterName,
     position: i64,
 ) -> Result<Vec<(i64, Vec<u8>)>> {
-    let sql = "select position, ids from counted_audit where cluster = $1 and position > $2 order by position";
+    let sql = "select position, ids from counted_audit where cluster = $1 and position > $2
+        order by position";
     query_as(sql).bind(cluster).bind(position).fetch_all(db).await
 }
 
@@ -64,12 +62,16 @@ pub async fn trim_audit(db: &mut Db, cluster: &ClusterName) -> Result<i64> {
                 sum(octet_length(ids) / 8) over (order by position desc) as behind
             from counted_audit where cluster = $1
         ), gone as (
-            delete from counted_audit where cluster = $1 and position in
-                (select position from sized where behind > $2 or received_at < now() - interval '24 hours')
+            delete from counted_audit where cluster = $1 and position in (
+                select position from sized
+                where behind > $2 or received_at < now() - interval '24 hours')
             returning position, newest
         ), raised as (
-            update audit_feeds set floor = greatest(floor, (select max(newest) + interval '1 microsecond' from gone))
+            update audit_feeds
+            set floor = greatest(floor, (select max(newest) + interval '1 microsecond' from gone))
             where cluster = $1 and exists (select from gone)
-        ) select coalesce(sum(size), 0)::bigint from sized where position not in (select position from gone)";
+        )
+        select coalesce(sum(size), 0)::bigint from sized
+        where position not in (select position from gone)";
     query_scalar(sql).bind(cluster).bind(REMEMBERED).fetch_one(db).await
 }

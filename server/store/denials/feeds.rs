@@ -13,14 +13,16 @@ pub async fn times(
     cluster: &ClusterName,
 ) -> Result<(Option<DateTime>, Option<DateTime>)> {
     let sql = "select token_created_at, received_at from audit_feeds where cluster = $1";
-    Ok(query_as(sql).bind(cluster).fetch_optional(db).await?.unwrap_or_default())
+    let times = query_as(sql).bind(cluster).fetch_optional(db).await?;
+    Ok(times.unwrap_or_default())
 }
 
 /// None revokes it.
 pub async fn set_token(db: &mut Db, cluster: &ClusterName, hash: Option<&[u8]>) -> Result<()> {
     let sql = "insert into audit_feeds (cluster, token_hash, token_created_at)
         values ($1, $2, case when $2::bytea is not null then now() end)
-        on conflict (cluster) do update set token_hash = $2, token_created_at = excluded.token_created_at";
+        on conflict (cluster) do update
+        set token_hash = $2, token_created_at = excluded.token_created_at";
     query(sql).bind(cluster).bind(hash).execute(db).await.map(drop)
 }
 

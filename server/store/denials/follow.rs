@@ -26,11 +26,14 @@ pub struct Due {
 
 pub async fn due(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Due>> {
     let sql = "select d.*, n.applied_revision, n.applied_revision > d.revision as revised,
-            d.request is null and exists (select from denials other where other.namespace_id = n.id
-                and other.state = 'open' and other.traced and other.request is not null) as yields
+            d.request is null and exists (
+                select from denials other
+                where other.namespace_id = n.id and other.state = 'open' and other.traced
+                    and other.request is not null
+            ) as yields
         from denials d join namespaces n on n.id = d.namespace_id
-        where d.cluster = $1 and d.owner is not null and d.state in ('open', 'muted') and n.phase = 'active'
-            and (d.check_at <= now() or n.applied_revision > d.revision)
+        where d.cluster = $1 and d.owner is not null and d.state in ('open', 'muted')
+            and n.phase = 'active' and (d.check_at <= now() or n.applied_revision > d.revision)
         order by revised desc, d.retries desc, d.check_at limit 16";
     query_as(sql).bind(cluster).fetch_all(db).await
 }
@@ -39,8 +42,15 @@ pub async fn due(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Due>> {
 pub async fn schedule(db: &mut Db, due: &Due, retries: i32, pause: Option<Duration>) -> Result<()> {
     let sql = "update denials set revision = $2, retries = $3,
         check_at = coalesce(now() + make_interval(secs => $4), 'infinity') where id = $1";
-    let update = query(sql).bind(due.record.id).bind(due.applied_revision).bind(retries);
-    update.bind(pause.map(|pause| pause.as_secs_f64())).execute(db).await.map(drop)
+    let seconds = pause.map(|pause| pause.as_secs_f64());
+    query(sql)
+        .bind(due.record.id)
+        .bind(due.applied_revision)
+        .bind(retries)
+        .bind(seconds)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 pub async fn traced(
@@ -79,7 +89,8 @@ pub async fn resolve(db: &mut Db, record: &Record) -> Result<()> {
 pub async fn resolve_granted(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     let sql = "update denials set state = 'resolved', resolved_at = now() where id in (
         select d.id from denials d join requests r on r.id = d.request
-        where d.cluster = $1 and d.state = 'open' and not d.traced and r.state = 'applied' and r.kind <> 'budget'
+        where d.cluster = $1 and d.state = 'open' and not d.traced
+            and r.state = 'applied' and r.kind <> 'budget'
         for no key update of d skip locked)";
     query(sql).bind(cluster).execute(db).await.map(drop)
 }

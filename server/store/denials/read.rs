@@ -57,25 +57,29 @@ impl DenialFilter {
 
     /// Gives the first nine parameters of `matching!`.
     pub(super) fn bind<'a, T>(&'a self, scope: &'a Scope, select: Select<'a, T>) -> Select<'a, T> {
-        let idle = matches!(
+        let of_pods_that_do_not_run = matches!(
             self.kind,
             Some(DenialKind::Unschedulable | DenialKind::UnboundClaim | DenialKind::ImagePull)
         );
-        let outcome =
-            self.outcome.unwrap_or(if idle { Outcome::NotRunning } else { Outcome::Refused });
-        let words = crate::store::words(&self.q);
-        let select = select
+        let usual = if of_pods_that_do_not_run { Outcome::NotRunning } else { Outcome::Refused };
+        select
             .bind(scope.everything())
             .bind(scope.tenants())
             .bind(&self.tenant)
-            .bind(&self.cluster);
-        select.bind(&self.namespace).bind(self.kind).bind(self.state).bind(outcome).bind(words)
+            .bind(&self.cluster)
+            .bind(&self.namespace)
+            .bind(self.kind)
+            .bind(self.state)
+            .bind(self.outcome.unwrap_or(usual))
+            .bind(crate::store::words(&self.q))
     }
 }
 
 macro_rules! visible {
     () => {
-        " from denials d left join namespaces n on n.id = d.namespace_id left join requests r on r.id = d.request
+        " from denials d
+        left join namespaces n on n.id = d.namespace_id
+        left join requests r on r.id = d.request
         where n.phase is distinct from 'gone' and ($1 or n.tenant = any($2)) "
     };
 }
@@ -84,11 +88,15 @@ macro_rules! matching {
     () => {
         concat!(
             $crate::store::denials::read::visible!(),
-            "and ($3::text is null or n.tenant = $3) and ($4::text is null or d.cluster = $4)
-            and ($5::text is null or d.namespace = $5) and ($6::text is null or d.cause->>'kind' = $6)
-            and coalesce(d.state = $7, d.state <> 'settling') and d.outcome = $8
-            and not exists (select from unnest($9::text[]) word
-                where strpos(lower(concat_ws(' ', d.message, d.workload, d.actor, d.namespace, d.rule)), lower(word)) = 0) "
+            "and ($3::text is null or n.tenant = $3)
+            and ($4::text is null or d.cluster = $4)
+            and ($5::text is null or d.namespace = $5)
+            and ($6::text is null or d.cause->>'kind' = $6)
+            and coalesce(d.state = $7, d.state <> 'settling')
+            and d.outcome = $8
+            and not exists (select from unnest($9::text[]) word where 0 = strpos(
+                lower(concat_ws(' ', d.message, d.workload, d.actor, d.namespace, d.rule)),
+                lower(word))) "
         )
     };
 }
@@ -102,10 +110,9 @@ macro_rules! select_denial {
 }
 
 pub async fn get(db: &mut Db, scope: &Scope, id: i64) -> Result<Option<Denial>> {
-    let select = query_as(select_denial!(visible!(), "and d.id = $3"))
-        .bind(scope.everything())
-        .bind(scope.tenants());
-    Ok(select.bind(id).fetch_optional(db).await?)
+    let sql = select_denial!(visible!(), "and d.id = $3");
+    let select = query_as(sql).bind(scope.everything()).bind(scope.tenants()).bind(id);
+    Ok(select.fetch_optional(db).await?)
 }
 
 /// The open ones first, and then the most recently seen.
@@ -137,6 +144,12 @@ pub async fn of_accounts(
         "and (d.namespace_id, d.actor) in (select * from unnest($3::uuid[], $4::text[]))
         and d.state = 'open' and d.cause->>'kind' = 'rbac' order by d.id"
     );
-    let select = query_as(sql).bind(scope.everything()).bind(scope.tenants());
-    Ok(select.bind(namespaces).bind(accounts).fetch_all(db).await?)
+    let found = query_as(sql)
+        .bind(scope.everything())
+        .bind(scope.tenants())
+        .bind(namespaces)
+        .bind(accounts)
+        .fetch_all(db)
+        .await?;
+    Ok(found)
 }

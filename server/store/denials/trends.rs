@@ -13,7 +13,8 @@ use crate::{
 /// Each denial's count in each hour from `since` on. Of sources that overlap, the one that saw most
 /// is believed.
 pub async fn hours(db: &mut Db, denials: &[i64], since: i64) -> Result<Vec<(i64, i64, i64)>> {
-    let sql = "select denial, hour, max(count) from denial_hours where denial = any($1) and hour >= $2 group by 1, 2";
+    let sql = "select denial, hour, max(count) from denial_hours
+        where denial = any($1) and hour >= $2 group by denial, hour";
     query_as(sql).bind(denials).bind(since).fetch_all(db).await
 }
 
@@ -45,14 +46,20 @@ pub async fn days(
             select denial, hour / 24 - $10 as day, max(count) as count from denial_hours
             where denial in (select id from chosen) and hour >= $10 * 24 group by denial, hour
         ), daily as (
-            select tenant, kind, rule, day, sum(count) as count from hourly join chosen on id = denial
+            select tenant, kind, rule, day, sum(count) as count
+            from hourly join chosen on id = denial
             group by grouping sets ((tenant, day), (kind, rule, day))
         ), ranked as (
-            select tenant, kind, rule, sum(count)::bigint as total, jsonb_object_agg(day, count) as counts,
-                row_number() over (partition by kind is null order by sum(count) desc, tenant, kind, rule) as place
+            select tenant, kind, rule, sum(count)::bigint as total,
+                jsonb_object_agg(day, count) as counts,
+                row_number() over (
+                    partition by kind is null order by sum(count) desc, tenant, kind, rule
+                ) as place
             from daily group by tenant, kind, rule
-        ) select tenant, kind, rule, total,
-            array(select coalesce((counts->>day::text)::bigint, 0) from generate_series(0, $11 - 1) day) as days
+        )
+        select tenant, kind, rule, total, array(
+            select coalesce((counts->>day::text)::bigint, 0) from generate_series(0, $11 - 1) day
+        ) as days
         from ranked where place <= 20 order by place"
     );
     filter.bind(scope, query_as(sql)).bind(first).bind(days).fetch_all(db).await
