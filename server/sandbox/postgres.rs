@@ -22,6 +22,7 @@ use super::{
 };
 
 const DEFAULT_MAJOR: u32 = 17;
+const FIRST_WITH_SCRAM_ITERATIONS: u32 = 16;
 const USER: &str = "postgres";
 const DATA: &str = "pgdata";
 const LOG: &str = "postgres.log";
@@ -79,7 +80,7 @@ impl Postgres {
             durability,
         };
         if !postgres.dir.join(DATA).exists() {
-            postgres.initialize().await?;
+            postgres.initialize(major).await?;
         }
         postgres.resume().await?;
         Ok(postgres)
@@ -148,7 +149,7 @@ impl Postgres {
     }
 
     /// Works in a draft directory, so that an interrupted run leaves nothing that passes for data.
-    async fn initialize(&self) -> Result<()> {
+    async fn initialize(&self, major: u32) -> Result<()> {
         let draft = self.dir.join(DATA).with_extension("new");
         files::remove_dir(&draft)?;
         files::create_private_dir(&draft)?;
@@ -159,6 +160,11 @@ impl Postgres {
         command.args(["--username", USER, "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]);
         if self.durability == Durability::Throwaway {
             command.arg("--no-sync");
+        }
+        // Rounds of hashing protect a password that can be guessed, which this one cannot. In a
+        // debug build they are most of the cost of a connection.
+        if major >= FIRST_WITH_SCRAM_ITERATIONS {
+            command.args(["--set", "scram_iterations=1"]);
         }
         Process::spawn("initdb", command, &self.dir.join(LOG))?.finish().await?;
         Ok(fs::rename(draft, self.dir.join(DATA))?)

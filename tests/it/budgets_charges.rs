@@ -4,7 +4,7 @@ use futures::future::join_all;
 use serde_json::json;
 
 use crate::support::{
-    Cluster, OLD, Site, assert_has, assert_includes, at,
+    ABSENT, Cluster, OLD, Site, assert_has, assert_includes, at,
     workloads::{claim, pod, requesting},
 };
 
@@ -118,7 +118,7 @@ async fn a_newly_budgeted_resource_reaches_old_namespaces_by_a_roll_out() {
     site.set_budget(json!({"services.loadbalancers": 2})).await;
     assert_includes(
         &site.alice.get(&at(&name)).await.ok(),
-        json!({"revision": 1, "quota": {"services.loadbalancers": null}}),
+        json!({"revision": 1, "quota": {"services.loadbalancers": ABSENT}}),
     );
 
     let opened = site.alice.items("/profiles/small/impact").await;

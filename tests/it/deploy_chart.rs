@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::support::{
-    Cluster, NEW, OLD, TestApp, assert_has, assert_includes,
+    ABSENT, Cluster, NEW, OLD, TestApp, assert_has, assert_includes,
     cluster::Kubectl,
     eventually,
     guardrails::service,
@@ -161,7 +161,7 @@ fn only_a_services_host_becomes_a_reference() {
     };
     let service =
         json!({"name": "hooks", "namespace": "home", "port": 443, "path": "/mutate/site"});
-    assert_includes(&client("https://hooks.home.svc"), json!({"service": service, "url": null}));
+    assert_includes(&client("https://hooks.home.svc"), json!({"service": service, "url": ABSENT}));
     for url in [
         "https://hooks.example.com",
         "https://hooks.home.svc.example.com",
@@ -169,7 +169,7 @@ fn only_a_services_host_becomes_a_reference() {
     ] {
         assert_includes(
             &client(url),
-            json!({"service": null, "url": format!("{url}/mutate/site")}),
+            json!({"service": ABSENT, "url": format!("{url}/mutate/site")}),
         );
     }
 }
@@ -307,7 +307,7 @@ async fn install_use_and_uninstall(version: &str) {
     })
     .await;
     let hooks = format!("mutatingwebhookconfiguration leasehold.{}", text(&registered["id"]));
-    let reference = json!({"service": {"name": "leasehold-webhook", "namespace": home, "port": port}, "url": null});
+    let reference = json!({"service": {"name": "leasehold-webhook", "namespace": home, "port": port}, "url": ABSENT});
     assert_includes(&root.get(&hooks).await["webhooks"][0]["clientConfig"], reference);
 
     site.app.admin.delete("/clusters/main").await.ok();

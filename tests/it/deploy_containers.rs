@@ -15,6 +15,7 @@ use tokio::process::Command;
 use url::Url;
 
 use crate::support::{
+    ABSENT,
     app::{PASSWORD, shared_postgres},
     assert_has, assert_includes,
     program::{LEASEHOLD, Ran, run},
@@ -71,7 +72,7 @@ async fn compose_gives_the_server_its_settings_and_a_way_into_postgres() {
     assert_has(&postgres["healthcheck"]["test"], "pg_isready");
     assert_includes(
         postgres,
-        json!({"environment": {"POSTGRES_PASSWORD": password}, "ports": null}),
+        json!({"environment": {"POSTGRES_PASSWORD": password}, "ports": ABSENT}),
     );
 
     // The password is not in the URL, so the program must find it in the environment.

@@ -11,7 +11,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::support::{Api, Cluster, NEW, TestApp, eventually};
+use crate::support::{Api, Cluster, NEW, TestApp, eventually, setting};
 
 const BUDGET: usize = 12;
 const KINDS: u64 = 5;
@@ -34,10 +34,6 @@ spec:
     - subjects: [{kind: Group, group: {name: "system:serviceaccounts:leasehold-system"}}]
       resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}]
 "#;
-
-fn setting(variable: &str, default: u64) -> u64 {
-    std::env::var(variable).map_or(default, |text| text.parse().unwrap())
-}
 
 /// None unless the call was acknowledged.
 async fn post(api: &Api, path: &str, body: Value) -> Option<Value> {

@@ -45,11 +45,13 @@ impl Reply {
     }
 }
 
-/// Follows no redirect, and takes no proxy from the environment.
+/// Follows no redirect, and takes no proxy from the environment. It trusts none of the machine's
+/// authorities, which would be read anew for each client.
 pub fn http() -> reqwest::ClientBuilder {
     leasehold::install_crypto();
     reqwest::Client::builder()
         .no_proxy()
+        .tls_certs_only([])
         .redirect(reqwest::redirect::Policy::none())
         .pool_max_idle_per_host(0)
 }

@@ -8,18 +8,20 @@ use nix::{
     unistd::Pid,
 };
 use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::sync::OnceCell;
 
 use super::{
     Api, Browser, Cluster, NEW,
     api::http,
     eventually,
-    program::{LEASEHOLD, leasehold},
+    program::{leasehold, under_test},
     unique,
 };
 
 /// Everyone's.
 pub const PASSWORD: &str = "correct horse battery";
+pub const SECRET_KEY: &str = "5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e";
 
 pub struct TestApp {
     pub url: String,
@@ -42,9 +44,37 @@ pub struct Site {
 pub async fn shared_postgres() -> &'static Postgres {
     static POSTGRES: OnceCell<Postgres> = OnceCell::const_new();
     let start = async || {
-        Postgres::start(&scratch_dir("postgres").unwrap(), Durability::Throwaway).await.unwrap()
+        let dir = scratch_dir("postgres").unwrap();
+        let postgres = Postgres::start(&dir, Durability::Throwaway).await.unwrap();
+        // It would visit each finished test's database once a minute.
+        administer(&postgres, "alter system set autovacuum = off".into()).await;
+        administer(&postgres, "select pg_reload_conf()".into()).await;
+        postgres
     };
     POSTGRES.get_or_init(start).await
+}
+
+async fn administer(postgres: &Postgres, sql: String) {
+    let url = postgres.database("postgres").await.unwrap();
+    let mut db = PgConnection::connect(&url).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut db).await.unwrap();
+}
+
+/// Makes a migrated database with the account `admin`, and returns its URL.
+async fn bootstrap(postgres: &Postgres, name: &str) -> String {
+    let url = postgres.database(name).await.unwrap();
+    leasehold(&["bootstrap", "admin", "--database-url", &url], &format!("{PASSWORD}\n")).await.ok();
+    url
+}
+
+/// The same on the shared Postgres, where a copy is quicker than the migrations.
+pub async fn bootstrapped_database() -> String {
+    static TEMPLATE: OnceCell<String> = OnceCell::const_new();
+    let postgres = shared_postgres().await;
+    let template_url = TEMPLATE.get_or_init(|| bootstrap(postgres, "bootstrapped")).await;
+    let name = unique("test");
+    administer(postgres, format!(r#"create database "{name}" template bootstrapped"#)).await;
+    template_url.replace("bootstrapped", &name)
 }
 
 impl TestApp {
@@ -55,52 +85,50 @@ impl TestApp {
 
     /// `settings` are environment variables.
     pub async fn start_with(port: u16, settings: &[(&str, &str)]) -> TestApp {
-        TestApp::start_on(shared_postgres().await, port, settings).await
+        TestApp::serve(bootstrapped_database().await, port, settings).await.signed_in().await
     }
 
     pub async fn start_on(postgres: &Postgres, port: u16, settings: &[(&str, &str)]) -> TestApp {
-        let database_url = postgres.database(&unique("test")).await.unwrap();
-        leasehold(
-            &["bootstrap", "admin", "--database-url", &database_url],
-            &format!("{PASSWORD}\n"),
-        )
-        .await
-        .ok();
-        let (listen, key) = (format!("127.0.0.1:{port}"), "5e".repeat(32));
-        let own = [
-            ("DATABASE_URL", &*database_url),
-            ("LEASEHOLD_SECRET_KEY", &key),
-            ("LEASEHOLD_LISTEN", &listen),
-        ];
-        let settings = own
-            .iter()
-            .chain(settings)
-            .map(|(name, value)| (name.to_string(), value.to_string()))
-            .collect();
-        let (url, log) = (format!("http://{listen}"), scratch_dir("server").unwrap().join("log"));
-        let mut app =
-            TestApp { admin: Api::new(&url, ""), url, database_url, settings, log, server: None };
+        let database_url = bootstrap(postgres, &unique("test")).await;
+        TestApp::serve(database_url, port, settings).await.signed_in().await
+    }
+
+    /// On a database as it is. Its `admin` has no token yet.
+    pub async fn serve(database_url: String, port: u16, settings: &[(&str, &str)]) -> TestApp {
+        let listen = format!("127.0.0.1:{port}");
+        let url = format!("http://{listen}");
+        let mut app = TestApp {
+            admin: Api::new(&url, ""),
+            url,
+            database_url: database_url.clone(),
+            settings: Vec::new(),
+            log: scratch_dir("server").unwrap().join("log"),
+            server: None,
+        };
+        app.set("DATABASE_URL", &database_url);
+        app.set("LEASEHOLD_SECRET_KEY", SECRET_KEY);
+        app.set("LEASEHOLD_LISTEN", &listen);
+        for (variable, value) in settings {
+            app.set(variable, value);
+        }
         app.resume().await;
-        app.admin = Api::sign_in(&app.url, "admin", PASSWORD).await;
         app
+    }
+
+    async fn signed_in(mut self) -> TestApp {
+        self.admin = Api::sign_in(&self.url, "admin", PASSWORD).await;
+        self
     }
 
     /// Another server on the same database.
     pub async fn replica(&self) -> TestApp {
-        let listen = format!("127.0.0.1:{}", free_port().unwrap());
-        let (url, log) = (format!("http://{listen}"), scratch_dir("server").unwrap().join("log"));
-        let (database_url, settings) = (self.database_url.clone(), self.settings.clone());
-        let mut app = TestApp {
-            admin: Api::new(&url, &self.admin.token),
-            url,
-            database_url,
-            settings,
-            log,
-            server: None,
-        };
-        app.set("LEASEHOLD_LISTEN", &listen);
-        app.resume().await;
-        app
+        let own = ["DATABASE_URL", "LEASEHOLD_LISTEN"];
+        let settings = self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let shared: Vec<_> = settings.filter(|(name, _)| !own.contains(name)).collect();
+        let port = free_port().unwrap();
+        let mut replica = TestApp::serve(self.database_url.clone(), port, &shared).await;
+        replica.admin = Api::new(&replica.url, &self.admin.token);
+        replica
     }
 
     /// Takes effect at the next start.
@@ -128,7 +156,7 @@ impl TestApp {
     }
 
     pub async fn resume(&mut self) {
-        let mut command = Command::new(LEASEHOLD);
+        let mut command = Command::new(under_test());
         command.arg("serve").env_clear().envs(self.settings.iter().cloned());
         let mut server = Process::spawn("leasehold", command, &self.log).unwrap();
         let (client, ready) = (http().build().unwrap(), format!("{}/readyz", self.url));

@@ -215,18 +215,18 @@ impl Browser {
 
     /// Repeats the whole step, since the page may replace an element between finding and using it.
     async fn retry<T, F: Future<Output = Result<T>>>(&self, what: &str, step: impl Fn() -> F) -> T {
-        let deadline = Instant::now() + PATIENCE;
+        let start = Instant::now();
         loop {
             match step().await {
                 Ok(outcome) => return outcome,
-                Err(error) if Instant::now() > deadline => {
+                Err(error) if start.elapsed() > PATIENCE => {
                     let page = self.text_now("body").await.unwrap_or_default();
                     panic!(
                         "cannot {what}: {error:#}\nThe page at {} says:\n{page}",
                         self.url().await
                     );
                 }
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+                Err(_) => super::pause(start).await,
             }
         }
     }
@@ -267,6 +267,7 @@ fn preferences() -> Value {
         "datareporting.healthreport.uploadEnabled": false,
         "datareporting.policy.dataSubmissionEnabled": false,
         "datareporting.usage.uploadEnabled": false,
+        "dom.ipc.processPrelaunch.enabled": false,
         "dom.push.connection.enabled": false,
         "extensions.getAddons.cache.enabled": false,
         "extensions.systemAddon.update.enabled": false,

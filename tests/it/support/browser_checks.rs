@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 use super::{Browser, browser::Firefox, npm};
 
 const MOST_TABS: usize = 80;
+/// A finding has the impact of its rule, so the lesser rules need not run.
 const AXE: &str = "const done = arguments[0];
-    axe.run({resultTypes: ['violations']}).then(({violations}) => done(violations
-        .filter(found => ['serious', 'critical'].includes(found.impact))
+    const lesser = axe._audit.rules.filter(rule => ['minor', 'moderate'].includes(rule.impact));
+    const rules = Object.fromEntries(lesser.map(rule => [rule.id, {enabled: false}]));
+    axe.run({rules, resultTypes: ['violations']}).then(({violations}) => done(violations
         .map(found => `${found.id}: ${found.nodes.slice(0, 3).map(node => node.html.slice(0, 200)).join(' ')}`)), error => done([`${error}`]))";
 const CONSOLE: &str = "const all = Services.console.getMessageArray().filter(it => it instanceof Ci.nsIScriptError);
     Services.console.reset();

@@ -5,12 +5,12 @@ use std::{fs, path::Path, process::Command};
 use leasehold::sandbox::Process;
 use serde_json::Value;
 
-use super::{Api, program::LEASEHOLD};
+use super::{Api, program::under_test};
 
 /// Returns the process and its `demo.json`. Its state is in `dir/state`, and what it prints in
 /// `dir/output`.
 pub async fn start(dir: &Path) -> (Process, Value) {
-    let mut command = Command::new(LEASEHOLD);
+    let mut command = Command::new(under_test());
     command.args(["demo", "--listen", "127.0.0.1:0", "--dir"]).arg(dir.join("state"));
     let (mut demo, ready) = (
         Process::spawn("the demo", command, &dir.join("output")).unwrap(),

@@ -31,20 +31,35 @@ pub use app::{Site, TestApp};
 pub use browser::Browser;
 pub use cluster::{Cluster, NEW, OLD};
 pub use pages::Pages;
-pub use shortcuts::{assert_includes, at, subject};
+pub use shortcuts::{ABSENT, assert_includes, at, subject};
 
 const PATIENCE: Duration = Duration::from_secs(90);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// Polls until `probe` is `Ok`. Its last `Err` says what was seen instead.
 pub async fn eventually<T>(what: &str, probe: impl AsyncFn() -> Result<T, String>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let start = Instant::now();
     loop {
         match probe().await {
             Ok(found) => return found,
-            Err(seen) if Instant::now() > deadline => panic!("waited in vain until {what}: {seen}"),
-            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+            Err(seen) if start.elapsed() > PATIENCE => {
+                panic!("waited in vain until {what}: {seen}")
+            }
+            Err(_) => pause(start).await,
         }
     }
+}
+
+/// Between the probes of a wait that began at `start`. A probe may start a process, so a long wait
+/// probes less often.
+async fn pause(start: Instant) {
+    tokio::time::sleep((start.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
+}
+
+/// The number in an environment variable, by which a test is made to run longer.
+pub fn setting(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).map_or(default, |text| text.parse().unwrap())
 }
 
 /// A name that no other test has, since namespaces of all tests share a cluster.

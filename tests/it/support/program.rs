@@ -1,6 +1,9 @@
 //! Runs a program to its end.
 
-use std::{ffi::OsStr, process::Stdio};
+use std::{
+    ffi::{OsStr, OsString},
+    process::Stdio,
+};
 
 use tokio::{io::AsyncWriteExt, process::Command};
 
@@ -29,9 +32,14 @@ impl Ran {
 
 pub const LEASEHOLD: &str = env!("CARGO_BIN_EXE_leasehold");
 
+/// The program under test: this build, unless `LEASEHOLD_PROGRAM` names another, such as a release.
+pub fn under_test() -> OsString {
+    std::env::var_os("LEASEHOLD_PROGRAM").unwrap_or_else(|| LEASEHOLD.into())
+}
+
 /// Runs `leasehold` with `input` as its standard input.
 pub async fn leasehold(arguments: &[impl AsRef<OsStr>], input: &str) -> Ran {
-    run(Command::new(LEASEHOLD).env_clear().args(arguments), input).await
+    run(Command::new(under_test()).env_clear().args(arguments), input).await
 }
 
 pub async fn run(command: &mut Command, input: &str) -> Ran {

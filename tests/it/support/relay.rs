@@ -1,4 +1,4 @@
-//! Stands between Leasehold and an API server, and can hold back the answers.
+//! Stands between Leasehold and an API server or Postgres, and can hold back the answers.
 
 use std::sync::{
     Arc,
@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Cluster;
 
 pub struct Relay {
-    /// The kubeconfig of Leasehold's account, by way of this relay.
+    /// The kubeconfig of Leasehold's account, or a database's URL, by way of this relay.
     pub account: String,
     opened: Arc<AtomicUsize>,
     /// Connections are numbered, and those below this are held.
@@ -28,9 +28,18 @@ impl Relay {
     pub async fn to(cluster: &Cluster) -> Relay {
         let config = yaml::read(&cluster.account).unwrap().remove(0);
         let server = config["clusters"][0]["cluster"]["server"].as_str().unwrap();
-        let server = server.trim_start_matches("https://").trim_end_matches('/').to_owned();
+        let server = server.trim_start_matches("https://").trim_end_matches('/');
+        Relay::start(server.to_owned(), &cluster.account).await
+    }
+
+    pub async fn to_database(url: &str) -> Relay {
+        let port = url::Url::parse(url).unwrap().port().unwrap();
+        Relay::start(format!("127.0.0.1:{port}"), url).await
+    }
+
+    async fn start(server: String, account: &str) -> Relay {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let account = cluster.account.replace(&server, &listener.local_addr().unwrap().to_string());
+        let account = account.replace(&server, &listener.local_addr().unwrap().to_string());
         let (opened, (held_below, held)) = (Arc::new(AtomicUsize::new(0)), watch::channel(0));
         let count = opened.clone();
         let task = tokio::spawn(async move {

@@ -14,11 +14,18 @@ pub fn subject(user: &str) -> Value {
     json!({"kind": "User", "name": user})
 }
 
-/// Objects may have more fields than `wanted`. Lists match item by item.
+/// As a field's value in what `includes` wants: the field must not be there at all.
+pub const ABSENT: &str = "(absent)";
+
+/// Objects may have more fields than `wanted`. Lists match item by item. A field that is wanted as
+/// null must be there, so that a misspelt name does not pass.
 pub fn includes(found: &Value, wanted: &Value) -> bool {
     match (found, wanted) {
-        (Value::Object(_), Value::Object(fields)) => {
-            fields.iter().all(|(key, wanted)| includes(&found[key], wanted))
+        (Value::Object(found), Value::Object(fields)) => {
+            fields.iter().all(|(key, wanted)| match found.get(key) {
+                Some(found) => includes(found, wanted),
+                None => wanted == ABSENT,
+            })
         }
         (Value::Array(found), Value::Array(wanted)) => {
             found.len() == wanted.len()
@@ -154,4 +161,12 @@ impl Kubectl {
         })
         .await;
     }
+}
+
+#[test]
+fn a_field_that_is_missing_is_not_one_that_is_null() {
+    let found = json!({"error": null});
+    assert!(includes(&found, &json!({"error": null, "state": ABSENT})));
+    assert!(!includes(&found, &json!({"state": null})));
+    assert!(!includes(&found, &json!({"error": ABSENT})));
 }
