@@ -1,11 +1,16 @@
 //! A denial becomes the request that mends it.
 
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Api, NEW, OLD, Site, assert_has, assert_includes, at,
+    Api, Cluster, NEW, OLD, Site, assert_has, assert_includes, at,
     audit::{forbidden, lines},
+    cluster::Kubectl,
     guardrails::service,
+    shortcuts::includes,
     workloads::{claim, deployment, pod, privileged, requesting},
 };
 
@@ -15,6 +20,39 @@ async fn request(api: &Api, denial: &Value) -> Value {
         .ok()
 }
 
+/// A ReplicaSet's controller tries again at each change to it, and each failure doubles its pause,
+/// up to 1,000 seconds. The pause that is running stays, and is no longer than the set is old.
+async fn exhaust_back_off(kubectl: &Kubectl, namespace: &str, created: Instant) {
+    let running_pause_ends = Instant::now() + created.elapsed();
+    let mut changes = 0;
+    while changes < 12 || Instant::now() < running_pause_ends {
+        changes += 1;
+        let change = format!("-n {namespace} annotate replicasets --all --overwrite try={changes}");
+        kubectl.run(&change).await.ok();
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+/// By the API server's own log, no pod was admitted after `approved` until Leasehold had touched
+/// the ReplicaSet.
+fn assert_woken_by_leasehold(cluster: &Cluster, namespace: &str, approved: DateTime<Utc>) {
+    let log = cluster.audit_log(&format!("/namespaces/{namespace}/"));
+    let first = |wanted: Value| {
+        let events = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let times = events.filter(|event| includes(event, &wanted)).map(|event| {
+            event["requestReceivedTimestamp"].as_str().unwrap().parse::<DateTime<Utc>>().unwrap()
+        });
+        times.filter(|time| *time > approved).min().unwrap_or_else(|| panic!("no {wanted}"))
+    };
+    let leasehold = json!({"username": "system:serviceaccount:leasehold-system:leasehold"});
+    let woken = first(
+        json!({"user": leasehold, "verb": "patch", "objectRef": {"resource": "replicasets"}}),
+    );
+    let admitted =
+        first(json!({"objectRef": {"resource": "pods"}, "responseStatus": {"code": 201}}));
+    assert!(woken < admitted, "a pod was admitted at {admitted}, before the wake at {woken}");
+}
+
 async fn a_stuck_deployment_gets_all_its_pods(version: &str) {
     let (site, cluster) = Site::on(version).await;
     let (name, alice) = (site.namespace("stuck").await, cluster.user("alice", &[]));
@@ -22,13 +60,12 @@ async fn a_stuck_deployment_gets_all_its_pods(version: &str) {
     // The message names only the CPU. Eight pods and two of surge also pass the memory, by its
     // default limit too.
     let size = json!({"resources": {"requests": {"cpu": "400m", "memory": "256Mi"}}});
+    let created = Instant::now();
     alice.create(deployment(&name, "web", 8, size)).await;
-    // Its controller tries again after 5, 10 and 20 seconds. Between the last two, only Leasehold
-    // can wake it.
-    let backed_off = tokio::time::sleep(std::time::Duration::from_secs(12));
     let short =
         json!({"kind": "quota", "remedy": {"kind": "budget", "budget": {"requests.cpu": "4"}}});
     let denial = site.alice.finds("/denials", short).await;
+    exhaust_back_off(&alice, &name, created).await;
     let budget = request(&site.carol, &denial).await;
     assert_eq!(request(&site.alice, &denial).await["id"], budget["id"]);
     site.app.grant(&budget).await;
@@ -39,18 +76,22 @@ async fn a_stuck_deployment_gets_all_its_pods(version: &str) {
         json!({"requests.cpu": "4", "requests.memory": "2.5Gi", "limits.memory": "5Gi"})
     );
     assert_eq!(quota["warnings"], json!([]));
-    backed_off.await;
+    let approved = Utc::now();
     site.app.grant(&quota).await;
     let deployed =
         alice.sees(&format!("-n {name} deployment web"), json!({"status": {"replicas": 8}})).await;
     assert_eq!(deployed["metadata"]["generation"], 1);
+    assert_woken_by_leasehold(cluster, &name, approved);
     let path = format!("/denials/{}", denial["id"]);
     site.alice.sees(&path, json!({"state": "resolved", "request": quota["id"]})).await;
     let set = &alice.get(&format!("-n {name} replicasets")).await["items"][0];
     assert!(set["metadata"]["annotations"]["leasehold.dev/retry"].is_string(), "{set}");
     site.alice.post(&format!("{path}/request"), json!({})).await.refused(409, "is resolved");
 
-    alice.run(&format!("-n {name} scale deployment web --replicas=12")).await.ok();
+    // Kubernetes drops an object's Events after its first 25, so it takes a new ReplicaSet.
+    let template = json!({"metadata": {"labels": {"version": "2"}}});
+    let larger = json!({"spec": {"replicas": 12, "template": template}});
+    alice.run(&format!("-n {name} patch deployment web -p {larger}")).await.ok();
     site.alice.sees(&path, json!({"state": "open", "reopened": 1, "request": null})).await;
 }
 

@@ -1,7 +1,7 @@
 //! A cluster that is slow, a replica that wakes up late, and a server that is told to stop.
 
 use nix::sys::signal::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -41,39 +41,58 @@ async fn a_cluster_that_does_not_answer_holds_up_no_other() {
 
 #[tokio::test]
 async fn a_leader_that_wakes_up_late_leaves_a_newer_revision_alone() {
-    let (app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(NEW));
-    let relay = Relay::to(cluster).await;
-    let site = app.with_tenants_through(&relay.account).await;
-    let (name, root) = (site.namespace("fenced").await, cluster.admin());
-    let (second, quota) = (site.app.replica().await, format!("-n {name} quota leasehold"));
+    let (mut app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(NEW));
+    let to_cluster = Relay::to(cluster).await;
+    let to_database = Relay::to_database(&app.database_url).await;
+    app.kill();
+    app.set("DATABASE_URL", &to_database.account);
+    app.resume().await;
+    let site = app.with_tenants_through(&to_cluster.account).await;
+    let name = site.namespace("fenced").await;
+    let second = site.app.replica().await;
     let alice = Api::new(&second.url, &site.alice.token);
+    let ask_for =
+        async |pods| alice.ask("quota", &name, json!({"quota": {"pods": pods}})).await.ok();
+    let calls = |verb: &str| -> Vec<Value> {
+        let log = cluster.audit_log(&format!("/namespaces/{name}"));
+        let events = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        events.filter(|event| event["verb"] == verb).collect()
+    };
 
     // The leader reads the namespace for revision 2, and hangs before it has the answer.
-    let reads =
-        || cluster.audit_log(&format!("/namespaces/{name}\",\"verb\":\"get\"")).lines().count();
-    let before = reads();
-    relay.hold_those_that_are_open();
-    second
-        .admin
-        .approve(&alice.ask("quota", &name, json!({"quota": {"pods": 7}})).await.ok())
-        .await
-        .ok();
+    let reads = calls("get").len();
+    to_cluster.hold_those_that_are_open();
+    second.admin.approve(&ask_for(7).await).await.ok();
     eventually("the leader has asked", async || {
-        (reads() > before).then_some(()).ok_or(String::new())
+        (calls("get").len() > reads).then_some(()).ok_or(String::new())
     })
     .await;
     site.app.signal(Signal::SIGSTOP);
+    // Otherwise it would learn that it has lost the lead as soon as it wakes, and write nothing.
+    to_database.hold_all();
 
-    second.grant(&alice.ask("quota", &name, json!({"quota": {"pods": 9}})).await.ok()).await;
-    let newer = root
-        .sees(&quota, json!({"spec": {"hard": {"pods": "9"}}, "status": {"hard": {"pods": "9"}}}))
-        .await;
+    second.grant(&ask_for(9).await).await;
+    let root = cluster.admin();
+    let quota = format!("-n {name} quota leasehold");
+    let nine = json!({"hard": {"pods": "9"}});
+    let newer = root.sees(&quota, json!({"spec": nine, "status": nine})).await;
     let namespace = root.get(&format!("namespace {name}")).await;
-    relay.release();
+
+    let conflicts = || {
+        let writes = calls("patch");
+        writes.iter().filter(|write| write["responseStatus"]["code"] == 409).count()
+    };
+    let earlier_conflicts = conflicts();
+    to_cluster.release();
     site.app.signal(Signal::SIGCONT);
+    eventually("the API server refuses the old leader's write", async || {
+        (conflicts() > earlier_conflicts).then_some(()).ok_or(json!(calls("patch")).to_string())
+    })
+    .await;
+    to_database.release();
     site.app.logs("stopped reconciling").await;
 
-    site.namespace("after").await;
+    second.grant(&alice.ask_namespace(json!({})).await.ok()).await;
     assert_eq!(root.get(&quota).await, newer);
     assert_eq!(root.get(&format!("namespace {name}")).await, namespace);
 }

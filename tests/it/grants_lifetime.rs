@@ -5,6 +5,10 @@ use serde_json::{Value, json};
 
 use crate::support::{Site, assert_includes, at, subject};
 
+/// In seconds. On a busy machine a short grant may end before a test has seen it in force. That
+/// shows nothing, so the test tries the next.
+const SPANS: [i64; 3] = [3, 15, 59];
+
 fn time(value: &Value) -> DateTime<Utc> {
     value.as_str().unwrap().parse().unwrap()
 }
@@ -20,25 +24,35 @@ async fn a_timed_grant_needs_two_approvers_works_and_ends_by_itself() {
         .put("/workflows/access", json!({"match": {"kinds": ["access"]}, "stages": [stage]}))
         .await
         .ok();
-    let fields = json!({"subject": subject("bob"), "role": "edit", "expires_in": "15s"});
-    let request = site.carol.ask("access", &name, fields).await.ok();
-    assert_eq!(request["summary"], format!("bob can edit workloads in {name} for 15 seconds"));
+    let write = format!("-n {name} create configmap note --dry-run=server");
 
-    assert_eq!(site.alice.approve(&request).await.ok()["state"], "pending");
-    let write = format!("-n {name} create configmap note");
-    bob.run(&write).await.refused("forbidden");
-    let before_approval = Utc::now();
-    site.app.grant(&request).await;
-    let grant = site.alice.get(&at(&name)).await.ok()["grants"][2].take();
-    bob.run(&write).await.ok();
-    assert_includes(&grant, json!({"request": request["id"], "approvers": ["alice", "admin"]}));
-    assert!(
-        time(&grant["ends_at"]) >= before_approval + TimeDelta::seconds(15),
-        "its time runs from approval"
-    );
+    let mut seen_in_force = false;
+    for seconds in SPANS {
+        let fields =
+            json!({"subject": subject("bob"), "role": "edit", "expires_in": format!("{seconds}s")});
+        let request = site.carol.ask("access", &name, fields).await.ok();
+        let summary = format!("bob can edit workloads in {name} for {seconds} seconds");
+        assert_eq!(request["summary"], summary);
+        assert_eq!(site.alice.approve(&request).await.ok()["state"], "pending");
+        bob.run(&write).await.refused("forbidden");
 
-    bob.loses(&format!("get configmaps -n {name}")).await;
-    assert!(Utc::now() >= time(&grant["ends_at"]));
+        let earliest_end = Utc::now() + TimeDelta::seconds(seconds);
+        site.app.grant(&request).await;
+        let shown = site.alice.get(&at(&name)).await.ok();
+        let written = bob.run(&write).await;
+        seen_in_force = Utc::now() < earliest_end;
+        bob.loses(&format!("get configmaps -n {name}")).await;
+        if seen_in_force {
+            written.ok();
+            let grant = &shown["grants"][2];
+            let approvers = ["alice", "admin"];
+            assert_includes(grant, json!({"request": request["id"], "approvers": approvers}));
+            assert!(time(&grant["ends_at"]) >= earliest_end, "its time runs from approval");
+            assert!(Utc::now() >= time(&grant["ends_at"]), "it ended early");
+            break;
+        }
+    }
+    assert!(seen_in_force, "even the longest grant ended before it could be used");
     site.alice
         .finds(
             "/audit?action=grant.ended",
@@ -51,19 +65,27 @@ async fn a_timed_grant_needs_two_approvers_works_and_ends_by_itself() {
 async fn a_grant_that_ran_out_while_leasehold_was_down_ends_at_the_next_start() {
     let (mut site, cluster) = Site::start().await;
     let (name, bob) = (site.namespace("overdue").await, cluster.user("bob", &[]));
-    site.change(
-        "access",
-        &name,
-        json!({"subject": subject("bob"), "role": "view", "expires_in": "8s"}),
-    )
-    .await;
-    site.app.kill();
-    tokio::time::sleep(std::time::Duration::from_secs(8)).await;
-
     let read = format!("list pods -n {name}");
-    assert!(bob.can(&read).await);
-    site.app.resume().await;
-    bob.loses(&read).await;
+
+    for seconds in SPANS {
+        let span = TimeDelta::seconds(seconds);
+        let earliest_end = Utc::now() + span;
+        let fields =
+            json!({"subject": subject("bob"), "role": "view", "expires_in": format!("{seconds}s")});
+        site.change("access", &name, fields).await;
+        site.app.kill();
+        let killed_in_time = Utc::now() < earliest_end;
+        if killed_in_time {
+            tokio::time::sleep(span.to_std().unwrap()).await;
+            assert!(bob.can(&read).await);
+        }
+        site.app.resume().await;
+        bob.loses(&read).await;
+        if killed_in_time {
+            return;
+        }
+    }
+    panic!("even the longest grant ended before the server could be stopped");
 }
 
 #[tokio::test]
