@@ -1,1 +1,0 @@
-//! Every SQL statement fits the migrated schema.
