@@ -1,1 +1,0 @@
-//! A database that a release wrote opens whole.
