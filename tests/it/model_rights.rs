@@ -1,1 +1,0 @@
-//! After random histories, every right on the cluster traces to a valid approval.
