@@ -9,7 +9,11 @@ use serde_json::Value;
 
 pub(super) use crate::domain::values::names::escaped;
 use crate::{
-    domain::{bundles, clipped, clusters::Credential},
+    domain::{
+        bundles::{self, BundleKind},
+        clipped,
+        clusters::Credential,
+    },
     error::Error,
 };
 
@@ -25,27 +29,34 @@ pub struct Kind {
 macro_rules! kinds {
     ($($constant:ident = $name:literal, $api_version:literal, $plural:literal;)*) => {
         pub mod kinds {
-            use super::Kind;
-            $(pub const $constant: Kind = Kind { name: $name, api_version: $api_version, plural: $plural };)*
-            pub(super) const ALL: &[Kind] = &[$($constant),*];
+            use super::{BundleKind, Kind};
+
+            pub const NAMESPACE: Kind = Kind::in_bundle(BundleKind::Namespace);
+            pub const QUOTA: Kind = Kind::in_bundle(BundleKind::ResourceQuota);
+            pub const LIMIT_RANGE: Kind = Kind::in_bundle(BundleKind::LimitRange);
+            pub const NETWORK_POLICY: Kind = Kind::in_bundle(BundleKind::NetworkPolicy);
+            pub const ROLE: Kind = Kind::in_bundle(BundleKind::Role);
+            pub const CLUSTER_ROLE: Kind = Kind::in_bundle(BundleKind::ClusterRole);
+            pub const ROLE_BINDING: Kind = Kind::in_bundle(BundleKind::RoleBinding);
+            pub const CLUSTER_ROLE_BINDING: Kind = Kind::in_bundle(BundleKind::ClusterRoleBinding);
+            $(pub const $constant: Kind =
+                Kind { name: $name, api_version: $api_version, plural: $plural };)*
+            /// Those that no bundle holds.
+            pub(super) const OTHERS: &[Kind] = &[$($constant),*];
         }
     };
 }
 
 kinds! {
-    NAMESPACE = "Namespace", "v1", "namespaces";
-    QUOTA = "ResourceQuota", "v1", "resourcequotas";
-    LIMIT_RANGE = "LimitRange", "v1", "limitranges";
-    NETWORK_POLICY = "NetworkPolicy", "networking.k8s.io/v1", "networkpolicies";
-    ROLE_BINDING = "RoleBinding", "rbac.authorization.k8s.io/v1", "rolebindings";
-    CLUSTER_ROLE_BINDING = "ClusterRoleBinding", "rbac.authorization.k8s.io/v1", "clusterrolebindings";
-    ROLE = "Role", "rbac.authorization.k8s.io/v1", "roles";
-    CLUSTER_ROLE = "ClusterRole", "rbac.authorization.k8s.io/v1", "clusterroles";
     NODE = "Node", "v1", "nodes";
-    POLICY = "ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1", "validatingadmissionpolicies";
-    POLICY_BINDING = "ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1", "validatingadmissionpolicybindings";
-    VALIDATING_WEBHOOKS = "ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "validatingwebhookconfigurations";
-    MUTATING_WEBHOOKS = "MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations";
+    POLICY = "ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1",
+        "validatingadmissionpolicies";
+    POLICY_BINDING = "ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1",
+        "validatingadmissionpolicybindings";
+    VALIDATING_WEBHOOKS = "ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1",
+        "validatingwebhookconfigurations";
+    MUTATING_WEBHOOKS = "MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1",
+        "mutatingwebhookconfigurations";
     EVENT = "Event", "v1", "events";
     POD = "Pod", "v1", "pods";
     SECRET = "Secret", "v1", "secrets";
@@ -62,8 +73,16 @@ kinds! {
 }
 
 impl Kind {
+    pub(crate) const fn in_bundle(kind: BundleKind) -> Self {
+        let row = kind.row();
+        Self { name: row.name, api_version: row.api_version, plural: row.plural }
+    }
+
     pub fn named(name: &str) -> Option<Self> {
-        kinds::ALL.iter().copied().find(|kind| kind.name == name)
+        match BundleKind::named(name) {
+            Some(kind) => Some(Self::in_bundle(kind)),
+            None => kinds::OTHERS.iter().copied().find(|kind| kind.name == name),
+        }
     }
 
     /// An empty namespace, or one for a Namespace itself, gives the path at cluster scope.

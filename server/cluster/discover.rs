@@ -47,7 +47,8 @@ impl Client {
     }
 
     async fn try_namespace(&self, labels: serde_json::Value) -> Result<serde_json::Value, Fault> {
-        let probe = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "leasehold-probe-", "labels": labels}});
+        let metadata = json!({"generateName": "leasehold-probe-", "labels": labels});
+        let probe = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
         self.post("/api/v1/namespaces?dryRun=All", &probe).await
     }
 
@@ -91,7 +92,10 @@ impl Client {
         let (main, subresource) = resource.split_once('/').unwrap_or((resource, ""));
         let attributes =
             json!({"verb": verb, "group": group, "resource": main, "subresource": subresource});
-        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": attributes}});
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": attributes},
+        });
         let answer =
             self.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review).await?;
         Ok((answer["status"]["allowed"] != true).then(|| format!("{verb} {resource}")))

@@ -1,15 +1,25 @@
 //! Objects of any kind that discovery names, read and written as Leasehold or as a user whom it may
 //! impersonate.
 
-use http::Method;
+use http::{HeaderValue, Method, header};
 use serde_json::{Value, json};
 
-use super::{Client, Fault, admission::root, client::escaped, objects::APPLY_PATCH};
+use super::{
+    Client, Fault, Kind,
+    admission::root,
+    client::escaped,
+    objects::{APPLY_PATCH, MERGE_PATCH},
+};
 use crate::domain::{
+    bundles::name_of,
     manifest::{items, text},
     operators::catalogue::Answer,
     values::labels::MANAGER,
 };
+
+/// Asks for a list without the objects' bodies, where the API server can leave them out.
+const METADATA_ONLY: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /// Every object of one kind in one namespace, or in all.
 #[derive(Clone)]
@@ -20,6 +30,11 @@ pub struct Collection {
 }
 
 impl Client {
+    /// For a kind that every cluster serves, which needs no discovery.
+    pub(crate) fn collection_of(&self, kind: Kind, namespace: &str) -> Collection {
+        Collection { client: self.clone(), path: kind.collection(namespace), user: None }
+    }
+
     /// None where the cluster does not serve the kind in this version.
     pub async fn collection(
         &self,
@@ -63,17 +78,21 @@ impl Client {
         let Answer { account, verb, group, resource, namespace, .. } = question;
         let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
         let home = account.split(':').nth(2).unwrap_or_default();
-        let spec = json!({
-            "user": account,
-            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{home}")],
-            "resourceAttributes": {"verb": verb, "group": group, "resource": resource, "subresource": subresource, "namespace": namespace},
+        let own_group = format!("system:serviceaccounts:{home}");
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview",
+            "spec": {
+                "user": account,
+                "groups": ["system:authenticated", "system:serviceaccounts", own_group],
+                "resourceAttributes": {
+                    "verb": verb, "group": group, "namespace": namespace,
+                    "resource": resource, "subresource": subresource,
+                },
+            },
         });
-        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
-        Ok(
-            self.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?["status"]
-                ["allowed"]
-                == true,
-        )
+        let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+        let answer = self.post(path, &review).await?;
+        Ok(answer["status"]["allowed"] == true)
     }
 }
 
@@ -82,30 +101,50 @@ impl Collection {
         Self { user: Some(user.into()), ..self }
     }
 
-    /// None for a 404.
-    async fn call(
+    fn request(
         &self,
         method: Method,
         rest: &str,
         body: Option<(&str, &Value)>,
-    ) -> Result<Option<Value>, Fault> {
+    ) -> Result<http::Request<Vec<u8>>, Fault> {
         let mut request = Client::request(method, &format!("{}{rest}", self.path), body)?;
         if let Some(user) = &self.user {
-            let user = user
-                .parse()
-                .map_err(|_| Fault::refusal(format!("{user:?} cannot be impersonated.")))?;
-            request.headers_mut().insert("Impersonate-User", user);
+            let unusable = |_| Fault::refusal(format!("{user:?} cannot be impersonated."));
+            request.headers_mut().insert("Impersonate-User", user.parse().map_err(unusable)?);
         }
+        Ok(request)
+    }
+
+    /// None for a 404.
+    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Option<Value>, Fault> {
         match Client::in_time(self.client.0.request(request)).await {
-            Err(fault) if fault.is(404) && body.is_none_or(|(kind, _)| kind != APPLY_PATCH) => {
-                Ok(None)
-            }
-            other => other.map(Some),
+            Ok(answer) => Ok(Some(answer)),
+            Err(fault) if fault.is(404) => Ok(None),
+            Err(fault) => Err(fault),
         }
     }
 
+    async fn read(&self, rest: &str) -> Result<Option<Value>, Fault> {
+        self.send(self.request(Method::GET, rest, None)?).await
+    }
+
+    async fn patch(&self, name: &str, options: &str, body: (&str, &Value)) -> Result<Value, Fault> {
+        let rest = format!("/{}?fieldManager={MANAGER}{options}", escaped(name));
+        let request = self.request(Method::PATCH, &rest, Some(body))?;
+        Client::in_time(self.client.0.request(request)).await
+    }
+
     pub async fn get(&self, name: &str) -> Result<Option<Value>, Fault> {
-        self.call(Method::GET, &format!("/{}", escaped(name)), None).await
+        self.read(&format!("/{}", escaped(name))).await
+    }
+
+    /// The metadata of the first `limit` objects that match a label selector.
+    pub(crate) async fn metadata(&self, selector: &str, limit: usize) -> Result<Vec<Value>, Fault> {
+        let rest = format!("?limit={limit}&labelSelector={}", escaped(selector));
+        let mut request = self.request(Method::GET, &rest, None)?;
+        request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static(METADATA_ONLY));
+        let list = self.send(request).await?.unwrap_or_default();
+        Ok(items(&list["items"]).iter().map(|item| item["metadata"].clone()).collect())
     }
 
     /// Up to `limit` objects from the page that `token` names, and the next page's token.
@@ -114,9 +153,7 @@ impl Collection {
         limit: usize,
         token: &str,
     ) -> Result<(Vec<Value>, Option<String>), Fault> {
-        let page = self
-            .call(Method::GET, &format!("?limit={limit}&continue={}", escaped(token)), None)
-            .await?;
+        let page = self.read(&format!("?limit={limit}&continue={}", escaped(token))).await?;
         let mut page = page.unwrap_or_else(|| json!({}));
         let next = page["metadata"]["continue"]
             .as_str()
@@ -125,18 +162,50 @@ impl Collection {
         Ok((page["items"].as_array_mut().map(std::mem::take).unwrap_or_default(), next))
     }
 
+    /// Server-side apply. It is conditional if `object` has a `resourceVersion`.
     pub async fn apply(&self, object: &Value) -> Result<Value, Fault> {
-        let rest = format!(
-            "/{}?fieldManager={MANAGER}&force=true",
-            escaped(text(&object["metadata"]["name"]))
-        );
-        Ok(self.call(Method::PATCH, &rest, Some((APPLY_PATCH, object))).await?.unwrap_or_default())
+        self.patch(name_of(object), "&force=true", (APPLY_PATCH, object)).await
     }
 
-    /// Deletes this very object, and then what it made.
+    /// What `apply` would store.
+    pub(crate) async fn try_apply(&self, object: &Value) -> Result<Value, Fault> {
+        self.patch(name_of(object), "&force=true&dryRun=All", (APPLY_PATCH, object)).await
+    }
+
+    /// A JSON merge patch, which fails if the object has changed since `live` was read.
+    pub(crate) async fn merge(&self, live: &Value, mut patch: Value) -> Result<Value, Fault> {
+        patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        self.patch(name_of(live), "", (MERGE_PATCH, &patch)).await
+    }
+
+    /// Sets the whole `spec`, unless the object has changed since `live` was read.
+    pub(crate) async fn replace_spec(&self, live: &Value, spec: &Value) -> Result<Value, Fault> {
+        let version = &live["metadata"]["resourceVersion"];
+        let patch = json!([
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            {"op": "replace", "path": "/spec", "value": spec},
+        ]);
+        self.patch(name_of(live), "", ("application/json-patch+json", &patch)).await
+    }
+
+    /// Deletes this very object and then what it made, unless it has changed since `live` was read.
     pub async fn delete(&self, live: &Value) -> Result<(), Fault> {
-        let options = json!({"preconditions": {"uid": live["metadata"]["uid"]}, "propagationPolicy": "Background"});
-        let rest = format!("/{}", escaped(text(&live["metadata"]["name"])));
-        self.call(Method::DELETE, &rest, Some(("application/json", &options))).await.map(drop)
+        let metadata = &live["metadata"];
+        let preconditions =
+            json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
+        let options = json!({"preconditions": preconditions, "propagationPolicy": "Background"});
+        let rest = format!("/{}", escaped(name_of(live)));
+        let request = self.request(Method::DELETE, &rest, Some(("application/json", &options)))?;
+        self.send(request).await?;
+        Ok(())
+    }
+
+    /// Deletes a binding. Its finalizers go first, since one that they held would go on granting.
+    pub(crate) async fn unbind(&self, live: &Value) -> Result<(), Fault> {
+        if live["metadata"]["finalizers"].is_null() {
+            return self.delete(live).await;
+        }
+        let freed = self.merge(live, json!({"metadata": {"finalizers": null}})).await?;
+        self.delete(&freed).await
     }
 }

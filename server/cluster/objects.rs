@@ -69,7 +69,8 @@ impl Client {
             );
             let mut page = self.read(&path).await?.unwrap_or_else(|| json!({}));
             for mut item in page["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
-                (item["apiVersion"], item["kind"]) = (api_version.into(), kind.into());
+                item["apiVersion"] = api_version.into();
+                item["kind"] = kind.into();
                 items.extend(pick(item));
             }
             match page["metadata"]["continue"].as_str() {
@@ -130,22 +131,12 @@ impl Client {
     /// Sets the whole `spec`, whoever wrote its fields. Fails if the object has changed since
     /// `live` was read.
     pub async fn replace_spec(&self, live: &Value, spec: &Value) -> Result<Value, Fault> {
-        let patch = json!([
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": live["metadata"]["resourceVersion"]},
-            {"op": "replace", "path": "/spec", "value": spec},
-        ]);
-        let path = format!("{}?fieldManager={MANAGER}", path_of(live)?);
-        self.call(Method::PATCH, &path, Some(("application/json-patch+json", &patch))).await
+        self.collection_of(Kind::of(live)?, namespace_of(live)).replace_spec(live, spec).await
     }
 
-    /// Deletes this very object, and not another that has taken its name.
+    /// Deletes this very object, unless it has changed since `live` was read.
     pub async fn delete(&self, live: &Value) -> Result<(), Fault> {
-        let options = json!({"preconditions": {"uid": live["metadata"]["uid"]}});
-        match self.call(Method::DELETE, &path_of(live)?, Some(("application/json", &options))).await
-        {
-            Err(fault) if !fault.is(404) => Err(fault),
-            _ => Ok(()),
-        }
+        self.collection_of(Kind::of(live)?, namespace_of(live)).delete(live).await
     }
 
     /// A short-lived token of a ServiceAccount: the `status` of its TokenRequest.
@@ -155,7 +146,10 @@ impl Client {
         account: &str,
         lifetime: Span,
     ) -> Result<Value, Fault> {
-        let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": lifetime.seconds()}});
+        let request = json!({
+            "apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest",
+            "spec": {"expirationSeconds": lifetime.seconds()},
+        });
         let path = format!("{}/token", kinds::SERVICE_ACCOUNT.path(namespace, account));
         Ok(self.post(&path, &request).await?["status"].take())
     }

@@ -7,8 +7,13 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use super::{Bundle, kind_of, name_of, rank};
-use crate::domain::quota::quantity::Quantity;
+use super::{
+    Bundle,
+    compare::{FieldChange, changed_fields},
+    kind_of,
+    kinds::Stage,
+    name_of,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -17,14 +22,6 @@ pub enum Action {
     Add,
     Alter,
     Remove,
-}
-
-/// One field of an altered object. A list counts as one field; null means absent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct FieldChange {
-    pub path: Vec<String>,
-    pub old: Value,
-    pub new: Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -43,18 +40,25 @@ pub struct Change {
 pub struct ChangeSet(pub Vec<Change>);
 
 impl Change {
+    /// None if nothing differs.
     fn between(before: Option<&Value>, after: Option<&Value>) -> Option<Self> {
-        let mut fields = Vec::new();
-        let (action, object) = match (before, after) {
-            (Some(before), Some(after)) => {
-                compare(&mut Vec::new(), before, after, &mut fields);
-                (Action::Alter, Some(after).filter(|_| !fields.is_empty())?)
-            }
-            (None, object) => (Action::Add, object?),
-            (object, None) => (Action::Remove, object?),
+        let (action, object, fields) = match (before, after) {
+            (None, None) => return None,
+            (None, Some(added)) => (Action::Add, added, Vec::new()),
+            (Some(removed), None) => (Action::Remove, removed, Vec::new()),
+            (Some(before), Some(after)) => (Action::Alter, after, changed_fields(before, after)),
         };
-        let (kind, name) = (kind_of(object).into(), name_of(object).into());
-        Some(Self { action, kind, name, fields, before: before.cloned(), after: after.cloned() })
+        if action == Action::Alter && fields.is_empty() {
+            return None;
+        }
+        Some(Self {
+            action,
+            kind: kind_of(object).into(),
+            name: name_of(object).into(),
+            fields,
+            before: before.cloned(),
+            after: after.cloned(),
+        })
     }
 
     pub fn object(&self) -> &Value {
@@ -69,7 +73,7 @@ impl ChangeSet {
             .iter()
             .filter_map(|key| Change::between(before.get(key), after.get(key)))
             .collect();
-        changes.sort_by_key(|change| rank(change.object()));
+        changes.sort_by_key(|change| Stage::of(change.object()));
         Self(changes)
     }
 
@@ -81,12 +85,19 @@ impl ChangeSet {
         let mut objects = bundle.0.clone();
         for change in &self.0 {
             let key = format!("{}/{}", change.kind, change.name);
-            match (&change.after, objects.get_mut(&key)) {
-                (None, _) => drop(objects.remove(&key)),
-                (Some(_), Some(stored)) if change.action == Action::Alter => {
-                    change.fields.iter().for_each(|field| set(stored, &field.path, &field.new));
+            let Some(after) = &change.after else {
+                objects.remove(&key);
+                continue;
+            };
+            match objects.get_mut(&key) {
+                Some(stored) if change.action == Action::Alter => {
+                    for field in &change.fields {
+                        set_field(stored, &field.path, &field.new);
+                    }
                 }
-                (Some(after), _) => drop(objects.insert(key, after.clone())),
+                Some(_) | None => {
+                    objects.insert(key, after.clone());
+                }
             }
         }
         Bundle(objects)
@@ -96,7 +107,7 @@ impl ChangeSet {
     pub fn digest(&self, terms: Value) -> String {
         let signed = |change: &Change| match change.action {
             Action::Alter => json!([change.action, change.kind, change.name, change.fields]),
-            _ => json!([change.action, change.object()]),
+            Action::Add | Action::Remove => json!([change.action, change.object()]),
         };
         let mut all = json!([terms, self.0.iter().map(signed).collect::<Vec<_>>()]);
         all.sort_all_objects();
@@ -104,70 +115,21 @@ impl ChangeSet {
     }
 }
 
-fn compare(path: &mut Vec<String>, old: &Value, new: &Value, found: &mut Vec<FieldChange>) {
-    let is_map = |value: &Value| value.is_object() || value.is_null();
-    let keys: BTreeSet<_> =
-        [old, new].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
-    if is_map(old) && is_map(new) && !keys.is_empty() {
-        for key in keys {
-            path.push(key.clone());
-            compare(path, &old[key], &new[key], found);
-            path.pop();
-        }
-    } else if old != new {
-        found.push(FieldChange { path: path.clone(), old: old.clone(), new: new.clone() });
-    }
-}
-
-fn set(target: &mut Value, path: &[String], new: &Value) {
-    let Some((key, rest)) = path.split_first() else { return *target = new.clone() };
+/// Setting a field to null removes it, and every map that this leaves empty.
+fn set_field(target: &mut Value, path: &[String], new: &Value) {
+    let Some((key, rest)) = path.split_first() else {
+        *target = new.clone();
+        return;
+    };
     if !target.is_object() {
         *target = json!({});
     }
-    set(&mut target[key], rest, new);
-    let emptied = new.is_null() && target[key].as_object().is_none_or(serde_json::Map::is_empty);
-    if let Some(map) = target.as_object_mut().filter(|_| emptied) {
+    set_field(&mut target[key], rest, new);
+    let holds_nothing = target[key].as_object().is_none_or(serde_json::Map::is_empty);
+    if new.is_null()
+        && holds_nothing
+        && let Some(map) = target.as_object_mut()
+    {
         map.remove(key);
-    }
-}
-
-/// Whether a live object has all that `wanted` says. It may have more, and spell quantities its own
-/// way.
-pub fn covers(live: &Value, wanted: &Value) -> bool {
-    let amounts = matches!(kind_of(wanted), "ResourceQuota" | "LimitRange");
-    // A field that is added to a policy's rule can let in anyone.
-    let same_rules =
-        kind_of(wanted) != "NetworkPolicy" || live["spec"]["ingress"] == wanted["spec"]["ingress"];
-    same_rules && covers_part(live, wanted, amounts)
-}
-
-/// The fields for which `covers` fails.
-pub(super) fn uncovered(live: &Value, wanted: &Value) -> Vec<FieldChange> {
-    let mut fields = Vec::new();
-    compare(&mut Vec::new(), live, wanted, &mut fields);
-    fields.retain(|FieldChange { path, old, new }| match kind_of(wanted) {
-        "NetworkPolicy" if path[0] == "spec" => true,
-        kind => {
-            !new.is_null() && !covers_part(old, new, matches!(kind, "ResourceQuota" | "LimitRange"))
-        }
-    });
-    fields
-}
-
-fn covers_part(live: &Value, wanted: &Value, amounts: bool) -> bool {
-    match (live, wanted) {
-        // An empty selector means everything, so anything added to it changes its meaning.
-        (Value::Object(live), Value::Object(wanted)) if wanted.is_empty() => live.is_empty(),
-        (_, Value::Object(wanted)) => {
-            wanted.iter().all(|(key, wanted)| covers_part(&live[key], wanted, amounts))
-        }
-        (Value::Array(live), Value::Array(wanted)) => {
-            live.len() == wanted.len()
-                && live.iter().zip(wanted).all(|(live, wanted)| covers_part(live, wanted, amounts))
-        }
-        (Value::String(live), Value::String(wanted)) if amounts && live != wanted => {
-            live.parse::<Quantity>().is_ok_and(|live| Ok(live) == wanted.parse())
-        }
-        _ => live == wanted,
     }
 }

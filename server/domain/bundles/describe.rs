@@ -74,8 +74,8 @@ fn sentences(change: &Change) -> Vec<String> {
             )
         }
         ("NetworkPolicy", _) if change.name.starts_with(OPERATOR_POLICY) => {
-            let homes = &object["spec"]["ingress"][0]["from"][0]["namespaceSelector"]["matchExpressions"]
-                [0]["values"];
+            let peer = &object["spec"]["ingress"][0]["from"][0];
+            let homes = &peer["namespaceSelector"]["matchExpressions"][0]["values"];
             format!("The operator's pods in {} may connect to its pods.", text(homes))
         }
         ("LimitRange", _) => {

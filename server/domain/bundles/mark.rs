@@ -36,13 +36,20 @@ impl Era {
 
     /// The mark on a live Namespace, unless it is another installation's or has been overruled.
     pub fn read(&self, namespace: &Value) -> Option<Mark> {
+        let mark = Mark::of(namespace)?;
+        let is_in_force = mark.era.id == self.id && mark.era.epoch >= self.epoch;
+        is_in_force.then_some(mark)
+    }
+}
+
+impl Mark {
+    /// The mark on a live Namespace, whoever wrote it.
+    pub(crate) fn of(namespace: &Value) -> Option<Self> {
         let text = namespace["metadata"]["annotations"][labels::APPLIED].as_str()?;
-        let [id, epoch, revision, made] = text.split('/').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let era = Self { id: id.into(), epoch: epoch.parse().ok()? };
-        let mark = Mark { era, revision: revision.parse().ok()?, made: made.parse().ok()? };
-        (mark.era.id == self.id && mark.era.epoch >= self.epoch).then_some(mark)
+        let parts: Vec<_> = text.split('/').collect();
+        let [id, epoch, revision, made] = parts[..] else { return None };
+        let era = Era { id: id.into(), epoch: epoch.parse().ok()? };
+        Some(Self { era, revision: revision.parse().ok()?, made: made.parse().ok()? })
     }
 }
 
@@ -62,4 +69,9 @@ pub fn is_from_a_bundle(live: &Value) -> bool {
     live["metadata"]["labels"][labels::MANAGED_BY] == labels::MANAGER
         && revision_of(live).is_some()
         && super::name_of(live).starts_with(super::NAME)
+}
+
+/// The id of the record that a live Namespace is stamped with.
+pub(crate) fn stamp_of(namespace: &Value) -> Option<uuid::Uuid> {
+    namespace["metadata"]["annotations"][labels::STAMP].as_str()?.parse().ok()
 }

@@ -1,28 +1,37 @@
 //! Every object that Leasehold owns for a namespace, as numbered revisions.
 
 mod access;
+mod backlog;
 mod changes;
+mod compare;
 mod describe;
 mod drift;
 mod grants;
+pub(crate) mod kinds;
 mod life;
 mod limits;
 mod mark;
 mod operators;
 mod render;
+mod runtime;
 mod spec;
 
 use std::collections::BTreeMap;
 
 pub use access::{granting, operator_bindings};
-pub use changes::{Action, Change, ChangeSet, FieldChange, covers};
+pub(crate) use backlog::{Backlog, binding_keys};
+pub use changes::{Action, Change, ChangeSet};
+pub use compare::{FieldChange, covers};
 pub use describe::{allows, describe};
 pub use drift::Drift;
 pub use grants::{Extra, Grant, Origin};
+pub(crate) use kinds::{BundleKey, BundleKind, Stage};
 pub use life::{Due, Life};
+pub(crate) use mark::stamp_of;
 pub use mark::{Era, Mark, is_from_a_bundle, revision_of};
 pub use operators::{Offer, OperatorBinding, OperatorGrant, tenant_role};
 pub use render::render;
+pub(crate) use runtime::{watch_list_patch, with_runtime_values};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use spec::{Control, Spec};
@@ -63,20 +72,13 @@ pub fn key_of(object: &Value) -> String {
     format!("{}/{}", kind_of(object), name_of(object))
 }
 
-/// The order of applying. Access comes last, so that nobody is in a namespace before its limits
-/// are.
-fn rank(object: &Value) -> u8 {
-    match kind_of(object) {
-        "Namespace" => 0,
-        "ResourceQuota" => 1,
-        "RoleBinding" | "ClusterRoleBinding" => 3,
-        _ => 2,
-    }
-}
-
 impl Bundle {
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.0.get(key)
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
     }
 
     /// Null only in an empty bundle.
@@ -87,7 +89,7 @@ impl Bundle {
     /// In the order of applying.
     pub fn objects(&self) -> Vec<&Value> {
         let mut objects: Vec<_> = self.0.values().collect();
-        objects.sort_by_key(|object| rank(object));
+        objects.sort_by_key(|object| Stage::of(object));
         objects
     }
 
@@ -155,19 +157,12 @@ impl Revision {
         let Occasion { cause, request, approvers, actor, at } = occasion;
         let number = previous.map_or(1, |previous| previous.number + 1);
         let fresh = Provenance { revision: number, request, approvers };
-        let provenance = (bundle.0.iter())
-            .map(|(key, object)| {
-                let unchanged =
-                    previous.filter(|previous| previous.bundle.get(key) == Some(object));
-                (
-                    key.clone(),
-                    unchanged
-                        .and_then(|previous| previous.provenance.get(key))
-                        .unwrap_or(&fresh)
-                        .clone(),
-                )
-            })
-            .collect();
+        let mut provenance = BTreeMap::new();
+        for (key, object) in &bundle.0 {
+            let unchanged = previous.filter(|previous| previous.bundle.get(key) == Some(object));
+            let inherited = unchanged.and_then(|previous| previous.provenance.get(key));
+            provenance.insert(key.clone(), inherited.unwrap_or(&fresh).clone());
+        }
         Self {
             number,
             spec,

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Bundle, Control, NAME, Spec, granting, limits, operator_bindings};
+use super::{
+    Bundle, BundleKind, Control, NAME, Spec, granting, kinds::Scope, limits, operator_bindings,
+};
 use crate::domain::{tenancy::profile::Isolation, values::labels};
 
 /// Starts the name of the NetworkPolicy that lets an operator in.
@@ -16,22 +18,34 @@ pub fn render(spec: &Spec) -> Bundle {
     if spec.has(Control::Network) {
         objects.extend(network_policies(spec));
     }
-    objects.extend(
-        spec.grants.iter().flat_map(|grant| granting(spec, grant)).chain(operator_bindings(spec)),
-    );
+    for grant in &spec.grants {
+        objects.extend(granting(spec, grant));
+    }
+    objects.extend(operator_bindings(spec));
     objects.into_iter().collect()
 }
 
 pub(super) fn object(
     spec: &Spec,
-    api_version: &str,
+    _api_version: &str,
     kind: &str,
     name: &str,
-    mut body: Value,
+    body: Value,
 ) -> Value {
-    body["apiVersion"] = api_version.into();
-    body["kind"] = kind.into();
-    body["metadata"] = json!({"name": name, "namespace": spec.name, "labels": {labels::MANAGED_BY: labels::MANAGER}});
+    managed(spec, BundleKind::named(kind).expect("a kind of the table"), name, body)
+}
+
+/// An object of the bundle, with its type, its place and Leasehold's label.
+pub(super) fn managed(spec: &Spec, kind: BundleKind, name: &str, mut body: Value) -> Value {
+    let row = kind.row();
+    body["apiVersion"] = row.api_version.into();
+    body["kind"] = row.name.into();
+    body["metadata"] = json!({"name": name});
+    match row.scope {
+        Scope::Namespaced => body["metadata"]["namespace"] = json!(spec.name),
+        Scope::Namespace | Scope::Cluster { .. } => {}
+    }
+    body["metadata"]["labels"] = json!({labels::MANAGED_BY: labels::MANAGER});
     body
 }
 
@@ -62,7 +76,8 @@ fn quota_and_limits(spec: &Spec) -> Vec<Value> {
     let limits = limits::fitted(&spec.profile.spec, &quota);
     let mut objects = Vec::new();
     if !quota.is_empty() {
-        objects.push(object(spec, "v1", "ResourceQuota", NAME, json!({"spec": {"hard": quota}})));
+        let body = json!({"spec": {"hard": quota}});
+        objects.push(managed(spec, BundleKind::ResourceQuota, NAME, body));
     }
     if !limits.requests.is_empty() {
         let mut container = json!({"type": "Container"});
@@ -71,21 +86,17 @@ fn quota_and_limits(spec: &Spec) -> Vec<Value> {
         for (field, amounts) in parts.into_iter().filter(|(_, amounts)| !amounts.is_empty()) {
             container[field] = json!(amounts);
         }
-        objects.push(object(
-            spec,
-            "v1",
-            "LimitRange",
-            NAME,
-            json!({"spec": {"limits": [container]}}),
-        ));
+        let body = json!({"spec": {"limits": [container]}});
+        objects.push(managed(spec, BundleKind::LimitRange, NAME, body));
     }
     objects
 }
 
 fn network_policies(spec: &Spec) -> Vec<Value> {
     let policy = |name: &str, from: Vec<Value>| {
-        let body = json!({"spec": {"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{"from": from}]}});
-        object(spec, "networking.k8s.io/v1", "NetworkPolicy", name, body)
+        let rules =
+            json!({"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{"from": from}]});
+        managed(spec, BundleKind::NetworkPolicy, name, json!({"spec": rules}))
     };
     let mut own = vec![json!({"podSelector": {}})];
     match spec.profile.spec.network {

@@ -14,13 +14,17 @@ use crate::domain::{
 };
 
 pub fn sample() -> Spec {
-    let tenant = json!({"name": "search", "owners": ["alice"], "members": ["group:devs"], "budget": {"requests.nvidia.com/gpu": 2}});
+    let tenant = json!({
+        "name": "search", "owners": ["alice"], "members": ["group:devs"],
+        "budget": {"requests.nvidia.com/gpu": 2},
+    });
     let tenant = Tenant::new(from_value(tenant).unwrap()).unwrap();
     let cluster =
         from_value(json!({"group_prefix": "oidc:", "platform_namespaces": ["ingress"]})).unwrap();
     let profile = json!({"name": "small", "revision": 1, "spec": {
         "quota": {"requests.cpu": "1", "requests.memory": "2Gi", "limits.memory": "4Gi"},
-        "default_requests": {"cpu": "100m", "memory": "128Mi"}, "default_limits": {"memory": "512Mi"},
+        "default_requests": {"cpu": "100m", "memory": "128Mi"},
+        "default_limits": {"memory": "512Mi"},
     }});
     let mut spec = Spec::observed(
         "search-dev".parse().unwrap(),

@@ -2,27 +2,43 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::values::{labels, names::NamespaceName};
+use strum::VariantArray;
+
+use crate::domain::{
+    bundles::{BundleKind, kinds::MANAGE},
+    values::{labels, names::NamespaceName},
+};
 
 pub const NAME: &str = "leasehold";
 pub const TOKEN_SECRET: &str = "leasehold-token";
 const RBAC: &str = "rbac.authorization.k8s.io";
 const ADMISSION: &str = crate::domain::admission::GROUP;
 const REPLACE: &[&str] = &["get", "list", "create", "update", "delete"];
-const MANAGE: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
 
 /// API group, resources and verbs.
-pub const RULES: &[(&str, &[&str], &[&str])] = &[
-    ("", &["namespaces", "resourcequotas", "limitranges"], MANAGE),
-    ("networking.k8s.io", &["networkpolicies"], MANAGE),
-    (RBAC, &["rolebindings"], MANAGE),
-    // `bind` and `escalate` hand out rights without holding them.
-    (
-        RBAC,
-        &["clusterroles", "roles"],
-        &["get", "list", "watch", "create", "patch", "delete", "bind", "escalate"],
-    ),
-    (RBAC, &["clusterrolebindings"], MANAGE),
+type Rule = (&'static str, &'static [&'static str], &'static [&'static str]);
+
+/// A rule for each kind that a bundle can hold, and then the others.
+pub const RULES: &[Rule] = &all_rules();
+
+const BUNDLE_KINDS: usize = BundleKind::VARIANTS.len();
+
+const fn all_rules() -> [Rule; BUNDLE_KINDS + OTHER_RULES.len()] {
+    let mut rules = [OTHER_RULES[0]; BUNDLE_KINDS + OTHER_RULES.len()];
+    let mut index = 0;
+    while index < rules.len() {
+        rules[index] = if index < BUNDLE_KINDS {
+            let row = BundleKind::VARIANTS[index].row();
+            (row.group, std::slice::from_ref(&row.plural), row.verbs)
+        } else {
+            OTHER_RULES[index - BUNDLE_KINDS]
+        };
+        index += 1;
+    }
+    rules
+}
+
+const OTHER_RULES: &[Rule] = &[
     ("", &["events"], &["list", "watch"]),
     ("", &["pods", "services", "persistentvolumeclaims", "serviceaccounts"], &["list"]),
     ("apps", &["deployments", "statefulsets", "daemonsets", "replicasets"], &["get", "list"]),
@@ -57,16 +73,35 @@ pub const RULES: &[(&str, &[&str], &[&str])] = &[
 ];
 
 pub fn manifest(namespace: &NamespaceName) -> Vec<Value> {
-    let rule = |(group, resources, verbs): &(&str, &[&str], &[&str])| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
-    let (rbac, rules) = (format!("{RBAC}/v1"), RULES.iter().map(rule).collect::<Vec<_>>());
+    let rule = |(group, resources, verbs): &Rule| {
+        json!({
+            "apiGroups": [group],
+            "resources": resources,
+            "verbs": verbs,
+        })
+    };
+    let rules: Vec<_> = RULES.iter().map(rule).collect();
+    let rbac = format!("{RBAC}/v1");
     vec![
-        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": {labels::SYSTEM: "true"}}}),
-        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": NAME, "namespace": namespace}}),
+        json!({
+            "apiVersion": "v1", "kind": "Namespace",
+            "metadata": {"name": namespace, "labels": {labels::SYSTEM: "true"}},
+        }),
+        json!({
+            "apiVersion": "v1", "kind": "ServiceAccount",
+            "metadata": {"name": NAME, "namespace": namespace},
+        }),
         json!({
             "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token",
-            "metadata": {"name": TOKEN_SECRET, "namespace": namespace, "annotations": {"kubernetes.io/service-account.name": NAME}},
+            "metadata": {
+                "name": TOKEN_SECRET,
+                "namespace": namespace,
+                "annotations": {"kubernetes.io/service-account.name": NAME},
+            },
         }),
-        json!({"apiVersion": rbac, "kind": "ClusterRole", "metadata": {"name": NAME}, "rules": rules}),
+        json!({
+            "apiVersion": rbac, "kind": "ClusterRole", "metadata": {"name": NAME}, "rules": rules,
+        }),
         json!({
             "apiVersion": rbac, "kind": "ClusterRoleBinding", "metadata": {"name": NAME},
             "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": NAME},

@@ -111,7 +111,9 @@ impl Credential {
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": "leasehold",
-            "contexts": [{"name": "leasehold", "context": {"cluster": "cluster", "user": "leasehold"}}],
+            "contexts": [
+                {"name": "leasehold", "context": {"cluster": "cluster", "user": "leasehold"}},
+            ],
             "clusters": [{"name": "cluster", "cluster": self.endpoint.entry()}],
             "users": [{"name": "leasehold", "user": self.user}],
         })
@@ -203,7 +205,8 @@ mod tests {
 
     fn pasted(user: &str) -> String {
         format!(
-            "apiVersion: v1\nkind: Config\ncontexts:\n- name: a\n  context: {{cluster: c, user: u}}\nclusters:\n- name: c\n  \
+            "apiVersion: v1\nkind: Config\ncontexts:\n- name: a\n  \
+             context: {{cluster: c, user: u}}\nclusters:\n- name: c\n  \
              cluster:\n    server: https://127.0.0.1:6443\nusers:\n- name: u\n  user:\n    {user}\n"
         )
     }

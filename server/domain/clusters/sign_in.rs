@@ -114,7 +114,8 @@ impl SignIn {
         };
         let args: Vec<_> = words.split(' ').map(String::from).chain(flags).collect();
         // v1beta1 is the one version that both kubectl 1.18 and today's understand.
-        json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": command, "args": args}})
+        let version = "client.authentication.k8s.io/v1beta1";
+        json!({"exec": {"apiVersion": version, "command": command, "args": args}})
     }
 }
 

@@ -81,7 +81,8 @@ pub(super) fn outline(object: &Value) -> Value {
     if kind != "Secret" && kind != "CustomResourceDefinition" && text.len() <= LARGEST_SHOWN {
         return object.clone();
     }
-    let mut shown = json!({"apiVersion": object["apiVersion"], "kind": kind, "metadata": {"name": name_of(object)}});
+    let metadata = json!({"name": name_of(object)});
+    let mut shown = json!({"apiVersion": object["apiVersion"], "kind": kind, "metadata": metadata});
     if let Some(namespace) = object["metadata"]["namespace"].as_str() {
         shown["metadata"]["namespace"] = namespace.into();
     }
