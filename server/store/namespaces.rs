@@ -3,17 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sqlx::{
-    Postgres, Result, postgres::PgArguments, query, query::Query, query_as, query_scalar,
-    types::Json,
-};
+use sqlx::{Result, query, query_as, query_scalar, types::Json};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::{Db, Page, Paging, Scope, revisions, sync};
 use crate::domain::{
     DateTime,
-    bundles::{Grant, Life, Origin, Revision},
+    bundles::{Grant, Life, Origin, Revision, Spec},
     people::subject::Hat,
     quota::{
         budget::{self, SeenQuota},
@@ -70,6 +67,11 @@ pub struct Namespace {
 impl Namespace {
     pub fn charge(&self) -> Resources {
         budget::charge(&self.held, &self.quotas)
+    }
+
+    /// False until a revision is applied, and again after an admin overrules its cluster.
+    pub(crate) fn was_applied(&self) -> bool {
+        self.applied_revision > 0
     }
 
     pub fn path(&self) -> String {
@@ -140,24 +142,27 @@ pub async fn list(
 ) -> Result<Page<Namespace>> {
     let sql = select_namespace!(
         "n.*",
-        "and ($1 or n.tenant = any($2)) and ($3::text is null or n.tenant = $3) and ($4::text is null or n.cluster = $4)
-        and ($5::text is null or n.profile = $5) and ($9::text is null or n.operators @> array[$9])
-        and not exists (select from unnest($10::text[]) word where strpos(n.cluster || '/' || n.name || ' ' || n.tenant, lower(word)) = 0)
-        and (n.cluster, n.name) > ($6, $7) order by n.cluster, n.name limit $8"
+        "and ($1 or n.tenant = any($2))
+        and ($3::text is null or n.tenant = $3)
+        and ($4::text is null or n.cluster = $4)
+        and ($5::text is null or n.profile = $5)
+        and ($6::text is null or n.operators @> array[$6])
+        and not exists (select from unnest($7::text[]) word
+            where strpos(n.cluster || '/' || n.name || ' ' || n.tenant, lower(word)) = 0)
+        and (n.cluster, n.name) > ($8, $9) order by n.cluster, n.name limit $10"
     );
-    let (cluster, name) = paging.after_name().split_once('/').unwrap_or_default();
-    let select = query_as(sql)
+    let (after_cluster, after_name) = paging.after_name().split_once('/').unwrap_or_default();
+    let found = query_as(sql)
         .bind(scope.everything())
         .bind(scope.tenants())
         .bind(&filter.tenant)
-        .bind(&filter.cluster);
-    let found = select
+        .bind(&filter.cluster)
         .bind(&filter.profile)
-        .bind(cluster)
-        .bind(name)
-        .bind(paging.rows())
         .bind(&filter.operator)
         .bind(super::words(&filter.q))
+        .bind(after_cluster)
+        .bind(after_name)
+        .bind(paging.rows())
         .fetch_all(db)
         .await?;
     Ok(paging.page(found, Namespace::label))
@@ -177,8 +182,10 @@ pub async fn requested_for(
     hats: &[Hat],
     limit: i64,
 ) -> Result<Vec<(ClusterName, NamespaceName, Json<Vec<Grant>>)>> {
-    let sql = "with own as materialized (select id, cluster, name, revision from namespaces where phase <> 'gone' and requested_for && $1)
-        select cluster, name, (select spec->'grants' from revisions where namespace_id = own.id and number = own.revision)
+    let sql = "with own as materialized (select id, cluster, name, revision from namespaces
+            where phase <> 'gone' and requested_for && $1)
+        select cluster, name, (select spec->'grants' from revisions
+            where namespace_id = own.id and number = own.revision)
         from own order by cluster, name limit $2";
     query_as(sql).bind(hats).bind(limit).fetch_all(db).await
 }
@@ -201,8 +208,8 @@ pub async fn on_cluster(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Namesp
 
 /// Each as `cluster/name`.
 pub async fn labels(db: &mut Db, scope: &Scope) -> Result<Vec<String>> {
-    let sql = "select cluster || '/' || name from namespaces where phase <> 'gone' and ($1 or tenant = any($2))
-        order by cluster, name";
+    let sql = "select cluster || '/' || name from namespaces
+        where phase <> 'gone' and ($1 or tenant = any($2)) order by cluster, name";
     query_scalar(sql).bind(scope.everything()).bind(scope.tenants()).fetch_all(db).await
 }
 
@@ -213,57 +220,95 @@ pub async fn create(
     first: &Revision,
     uid: Option<&str>,
 ) -> Result<Option<Uuid>> {
-    let sql = "insert into namespaces (id, revision, tenant, profile, profile_revision, life, grantees, requested_for, due_at,
-            claim, held, operators, revised_at, created_at, cluster, name, uids)
-        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $15, $16, $17)
-        on conflict do nothing returning pg_notify($14, cluster)";
-    let (id, name) = (Uuid::new_v4(), &first.spec.name);
-    let uids: BTreeMap<_, _> =
-        uid.map(|uid| (format!("Namespace/{name}"), uid)).into_iter().collect();
-    let insert =
-        summarising(sql, id, &Resources::new(), first).bind(cluster).bind(name).bind(Json(uids));
-    if insert.execute(&mut *db).await?.rows_affected() == 0 {
-        return Ok(None);
+    let sql = "insert into namespaces (id, cluster, name, uids, created_at, revised_at, revision,
+            tenant, profile, profile_revision, life, grantees, requested_for, due_at, operators,
+            claim, held)
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+        on conflict do nothing returning pg_notify($18, cluster)";
+    let id = Uuid::new_v4();
+    let spec = &first.spec;
+    let claim = spec.claim();
+    let held = resources::largest(&Resources::new(), &claim);
+    let mut uids = BTreeMap::new();
+    if let Some(uid) = uid {
+        uids.insert(format!("Namespace/{}", spec.name), uid);
     }
-    revisions::insert(db, id, first).await.map(|()| Some(id))
-}
-
-pub async fn revise(db: &mut Db, namespace: &Namespace, next: &Revision) -> Result<()> {
-    revisions::insert(db, namespace.id, next).await?;
-    let sql = "update namespaces set revision = $2, tenant = $3, profile = $4, profile_revision = $5, life = $6,
-            grantees = $7, requested_for = $8, due_at = $9, claim = $10, held = $11, operators = $12, revised_at = $13,
-            generation = generation + 1, retry_at = '-infinity'
-        where id = $1 returning pg_notify($14, cluster)";
-    summarising(sql, namespace.id, &namespace.held, next).execute(db).await.map(drop)
-}
-
-/// Binds what a record repeats of its latest revision, and the channel that wakes the reconciler.
-fn summarising<'a>(
-    sql: &'static str,
-    id: Uuid,
-    held: &Resources,
-    latest: &Revision,
-) -> Query<'a, Postgres, PgArguments> {
-    let (spec, claim) = (&latest.spec, latest.spec.claim());
-    let hats = |only: Option<Origin>| -> Vec<_> {
-        let grants =
-            spec.grants.iter().filter(|grant| only.is_none_or(|origin| grant.origin == origin));
-        grants.map(|grant| grant.subject.hat()).collect()
-    };
-    let write = query(sql).bind(id).bind(latest.number).bind(&spec.tenant).bind(&spec.profile.name);
-    let write = write
+    let inserted = query(sql)
+        .bind(id)
+        .bind(cluster)
+        .bind(&spec.name)
+        .bind(Json(uids))
+        .bind(first.created_at)
+        .bind(first.created_at)
+        .bind(first.number)
+        .bind(&spec.tenant)
+        .bind(&spec.profile.name)
         .bind(spec.profile.revision)
         .bind(Json(&spec.life))
-        .bind(hats(None))
-        .bind(hats(Some(Origin::Request)));
-    let write = write
-        .bind(spec.next_due(latest.created_at))
-        .bind(Json(&claim))
-        .bind(Json(resources::largest(held, &claim)));
-    write
-        .bind(Vec::from_iter(spec.operators.keys().cloned()))
-        .bind(latest.created_at)
+        .bind(grantees(spec))
+        .bind(grantees_by_request(spec))
+        .bind(spec.next_due(first.created_at))
+        .bind(operators(spec))
+        .bind(Json(claim))
+        .bind(Json(held))
         .bind(sync::CHANNEL)
+        .execute(&mut *db)
+        .await?;
+    if inserted.rows_affected() == 0 {
+        return Ok(None);
+    }
+    revisions::insert(db, id, first).await?;
+    Ok(Some(id))
+}
+
+/// Stores the next revision, repeats in the record what lists and timers need of it, and wakes the
+/// reconciler.
+pub async fn revise(db: &mut Db, namespace: &Namespace, next: &Revision) -> Result<()> {
+    revisions::insert(db, namespace.id, next).await?;
+    let sql = "update namespaces set revised_at = $2, revision = $3, tenant = $4, profile = $5,
+            profile_revision = $6, life = $7, grantees = $8, requested_for = $9, due_at = $10,
+            operators = $11, claim = $12, held = $13,
+            generation = generation + 1, retry_at = '-infinity'
+        where id = $1 returning pg_notify($14, cluster)";
+    let spec = &next.spec;
+    let claim = spec.claim();
+    let held = resources::largest(&namespace.held, &claim);
+    query(sql)
+        .bind(namespace.id)
+        .bind(next.created_at)
+        .bind(next.number)
+        .bind(&spec.tenant)
+        .bind(&spec.profile.name)
+        .bind(spec.profile.revision)
+        .bind(Json(&spec.life))
+        .bind(grantees(spec))
+        .bind(grantees_by_request(spec))
+        .bind(spec.next_due(next.created_at))
+        .bind(operators(spec))
+        .bind(Json(claim))
+        .bind(Json(held))
+        .bind(sync::CHANNEL)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+fn grantees(spec: &Spec) -> Vec<Hat> {
+    spec.grants.iter().map(|grant| grant.subject.hat()).collect()
+}
+
+fn grantees_by_request(spec: &Spec) -> Vec<Hat> {
+    let requested = spec.grants.iter().filter(|grant| grant.origin == Origin::Request);
+    requested.map(|grant| grant.subject.hat()).collect()
+}
+
+fn operators(spec: &Spec) -> Vec<OperatorName> {
+    spec.operators.keys().cloned().collect()
+}
+
+/// The phase of any record of this database, whichever cluster it is on.
+pub(crate) async fn phase_of(db: &mut Db, id: Uuid) -> Result<Option<Phase>> {
+    query_scalar("select phase from namespaces where id = $1").bind(id).fetch_optional(db).await
 }
 
 pub async fn set_due(db: &mut Db, id: Uuid, due_at: Option<DateTime>) -> Result<()> {

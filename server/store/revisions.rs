@@ -1,7 +1,7 @@
 //! A namespace's revisions. They are reached through its record, which was read in a scope.
 
 use serde::Serialize;
-use sqlx::{Result, query, query_as, types::Json};
+use sqlx::{Result, query, query_as, query_scalar, types::Json};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -18,17 +18,22 @@ pub struct RevisionSummary {
 }
 
 pub(super) async fn insert(db: &mut Db, namespace: Uuid, revision: &Revision) -> Result<()> {
-    let sql =
-        "insert into revisions (namespace_id, number, spec, bundle, provenance, cause, request, actor, created_at)
+    let sql = "insert into revisions
+            (namespace_id, number, spec, bundle, provenance, cause, request, actor, created_at)
         values ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
-    let insert = query(sql)
+    query(sql)
         .bind(namespace)
         .bind(revision.number)
         .bind(Json(&revision.spec))
-        .bind(Json(&revision.bundle));
-    let insert =
-        insert.bind(Json(&revision.provenance)).bind(&revision.cause).bind(revision.request);
-    insert.bind(&revision.actor).bind(revision.created_at).execute(db).await.map(drop)
+        .bind(Json(&revision.bundle))
+        .bind(Json(&revision.provenance))
+        .bind(&revision.cause)
+        .bind(revision.request)
+        .bind(&revision.actor)
+        .bind(revision.created_at)
+        .execute(db)
+        .await?;
+    Ok(())
 }
 
 pub async fn get(db: &mut Db, namespace: &Namespace, number: i32) -> Result<Option<Revision>> {
@@ -43,13 +48,25 @@ pub async fn current(db: &mut Db, namespace: &Namespace) -> Result<Revision> {
 /// From the last one that was applied to the current one, in order: all that the cluster may hold
 /// parts of.
 pub async fn unsettled(db: &mut Db, namespace: &Namespace) -> Result<Vec<Revision>> {
-    let sql = "select * from revisions where namespace_id = $1 and number between $2 and $3 order by number";
-    query_as(sql)
-        .bind(namespace.id)
-        .bind(namespace.applied_revision)
-        .bind(namespace.revision)
-        .fetch_all(db)
-        .await
+    range(db, namespace, namespace.applied_revision, namespace.revision).await
+}
+
+/// From `first` to `last`, in order.
+pub(crate) async fn range(
+    db: &mut Db,
+    namespace: &Namespace,
+    first: i32,
+    last: i32,
+) -> Result<Vec<Revision>> {
+    let sql = "select * from revisions where namespace_id = $1 and number between $2 and $3
+        order by number";
+    query_as(sql).bind(namespace.id).bind(first).bind(last).fetch_all(db).await
+}
+
+/// Whether any of a namespace's revisions holds the object with this key.
+pub(crate) async fn ever_held(db: &mut Db, namespace: &Namespace, key: &str) -> Result<bool> {
+    let sql = "select exists (select from revisions where namespace_id = $1 and bundle ? $2)";
+    query_scalar(sql).bind(namespace.id).bind(key).fetch_one(db).await
 }
 
 pub async fn history(

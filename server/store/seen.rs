@@ -30,12 +30,16 @@ pub async fn quotas(
     quotas: &[(&Place, Option<SeenQuota>)],
 ) -> Result<()> {
     let sql = "with given as (
-            select * from jsonb_to_recordset($2) as given (namespace text, name text, quota jsonb, peak jsonb)
+            select * from jsonb_to_recordset($2)
+                as given (namespace text, name text, quota jsonb, peak jsonb)
         ), gone as (
             delete from seen_quotas q using given g
-            where q.cluster = $1 and q.namespace = any($3) and q.namespace = g.namespace and q.name = g.name and g.quota is null
-        ) insert into seen_quotas as q select $1, namespace, name, quota, peak from given where quota is not null
-        on conflict (cluster, namespace, name) do update set quota = excluded.quota, peak = excluded.peak
+            where q.cluster = $1 and q.namespace = any($3) and q.namespace = g.namespace
+            and q.name = g.name and g.quota is null
+        ) insert into seen_quotas as q select $1, namespace, name, quota, peak from given
+        where quota is not null
+        on conflict (cluster, namespace, name) do update
+        set quota = excluded.quota, peak = excluded.peak
         where q.quota <> excluded.quota";
     let row = |(place, quota): &(&Place, Option<SeenQuota>)| {
         let peak = quota.as_ref().map(|quota| resources::largest(&quota.hard, &quota.used));
@@ -54,7 +58,8 @@ pub async fn quotas(
 
 /// Forgets the quotas that are not among `seen`, given as `namespace/name`.
 pub async fn keep_quotas(db: &mut Db, cluster: &ClusterName, seen: &[String]) -> Result<()> {
-    let sql = "delete from seen_quotas where cluster = $1 and namespace || '/' || name not in (select unnest($2::text[]))";
+    let sql = "delete from seen_quotas
+        where cluster = $1 and namespace || '/' || name not in (select unnest($2::text[]))";
     query(sql).bind(cluster).bind(seen).execute(db).await.map(drop)
 }
 
@@ -70,7 +75,8 @@ pub struct Binding<'a> {
 pub async fn bindings(db: &mut Db, cluster: &ClusterName, bindings: &[Binding<'_>]) -> Result<()> {
     let end = "update seen_bindings b set until = now()
         from jsonb_to_recordset($2) as g (namespace text, name text, role text, subjects jsonb)
-        where b.cluster = $1 and b.namespace = any($3) and b.namespace = g.namespace and b.name = g.name and b.until is null
+        where b.cluster = $1 and b.namespace = any($3) and b.namespace = g.namespace
+        and b.name = g.name and b.until is null
         and (b.role, b.subjects) is distinct from (g.role, g.subjects)";
     let start = "insert into seen_bindings select $1, namespace, name, role, subjects, now()
         from jsonb_to_recordset($2) as g (namespace text, name text, role text, subjects jsonb)
@@ -86,7 +92,8 @@ pub async fn keep_bindings(
     cluster_wide: bool,
     seen: &[String],
 ) -> Result<()> {
-    let sql = "update seen_bindings set until = now() where cluster = $1 and until is null and (namespace = '') = $2
+    let sql = "update seen_bindings set until = now()
+        where cluster = $1 and until is null and (namespace = '') = $2
         and namespace || '/' || name not in (select unnest($3::text[]))";
     query(sql).bind(cluster).bind(cluster_wide).bind(seen).execute(db).await.map(drop)
 }

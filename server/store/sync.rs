@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::Value;
-use sqlx::{Result, query, query_as, types::Json};
+use sqlx::{Result, query, query_as, query_scalar, types::Json};
 use uuid::Uuid;
 
 use super::{
@@ -11,7 +11,10 @@ use super::{
     namespaces::{Namespace, select_namespace},
     seen::Place,
 };
-use crate::domain::values::names::{ClusterName, UserName};
+use crate::domain::{
+    bundles::Backlog,
+    values::names::{ClusterName, UserName},
+};
 
 /// Carries the name of a cluster that has work.
 pub const CHANNEL: &str = "leasehold_work";
@@ -28,8 +31,8 @@ pub async fn work(
 ) -> Result<Vec<Namespace>> {
     let sql = select_namespace!(
         "n.*",
-        "and n.cluster = $1 and n.synced_generation < n.generation and n.retry_at <= now() and n.id <> all($2)
-        order by n.retry_at limit $3"
+        "and n.cluster = $1 and n.synced_generation < n.generation and n.retry_at <= now()
+        and n.id <> all($2) order by n.retry_at limit $3"
     );
     query_as(sql).bind(cluster).bind(busy).bind(limit as i64).fetch_all(db).await
 }
@@ -41,11 +44,19 @@ pub async fn succeeded(
     namespace: &Namespace,
     uids: &BTreeMap<String, String>,
 ) -> Result<()> {
-    let sql = "update namespaces set synced_generation = $2, applied_revision = $3, uids = $4, synced_at = now(),
-        held = case when revision = $3 then claim else held end, attempts = 0, error = null, refused = false
+    let sql = "with settled as (delete from backlogs where namespace_id = $1)
+        update namespaces set synced_generation = $2, applied_revision = $3, uids = $4,
+            synced_at = now(), held = case when revision = $3 then claim else held end,
+            attempts = 0, error = null, refused = false, revocation_blocked = false
         where id = $1 and synced_generation < $2";
-    let update = query(sql).bind(namespace.id).bind(namespace.generation).bind(namespace.revision);
-    update.bind(Json(uids)).execute(db).await.map(drop)
+    query(sql)
+        .bind(namespace.id)
+        .bind(namespace.generation)
+        .bind(namespace.revision)
+        .bind(Json(uids))
+        .execute(db)
+        .await?;
+    Ok(())
 }
 
 pub struct Setback<'a> {
@@ -57,25 +68,51 @@ pub struct Setback<'a> {
 
 pub async fn failed(db: &mut Db, namespace: &Namespace, setback: Setback<'_>) -> Result<()> {
     // A revision that came in meanwhile may be the cure, or a revocation, so it does not wait.
-    let sql = "update namespaces set uids = $3, error = $4, refused = $5, attempts = attempts + 1,
-        retry_at = case when revision = $2 then now() + make_interval(secs => $6) else retry_at end
-        where id = $1 and synced_generation < $7";
-    let update = query(sql)
+    let sql = "update namespaces set uids = $4, error = $5, refused = $6, attempts = attempts + 1,
+            retry_at = case when revision = $3 then now() + make_interval(secs => $7)
+                else retry_at end
+        where id = $1 and synced_generation < $2";
+    query(sql)
         .bind(namespace.id)
+        .bind(namespace.generation)
         .bind(namespace.revision)
         .bind(Json(setback.uids))
-        .bind(setback.error);
-    update
+        .bind(setback.error)
         .bind(setback.refused)
         .bind(setback.retry_in.as_secs_f64())
-        .bind(namespace.generation)
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
+}
+
+/// Notes whether Leasehold's webhook blocks a revocation there. Returns whether that is news.
+pub(crate) async fn set_blocked(db: &mut Db, namespace: &Namespace, blocked: bool) -> Result<bool> {
+    let sql =
+        "update namespaces set revocation_blocked = $2 where id = $1 and revocation_blocked <> $2";
+    let updated = query(sql).bind(namespace.id).bind(blocked).execute(db).await?;
+    Ok(updated.rows_affected() > 0)
+}
+
+/// What earlier tries have summed up, if they started from the same applied revision.
+pub(crate) async fn backlog(db: &mut Db, namespace: &Namespace) -> Result<Option<Backlog>> {
+    let sql = "select backlog from backlogs where namespace_id = $1";
+    let stored: Option<Json<Backlog>> =
+        query_scalar(sql).bind(namespace.id).fetch_optional(db).await?;
+    let Some(Json(backlog)) = stored else { return Ok(None) };
+    let fits = backlog.base == namespace.applied_revision && backlog.through <= namespace.revision;
+    Ok(fits.then_some(backlog))
+}
+
+pub(crate) async fn save_backlog(db: &mut Db, namespace: Uuid, backlog: &Backlog) -> Result<()> {
+    let sql = "insert into backlogs values ($1, $2)
+        on conflict (namespace_id) do update set backlog = $2 where backlogs.backlog <> $2";
+    query(sql).bind(namespace).bind(Json(backlog)).execute(db).await?;
+    Ok(())
 }
 
 pub async fn retry_now(db: &mut Db, cluster: &ClusterName) -> Result<()> {
-    let sql = "update namespaces set retry_at = '-infinity' where cluster = $1 and synced_generation < generation";
+    let sql = "update namespaces set retry_at = '-infinity'
+        where cluster = $1 and synced_generation < generation";
     query(sql).bind(cluster).execute(&mut *db).await?;
     wake(db, cluster).await
 }
@@ -96,12 +133,15 @@ pub async fn wanted(
     kind: &str,
     places: &[&Place],
 ) -> Result<Vec<Wanted>> {
-    let sql = "select p.position, n.id, (n.life->'ended' = 'true' or n.life->>'deletes_at' is not null) as frozen,
-            (select bundle->($2 || '/' || p.name) from revisions where namespace_id = n.id and number = n.revision) as object
+    let sql = "select p.position, n.id,
+            (n.life->'ended' = 'true' or n.life->>'deletes_at' is not null) as frozen,
+            (select bundle->($2 || '/' || p.name) from revisions
+                where namespace_id = n.id and number = n.revision) as object
         from unnest($3::text[], $4::text[]) with ordinality p (namespace, name, position)
-        join namespaces n on n.cluster = $1 and n.name = any($3) and n.name = p.namespace and n.phase <> 'gone'";
-    let (namespaces, names): (Vec<_>, Vec<_>) =
-        places.iter().map(|at| (at.namespace.as_str(), at.name.as_str())).unzip();
+        join namespaces n
+            on n.cluster = $1 and n.name = any($3) and n.name = p.namespace and n.phase <> 'gone'";
+    let namespaces: Vec<_> = places.iter().map(|place| place.namespace.as_str()).collect();
+    let names: Vec<_> = places.iter().map(|place| place.name.as_str()).collect();
     query_as(sql).bind(cluster).bind(kind).bind(namespaces).bind(names).fetch_all(db).await
 }
 
@@ -114,7 +154,8 @@ pub async fn lacking(
     seen: &[String],
 ) -> Result<Vec<Uuid>> {
     let sql = "select distinct n.id from namespaces n
-        join revisions r on r.namespace_id = n.id and r.number = n.revision, jsonb_object_keys(r.bundle) key
+        join revisions r on r.namespace_id = n.id and r.number = n.revision,
+            jsonb_object_keys(r.bundle) key
         where n.cluster = $1 and n.phase <> 'gone' and split_part(key, '/', 1) = $2
         and n.name || '/' || split_part(key, '/', 2) not in (select unnest($3::text[]))";
     sqlx::query_scalar(sql).bind(cluster).bind(kind).bind(seen).fetch_all(db).await
@@ -129,7 +170,8 @@ pub async fn drifted(db: &mut Db, cluster: &ClusterName, ids: &[Uuid]) -> Result
     let sql =
         "update namespaces set generation = generation + 1, drift_generation = generation + 1,
         retry_at = case when contested_until > now() and applied_revision = revision
-                then case when retry_at > now() then retry_at else now() + interval '20 seconds' end
+                then case when retry_at > now() then retry_at
+                    else now() + interval '20 seconds' end
             when synced_generation < generation then least(retry_at, now() + interval '1 second')
             else synced_at + interval '0.5 seconds' end
         where id = any($1)";
@@ -139,8 +181,9 @@ pub async fn drifted(db: &mut Db, cluster: &ClusterName, ids: &[Uuid]) -> Result
 
 /// Either way it is looked at whole, and at once.
 pub async fn pause(db: &mut Db, namespace: &Namespace, by: Option<&UserName>) -> Result<()> {
-    let sql = "update namespaces set paused_by = $2, generation = generation + 1, drift_generation = generation + 1,
-        retry_at = '-infinity', contested_until = null where id = $1";
+    let sql = "update namespaces set paused_by = $2, generation = generation + 1,
+            drift_generation = generation + 1, retry_at = '-infinity', contested_until = null
+        where id = $1";
     query(sql).bind(namespace.id).bind(by).execute(&mut *db).await?;
     wake(db, &namespace.cluster).await
 }
@@ -149,4 +192,11 @@ pub async fn pause(db: &mut Db, namespace: &Namespace, by: Option<&UserName>) ->
 pub async fn is_overtaken(db: &mut Db, namespace: &Namespace) -> Result<bool> {
     let select = sqlx::query_scalar("select revision > $2 from namespaces where id = $1");
     select.bind(namespace.id).bind(namespace.revision).fetch_one(db).await
+}
+
+/// Whether its latest revision, which may be later than this record, is frozen.
+pub(crate) async fn is_frozen(db: &mut Db, namespace: &Namespace) -> Result<bool> {
+    let sql = "select life->'ended' = 'true' or life->>'deletes_at' is not null
+        from namespaces where id = $1";
+    query_scalar(sql).bind(namespace.id).fetch_one(db).await
 }
