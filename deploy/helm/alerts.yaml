@@ -16,7 +16,7 @@ groups:
       - alert: LeaseholdClusterPaused
         expr: max by (cluster) (leasehold_cluster_paused) == 1
         labels: {severity: critical}
-        annotations: {summary: "{{ $labels.cluster }} is ahead of the database. Nothing is applied until an admin resumes it."}
+        annotations: {summary: "{{ $labels.cluster }} is ahead of the database. Until an admin resumes it nothing is applied, and grants that the database lacks do not end."}
       - alert: LeaseholdClusterDown
         expr: max by (cluster) (leasehold_cluster_reachable) == 0
         for: 5m

@@ -35,17 +35,21 @@ pub async fn applied(
 /// A refusal fails the requests, though they are still retried. A cluster that is merely down
 /// leaves them approved.
 pub async fn set_back(app: &App, namespace: &Namespace, setback: Setback<'_>) -> Result<()> {
-    let (state, problem) = (setback.refused.then_some(State::Failed), setback.error);
+    let state = setback.refused.then_some(State::Failed);
+    let problem = setback.error;
     let mut tx = app.begin().await?;
     store::sync::failed(&mut tx, namespace, setback).await?;
     settle(&mut tx, namespace, namespace.revision, state, Some(problem)).await?;
     Ok(tx.commit().await?)
 }
 
-/// Tells the admins and the owners that someone keeps access because the cluster cannot reach the
-/// webhook.
+/// Tells the admins and the owners, once, that someone keeps access because the cluster cannot
+/// reach the webhook.
 pub async fn revocation_blocked(app: &App, namespace: &Namespace, why: &str) -> Result<()> {
     let mut tx = app.begin().await?;
+    if !store::sync::set_blocked(&mut tx, namespace, true).await? {
+        return Ok(());
+    }
     let title = format!(
         "Access to {} cannot be revoked: the cluster does not reach Leasehold's webhook",
         namespace.label()

@@ -3,7 +3,7 @@
 use chrono::Utc;
 use serde_json::Value;
 
-use super::leader::Site;
+use super::context::Context;
 use crate::{
     app::denials,
     cluster::Fault,
@@ -25,8 +25,8 @@ fn uid(event: &Value) -> &str {
     event["metadata"]["uid"].as_str().unwrap_or_default()
 }
 
-pub async fn record(site: &Site, event: &Value) -> Result<()> {
-    let (app, cluster, namespace) = (&site.app, &site.cluster, namespace_of(event));
+pub async fn record(context: &Context, event: &Value) -> Result<()> {
+    let (app, cluster, namespace) = (&context.app, &context.cluster, namespace_of(event));
     if write::homes(&mut *app.db().await?, cluster, &[namespace]).await?.is_empty() {
         return Ok(());
     }
@@ -38,8 +38,8 @@ pub async fn record(site: &Site, event: &Value) -> Result<()> {
     }
     // An Event must not steer a denial into another tenant's inbox.
     report.namespace = Some(namespace.into());
-    if let Err(fault) = trace(site, namespace, &mut report).await {
-        tracing::debug!(%cluster, namespace, error = %fault, "the owner is taken from its name for now");
+    if let Err(fault) = trace(context, namespace, &mut report).await {
+        tracing::debug!(%cluster, namespace, error = %fault, "cannot trace the owner yet");
     }
     let mut tx = app.begin().await?;
     store::locks::denials(&mut tx, cluster).await?;
@@ -52,14 +52,15 @@ pub async fn record(site: &Site, event: &Value) -> Result<()> {
     Ok(tx.commit().await?)
 }
 
-async fn trace(site: &Site, namespace: &str, report: &mut Report) -> Result<(), Fault> {
+async fn trace(context: &Context, namespace: &str, report: &mut Report) -> Result<(), Fault> {
     let Some(owner) = &report.origin.owner else { return Ok(()) };
-    let Some(lineage) = site.client.lineage(namespace, owner).await? else { return Ok(()) };
-    (report.origin.workload, report.origin.traced) = (Some(lineage.top.clone()), true);
-    report.need = site.client.need(&lineage, &report.cause).await?;
+    let Some(lineage) = context.client.lineage(namespace, owner).await? else { return Ok(()) };
+    report.origin.workload = Some(lineage.top.clone());
+    report.origin.traced = true;
+    report.need = context.client.need(&lineage, &report.cause).await?;
     Ok(())
 }
 
-pub async fn forget(site: &Site, event: &Value) -> Result<()> {
-    Ok(counted::forget_event(&mut *site.app.db().await?, &site.cluster, uid(event)).await?)
+pub async fn forget(context: &Context, event: &Value) -> Result<()> {
+    Ok(counted::forget_event(&mut *context.db().await?, &context.cluster, uid(event)).await?)
 }

@@ -3,13 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use sqlx::Connection;
+use strum::VariantArray;
 use tokio::{sync::Notify, task::JoinSet};
 
-use super::{guardrails, history, observe, operators, probe, stuck, work};
+use super::{context::Context, guardrails, history, namespaces, observe, operators, probe, stuck};
 use crate::{
     app::App,
-    cluster::Client,
-    domain::values::names::ClusterName,
+    domain::{bundles::BundleKind, values::names::ClusterName},
     error::Result,
     store::{self, Db},
 };
@@ -17,17 +17,6 @@ use crate::{
 /// Together well below the time after which Postgres ends a silent session and frees its lock.
 const BEAT: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(4);
-
-/// What every task of one cluster's loop works with.
-#[derive(Clone)]
-pub struct Site {
-    pub app: App,
-    pub cluster: ClusterName,
-    pub client: Client,
-    /// Held while an operator's objects are written, which each of its namespaces can cause.
-    pub installing: Arc<tokio::sync::Mutex<()>>,
-    pub guard: Arc<guardrails::Guard>,
-}
 
 pub async fn stand_by(app: App, cluster: ClusterName, wake: Arc<Notify>) {
     loop {
@@ -43,19 +32,14 @@ async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()
     while !store::locks::try_lead(&mut lock, cluster).await? {
         tokio::time::sleep(BEAT).await;
     }
-    let site = Site {
-        app: app.clone(),
-        cluster: cluster.clone(),
-        client: app.client(cluster).await?,
-        guard: Arc::default(),
-        installing: Arc::default(),
-    };
+    let context = Context::new(app, cluster).await?;
     // Dropping the set stops every task in it, so a missed beat stops all writes.
     let mut tasks = JoinSet::new();
-    tasks.spawn(write(site.clone(), wake.clone()));
-    tasks.spawn(probe::run(site.clone()));
-    for watch in observe::WATCHES {
-        tasks.spawn(observe::run(site.clone(), watch));
+    tasks.spawn(write(context.clone(), wake.clone()));
+    tasks.spawn(probe::run(context.clone()));
+    tasks.spawn(observe::events(context.clone()));
+    for &kind in BundleKind::VARIANTS {
+        tasks.spawn(observe::objects(context.clone(), kind));
     }
     while tasks.try_join_next().is_none() {
         tokio::time::sleep(BEAT).await;
@@ -68,12 +52,30 @@ async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()
 
 /// A restore ends every connection to Postgres, so the histories are compared whenever the lead is
 /// taken.
-async fn write(site: Site, wake: Arc<Notify>) {
-    let era = history::agreed(&site).await;
+async fn write(context: Context, wake: Arc<Notify>) {
+    let mut history = history::compare(&context).await;
+    while history.cluster_paused {
+        // These passes only take access away.
+        tokio::select! {
+            () = namespaces::queue::run(context.clone(), history, wake.clone()) => return,
+            () = history::resumed(&context) => {}
+        }
+        history = history::compare(&context).await;
+        // Passes that ran just after the admin's decision have backed off.
+        if let Err(error) = retry_now(&context).await {
+            let cluster = &context.cluster;
+            tracing::warn!(%cluster, error = error.for_log(), "cannot end the back-off");
+        }
+    }
     let mut tasks = JoinSet::new();
-    tasks.spawn(work::run(site.clone(), era, wake));
-    tasks.spawn(operators::run(site.clone()));
-    tasks.spawn(stuck::run(site.clone()));
-    tasks.spawn(guardrails::run(site));
+    tasks.spawn(namespaces::queue::run(context.clone(), history, wake));
+    tasks.spawn(operators::queue::run(context.clone()));
+    tasks.spawn(operators::queue::inspect(context.clone()));
+    tasks.spawn(stuck::run(context.clone()));
+    tasks.spawn(guardrails::pass::run(context));
     tasks.join_next().await;
+}
+
+async fn retry_now(context: &Context) -> Result<()> {
+    Ok(store::sync::retry_now(&mut *context.db().await?, &context.cluster).await?)
 }

@@ -1,69 +1,19 @@
 //! Keeps each cluster as its stored revisions say, and records what it reports.
 
+mod context;
 mod denials;
-mod execute;
-mod freeze;
 mod guardrails;
 mod history;
+mod keeper;
 mod leader;
+pub(crate) mod metrics;
+mod namespaces;
 mod observe;
 mod operators;
-mod plan;
 mod probe;
+mod retry;
+mod sightings;
 mod stuck;
-mod work;
+mod supervisor;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
-
-use sqlx::postgres::PgListener;
-use tokio::sync::Notify;
-use tokio_util::task::AbortOnDropHandle;
-
-use crate::{app::App, domain::values::names::ClusterName, error::Result, store};
-
-/// How soon a cluster is noticed if the word of its registration is lost.
-const RESCAN: Duration = Duration::from_secs(5);
-
-struct Loop {
-    sealed_credential: Vec<u8>,
-    wake: Arc<Notify>,
-    _task: AbortOnDropHandle<()>,
-}
-
-/// Runs a loop for each cluster, until it is dropped.
-pub async fn run(app: App) {
-    let mut loops = HashMap::new();
-    loop {
-        if let Err(error) = supervise(&app, &mut loops).await {
-            tracing::warn!(error = error.for_log(), "cannot follow the list of clusters");
-        }
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-}
-
-async fn supervise(app: &App, loops: &mut HashMap<ClusterName, Loop>) -> Result<()> {
-    let mut listener = PgListener::connect_with(&app.pool).await?;
-    listener.listen(store::sync::CHANNEL).await?;
-    loop {
-        let registered = store::clusters::sealed_credentials(&mut *app.db().await?).await?;
-        loops.retain(|running, _| registered.iter().any(|(name, _)| name == running));
-        for (name, sealed_credential) in registered {
-            if loops.get(&name).is_none_or(|running| running.sealed_credential != sealed_credential)
-            {
-                let wake = Arc::new(Notify::new());
-                let task = tokio::spawn(leader::stand_by(app.clone(), name.clone(), wake.clone()));
-                loops.insert(
-                    name,
-                    Loop { sealed_credential, wake, _task: AbortOnDropHandle::new(task) },
-                );
-            }
-        }
-        let rescan_at = tokio::time::Instant::now() + RESCAN;
-        while let Ok(notification) = tokio::time::timeout_at(rescan_at, listener.recv()).await {
-            match notification?.payload().parse().ok().and_then(|name| loops.get(&name)) {
-                Some(running) => running.wake.notify_one(),
-                None => break,
-            }
-        }
-    }
-}
+pub use supervisor::run;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::Utc;
 use futures::future::join_all;
 
-use super::leader::Site;
+use super::context::Context;
 use crate::{
     domain::denials::{DenialState, Outcome, need},
     error::Result,
@@ -22,26 +22,42 @@ const BETWEEN_RETRIES: Duration = Duration::from_millis(1500);
 const HEAD_START: Duration = Duration::from_secs(8);
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 
-pub async fn run(site: Site) {
+struct NextLook {
+    /// How often the workload is still to be woken.
+    retries: i32,
+    /// None if it is not looked at again.
+    pause: Option<Duration>,
+}
+
+impl NextLook {
+    const NEVER: Self = Self { retries: 0, pause: None };
+
+    fn after(pause: Duration, retries: i32) -> Self {
+        Self { retries, pause: Some(pause) }
+    }
+}
+
+pub async fn run(context: Context) {
     loop {
-        if let Err(error) = round(&site).await {
-            tracing::warn!(cluster = %site.cluster, error = error.for_log(), "cannot follow the denials");
+        if let Err(error) = round(&context).await {
+            let cluster = &context.cluster;
+            tracing::warn!(%cluster, error = error.for_log(), "cannot follow the denials");
         }
         tokio::time::sleep(POLL).await;
     }
 }
 
-async fn round(site: &Site) -> Result<()> {
+async fn round(context: &Context) -> Result<()> {
     let due = {
-        let db = &mut *site.app.db().await?;
-        follow::resolve_granted(db, &site.cluster).await?;
-        follow::due(db, &site.cluster).await?
+        let db = &mut *context.db().await?;
+        follow::resolve_granted(db, &context.cluster).await?;
+        follow::due(db, &context.cluster).await?
     };
-    let looks: Vec<_> = due.iter().map(|due| look(site, due)).collect();
+    let looks: Vec<_> = due.iter().map(|due| look(context, due)).collect();
     for (due, outcome) in due.iter().zip(join_all(looks).await) {
         // The probe reports a cluster that is down.
-        let (retries, pause) = outcome.unwrap_or((retries_left(due), Some(HEAD_START)));
-        follow::schedule(&mut *site.app.db().await?, due, retries, pause).await?;
+        let next = outcome.unwrap_or(NextLook::after(HEAD_START, retries_left(due)));
+        follow::schedule(&mut *context.db().await?, due, next.retries, next.pause).await?;
     }
     Ok(())
 }
@@ -50,38 +66,36 @@ fn retries_left(due: &Due) -> i32 {
     if due.revised && due.record.outcome == Outcome::Refused { RETRIES } else { due.retries }
 }
 
-/// Returns how often it is still to be woken, and when to look again.
-async fn look(site: &Site, due: &Due) -> Result<(i32, Option<Duration>)> {
-    let (record, now) = (&due.record, Utc::now());
+async fn look(context: &Context, due: &Due) -> Result<NextLook> {
+    let record = &due.record;
+    let now = Utc::now();
     let Some((namespace, owner)) = record.namespace.as_ref().zip(record.owner.as_ref()) else {
-        return Ok((0, None));
+        return Ok(NextLook::NEVER);
     };
-    let lineage = site.client.lineage(namespace, owner).await?;
+    let lineage = context.client.lineage(namespace, owner).await?;
     // An owner that was only read from a name may never have existed.
     if lineage.is_none() && !record.traced {
-        return Ok((0, None));
+        return Ok(NextLook::NEVER);
     }
     let Some(lineage) = lineage.filter(|lineage| !need::is_met(&lineage.object, record.last_seen))
     else {
-        follow::resolve(&mut *site.app.db().await?, record).await?;
+        follow::resolve(&mut *context.db().await?, record).await?;
         // One that was seen again meanwhile is still open, and is looked at again soon.
-        return Ok((
-            0,
-            Some(if record.state == DenialState::Muted { LONGEST_PAUSE } else { BETWEEN_RETRIES }),
-        ));
+        let muted = record.state == DenialState::Muted;
+        return Ok(NextLook::after(if muted { LONGEST_PAUSE } else { BETWEEN_RETRIES }, 0));
     };
     let retries = retries_left(due);
     if retries > 0 && due.revised && due.yields {
-        return Ok((retries, Some(HEAD_START)));
+        return Ok(NextLook::after(HEAD_START, retries));
     }
     if retries > 0 {
-        if let Err(fault) = site.client.wake(&lineage.object, now).await {
+        if let Err(fault) = context.client.wake(&lineage.object, now).await {
             tracing::info!(namespace, %owner, error = %fault, "cannot wake the workload");
         }
-        return Ok((retries - 1, Some(BETWEEN_RETRIES)));
+        return Ok(NextLook::after(BETWEEN_RETRIES, retries - 1));
     }
-    let need = site.client.need(&lineage, &record.cause).await?;
-    follow::traced(&mut *site.app.db().await?, record, &lineage.top, need.as_ref()).await?;
+    let need = context.client.need(&lineage, &record.cause).await?;
+    follow::traced(&mut *context.db().await?, record, &lineage.top, need.as_ref()).await?;
     let quiet = (now - record.last_seen).to_std().unwrap_or_default();
-    Ok((0, Some((quiet / 4).clamp(BETWEEN_RETRIES, LONGEST_PAUSE))))
+    Ok(NextLook::after((quiet / 4).clamp(BETWEEN_RETRIES, LONGEST_PAUSE), 0))
 }

@@ -12,7 +12,7 @@ use prometheus_client::{
     registry::{Registry, Unit},
 };
 
-use crate::app::fleet::Health;
+use crate::{app::fleet::Health, reconcile};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 pub struct Call {
@@ -65,6 +65,7 @@ impl Metrics {
             Unit::Seconds,
             self.calls.clone(),
         );
+        reconcile::metrics::register(&mut registry);
         let database = Gauge::<i64, AtomicI64>::default();
         database.set(fleet.is_some().into());
         registry.register("database_up", "1 if Postgres answers this replica", database);

@@ -30,7 +30,7 @@ pub struct Installer<'a> {
     pub need: &'a mut Need,
     pub address: Option<Address>,
     /// Ask the cluster whether they bite even if nothing has changed.
-    pub doubt: bool,
+    pub verify: bool,
 }
 
 enum Probed {
@@ -50,8 +50,11 @@ impl Installer<'_> {
     }
 
     async fn install(&mut self, written: &mut Written) -> Result<(), Fault> {
-        let (client, need, address) = (self.client, &mut *self.need, &self.address);
-        let (site, settings) = (need.cluster.id.clone(), need.cluster.settings.webhooks.clone());
+        let client = self.client;
+        let need = &mut *self.need;
+        let address = &self.address;
+        let cluster_id = need.cluster.id.clone();
+        let settings = need.cluster.settings.webhooks.clone();
         let native = Route::of(&need.cluster.capabilities) == Route::Native;
         let all = [
             kinds::VALIDATING_WEBHOOKS,
@@ -60,28 +63,24 @@ impl Installer<'_> {
             kinds::POLICY_BINDING,
         ];
         let mut objects =
-            Objects::list(client, written, &site, if native { &all } else { &all[..2] }).await?;
+            Objects::list(client, written, &cluster_id, if native { &all } else { &all[..2] })
+                .await?;
         let Status { account, validation_problem, mutation_problem, .. } = &need.status;
-        let doubt = self.doubt || account.is_none() || validation_problem.is_some();
-        let doubt_defaults = self.doubt || mutation_problem.is_some();
+        let verify = self.verify || account.is_none() || validation_problem.is_some();
+        let verify_defaults = self.verify || mutation_problem.is_some();
         // A replica that was started without its webhook must not take down what the others answer.
         let unset = Address { url: String::new(), authorities: String::new() };
-        let webhook = install::validating(&site, &[], &unset, &settings);
+        let webhook = install::validating(&cluster_id, &[], &unset, &settings);
         need.status.refused.clear();
         need.status.validation_problem = match address {
-            _ if native => install_policies(client, need, &mut objects, &webhook, doubt).await?,
+            _ if native => install_policies(client, need, &mut objects, &webhook, verify).await?,
             Some(address) => {
-                objects
-                    .write(&install::validating(
-                        &site,
-                        &need.guardrails.iter().collect::<Vec<_>>(),
-                        address,
-                        &settings,
-                    ))
-                    .await?;
+                let guardrails: Vec<_> = need.guardrails.iter().collect();
+                let wanted = install::validating(&cluster_id, &guardrails, address, &settings);
+                objects.write(&wanted).await?;
                 need.status.installed =
                     need.guardrails.iter().map(|it| (it.name.to_string(), it.revision)).collect();
-                reach(client, need, Hook::Validate, address, (objects.changed, doubt)).await?
+                reach(client, need, Hook::Validate, address, objects.changed, verify).await?
             }
             None => {
                 objects.keep(&webhook);
@@ -91,12 +90,11 @@ impl Installer<'_> {
         need.status.mutation_problem = match address {
             _ if !need.pod_defaults => None,
             Some(address) => {
-                objects.write(&install::mutating(&site, address, &settings)).await?;
-                reach(client, need, Hook::Mutate, address, (objects.changed, doubt_defaults))
-                    .await?
+                objects.write(&install::mutating(&cluster_id, address, &settings)).await?;
+                reach(client, need, Hook::Mutate, address, objects.changed, verify_defaults).await?
             }
             None => {
-                objects.keep(&install::mutating(&site, &unset, &settings));
+                objects.keep(&install::mutating(&cluster_id, &unset, &settings));
                 Some(NO_WEBHOOK.into())
             }
         };
@@ -112,25 +110,28 @@ async fn install_policies(
     need: &mut Need,
     objects: &mut Objects<'_>,
     webhook: &Value,
-    doubt: bool,
+    verify: bool,
 ) -> Result<Option<String>, Fault> {
     if need.guardrails.is_empty() {
         need.status.installed.clear();
         return Ok(None);
     }
-    if doubt {
+    if verify {
         need.status.account = client.own_name().await?;
     }
-    let (mut status, mut digest) = (need.status.clone(), Sha256::new());
+    let mut status = need.status.clone();
+    let mut digest = Sha256::new();
     status.installed.retain(|name, _| need.uses.contains_key(name));
     for (guardrail, parts) in need.policies() {
         digest.update(json!(parts).to_string());
         let name = guardrail.name.to_string();
         // A revision that is refused leaves the one before it in force, with its bindings.
         match objects.write(&parts[0]).await {
-            Ok(()) => drop(status.installed.insert(name, guardrail.revision)),
+            Ok(()) => {
+                status.installed.insert(name, guardrail.revision);
+            }
             Err(fault) if fault.is(400) || fault.is(422) => {
-                drop(status.refused.insert(name, fault.message))
+                status.refused.insert(name, fault.message);
             }
             Err(fault) => return Err(fault),
         }
@@ -138,16 +139,18 @@ async fn install_policies(
             objects.write(binding).await?;
         }
     }
-    let (site, digest) = (&need.cluster.id, hex::encode(&digest.finalize()[..8]));
-    for object in install::probe_policy(site, &digest) {
+    let cluster_id = &need.cluster.id;
+    let digest = hex::encode(&digest.finalize()[..8]);
+    for object in install::probe_policy(cluster_id, &digest) {
         objects.write(&object).await?;
     }
-    if !(objects.changed || doubt || objects.has(webhook)) {
+    if !(objects.changed || verify || objects.has(webhook)) {
         need.status = status;
         return Ok(None);
     }
     let patience = if objects.changed { POLICIES_LOAD } else { Duration::ZERO };
-    let probed = probe(client, site, Hook::Validate, patience, |answer| answer == digest).await?;
+    let probed =
+        probe(client, cluster_id, Hook::Validate, patience, |answer| answer == digest).await?;
     need.status = status;
     if !matches!(probed, Probed::Answered(_)) {
         objects.keep(webhook);
@@ -162,9 +165,10 @@ async fn reach(
     need: &mut Need,
     hook: Hook,
     at: &Address,
-    (changed, doubt): (bool, bool),
+    changed: bool,
+    verify: bool,
 ) -> Result<Option<String>, Fault> {
-    if !(changed || doubt) {
+    if !(changed || verify) {
         return Ok(None);
     }
     let patience = if changed { WEBHOOKS_LOAD } else { Duration::ZERO };
@@ -184,19 +188,19 @@ async fn reach(
 
 async fn probe(
     client: &Client,
-    site: &str,
+    cluster_id: &str,
     hook: Hook,
     patience: Duration,
     current: impl Fn(&str) -> bool,
 ) -> Result<Probed, Fault> {
-    let (start, object) = (Instant::now(), install::probe(site, hook));
+    let (start, object) = (Instant::now(), install::probe(cluster_id, hook));
     loop {
         let (probed, patience) = match client.try_create(&object).await {
             Ok(_) => (Probed::Silent(String::new()), patience),
             Err(fault) => match fault.message.split_once(PROBE_ANSWER) {
                 Some((_, answer)) if current(answer) => return Ok(Probed::Answered(answer.into())),
                 Some(_) => (Probed::Silent(String::new()), patience),
-                None if naming::blames_webhook(site, &fault.message) => {
+                None if naming::blames_webhook(cluster_id, &fault.message) => {
                     (Probed::Silent(fault.message), patience)
                 }
                 None if fault.code.is_some() => (Probed::Hidden, patience.min(WEBHOOKS_LOAD)),

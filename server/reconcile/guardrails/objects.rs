@@ -35,10 +35,10 @@ impl<'a> Objects<'a> {
     pub async fn list(
         client: &'a Client,
         written: &'a mut Written,
-        site: &str,
+        cluster_id: &str,
         kinds: &[Kind],
     ) -> Result<Self, Fault> {
-        let selector = format!("{}={site}", labels::GUARDED_BY);
+        let selector = format!("{}={cluster_id}", labels::GUARDED_BY);
         let lists = futures::future::try_join_all(
             kinds.iter().map(|kind| client.list_labelled(*kind, "", &selector)),
         )

@@ -1,0 +1,169 @@
+//! One pass over a namespace: read its revisions, plan, execute, and record the outcome.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{
+    execute::{Executor, Outcome},
+    plan::{self, Plan},
+};
+use crate::{
+    app::sync,
+    cluster::Fault,
+    domain::{
+        admission::naming,
+        bundles::{Backlog, Revision},
+        values::names::OperatorName,
+    },
+    error::Result,
+    reconcile::{
+        context::Context, guardrails, history::History, metrics::PassResult, operators, retry,
+    },
+    store::{self, namespaces::Namespace, sync::Setback},
+};
+
+/// How many unapplied revisions are in memory at a time.
+const REVISIONS_AT_ONCE: i32 = 50;
+/// The longest that a revocation waits for operators to stop watching the namespace.
+const UNWATCH: Duration = Duration::from_secs(40);
+
+pub async fn run(context: &Context, history: &History, record: &Namespace) -> PassResult {
+    let (current, mut backlog) = read_revisions(context, record).await?;
+    let mut plan = plan::plan(history, record, &current, &backlog);
+    let mut guarded = Ok(());
+    if !history.cluster_paused {
+        guarded = guardrails::pass::cover(context, current.bundle.namespace()).await?;
+        unwatch(context, &plan.leaving_operators).await?;
+    }
+    if guarded.is_err() {
+        plan.hold_access();
+    }
+
+    let mut executor = Executor::new(context, history, record);
+    let mut outcome = executor.run(&plan).await;
+    match &outcome {
+        Ok(Outcome::Applied) => {
+            if guarded.is_ok() {
+                guarded = watch(context, record, &plan, &backlog).await?;
+            }
+            outcome = guarded.map(|()| Outcome::Applied);
+        }
+        Ok(Outcome::Abandoned(_)) => {
+            store::installations::set_bound(&mut *context.db().await?, record.id, &[]).await?;
+            unwatch(context, &plan.serving_operators).await?;
+        }
+        Ok(Outcome::Gone) | Err(_) => {}
+    }
+
+    let keeper = &executor.keeper;
+    if record.was_applied() && !keeper.drift.is_empty() {
+        store::drift::record(&mut *context.db().await?, record, &keeper.drift).await?;
+    }
+    match outcome {
+        Ok(Outcome::Applied) => sync::applied(&context.app, record, &keeper.uids).await?,
+        Ok(Outcome::Gone) => sync::gone(&context.app, record).await?,
+        Ok(Outcome::Abandoned(reason)) => sync::abandoned(&context.app, record, &reason).await?,
+        Err(fault) => {
+            if executor.has_revoked {
+                backlog.forget(&plan.revoke);
+            }
+            store::sync::save_backlog(&mut *context.db().await?, record.id, &backlog).await?;
+            let overdue = plan.revokes() && !executor.has_revoked;
+            let error = report(context, record, &current, &fault, overdue).await?;
+            let retry = retry::after(&context.client, &fault, record.attempts).await;
+            let setback = Setback {
+                uids: &keeper.uids,
+                error: &error,
+                refused: retry.refused,
+                retry_in: retry.after,
+            };
+            sync::set_back(&context.app, record, setback).await?;
+            return Ok(Err(fault));
+        }
+    }
+    Ok(Ok(()))
+}
+
+/// The current revision, and the sum of those before it. A retry reads only the revisions that
+/// came after its last try.
+async fn read_revisions(context: &Context, record: &Namespace) -> Result<(Revision, Backlog)> {
+    let db = &mut *context.db().await?;
+    let stored = if record.attempts > 0 { store::sync::backlog(db, record).await? } else { None };
+    let mut backlog = stored.unwrap_or_else(|| Backlog::starting_at(record.applied_revision));
+    loop {
+        let last = record.revision.min(backlog.through + REVISIONS_AT_ONCE);
+        let mut revisions = store::revisions::range(db, record, backlog.through, last).await?;
+        backlog.add(&revisions);
+        let latest = revisions.pop().filter(|revision| revision.number == last);
+        let latest = latest.ok_or_else(|| anyhow::anyhow!("it has no revision {last}"))?;
+        if last == record.revision {
+            return Ok((latest, backlog));
+        }
+    }
+}
+
+/// An operator stops watching before it is unbound. If it cannot be made to, the revocation still
+/// goes ahead, and the fault is on the operator's page.
+async fn unwatch(context: &Context, leaving: &BTreeSet<OperatorName>) -> Result<()> {
+    let all = async {
+        for operator in leaving {
+            let _shown = operators::pass::follow(context, operator).await?;
+        }
+        Ok(())
+    };
+    match tokio::time::timeout(UNWATCH, all).await {
+        Ok(result) => result,
+        Err(_elapsed) => {
+            let db = &mut *context.db().await?;
+            for operator in leaving {
+                store::installations::make_due(db, &context.cluster, operator).await?;
+            }
+            Ok(())
+        }
+    }
+}
+
+/// Has the operators that are bound here watch the namespace. A grant is applied only once its
+/// operator watches. An operator's later troubles hold up nothing here.
+async fn watch(
+    context: &Context,
+    record: &Namespace,
+    plan: &Plan,
+    backlog: &Backlog,
+) -> PassResult {
+    let serving = &plan.serving_operators;
+    if serving.is_empty() && plan.leaving_operators.is_empty() {
+        return Ok(Ok(()));
+    }
+    let bound: Vec<_> = serving.iter().cloned().collect();
+    store::installations::set_bound(&mut *context.db().await?, record.id, &bound).await?;
+    let mut outcome = Ok(());
+    for operator in serving {
+        if let Err(fault) = operators::pass::follow(context, operator).await?
+            && !backlog.applied_operators.contains(operator)
+        {
+            outcome = Err(Fault { message: format!("The operator {operator}: {fault}"), ..fault });
+        }
+    }
+    Ok(outcome)
+}
+
+/// Returns the error for the namespace's page. The admins are told, once, when Leasehold's own
+/// webhook keeps an `overdue` revocation from the cluster.
+async fn report(
+    context: &Context,
+    record: &Namespace,
+    current: &Revision,
+    fault: &Fault,
+    overdue: bool,
+) -> Result<String> {
+    if !overdue {
+        store::sync::set_blocked(&mut *context.db().await?, record, false).await?;
+        return Ok(fault.message.clone());
+    }
+    if !naming::blames_webhook(&current.spec.guarding.site, &fault.message) {
+        return Ok(format!("Access that has ended may still be in force. {fault}"));
+    }
+    let error = format!("Access that has ended is still in force. {fault}");
+    sync::revocation_blocked(&context.app, record, &error).await?;
+    Ok(error)
+}
