@@ -3,6 +3,7 @@
 mod overview;
 mod pausing;
 mod removal;
+mod revoking;
 
 pub use overview::{Commitment, FleetEntry, health, overview};
 pub use pausing::{pause, resume};

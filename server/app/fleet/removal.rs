@@ -1,4 +1,4 @@
-//! Takes a cluster out of Leasehold, and leaves its namespaces as they are.
+//! Takes a cluster out of Leasehold. Its namespaces stay.
 
 use std::time::Duration;
 
@@ -6,6 +6,7 @@ use serde::Deserialize;
 use sqlx::Connection;
 use utoipa::IntoParams;
 
+use super::revoking::{self, Ending};
 use crate::{
     access::Caller,
     app::{App, clusters, requests, sync},
@@ -25,7 +26,8 @@ const STEPS: u32 = 100;
 #[derive(Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Removal {
-    /// Removes it even if its webhooks cannot be taken out, as when the cluster no longer exists.
+    /// Removes it even if its webhooks and timed grants cannot be taken out, as when the cluster no
+    /// longer exists.
     #[serde(default, deserialize_with = "spelled")]
     #[param(required = false)]
     pub force: bool,
@@ -47,17 +49,20 @@ pub async fn remove(
     caller.must_be_admin()?;
     let cluster = clusters::get(app, caller, name).await?;
     let client = app.client(name).await;
-    let unhook = async || match &client {
-        Ok(client) => unhook(client, &cluster).await.map_err(|fault| fault.message),
+    let withdraw = async |endings: &[Ending]| match &client {
+        Ok(client) => withdraw(client, &cluster, endings).await.map_err(|fault| fault.message),
         Err(error) => Err(error.to_string()),
     };
-    if let Some(why) = unhook().await.err().filter(|_| !force) {
+    let endings = revoking::endings(&mut *app.db().await?, name).await?;
+    if let Err(why) = withdraw(&endings).await
+        && !force
+    {
         return Err(Error::conflict(format!(
-            "Its webhooks cannot be taken out, so it stays, unless forced. {why}"
+            "Its webhooks and timed grants cannot be taken out, so it stays, unless forced. {why}"
         )));
     }
-    forget(app, caller, &cluster).await?;
-    // Until it stops, the reconciler puts the webhooks back.
+    let endings = forget(app, caller, &cluster).await?;
+    // Until it stops, the reconciler puts them back.
     let mut lock = Db::connect_with(&app.pool.connect_options()).await?;
     for _ in 0..STEPS {
         if store::locks::try_lead(&mut lock, name).await? {
@@ -65,10 +70,20 @@ pub async fn remove(
         }
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
-    let left = unhook().await.err().filter(|_| !force);
-    left.map_or(Ok(()), |why| {
-        Err(Error::Unavailable(format!("It is removed, but its webhooks may be left. {why}")))
-    })
+    if let Err(why) = withdraw(&endings).await
+        && !force
+    {
+        return Err(Error::Unavailable(format!(
+            "It is removed, but its webhooks and timed grants may be left. {why}"
+        )));
+    }
+    Ok(())
+}
+
+/// The webhooks go first, since one that does not answer would block the revocations.
+async fn withdraw(client: &Client, cluster: &Cluster, endings: &[Ending]) -> Result<(), Fault> {
+    unhook(client, cluster).await?;
+    revoking::revoke(client, endings).await
 }
 
 async fn unhook(client: &Client, cluster: &Cluster) -> Result<(), Fault> {
@@ -81,13 +96,13 @@ async fn unhook(client: &Client, cluster: &Cluster) -> Result<(), Fault> {
     Ok(())
 }
 
-async fn forget(
-    app: &App,
-    caller: &Caller,
-    Cluster { name, settings, .. }: &Cluster,
-) -> Result<()> {
-    let (mut tx, why) = (app.begin().await?, "Its cluster was removed from Leasehold.");
+/// Returns what has to end, as it stands when no more can be approved.
+async fn forget(app: &App, caller: &Caller, cluster: &Cluster) -> Result<Vec<Ending>> {
+    let Cluster { name, settings, .. } = cluster;
+    let why = "Its cluster was removed from Leasehold.";
+    let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;
+    let endings = revoking::endings(&mut tx, name).await?;
     requests::void(
         &mut tx,
         RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() },
@@ -100,5 +115,6 @@ async fn forget(
     }
     store::fleet::remove(&mut tx, name).await?;
     audit::record(caller.name(), "cluster.removed", name).before(settings).write(&mut tx).await?;
-    Ok(tx.commit().await?)
+    tx.commit().await?;
+    Ok(endings)
 }
