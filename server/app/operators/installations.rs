@@ -8,19 +8,23 @@ use crate::{
     app::App,
     domain::{
         DateTime,
+        bundles::Drift,
+        listed,
         operators::catalogue::{Answer, WatchSetting},
-        values::names::{ClusterName, OperatorName},
+        values::names::{ClusterName, OperatorName, UserName},
     },
     error::{Error, Result},
-    store::installations::{self, Installation},
+    store::installations::{self, Tracked},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum InstallationState {
+    /// A change is on its way, or its objects were not compared within the last minute.
     Applying,
     Ready,
+    /// The cluster refuses it, or its objects differ from what was approved.
     Failed,
     Deleting,
 }
@@ -44,45 +48,85 @@ pub struct InstallationView {
     pub checked_at: Option<DateTime>,
 }
 
-fn view(record: Installation) -> InstallationView {
-    let Installation {
-        cluster,
-        operator,
-        wanted,
-        watched,
-        to_watch,
-        answers,
-        checked_at,
-        due_at,
-        error,
-        ..
-    } = record;
-    let state = match (&wanted, &error) {
-        (_, Some(_)) => InstallationState::Failed,
-        (None, _) => InstallationState::Deleting,
-        _ if due_at.is_some() || watched != to_watch => InstallationState::Applying,
-        _ => InstallationState::Ready,
-    };
-    let watches = wanted.iter().flat_map(|it| it.about.watches_for(&to_watch)).collect();
-    let (version, rbac_only) =
-        (wanted.as_ref().map(|it| it.version), wanted.is_some_and(|it| it.rbac_only));
-    InstallationView {
-        cluster,
-        operator,
+/// An installation, with how its objects stand on the cluster.
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct InstallationDetail {
+    #[serde(flatten)]
+    pub view: InstallationView,
+    /// The admin who has paused its repairs.
+    pub paused_by: Option<UserName>,
+    /// It has edits from before Leasehold repaired operators. They stay until an admin pauses or
+    /// resumes it.
+    pub awaits_decision: bool,
+    /// What differs from the approved objects, and has not been put back.
+    pub differences: Vec<Drift>,
+    /// When its objects were last compared with the cluster's.
+    pub compared_at: Option<DateTime>,
+    /// That was over a minute ago, or its cluster is down or paused.
+    pub stale: bool,
+    /// Something keeps undoing Leasehold's repairs, so they are slowed.
+    pub contested: bool,
+}
+
+fn state(tracked: &Tracked) -> InstallationState {
+    let record = &tracked.record;
+    if record.error.is_some() {
+        return InstallationState::Failed;
+    }
+    if record.wanted.is_none() {
+        return InstallationState::Deleting;
+    }
+    if record.due_at.is_some() || record.watched != record.to_watch || tracked.stale {
+        return InstallationState::Applying;
+    }
+    if tracked.differences.is_empty() {
+        InstallationState::Ready
+    } else {
+        InstallationState::Failed
+    }
+}
+
+fn detail(tracked: Tracked) -> InstallationDetail {
+    let state = state(&tracked);
+    let Tracked {
+        record, paused_by, inherited, differences, compared_at, stale, contested, ..
+    } = tracked;
+    let mut error = record.error;
+    if error.is_none() && state == InstallationState::Failed {
+        let objects = listed(differences.iter().map(|drift| &drift.object));
+        error = Some(format!("These differ from what was approved: {objects}."));
+    }
+    let wanted = record.wanted.as_ref();
+    let view = InstallationView {
+        cluster: record.cluster,
+        operator: record.operator,
         state,
         error,
-        version,
-        rbac_only,
-        granted: to_watch,
-        watches,
-        answers,
-        checked_at,
+        version: wanted.map(|wanted| wanted.version),
+        rbac_only: wanted.is_some_and(|wanted| wanted.rbac_only),
+        watches: wanted
+            .map(|wanted| wanted.about.watches_for(&record.to_watch))
+            .unwrap_or_default(),
+        granted: record.to_watch,
+        answers: record.answers,
+        checked_at: record.checked_at,
+    };
+    let awaits_decision = inherited && !differences.is_empty();
+    InstallationDetail {
+        view,
+        paused_by,
+        awaits_decision,
+        differences,
+        compared_at,
+        stale,
+        contested,
     }
 }
 
 /// Where each operator is installed. Only those who oversee see whom it serves.
 pub async fn installations(app: &App, caller: &Caller) -> Result<Vec<InstallationView>> {
-    let found = installations::list(&mut *app.db().await?, None, None).await?.into_iter().map(view);
+    let tracked = installations::list_tracked(&mut *app.db().await?, None, None).await?;
+    let found = tracked.into_iter().map(|tracked| detail(tracked).view);
     let plain = |view| InstallationView {
         error: None,
         granted: Vec::new(),
@@ -99,14 +143,21 @@ pub async fn installation(
     cluster: &ClusterName,
     name: &OperatorName,
 ) -> Result<InstallationView> {
-    caller.must_oversee()?;
-    installations::get(&mut *app.db().await?, cluster, name)
-        .await?
-        .map(view)
-        .ok_or(Error::NotFound("installation"))
+    Ok(installation_detail(app, caller, cluster, name).await?.view)
 }
 
-/// Puts back what is missing, and repeats the access reviews.
+pub(crate) async fn installation_detail(
+    app: &App,
+    caller: &Caller,
+    cluster: &ClusterName,
+    name: &OperatorName,
+) -> Result<InstallationDetail> {
+    caller.must_oversee()?;
+    let tracked = installations::get_tracked(&mut *app.db().await?, cluster, name).await?;
+    tracked.map(detail).ok_or(Error::NotFound("installation"))
+}
+
+/// Compares its objects at once, and repeats the access reviews.
 pub async fn recheck(
     app: &App,
     caller: &Caller,

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod changes;
+mod drift;
 mod fit;
 mod installations;
 mod scan;
@@ -10,7 +11,9 @@ mod survey;
 
 pub use catalogue::{EditionView, Upload, WhichVersion, delete, get, list, upload};
 pub(super) use changes::{enact, install_change, offer_for};
+pub(crate) use drift::{pause, repairs};
 pub use fit::{CrdFit, crd_fit};
+pub(crate) use installations::{InstallationDetail, installation_detail};
 pub use installations::{
     InstallationState, InstallationView, installation, installations, recheck,
 };

@@ -3,10 +3,10 @@
 use super::prelude::*;
 use crate::{
     app::{
-        namespaces,
+        namespaces::{self, Pause, Repair},
         operators::{
-            self, CrdFit, EditionView, InstallationView, Scan, ScanQuery, Standing, Upload,
-            WhichVersion,
+            self, CrdFit, EditionView, InstallationDetail, InstallationView, Scan, ScanQuery,
+            Standing, Upload, WhichVersion,
         },
     },
     domain::{
@@ -28,6 +28,8 @@ pub fn routes(config: &mut Routes) {
     config
         .service(get_standing)
         .service(recheck_installation)
+        .service(list_operator_drift)
+        .service(pause_installation)
         .service(revoke_operator)
         .service(scan_cluster);
 }
@@ -99,14 +101,14 @@ async fn list_installations(
 }
 
 /// Read an installation, with its watch list and the API server's answers on its rights
-#[utoipa::path(responses((status = OK, body = InstallationView)))]
+#[utoipa::path(responses((status = OK, body = InstallationDetail)))]
 #[get("/clusters/{cluster}/operators/{operator}")]
 async fn get_installation(
     app: App,
     caller: Caller,
     At((cluster, name)): OnCluster,
-) -> Result<Json<InstallationView>> {
-    operators::installation(&app, &caller, &cluster, &name).await.map(Json)
+) -> Result<Json<InstallationDetail>> {
+    operators::installation_detail(&app, &caller, &cluster, &name).await.map(Json)
 }
 
 /// An operator's old wide bindings on a cluster, and the custom resources that narrowing strands
@@ -120,7 +122,7 @@ async fn get_standing(
     operators::standing(&app, &caller, &cluster, &name).await.map(Json)
 }
 
-/// Put back what an installation lacks, and repeat its access reviews
+/// Compare an installation with the cluster at once, and repeat its access reviews
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[post("/clusters/{cluster}/operators/{operator}/recheck")]
 async fn recheck_installation(
@@ -129,6 +131,30 @@ async fn recheck_installation(
     At((cluster, name)): OnCluster,
 ) -> Result<HttpResponse> {
     operators::recheck(&app, &caller, &cluster, &name).await.map(no_content)
+}
+
+/// List what was found changed in an operator's objects, and put back
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<Repair>)))]
+#[get("/clusters/{cluster}/operators/{operator}/drift")]
+async fn list_operator_drift(
+    app: App,
+    caller: Caller,
+    At((cluster, name)): OnCluster,
+    paging: Paging,
+) -> Result<Json<Page<Repair>>> {
+    operators::repairs(&app, &caller, &cluster, &name, &paging).await.map(Json)
+}
+
+/// Pause the repair of an operator's objects, or resume it
+#[utoipa::path(responses((status = NO_CONTENT)))]
+#[put("/clusters/{cluster}/operators/{operator}/pause")]
+async fn pause_installation(
+    app: App,
+    caller: Caller,
+    At((cluster, name)): OnCluster,
+    Json(pause): Json<Pause>,
+) -> Result<HttpResponse> {
+    operators::pause(&app, &caller, &cluster, &name, pause).await.map(no_content)
 }
 
 /// Revoke an operator from a namespace

@@ -2,9 +2,12 @@
 
 use super::prelude::*;
 use crate::{
-    app::operators::{
-        self, CrdFit, EditionView, InstallationView, Scan, ScanQuery, Standing, Upload,
-        WhichVersion,
+    app::{
+        namespaces::{Pause, Repair},
+        operators::{
+            self, CrdFit, EditionView, InstallationDetail, InstallationState, InstallationView,
+            Scan, ScanQuery, Standing, Upload, WhichVersion,
+        },
     },
     domain::{
         crds::Fault,
@@ -23,17 +26,19 @@ pub fn routes() -> Vec<Route> {
         get("/operators/{operator}", view),
         post("/operators/{operator}/delete", delete),
         form_at("/clusters/{cluster}/operators/{operator}", on_cluster),
+        post("/clusters/{cluster}/operators/{operator}/pause", pause),
         get("/clusters/{cluster}/scan", scan),
     ]
 }
 
 async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
+    let installations = operators::installations(&visit.app, &visit.caller).await?;
     render!(
         visit,
         form,
         "operators/list.html",
         editions: Page<Edition> = operators::list(&visit.app, &visit.caller, &paging).await?,
-        installations: Vec<InstallationView> = operators::installations(&visit.app, &visit.caller).await?,
+        installations: Vec<InstallationView> = installations,
     )
 }
 
@@ -70,12 +75,17 @@ async fn view(
     let (app, caller) = (&visit.app, &visit.caller);
     let mut installations = operators::installations(app, caller).await?;
     installations.retain(|installation| installation.operator == name);
+    let fits = if caller.oversees() {
+        operators::crd_fit(app, caller, &name, which.version).await?
+    } else {
+        Vec::new()
+    };
     render!(
         visit,
         form,
         "operators/view.html",
         view: EditionView = operators::get(app, caller, &name, which.version).await?,
-        fits: Vec<CrdFit> = if caller.oversees() { operators::crd_fit(app, caller, &name, which.version).await? } else { Vec::new() },
+        fits: Vec<CrdFit> = fits,
         installations: Vec<InstallationView> = installations,
     )
 }
@@ -94,6 +104,7 @@ async fn on_cluster(
     visit: Visit,
     mut form: Form,
     At((cluster, name)): OnCluster,
+    paging: Paging,
     request: actix_web::HttpRequest,
 ) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
@@ -104,9 +115,13 @@ async fn on_cluster(
     {
         return visit.done(&visit.path, "The cluster is being asked again.");
     }
-    let installation = match operators::installation(app, caller, &cluster, &name).await {
+    let installation = match operators::installation_detail(app, caller, &cluster, &name).await {
         Err(Error::NotFound(_)) => None,
         found => Some(found?),
+    };
+    let repairs = match installation {
+        Some(_) => operators::repairs(app, caller, &cluster, &name, &paging).await?,
+        None => Page::from(Vec::new()),
     };
     // It lists every binding of the cluster, which is too much for each refresh.
     let standing = match crate::web::extract::is_htmx(&request) {
@@ -122,9 +137,17 @@ async fn on_cluster(
         "operators/on_cluster.html",
         cluster: ClusterName = cluster,
         name: OperatorName = name,
-        installation: Option<InstallationView> = installation,
+        installation: Option<InstallationDetail> = installation,
+        repairs: Page<Repair> = repairs,
         standing: Result<Standing, String> = standing,
     )
+}
+
+async fn pause(visit: Visit, form: Form, At((cluster, name)): OnCluster) -> Reply {
+    let paused = form.flag("paused");
+    operators::pause(&visit.app, &visit.caller, &cluster, &name, Pause { paused }).await?;
+    let done = if paused { "Its repairs are paused." } else { "Its repairs are resumed." };
+    visit.done(format!("/clusters/{cluster}/operators/{name}"), done)
 }
 
 async fn scan(
@@ -139,7 +162,13 @@ async fn scan(
         }
         found => Some(found?),
     };
-    render!(visit, form, "operators/scan.html", name: ClusterName = name, scan: Option<Scan> = found)
+    render!(
+        visit,
+        form,
+        "operators/scan.html",
+        name: ClusterName = name,
+        scan: Option<Scan> = found,
+    )
 }
 
 /// One fault often repeats at many paths of a CRD.
