@@ -16,6 +16,8 @@ use crate::support::{
 
 /// Fields that follow the clock, or the control plane that the test happens to start.
 const OF_THE_MOMENT: [&str; 5] = ["checked_at", "endpoint", "capabilities", "hours", "days"];
+/// Lists of sentences for an approver. Today's Leasehold may tell them more, but never less.
+const MAY_SAY_MORE: [&str; 2] = ["details", "warnings"];
 
 #[tokio::test]
 async fn it_opens_whole_changes_nothing_by_itself_and_its_requests_can_be_approved() {
@@ -76,6 +78,8 @@ fn compare(place: &str, then: &Value, today: &Value, differences: &mut Vec<Strin
                 match today.get(key) {
                     None => differences.push(format!("{place} is missing")),
                     Some(_) if OF_THE_MOMENT.contains(&key.as_str()) => {}
+                    Some(today) if MAY_SAY_MORE.contains(&key.as_str()) && has_all(today, then) => {
+                    }
                     Some(today) => compare(&place, then, today, differences),
                 }
             }
@@ -86,7 +90,14 @@ fn compare(place: &str, then: &Value, today: &Value, differences: &mut Vec<Strin
             }
         }
         _ if then == today => {}
-        _ => differences.push(format!("{place} was {then:.400}, and is {today:.400}")),
+        _ => differences.push(format!("{place} was {then}, and is {today}")),
+    }
+}
+
+fn has_all(list: &Value, items: &Value) -> bool {
+    match (list, items) {
+        (Value::Array(list), Value::Array(items)) => items.iter().all(|item| list.contains(item)),
+        _ => false,
     }
 }
 
