@@ -5,7 +5,7 @@ use sqlx::Executor;
 
 use crate::support::{
     Browser, Cluster, NEW, OLD, Pages, Site, TestApp, assert_has, assert_includes, at,
-    cluster::Kubectl, eventually, operator::TestOperator, relay::Relay, unique,
+    cluster::Kubectl, eventually, manifests, operator::TestOperator, relay::Relay, unique,
 };
 
 const IMAGE: &str = "/spec/template/spec/containers/0/image";
@@ -89,6 +89,25 @@ async fn an_operator_that_is_scaled_down_or_edited_is_put_back() {
 #[tokio::test]
 async fn it_is_put_back_on_the_oldest_kubernetes_too() {
     edits_are_put_back(OLD).await;
+}
+
+#[tokio::test]
+#[ignore = "reads LEASEHOLD_SAMPLES"]
+async fn a_real_operator_that_nobody_edits_has_no_drift() {
+    // Its names are fixed, and its CRDs are large, so the cluster is not shared.
+    let (app, cluster) = tokio::join!(TestApp::start(), Cluster::start(NEW));
+    let site = app.with_tenants(&cluster).await;
+    let (admin, path) = (&site.app.admin, "/clusters/main/operators/milvus");
+    site.install("milvus", &manifests::sample("milvus.yaml.gz")).await;
+    admin.post(&format!("{path}/recheck"), json!({})).await.ok();
+    admin.sees(path, json!({"state": "ready"})).await;
+    assert_eq!(admin.items(&format!("{path}/drift")).await, Vec::<Value>::new());
+
+    let workload = "deployment milvus-operator -n milvus-operator";
+    let args = "/spec/template/spec/containers/0/args";
+    let approved = field(&cluster.admin(), workload, args).await;
+    set(&cluster.admin(), workload, &format!("{args}/-"), json!("--watch-namespace=")).await;
+    becomes(&cluster.admin(), workload, args, &approved).await;
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{NEW, OLD, Site, assert_includes, at, eventually, subject, unique};
+use crate::support::{ABSENT, NEW, OLD, Site, assert_includes, at, eventually, subject, unique};
 
 #[tokio::test]
 async fn a_managed_object_that_is_deleted_or_altered_comes_back() {
@@ -136,7 +136,7 @@ async fn names_and_label_values_hold_at_63_characters() {
     let live = cluster.admin().get(&format!("namespace {name}")).await;
     assert_includes(
         &live["metadata"],
-        json!({"labels": {"leasehold.dev/tenant": tenant}, "ownerReferences": null}),
+        json!({"labels": {"leasehold.dev/tenant": tenant}, "ownerReferences": ABSENT}),
     );
     assert!(cluster.admin().can(&format!("list pods -n {name} --as {user}")).await);
 }
