@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::{
     App,
-    requests::{self, Submission},
+    requests::{self, Submission, WarnedSubmission},
 };
 use crate::{
     access::Caller,
@@ -41,6 +41,16 @@ pub async fn adopt(
     cluster: &ClusterName,
     adoption: Adoption,
 ) -> Result<Vec<Submission>> {
+    let outcomes = adopt_with_warnings(app, caller, cluster, adoption).await?;
+    Ok(outcomes.into_iter().map(|outcome| outcome.submission).collect())
+}
+
+pub(crate) async fn adopt_with_warnings(
+    app: &App,
+    caller: &Caller,
+    cluster: &ClusterName,
+    adoption: Adoption,
+) -> Result<Vec<WarnedSubmission>> {
     caller.must_be_admin()?;
     let client = app.client(cluster).await?;
     let (mapping, mut unmapped) = match (&adoption.label, &adoption.csv) {
@@ -77,12 +87,12 @@ type Mapping = Vec<(NamespaceName, TenantName)>;
 fn by_label(
     labelled: Vec<(NamespaceName, String)>,
     label: &str,
-) -> Result<(Mapping, Vec<Submission>)> {
+) -> Result<(Mapping, Vec<WarnedSubmission>)> {
     let (mut mapping, mut unmapped) = (Vec::new(), Vec::new());
     for (name, value) in labelled {
         match value.parse() {
             Ok(tenant) => mapping.push((name, tenant)),
-            Err(why) => unmapped.push(Submission::refused(
+            Err(why) => unmapped.push(WarnedSubmission::refused(
                 name,
                 format!("Its label says {value}, which is no tenant's name. {why}"),
             )),

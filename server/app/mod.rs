@@ -40,6 +40,7 @@ use std::{
 use anyhow::Context;
 use serde::{Deserialize, Deserializer};
 use sqlx::{PgPool, Postgres, Transaction, pool::PoolConnection};
+use tokio::sync::Notify;
 use url::Url;
 
 pub use crate::store::{Page, Paging};
@@ -64,6 +65,8 @@ pub struct Shared {
     clients: Mutex<HashMap<ClusterName, (Vec<u8>, Client)>>,
     counted: denials::Counted,
     turns: turns::Turns,
+    /// Wakes the loop that works pending requests out again.
+    stale_requests: Notify,
     roster: guardrails::Roster,
 }
 
@@ -104,6 +107,7 @@ impl App {
             clients: Mutex::default(),
             counted: Default::default(),
             turns: Default::default(),
+            stale_requests: Notify::new(),
             roster: Default::default(),
         }));
         for (name, sealed) in store::clusters::sealed_credentials(&mut *app.db().await?).await? {

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::{
     App, Page, Paging, clusters,
-    requests::{self, Submission},
+    requests::{self, Submission, WarnedSubmission},
     tenants,
 };
 use crate::{
@@ -122,6 +122,16 @@ pub async fn roll_out(
     name: &ProfileName,
     rollout: Rollout,
 ) -> Result<Vec<Submission>> {
+    let outcomes = roll_out_with_warnings(app, caller, name, rollout).await?;
+    Ok(outcomes.into_iter().map(|outcome| outcome.submission).collect())
+}
+
+pub(crate) async fn roll_out_with_warnings(
+    app: &App,
+    caller: &Caller,
+    name: &ProfileName,
+    rollout: Rollout,
+) -> Result<Vec<WarnedSubmission>> {
     caller.must_be_admin()?;
     let draft = |impact: Impact| Draft {
         tenant: impact.tenant,
@@ -130,10 +140,6 @@ pub async fn roll_out(
         reason: rollout.reason.clone(),
         ask: Ask::Rollout(RolloutAsk::default()),
     };
-    requests::submit_all(
-        app,
-        caller,
-        impact(app, caller, name, None).await?.into_iter().map(draft).collect(),
-    )
-    .await
+    let behind = impact(app, caller, name, None).await?;
+    requests::submit_all(app, caller, behind.into_iter().map(draft).collect()).await
 }

@@ -23,7 +23,9 @@ impl Default for Turns {
 
 impl Turns {
     /// It only orders the callers. The lock in Postgres is what protects the tenant.
-    pub async fn wait(&self, tenant: &TenantName) -> MutexGuard<'_, ()> {
-        self.queues[self.hasher.hash_one(tenant.as_str()) as usize % QUEUES].lock().await
+    /// Calls about no tenant share a queue.
+    pub async fn wait(&self, tenant: Option<&TenantName>) -> MutexGuard<'_, ()> {
+        let hash = self.hasher.hash_one(tenant.map(TenantName::as_str));
+        self.queues[hash as usize % QUEUES].lock().await
     }
 }

@@ -14,6 +14,7 @@ use crate::{
     app::{
         App, Services, clock, denials,
         guardrails::{gate::Gate, memory},
+        requests,
     },
     config::Config,
     outbox::{Mailer, Outbox},
@@ -86,6 +87,7 @@ impl Service {
         }
         background.spawn(reconcile::run(app.clone()));
         background.spawn(clock::run(app.clone()));
+        background.spawn(requests::rework_in_background(app.clone()));
         background.spawn(Outbox::new(app.clone(), mailer)?.run());
         Ok(Self { server: web::server(app.clone(), config, listener)?, app, webhooks, background })
     }

@@ -43,48 +43,64 @@ pub async fn next_id(db: &mut Db) -> Result<RequestId> {
 
 /// To be called under the tenant's lock.
 pub async fn save(db: &mut Db, request: &Request) -> Result<()> {
-    let sql = "insert into requests (id, tenant, kind, cluster, namespace, author, draft, terms, survey, review, state,
-            problem, namespace_id, revision, readers, waiting, barred, created_at, expires_at) overriding system value
-        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
-        on conflict (id) do update set cluster = $4, namespace = $5, draft = $7, terms = $8, survey = $9, review = $10,
-            state = $11, problem = $12, namespace_id = $13, revision = $14, readers = $15, waiting = $16, barred = $17,
-            expires_at = $19";
+    let sql = "
+        insert into requests (
+            id, tenant, kind, cluster, namespace, author, draft, terms, survey, review, state,
+            problem, namespace_id, revision, readers, waiting, barred, created_at, expires_at
+        ) overriding system value values (
+            $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19
+        )
+        on conflict (id) do update set
+            cluster = excluded.cluster, namespace = excluded.namespace, draft = excluded.draft,
+            terms = excluded.terms, survey = excluded.survey, review = excluded.review,
+            state = excluded.state, problem = excluded.problem,
+            namespace_id = excluded.namespace_id, revision = excluded.revision,
+            readers = excluded.readers, waiting = excluded.waiting, barred = excluded.barred,
+            expires_at = excluded.expires_at";
     let Request { draft, review, .. } = request;
-    let readers = [review.named(), vec![Hat::user(&request.author)]].concat();
-    let save = query(sql)
+    let mut readers = review.named();
+    readers.push(Hat::user(&request.author));
+    query(sql)
         .bind(request.id)
         .bind(&draft.tenant)
         .bind(draft.kind())
         .bind(&draft.cluster)
-        .bind(&draft.namespace);
-    let save = save
+        .bind(&draft.namespace)
         .bind(&request.author)
         .bind(Json(draft))
         .bind(Json(&request.terms))
-        .bind(request.survey.as_ref().map(Json));
-    let save = save
+        .bind(request.survey.as_ref().map(Json))
         .bind(Json(review))
         .bind(request.state)
         .bind(&request.problem)
-        .bind(request.namespace_id);
-    let save =
-        save.bind(request.revision).bind(readers).bind(review.waiting()).bind(review.barred());
-    save.bind(request.created_at).bind(request.expires_at).execute(db).await?;
+        .bind(request.namespace_id)
+        .bind(request.revision)
+        .bind(readers)
+        .bind(review.waiting())
+        .bind(review.barred())
+        .bind(request.created_at)
+        .bind(request.expires_at)
+        .execute(db)
+        .await?;
     Ok(())
 }
 
-/// As `save`, where neither its fields nor its terms have changed.
+/// As `save`, where neither its fields, its terms nor its stages have changed.
 pub async fn save_verdict(db: &mut Db, request: &Request) -> Result<()> {
-    let sql =
-        "update requests set review = $2, state = $3, problem = $4, namespace_id = $5, revision = $6, waiting = $7,
-        barred = $8 where id = $1";
-    let review = &request.review;
-    let save =
-        query(sql).bind(request.id).bind(Json(review)).bind(request.state).bind(&request.problem);
-    save.bind(request.namespace_id)
+    let sql = "
+        update requests
+        set review = $2, state = $3, problem = $4, namespace_id = $5, revision = $6, waiting = $7,
+            barred = $8
+        where id = $1";
+    query(sql)
+        .bind(request.id)
+        .bind(Json(&request.review))
+        .bind(request.state)
+        .bind(&request.problem)
+        .bind(request.namespace_id)
         .bind(request.revision)
-        .bind(review.waiting())
-        .bind(review.barred())
+        .bind(request.review.waiting())
+        .bind(request.review.barred())
         .execute(db)
         .await?;
     Ok(())
@@ -92,31 +108,34 @@ pub async fn save_verdict(db: &mut Db, request: &Request) -> Result<()> {
 
 /// A request is seen by its tenant, its author, and whomever its workflow names. One for a new
 /// tenant has no tenant yet: whoever gets that name later has no part in it.
-fn visible(columns: &str, scope: &Scope) -> QueryBuilder<Postgres> {
-    let mut sql = QueryBuilder::new(format!("select {columns} from requests where true"));
-    if !scope.everything() {
-        sql.push(" and ((kind <> 'tenant' and tenant = any(")
-            .push_bind(scope.tenants())
-            .push(")) or readers && ");
-        sql.push_bind(scope.hats()).push(")");
-    }
-    sql
+macro_rules! select_visible {
+    ($columns:literal) => {
+        concat!(
+            "select ",
+            $columns,
+            " from requests
+            where id = $1 and ($2 or (kind <> 'tenant' and tenant = any($3)) or readers && $4)"
+        )
+    };
 }
 
 pub async fn get(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Option<Request>> {
-    Ok(visible("*", scope)
-        .push(" and id = ")
-        .push_bind(id)
-        .build_query_as()
+    let found = query_as(select_visible!("*"))
+        .bind(id)
+        .bind(scope.everything())
+        .bind(scope.tenants())
+        .bind(scope.hats())
         .fetch_optional(db)
-        .await?)
+        .await?;
+    Ok(found)
 }
 
 pub async fn draft(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Option<Draft>> {
-    let found = visible("draft", scope)
-        .push(" and id = ")
-        .push_bind(id)
-        .build_query_scalar()
+    let found = query_scalar(select_visible!("draft"))
+        .bind(id)
+        .bind(scope.everything())
+        .bind(scope.tenants())
+        .bind(scope.hats())
         .fetch_optional(db)
         .await?;
     Ok(found.map(|Json(draft)| draft))
@@ -144,6 +163,44 @@ pub struct RequestFilter {
     pub waiting: Option<WaitingFor>,
 }
 
+impl RequestFilter {
+    /// Adds a condition for each field that is given.
+    pub(super) fn push_conditions(&self, sql: &mut QueryBuilder<Postgres>, scope: &Scope) {
+        // Spelled out, so that the planner can use the indexes that hold only pending requests.
+        if let Some(state) = self.state {
+            sql.push(format_args!(" and state = '{state}'"));
+        }
+        let columns = [
+            ("kind", self.kind.map(<&str>::from)),
+            ("tenant", self.tenant.as_deref()),
+            ("cluster", self.cluster.as_deref()),
+            ("namespace", self.namespace.as_deref()),
+            ("author", self.author.as_deref()),
+        ];
+        for (column, value) in columns {
+            if let Some(value) = value {
+                sql.push(format_args!(" and {column} = ")).push_bind(value);
+            }
+        }
+        if let Some(number) = self.searched_number() {
+            sql.push(" and id = ").push_bind(number);
+        } else {
+            for word in super::words(&self.q) {
+                sql.push(" and strpos(words, lower(").push_bind(word).push(")) > 0");
+            }
+        }
+        if self.waiting.is_some() {
+            sql.push(" and state = 'pending' and waiting && ").push_bind(scope.hats());
+            sql.push(" and not barred && ").push_bind(scope.hats());
+        }
+    }
+
+    /// From a search such as `12` or `#12`.
+    fn searched_number(&self) -> Option<i64> {
+        self.q.as_ref()?.trim().trim_start_matches('#').parse().ok()
+    }
+}
+
 /// Newest first.
 pub async fn list(
     db: &mut Db,
@@ -152,55 +209,23 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Request>> {
     let mut sql = QueryBuilder::new("select distinct on (id) found.* from ");
-    let number = if scope.everything() {
+    let id_column = if scope.everything() {
         sql.push("(select * from requests where true");
         "id"
     } else {
-        sql.push("(select unnest(")
-            .push_bind(scope.hats())
-            .push(") union select 'tenant:' || unnest(");
-        sql.push_bind(scope.tenants())
-            .push(")) own (hat), lateral (select requests.* from request_readers reader");
+        // A page is read from the index for each of the caller's hats, and those are merged.
+        sql.push("(select unnest(").push_bind(scope.hats()).push(")");
+        sql.push(" union select 'tenant:' || unnest(").push_bind(scope.tenants()).push("))");
+        sql.push(" own (hat), lateral (select requests.* from request_readers reader");
         sql.push(" join requests on id = reader.request where reader.hat = own.hat");
         "reader.request"
     };
-    sql.push(format_args!(" and {number} < ")).push_bind(paging.number()?.unwrap_or(i64::MAX));
-    // Spelled out, so that the planner can use the indexes that hold only pending requests.
-    if let Some(state) = filter.state {
-        sql.push(format_args!(" and state = '{state}'"));
-    }
-    let kind = filter.kind.map(|kind| kind.to_string());
-    let columns = [
-        ("kind", kind.as_deref()),
-        ("tenant", filter.tenant.as_deref()),
-        ("cluster", filter.cluster.as_deref()),
-        ("namespace", filter.namespace.as_deref()),
-        ("author", filter.author.as_deref()),
-    ];
-    for (column, value) in columns.into_iter().filter_map(|(column, value)| Some((column, value?)))
-    {
-        sql.push(format_args!(" and {column} = ")).push_bind(value);
-    }
-    match filter.q.as_ref().and_then(|text| text.trim().trim_start_matches('#').parse::<i64>().ok())
-    {
-        Some(number) => drop(sql.push(" and id = ").push_bind(number)),
-        None => {
-            for word in super::words(&filter.q) {
-                sql.push(" and strpos(words, lower(").push_bind(word).push(")) > 0");
-            }
-        }
-    }
-    if filter.waiting.is_some() {
-        sql.push(" and state = 'pending' and waiting && ").push_bind(scope.hats());
-        sql.push(" and not barred && ").push_bind(scope.hats());
-    }
-    sql.push(format_args!(" order by {number} desc limit ")).push_bind(paging.rows());
-    let found = sql
-        .push(") found order by id desc limit ")
-        .push_bind(paging.rows())
-        .build_query_as()
-        .fetch_all(db)
-        .await?;
+    let before = paging.number()?.unwrap_or(i64::MAX);
+    sql.push(format_args!(" and {id_column} < ")).push_bind(before);
+    filter.push_conditions(&mut sql, scope);
+    sql.push(format_args!(" order by {id_column} desc limit ")).push_bind(paging.rows());
+    sql.push(") found order by id desc limit ").push_bind(paging.rows());
+    let found = sql.build_query_as().fetch_all(db).await?;
     Ok(paging.page(found, |request: &Request| request.id.to_string()))
 }
 
@@ -223,9 +248,11 @@ pub async fn settle(
     state: Option<State>,
     problem: Option<&str>,
 ) -> Result<Vec<Request>> {
-    let sql = "with moved as (
+    let sql = "
+        with moved as (
             update requests r set state = coalesce($3, r.state), problem = $4 from requests earlier
-            where earlier.id = r.id and r.namespace_id = $1 and r.revision <= $2 and r.state in ('approved', 'failed')
+            where earlier.id = r.id and r.namespace_id = $1 and r.revision <= $2
+                and r.state in ('approved', 'failed')
             returning r.*, earlier.state as was)
         select * from moved where state <> was order by id";
     Ok(query_as(sql).bind(namespace).bind(revision).bind(state).bind(problem).fetch_all(db).await?)
@@ -241,9 +268,17 @@ pub async fn settle_installs(
     let sql = "with moved as (
             update requests r set state = coalesce($4, r.state), problem = $5 from requests earlier
             where earlier.id = r.id and r.kind in ('install', 'uninstall') and r.cluster = $1
-            and r.draft->>'operator' = $2 and r.revision <= $3 and r.state in ('approved', 'failed')
+            and r.draft->>'operator' = $2 and r.revision <= $3
+            and r.state in ('approved', 'failed')
             returning r.*, earlier.state as was)
         select * from moved where state <> was order by id";
-    let update = query_as(sql).bind(&of.cluster).bind(&of.operator).bind(of.revision);
-    Ok(update.bind(state).bind(problem).fetch_all(db).await?)
+    let moved = query_as(sql)
+        .bind(&of.cluster)
+        .bind(&of.operator)
+        .bind(of.revision)
+        .bind(state)
+        .bind(problem)
+        .fetch_all(db)
+        .await?;
+    Ok(moved)
 }

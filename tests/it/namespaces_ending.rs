@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    NEW, OLD, Site, assert_has, assert_includes, at, eventually, subject,
+    ABSENT, NEW, OLD, Site, assert_has, assert_includes, at, eventually, subject,
     workloads::{claim, pod},
 };
 
@@ -97,7 +97,7 @@ async fn freeze_and_restore(version: &str) {
     root.run(&format!("-n {name} create rolebinding late --clusterrole=edit --user=alice"))
         .await
         .ok();
-    root.sees(&format!("-n {name} rolebinding late"), json!({"subjects": null})).await;
+    root.sees(&format!("-n {name} rolebinding late"), json!({"subjects": ABSENT})).await;
     let token = json!({"service_account": "default"});
     site.alice.post(&format!("{}/tokens", at(&name)), token).await.refused(409, "frozen");
 

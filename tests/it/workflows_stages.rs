@@ -111,9 +111,9 @@ async fn an_edit_cannot_carry_a_request_past_a_stricter_workflow() {
     let big = json!({"when": "request.resulting_quota['requests.cpu'] != '1'", "stages": stages});
     site.app.admin.put("/workflows/big", big).await.ok();
     let request = site.alice.ask_namespace(json!({})).await.ok();
-    edit(&site.alice, &request, json!({"requests.cpu": 8}))
-        .await
-        .refused(409, "another workflow, big");
+    let edited = edit(&site.alice, &request, json!({"requests.cpu": 8})).await.ok();
+    assert_includes(&edited, json!({"workflow": "big", "stages": [{"name": "Finance"}]}));
+    site.app.admin.approve(&edited).await.refused(403, "“Finance” waits for bob");
 }
 
 #[tokio::test]

@@ -4,15 +4,14 @@
 use super::{Outcome, Run, Step, if_any};
 use crate::{
     app::{
-        Paging, clusters, namespaces,
-        namespaces::Address,
-        profiles, requests,
-        requests::{Decision, RequestFilter, Verdict},
-        tenants,
-        tenants::TenantPatch,
+        Paging, clusters,
+        namespaces::{self, Address},
+        profiles,
+        requests::{self, Background, Decision, RequestFilter, Verdict},
+        tenants::{self, TenantPatch},
     },
     domain::{
-        requests::{Ask, BudgetAsk, Draft, Kind as RequestKind, State, TenantAsk},
+        requests::{Ask, BudgetAsk, Draft, Kind as RequestKind, Source, State, TenantAsk},
         tenancy::{
             declared::{Kind, Namespace},
             tenant::Tenant,
@@ -20,12 +19,10 @@ use crate::{
         values::names::TenantName,
     },
     error::{Error, Result},
-    store,
-    store::requests::Request,
+    store::{self, requests::Request},
 };
 
-/// Starts the reason of each request that a file opens, and so tells those from the ones that
-/// people make.
+/// Starts the reason of each request that a file opens.
 const DECLARED: &str = "Declared in a file.";
 /// How far back the requests about one namespace or tenant are looked at.
 const RECENT: i64 = 50;
@@ -109,12 +106,11 @@ impl Run<'_> {
                 )
                 .await?;
             }
-            step = match step.outcome {
-                Outcome::Unchanged => Outcome::Changed.because("members"),
-                _ => {
-                    Step { detail: format!("{}. Its members change at once", step.detail), ..step }
-                }
-            };
+            if step.outcome == Outcome::Unchanged {
+                step = Outcome::Changed.because("members");
+            } else {
+                step.add_sentence("Its members change at once");
+            }
         }
         Ok(step)
     }
@@ -127,97 +123,114 @@ impl Run<'_> {
         at: Option<Address>,
         ask: Option<Ask>,
     ) -> Result<Step> {
-        let (app, caller) = (self.app, self.caller);
-        let (cluster, namespace) = at.map(|at| (at.cluster, at.namespace)).unzip();
-        let filter = RequestFilter {
-            tenant: Some(tenant.clone()),
-            cluster: cluster.clone(),
-            namespace: namespace.clone(),
-            ..RequestFilter::default()
+        let earlier = self.earlier_requests(tenant, at.as_ref()).await?;
+        let mut step = match &ask {
+            Some(ask) => self.see_that_one_is_open(tenant, at, ask, &earlier).await?,
+            None => Outcome::Unchanged.because(""),
         };
-        let mut earlier = Vec::new();
-        let kinds = if namespace.is_some() {
-            &[None][..]
-        } else {
-            &[Some(RequestKind::Budget), Some(RequestKind::Tenant)]
-        };
-        for kind in kinds {
-            let filter = RequestFilter { kind: *kind, ..filter.clone() };
-            earlier.extend(
-                store::requests::list(
-                    &mut *app.db().await?,
-                    caller.scope(),
-                    &filter,
-                    &Paging::first(RECENT),
-                )
-                .await?
-                .items,
-            );
+        if step.outcome == Outcome::Refused {
+            return Ok(step);
         }
-        earlier.retain(|request| {
-            request.state == State::Pending || request.draft.reason.starts_with(DECLARED)
-        });
-        let is_it = |request: &&Request| Some(&request.draft.ask) == ask.as_ref();
-        let mut step = match (
-            &ask,
-            earlier.iter().filter(is_it).find(|request| request.state == State::Pending),
-        ) {
-            (None, _) => Outcome::Unchanged.because(""),
-            (_, Some(open)) => {
-                Step { request: Some(open.id), ..Outcome::Waiting.because(&open.terms.summary) }
+        for request in &earlier {
+            let is_own = request.author == *self.caller.name() && is_from_a_file(request);
+            let is_outdated = Some(&request.draft.ask) != ask.as_ref();
+            if request.state == State::Pending && is_own && is_outdated {
+                self.withdraw(request).await?;
+                step.add_sentence(&format!("It withdraws request {}", request.id));
             }
-            (Some(ask), None) => {
-                if let Some(Request { id, .. }) =
-                    earlier.first().filter(is_it).filter(|last| last.state == State::Rejected)
-                {
-                    let why = format!(
-                        "Request {id} asked for this, and was rejected. Change the file, or ask \
-                         by hand."
-                    );
-                    return Ok(Step { request: Some(*id), ..Outcome::Refused.because(why) });
-                }
-                let reason = format!("{DECLARED} {}", self.reason.as_deref().unwrap_or_default())
-                    .parse()
-                    .expect("a line fits in a note");
-                self.open(Draft {
-                    tenant: tenant.clone(),
-                    cluster,
-                    namespace,
-                    reason,
-                    ask: ask.clone(),
-                })
-                .await?
-            }
-        };
-        let own =
-            earlier.iter().filter(|it| it.state == State::Pending && it.author == *caller.name());
-
-        for outdated in own.filter(|it| it.draft.reason.starts_with(DECLARED) && !is_it(it)) {
-            if !self.dry {
-                let comment = Some("The file has changed.".parse().expect("a note"));
-                requests::decide(
-                    app,
-                    caller,
-                    outdated.id,
-                    Verdict::Withdraw,
-                    Decision { digest: None, comment },
-                )
-                .await?;
-            }
-            step.detail = format!("{}. It withdraws request {}", step.detail, outdated.id)
-                .trim_start_matches(". ")
-                .into();
         }
         Ok(step)
     }
 
-    async fn open(&self, draft: Draft) -> Result<Step> {
-        if self.dry {
-            let preview = requests::preview(self.app, self.caller, &draft).await?;
-            return Error::unless_empty(preview.errors)
-                .map(|()| Outcome::Requested.because(preview.terms.summary));
+    /// The latest requests about a namespace, or else about the tenant itself, that are pending or
+    /// came from a file. Newest first.
+    async fn earlier_requests(
+        &self,
+        tenant: &TenantName,
+        at: Option<&Address>,
+    ) -> Result<Vec<Request>> {
+        let kinds = match at {
+            Some(_) => vec![None],
+            None => vec![Some(RequestKind::Budget), Some(RequestKind::Tenant)],
+        };
+        let db = &mut *self.app.db().await?;
+        let mut earlier = Vec::new();
+        for kind in kinds {
+            let filter = RequestFilter {
+                kind,
+                tenant: Some(tenant.clone()),
+                cluster: at.map(|at| at.cluster.clone()),
+                namespace: at.map(|at| at.namespace.clone()),
+                ..RequestFilter::default()
+            };
+            let recent = Paging::first(RECENT);
+            let page = store::requests::list(db, self.caller.scope(), &filter, &recent).await?;
+            earlier.extend(page.items);
         }
-        let request = requests::submit(self.app, self.caller, draft).await?;
-        Ok(Step { request: Some(request.id), ..Outcome::Requested.because(request.terms.summary) })
+        earlier.retain(|request| request.state == State::Pending || is_from_a_file(request));
+        Ok(earlier)
     }
+
+    async fn see_that_one_is_open(
+        &self,
+        tenant: &TenantName,
+        at: Option<Address>,
+        ask: &Ask,
+        earlier: &[Request],
+    ) -> Result<Step> {
+        let is_same_and =
+            |request: &Request, state| request.draft.ask == *ask && request.state == state;
+        if let Some(open) = earlier.iter().find(|request| is_same_and(request, State::Pending)) {
+            let waiting = Outcome::Waiting.because(&open.terms.summary);
+            return Ok(Step { request: Some(open.id), ..waiting });
+        }
+        if let Some(last) = earlier.first().filter(|last| is_same_and(last, State::Rejected)) {
+            let why = format!(
+                "Request {} asked for this, and was rejected. Change the file, or ask by hand.",
+                last.id
+            );
+            return Ok(Step { request: Some(last.id), ..Outcome::Refused.because(why) });
+        }
+        let reason = format!("{DECLARED} {}", self.reason.as_deref().unwrap_or_default());
+        let (cluster, namespace) = at.map(|at| (at.cluster, at.namespace)).unzip();
+        let draft = Draft {
+            tenant: tenant.clone(),
+            cluster,
+            namespace,
+            reason: reason.parse().expect("a line fits in a note"),
+            ask: ask.clone(),
+        };
+        self.open(draft).await
+    }
+
+    async fn open(&self, draft: Draft) -> Result<Step> {
+        let (request, terms) = if self.dry {
+            let preview = requests::preview(self.app, self.caller, &draft).await?;
+            Error::unless_empty(preview.errors)?;
+            (None, preview.terms)
+        } else {
+            let background = Background { source: Source::File, ..Background::default() };
+            let request = requests::submit_from(self.app, self.caller, draft, background).await?;
+            (Some(request.id), request.terms)
+        };
+        let mut step = Step { request, ..Outcome::Requested.because(terms.summary) };
+        for warning in &terms.warnings {
+            step.add_sentence(&format!("Warning: {warning}"));
+        }
+        Ok(step)
+    }
+
+    async fn withdraw(&self, request: &Request) -> Result<()> {
+        if self.dry {
+            return Ok(());
+        }
+        let comment = Some("The file has changed.".parse().expect("a note"));
+        let decision = Decision { digest: None, comment };
+        requests::decide(self.app, self.caller, request.id, Verdict::Withdraw, decision).await?;
+        Ok(())
+    }
+}
+
+fn is_from_a_file(request: &Request) -> bool {
+    request.review.source == Source::File
 }

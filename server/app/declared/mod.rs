@@ -48,10 +48,10 @@ pub enum Outcome {
     Refused,
 }
 
-/// How one object fared, or would fare.
+/// What happened to one object, or would happen.
 #[derive(Debug, Serialize, ToSchema)]
 #[schema(as = DeclaredObject)]
-pub struct Fared {
+pub struct ObjectOutcome {
     pub kind: Kind,
     /// A namespace's is `cluster/name`.
     pub name: String,
@@ -61,10 +61,22 @@ pub struct Fared {
     pub detail: String,
 }
 
+#[deprecated = "use `ObjectOutcome`"]
+pub type Fared = ObjectOutcome;
+
 struct Step {
     outcome: Outcome,
     request: Option<RequestId>,
     detail: String,
+}
+
+impl Step {
+    fn add_sentence(&mut self, sentence: &str) {
+        if !self.detail.is_empty() {
+            self.detail = format!("{}. ", self.detail.trim_end_matches('.'));
+        }
+        self.detail.push_str(sentence);
+    }
 }
 
 impl Outcome {
@@ -93,13 +105,13 @@ pub async fn apply(
     app: &App,
     caller: &Caller,
     Application { manifest, dry_run, reason }: Application,
-) -> Result<Vec<Fared>> {
+) -> Result<Vec<ObjectOutcome>> {
     if caller.read_only && !dry_run {
         return Err(Error::forbidden("This token is read-only, so it can only do a dry run."));
     }
     let all = aside(move || Declared::all(&Manifest::read(manifest.as_bytes())?)).await?;
     let all = all.map_err(|error| Error::invalid("manifest", error.to_string()))?;
-    let (mut run, mut fared) =
+    let (mut run, mut outcomes) =
         (Run { app, caller, dry: dry_run, reason, coming: BTreeSet::new() }, Vec::new());
     for declared in all {
         let (kind, name) = (declared.kind(), declared.name());
@@ -118,9 +130,9 @@ pub async fn apply(
         if !stored && !matches!(outcome, Outcome::Unchanged | Outcome::Refused) {
             run.coming.insert((kind, name.clone()));
         }
-        fared.push(Fared { kind, name, outcome, request, detail });
+        outcomes.push(ObjectOutcome { kind, name, outcome, request, detail });
     }
-    Ok(fared)
+    Ok(outcomes)
 }
 
 fn if_any<T>(found: Result<T>) -> Result<Option<T>> {

@@ -11,12 +11,13 @@ use crate::{
     access::Caller,
     app::{
         App,
-        requests::{self, Grounds, RequestView},
+        requests::{self, Background, RequestView},
     },
     domain::{
-        denials::{DenialState, Record},
-        requests::Draft,
-        values::names::Note,
+        clipped,
+        denials::{DenialState, Record, remedy::Remedy},
+        requests::{Draft, Source},
+        values::{names::Note, span::Span},
     },
     error::{Error, Result},
     store::{self, audit, denials::Denial},
@@ -24,12 +25,23 @@ use crate::{
 
 /// Past this, a cluster's last answer must do.
 const GLANCE: Duration = Duration::from_secs(5);
+const LONGEST_REASON: usize = 4000;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RemedyReason {
     /// The denial's explanation unless given.
     pub reason: Option<Note>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = RemedyReason)]
+pub(crate) struct RemedyOptions {
+    /// The denial's explanation unless given.
+    pub reason: Option<Note>,
+    /// For a remedy that is a grant or an exception. Without it, a grant has no end.
+    pub expires_in: Option<Span>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -53,6 +65,15 @@ pub async fn request(
     id: i64,
     RemedyReason { reason }: RemedyReason,
 ) -> Result<RequestView> {
+    request_remedy(app, caller, id, RemedyOptions { reason, expires_in: None }).await
+}
+
+pub(crate) async fn request_remedy(
+    app: &App,
+    caller: &Caller,
+    id: i64,
+    options: RemedyOptions,
+) -> Result<RequestView> {
     let mut denial = find(&mut *app.db().await?, caller, id).await?;
     must_act(caller, &denial)?;
     if let Some(request) = denial.awaited() {
@@ -64,29 +85,37 @@ pub async fn request(
     measure_again(app, &mut denial).await?;
     let remedies =
         Remedies::gather(&mut *app.db().await?, caller, std::slice::from_ref(&denial)).await?;
-    let (remedy, answered, record) =
-        (remedies.of(&denial), remedies.answered(&denial), &denial.record);
-    let mend = remedy
-        .request
-        .ok_or_else(|| Error::conflict(format!("No request mends this. {}", remedy.text)))?;
-    let subject = record
-        .workload
-        .as_ref()
-        .map(|workload| format!("{workload} was refused. "))
-        .unwrap_or_default();
-    let reason = reason.map_or_else(
-        || format!("{subject}{} {}", record.cause.explanation(), remedy.text),
-        |it| it.to_string(),
-    );
-    let mut body = json!(mend);
-    (body["tenant"], body["reason"]) =
-        (json!(denial.tenant), crate::domain::clipped(&reason, 4000).into());
-    (body["cluster"], body["namespace"]) = (json!(denial.cluster), json!(record.namespace));
-    let grounds = Grounds {
+    let draft = draft_for(&denial, &remedies.of(&denial), options)?;
+    let answered = remedies.answered(&denial);
+    let background = Background {
+        source: Source::Denial,
         denials: answered.iter().map(|record| record.id).collect(),
-        doubt: doubt(&answered),
+        unverified: why_unverified(&answered),
     };
-    requests::submit_on(app, caller, Draft::read(body)?, grounds).await
+    requests::submit_from(app, caller, draft, background).await
+}
+
+fn draft_for(denial: &Denial, remedy: &Remedy, options: RemedyOptions) -> Result<Draft> {
+    let Some(mend) = &remedy.request else {
+        return Err(Error::conflict(format!("No request mends this. {}", remedy.text)));
+    };
+    let record = &denial.record;
+    let reason = match (options.reason, &record.workload) {
+        (Some(reason), _) => reason.to_string(),
+        (None, Some(workload)) => {
+            format!("{workload} was refused. {} {}", record.cause.explanation(), remedy.text)
+        }
+        (None, None) => format!("{} {}", record.cause.explanation(), remedy.text),
+    };
+    let mut body = json!(mend);
+    body["tenant"] = json!(denial.tenant);
+    body["cluster"] = json!(denial.cluster);
+    body["namespace"] = json!(record.namespace);
+    body["reason"] = clipped(&reason, LONGEST_REASON).into();
+    if let Some(span) = options.expires_in {
+        body["expires_in"] = json!(span);
+    }
+    Draft::read(body)
 }
 
 /// The workload may have been scaled since it was last looked at.
@@ -104,7 +133,7 @@ async fn measure_again(app: &App, Denial { record, cluster, .. }: &mut Denial) -
     Ok(())
 }
 
-fn doubt(answered: &[&Record]) -> Option<String> {
+fn why_unverified(answered: &[&Record]) -> Option<String> {
     let pasted = answered.iter().any(|record| !record.witnessed());
     let by_event =
         answered.iter().any(|record| record.cause.is_about_caller() && record.by_audit == 0);

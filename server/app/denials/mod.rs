@@ -9,6 +9,7 @@ mod record;
 mod remedies;
 pub mod webhook;
 
+pub(crate) use act::{RemedyOptions, request_remedy};
 pub use act::{RemedyReason, StateChange, change, request};
 pub use feed::{Feed, IssuedFeed, adopt_token, feed, issue_token, revoke_token};
 pub(super) use ingest::Counted;

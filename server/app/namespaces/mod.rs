@@ -12,6 +12,7 @@ pub use downloads::{
     AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig,
 };
 pub use drift::{Pause, pause, repairs};
+pub(crate) use read::{Departure, departure};
 pub use read::{
     GrantView, GuardrailView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get,
     granted, history, labels, list, revision, survey,

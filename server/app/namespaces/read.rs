@@ -246,6 +246,22 @@ pub async fn get(app: &App, caller: &Caller, at: &Address) -> Result<NamespaceVi
     })
 }
 
+/// How a namespace left Leasehold.
+pub(crate) struct Departure {
+    pub at: DateTime,
+    /// Otherwise it was let go, or went missing.
+    pub deleted: bool,
+}
+
+pub(crate) async fn departure(app: &App, caller: &Caller, at: &Address) -> Result<Departure> {
+    let db = &mut *app.db().await?;
+    let former =
+        store::effects::former_namespace(db, caller.scope(), &at.cluster, &at.namespace).await?;
+    let departure = former
+        .and_then(|former| Some(Departure { at: former.gone_at?, deleted: former.was_deleted() }));
+    departure.ok_or(Error::NotFound("namespace"))
+}
+
 pub async fn history(
     app: &App,
     caller: &Caller,

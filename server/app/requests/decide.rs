@@ -1,37 +1,33 @@
 //! Answers to a request: approve, reject, ask for changes, withdraw, comment.
 
+use anyhow::Context;
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    begin_locked, draft_of, enact, find, journal, must_be_pending,
-    read::{self, RequestView},
-    upkeep,
+    close::close,
+    enact::enact,
+    evaluation::Evaluation,
+    journal,
+    locks::{self, Locked},
+    rework,
+    verdict::{self, Verdict},
+    view::RequestView,
 };
 use crate::{
     access::Caller,
     app::App,
     domain::{
-        people::subject::overlap,
-        requests::{Act, Kind, RequestId, State},
+        requests::{Act, RequestId, State},
         values::names::Note,
     },
     error::{Error, Result},
-    store::{self, requests::Request},
+    store::{self, Db, requests::Request},
 };
 
 const MOST_AT_ONCE: usize = 500;
 const MOST_ENTRIES: usize = 1000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Approve,
-    Reject,
-    RequestChanges,
-    Withdraw,
-}
 
 #[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -79,26 +75,6 @@ pub struct Decided {
     pub error: Option<String>,
 }
 
-/// Whether the caller may give this verdict now, whatever the digest.
-pub(super) fn permits(caller: &Caller, request: &Request, verdict: Verdict) -> Result<()> {
-    let review = &request.review;
-    let standing = match verdict {
-        Verdict::Approve => review.may_approve(&caller.user).map(drop),
-        Verdict::Reject | Verdict::RequestChanges => review.may_refuse(&caller.user),
-        Verdict::Withdraw if request.author == *caller.name() => Ok(()),
-        Verdict::Withdraw
-            if request.draft.kind() != Kind::Tenant
-                && caller.user.owns.contains(&request.draft.tenant) =>
-        {
-            Ok(())
-        }
-        Verdict::Withdraw => Err(Error::forbidden(
-            "Only its author or an owner of the tenant can withdraw a request.",
-        )),
-    };
-    must_be_pending(request).and(standing)
-}
-
 /// One transaction decides: the digest is computed again, the budget is checked, and the revision
 /// is stored.
 pub async fn decide(
@@ -108,73 +84,89 @@ pub async fn decide(
     verdict: Verdict,
     decision: Decision,
 ) -> Result<RequestView> {
-    let draft = draft_of(&mut *app.db().await?, caller.scope(), id).await?;
-    let (turn, mut tx) = begin_locked(app, &draft).await?;
-    let mut request = find(&mut tx, caller.scope(), id).await?;
-    permits(caller, &request, verdict)?;
-    let worked = match (verdict, &decision) {
-        (Verdict::Approve, Decision { digest: None, .. }) => {
-            return Err(Error::invalid("digest", "Give the digest that you reviewed."));
-        }
-        (Verdict::RequestChanges, Decision { comment: None, .. }) => {
-            return Err(Error::invalid("comment", "Say what should change."));
-        }
-        (Verdict::Approve, _) => upkeep::rework(&mut tx, &mut request).await?,
-        _ => None,
-    };
-    let stale =
-        decision.digest.as_ref().is_some_and(|digest| digest.trim() != request.terms.digest);
-    let stale = stale.then(|| {
-        "This digest is stale: the request's changes are not the ones you reviewed. Review it \
-         again."
-            .to_owned()
-    });
-    if let Some(why) = request.problem.clone().filter(|_| verdict == Verdict::Approve).or(stale) {
+    let (mut locked, mut request) = Locked::with_request(app, caller.scope(), id, None).await?;
+    let db = &mut *locked.tx;
+    verdict::must_be_pending(&request)?;
+    let mut evaluation = None;
+    if verdict == Verdict::Approve {
+        evaluation = rework::rework(db, &mut request).await?;
+    }
+    if let Err(refusal) = check(caller, &request, verdict, &decision) {
         // What `rework` found is kept, so that the next look shows the present changes.
-        tx.commit().await?;
-        return Err(Error::Conflict(why));
+        locked.commit().await?;
+        return Err(refusal);
     }
     let act = match verdict {
         Verdict::Approve => {
-            // Approvals may just have lapsed, so the stage is judged again.
-            let last = request.review.approve(&caller.user, Utc::now())?;
-            if let Some(worked) = worked.filter(|_| last) {
-                worked
-                    .budget(&mut tx, &request.draft)
-                    .await?
-                    .1
-                    .map_err(|spent| Error::Conflict(spent.plain()))?;
-                enact::enact(&mut tx, &mut request, worked, caller.name()).await?;
-            }
+            approve(db, caller, &mut request, evaluation).await?;
             Act::Approved
         }
         Verdict::RequestChanges => {
-            request.review.ask_for_changes(&caller.user).map(|()| Act::ChangesRequested)?
+            request.review.ask_for_changes(&caller.user)?;
+            Act::ChangesRequested
         }
-        Verdict::Reject => close(&mut request, State::Rejected, Act::Rejected),
-        Verdict::Withdraw => close(&mut request, State::Withdrawn, Act::Withdrawn),
+        Verdict::Reject => {
+            close(&mut request, State::Rejected);
+            Act::Rejected
+        }
+        Verdict::Withdraw => {
+            close(&mut request, State::Withdrawn);
+            Act::Withdrawn
+        }
     };
-    store::requests::save_verdict(&mut tx, &request).await?;
-    journal::log(&mut tx, &request, caller.name(), act, decision.comment.as_deref()).await?;
-    tx.commit().await?;
-    drop(turn);
-    upkeep::refresh_neighbours(app, &request).await;
-    Ok(read::view(request))
+    store::requests::save_verdict(db, &request).await?;
+    journal::log(db, &request, caller.name(), act, decision.comment.as_deref()).await?;
+    locked.commit().await?;
+    rework::refresh_neighbours(app, &request).await?;
+    Ok(RequestView::of(request))
 }
 
-pub(super) fn close(request: &mut Request, state: State, act: Act) -> Act {
-    request.state = state;
-    request.problem = None;
-    act
+fn check(caller: &Caller, request: &Request, verdict: Verdict, decision: &Decision) -> Result<()> {
+    verdict::permits(caller, request, verdict)?;
+    if verdict == Verdict::Approve && decision.digest.is_none() {
+        return Err(Error::invalid("digest", "Give the digest that you reviewed."));
+    }
+    if verdict == Verdict::RequestChanges && decision.comment.is_none() {
+        return Err(Error::invalid("comment", "Say what should change."));
+    }
+    // A request that cannot be approved can still be refused or withdrawn.
+    if verdict == Verdict::Approve
+        && let Some(problem) = &request.problem
+    {
+        return Err(Error::conflict(problem));
+    }
+    if decision.digest.as_ref().is_some_and(|digest| digest.trim() != request.terms.digest) {
+        return Err(Error::conflict(
+            "This digest is stale: the request's changes are not the ones you reviewed. Review it \
+             again.",
+        ));
+    }
+    Ok(())
+}
+
+async fn approve(
+    db: &mut Db,
+    caller: &Caller,
+    request: &mut Request,
+    evaluation: Option<Evaluation>,
+) -> Result<()> {
+    let evaluation = evaluation.context("a request without a problem has an evaluation")?;
+    let was_last = request.review.approve(&caller.user, Utc::now())?;
+    if !was_last {
+        return Ok(());
+    }
+    let budget = evaluation.check_budget(db).await?;
+    if let Some(spent) = budget.refusal {
+        return Err(Error::Conflict(spent.plain()));
+    }
+    enact(db, request, evaluation, caller.name()).await
 }
 
 /// Each decision stands or falls alone.
 pub async fn decide_all(app: &App, caller: &Caller, bulk: BulkDecision) -> Result<Vec<Decided>> {
     if !(1..=MOST_AT_ONCE).contains(&bulk.requests.len()) {
-        return Err(Error::invalid(
-            "requests",
-            format!("Choose from 1 to {MOST_AT_ONCE} requests."),
-        ));
+        let why = format!("Choose from 1 to {MOST_AT_ONCE} requests.");
+        return Err(Error::invalid("requests", why));
     }
     let mut outcomes = Vec::new();
     for Reviewed { id, digest } in bulk.requests {
@@ -188,12 +180,6 @@ pub async fn decide_all(app: &App, caller: &Caller, bulk: BulkDecision) -> Resul
     Ok(outcomes)
 }
 
-pub(super) fn may_comment(caller: &Caller, request: &Request) -> bool {
-    request.author == *caller.name()
-        || caller.acts_for(&request.draft.tenant)
-        || overlap(caller.scope().hats(), &request.review.named())
-}
-
 pub async fn comment(
     app: &App,
     caller: &Caller,
@@ -201,11 +187,10 @@ pub async fn comment(
     Comment { comment }: Comment,
 ) -> Result<()> {
     let mut tx = app.begin().await?;
-    let request = find(&mut tx, caller.scope(), id).await?;
-    if !may_comment(caller, &request) {
-        return Err(Error::forbidden(
-            "Only the tenant, admins and the request's approvers can comment.",
-        ));
+    let request = locks::find(&mut tx, caller.scope(), id).await?;
+    if !verdict::may_comment(caller, &request) {
+        let why = "Only the tenant, admins and the request's approvers can comment.";
+        return Err(Error::forbidden(why));
     }
     if store::timeline::of(&mut tx, &request).await?.len() >= MOST_ENTRIES {
         return Err(Error::conflict(format!(

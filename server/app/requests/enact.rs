@@ -2,13 +2,16 @@
 
 use chrono::Utc;
 
-use super::{RequestFilter, propose::Worked, upkeep};
+use super::{
+    close,
+    evaluation::{Change, Evaluation, NamespaceChange, TenantChange},
+    filters,
+};
 use crate::{
-    access::Scope,
     app::operators,
     domain::{
-        bundles::{Occasion, Origin, Revision},
-        requests::{Effect, Kind, State},
+        bundles::{Occasion, Revision},
+        requests::{Source, State, Withdrawal},
         values::names::UserName,
     },
     error::{Error, Result},
@@ -18,42 +21,49 @@ use crate::{
 pub async fn enact(
     db: &mut Db,
     request: &mut Request,
-    worked: Worked,
+    evaluation: Evaluation,
     actor: &UserName,
 ) -> Result<()> {
-    let (mut spec, bundle) = match worked.proposal.effect {
-        Effect::Namespace { spec, bundle } => (*spec, bundle),
-        Effect::Installation { operator, wanted } => {
-            let cluster = worked.cluster.ok_or(Error::NotFound("cluster"))?;
-            let revision =
-                operators::enact(db, &cluster.name, &operator, wanted.as_deref(), actor).await?;
-            (request.state, request.revision) = (State::Approved, Some(revision));
-            return Ok(());
+    match evaluation.change {
+        Change::Namespace(change) => {
+            let withdrawals = &evaluation.assessment.withdrawals;
+            enact_for_namespace(db, request, *change, withdrawals, actor).await?;
+            request.state = State::Approved;
         }
-        Effect::Tenant(tenant) => {
-            let before = store::tenants::get(db, Scope::SYSTEM, &tenant.name).await?;
-            store::tenants::save(db, &tenant).await?;
+        Change::Installation(change) => {
+            let cluster = &change.cluster.name;
+            let wanted = change.wanted.as_ref();
+            let revision = operators::enact(db, cluster, &change.operator, wanted, actor).await?;
+            request.revision = Some(revision);
+            request.state = State::Approved;
+        }
+        // No cluster has a part in this one.
+        Change::Tenant(change) => {
+            enact_for_tenant(db, *change, actor).await?;
             request.state = State::Applied;
-            let action = if before.is_some() { "tenant.changed" } else { "tenant.created" };
-            return audit::record(actor, action, &tenant.name)
-                .tenant(&tenant.name)
-                .before(&before)
-                .after(&tenant)
-                .write(db)
-                .await;
         }
-    };
+    }
+    Ok(())
+}
+
+async fn enact_for_tenant(db: &mut Db, change: TenantChange, actor: &UserName) -> Result<()> {
+    let TenantChange { before, after } = change;
+    store::tenants::save(db, &after).await?;
+    let action = if before.is_some() { "tenant.changed" } else { "tenant.created" };
+    let record = audit::record(actor, action, &after.name).tenant(&after.name);
+    record.before(&before).after(&after).write(db).await
+}
+
+async fn enact_for_namespace(
+    db: &mut Db,
+    request: &mut Request,
+    change: NamespaceChange,
+    withdrawals: &[Withdrawal],
+    actor: &UserName,
+) -> Result<()> {
+    let NamespaceChange { cluster, current, mut spec, bundle, .. } = change;
     let approvers = request.review.approvers();
-    for grant in spec
-        .grants
-        .iter_mut()
-        .filter(|grant| grant.origin == Origin::Request && grant.request.is_none())
-    {
-        (grant.request, grant.approvers) = (Some(request.id), approvers.clone());
-    }
-    for granted in spec.operators.values_mut().filter(|granted| granted.request.is_none()) {
-        (granted.request, granted.approvers) = (Some(request.id), approvers.clone());
-    }
+    spec.credit_new_grants(request.id, &approvers);
     let occasion = Occasion {
         cause: request.terms.summary.clone(),
         request: Some(request.id),
@@ -61,39 +71,27 @@ pub async fn enact(
         actor,
         at: Utc::now(),
     };
-    let revision = Revision::following(
-        worked.current.as_ref().map(|(_, current)| current),
-        spec,
-        bundle,
-        occasion,
-    );
-    (request.state, request.revision) = (State::Approved, Some(revision.number));
+    let previous = current.as_ref().map(|current| &current.revision);
+    let revision = Revision::following(previous, spec, bundle, occasion);
+    request.revision = Some(revision.number);
 
-    let Some((record, _)) = &worked.current else {
-        let cluster = worked.cluster.ok_or(Error::NotFound("cluster"))?;
+    let Some(current) = current else {
         let uid = request.survey.as_ref().map(|survey| survey.uid.as_str());
-        let id = store::namespaces::create(db, &cluster.name, &revision, uid).await?;
-        let taken = || {
-            Error::taken(
-                "namespace",
-                format!("The name {} is taken on {}.", revision.spec.name, cluster.name),
-            )
+        let Some(id) = store::namespaces::create(db, &cluster.name, &revision, uid).await? else {
+            let why = format!("The name {} is taken on {}.", revision.spec.name, cluster.name);
+            return Err(Error::taken("namespace", why));
         };
-        request.namespace_id = Some(id.ok_or_else(taken)?);
+        request.namespace_id = Some(id);
         return Ok(());
     };
-    request.namespace_id = Some(record.id);
-    store::namespaces::revise(db, record, &revision).await?;
-    match request.draft.kind() {
-        Kind::Transfer => {
-            upkeep::void_for(db, record, Some(request.id), "Its namespace moved to another tenant.")
-                .await
-        }
-        Kind::Extend => {
-            let automatic =
-                RequestFilter { author: Some(UserName::system()), ..upkeep::about(record) };
-            upkeep::void(db, automatic, None, "The namespace was extended.").await
-        }
-        _ => Ok(()),
+    request.namespace_id = Some(current.record.id);
+    store::namespaces::revise(db, &current.record, &revision).await?;
+    for withdrawal in withdrawals {
+        let picks = |other: &Request| match withdrawal {
+            Withdrawal::FormerTenants => other.id != request.id,
+            Withdrawal::AutomaticRelease => other.review.source == Source::EndDate,
+        };
+        close::void_those(db, filters::about(&current.record), picks, withdrawal.reason()).await?;
     }
+    Ok(())
 }

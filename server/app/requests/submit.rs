@@ -1,199 +1,119 @@
 //! Opens and edits requests.
 
 use chrono::Utc;
-use serde::Serialize;
-use utoipa::ToSchema;
 
 use super::{
-    RequestFilter, begin_locked, enact, journal, locked, look, must_be_pending,
-    propose::{self, Worked},
-    read::{self, RequestView},
-    upkeep,
+    authorise,
+    enact::enact,
+    evaluate::evaluate,
+    evaluation::{Evaluation, Inputs},
+    filters,
+    inspect::inspect,
+    journal,
+    locks::{self, Locked},
+    rework, routing,
+    verdict::must_be_pending,
+    view::RequestView,
 };
 use crate::{
     access::{Caller, Scope},
-    app::{App, Paging, users},
+    app::{App, users},
     domain::{
-        bundles::Spec,
-        people::user::User,
-        requests::{
-            self, Act, Ask, Draft, Kind, ReleaseAsk, RequestId, Review, State, WorkflowSpec,
-        },
-        tenancy::adoption::Survey,
-        values::names::{NamespaceName, TenantName, UserName},
+        requests::{Act, Ask, Draft, ReleaseAsk, RequestId, Review, Source, State},
+        values::names::UserName,
     },
     error::{Error, Result},
-    store::{self, Db, namespaces::Namespace, requests::Request},
+    store::{
+        self, Db,
+        namespaces::Namespace,
+        requests::{Request, RequestFilter},
+    },
 };
 
 const MOST_PENDING: i64 = 10_000;
 
-/// How one of many requests fared.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Submission {
-    pub namespace: Option<NamespaceName>,
-    pub tenant: Option<TenantName>,
-    /// Null when it was refused, or only tried.
-    pub request: Option<RequestId>,
-    pub error: Option<String>,
-}
-
-impl Submission {
-    pub(in crate::app) fn refused(namespace: NamespaceName, why: String) -> Self {
-        Self { namespace: Some(namespace), tenant: None, request: None, error: Some(why) }
-    }
-
-    fn of(draft: Draft, outcome: Result<Option<RequestId>>) -> Result<Self> {
-        let (request, error) = match outcome {
-            Err(error @ Error::Internal(_)) => return Err(error),
-            Err(error) => (None, Some(error.plain())),
-            Ok(request) => (request, None),
-        };
-        Ok(Self { namespace: draft.namespace, tenant: Some(draft.tenant), request, error })
-    }
-}
-
-/// The workflow that this draft gets today.
-pub(super) async fn review_for(
-    db: &mut Db,
-    draft: &Draft,
-    author: &User,
-    worked: &Worked,
-) -> Result<Review> {
-    let workflows = store::workflows::list(db, &Paging::all()).await?.items;
-    let facts = requests::facts(
-        draft,
-        worked.spec().map(Spec::effective_quota),
-        author,
-        worked.cluster.as_ref(),
-    );
-    let (workflow, warning) = requests::choose(&workflows, draft, worked.cluster.as_ref(), &facts);
-    let rules = workflow.map_or_else(WorkflowSpec::fallback, |workflow| workflow.spec.clone());
-    let mut review =
-        Review::new(workflow.map(|workflow| workflow.name.clone()), rules, draft, author);
-    let beyond = || {
-        draft
-            .leads_out()
-            .then(|| "These rules reach beyond the namespace, so an admin must approve.".into())
-    };
-    let warning = warning.or_else(beyond);
-    if warning.is_some() {
-        review.require_admin();
-        review.warning = warning;
-    }
-    Ok(review)
-}
-
-/// Refuses a draft that changes nothing or does not fit the budget.
-async fn work_out(
-    db: &mut Db,
-    draft: &Draft,
-    author: &UserName,
-    survey: Option<&Survey>,
-) -> Result<Worked> {
-    let worked = propose::propose(db, draft, Some(author), survey).await?;
-    worked.budget(db, draft).await?.1?;
-    refuse_idle(draft, &worked).map(|()| worked)
-}
-
-pub(super) fn refuse_idle(draft: &Draft, worked: &Worked) -> Result<()> {
-    let field = match draft.kind() {
-        _ if !worked.proposal.idle => return Ok(()),
-        Kind::Quota => "quota",
-        Kind::Budget => "budget",
-        Kind::Rollback => "revision",
-        Kind::Operator | Kind::Install => "operator",
-        _ => "namespace",
-    };
-    Err(Error::invalid(field, "This would change nothing."))
+/// What led to a request, besides what its author wrote.
+#[derive(Default)]
+pub struct Background {
+    pub source: Source,
+    /// The denials that it answers.
+    pub denials: Vec<i64>,
+    /// Why its approvers should not take those on trust.
+    pub unverified: Option<String>,
 }
 
 pub async fn submit(app: &App, caller: &Caller, draft: Draft) -> Result<RequestView> {
-    submit_on(app, caller, draft, Grounds::default()).await
+    submit_from(app, caller, draft, Background::default()).await
 }
 
-/// The denials that a request answers, and why its approvers should not take them on trust.
-#[derive(Default)]
-pub(in crate::app) struct Grounds {
-    pub denials: Vec<i64>,
-    pub doubt: Option<String>,
-}
-
-pub(in crate::app) async fn submit_on(
+pub async fn submit_from(
     app: &App,
     caller: &Caller,
     draft: Draft,
-    grounds: Grounds,
+    background: Background,
 ) -> Result<RequestView> {
-    look::authorise(&mut *app.db().await?, caller, &draft).await?;
-    let survey = look::look(app, &draft).await?;
-    let (turn, mut tx) = begin_locked(app, &draft).await?;
-    if store::requests::pending_by(&mut tx, caller.name()).await? >= MOST_PENDING {
-        return Err(Error::conflict(format!(
-            "One person has at most {MOST_PENDING} pending requests."
-        )));
+    let inputs = Inputs::new(&draft, caller.name(), background.source)?;
+    authorise::may_ask(&mut *app.db().await?, caller, inputs.target).await?;
+    let survey = inspect(app, inputs).await?;
+    let inputs = inputs.with_survey(survey.as_ref());
+
+    let mut locked = Locked::begin(app, inputs.target, None).await?;
+    let db = &mut *locked.tx;
+    if store::requests::pending_by(db, caller.name()).await? >= MOST_PENDING {
+        let why = format!("One person has at most {MOST_PENDING} pending requests.");
+        return Err(Error::conflict(why));
     }
-    let worked = work_out(&mut tx, &draft, caller.name(), survey.as_ref()).await?;
-    let mut review = review_for(&mut tx, &draft, &caller.user, &worked).await?;
-    review.doubt = grounds.doubt;
-    let mut request = open(&mut tx, draft, caller.name(), &worked, review, survey).await?;
-    if !store::denials::link(&mut tx, &grounds.denials, request.id).await? {
+    let evaluation = evaluate_new(db, inputs).await?;
+    let mut review = routing::route(db, inputs, &caller.user, &evaluation).await?;
+    review.doubt = background.unverified;
+    let request = open(db, inputs, &evaluation, review).await?;
+    if !store::denials::link(db, &background.denials, request.id).await? {
         return Err(Error::conflict("A request for this denial was made just now."));
     }
-    if request.review.stage().is_none() {
-        let system = UserName::system();
-        enact::enact(&mut tx, &mut request, worked, caller.name()).await?;
-        journal::save(
-            &mut tx,
-            &request,
-            &system,
-            Act::Approved,
-            Some("Its workflow has no stages."),
-        )
-        .await?;
-    }
-    read::flag_shortage(&mut tx, &mut request).await?;
-    tx.commit().await?;
-    drop(turn);
-    upkeep::refresh_neighbours(app, &request).await;
-    Ok(read::view(request))
+    finish(app, locked, request, evaluation).await
 }
 
-async fn open(
-    db: &mut Db,
-    draft: Draft,
-    author: &UserName,
-    worked: &Worked,
-    review: Review,
-    survey: Option<Survey>,
-) -> Result<Request> {
-    let created_at = Utc::now();
-    let request = Request {
-        id: store::requests::next_id(db).await?,
-        author: author.clone(),
-        draft,
-        terms: worked.proposal.terms.clone(),
-        survey,
-        review,
-        state: State::Pending,
-        problem: None,
-        namespace_id: None,
-        revision: None,
-        created_at,
-        expires_at: store::settings::get(db).await?.request_expiry.after(created_at),
-    };
-    journal::save(db, &request, author, Act::Submitted, None).await.map(|()| request)
+/// Replaces a pending request's fields. It is routed as a new one would be, so the approvals given
+/// are void. It expires when it would have.
+pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Result<RequestView> {
+    let before = locks::find(&mut *app.db().await?, caller.scope(), id).await?;
+    if before.author != *caller.name() {
+        return Err(Error::forbidden("Only its author can edit a request."));
+    }
+    if draft.kind() != before.draft.kind() || draft.tenant != before.draft.tenant {
+        let why = "An edit keeps the kind and the tenant. Make a new request instead.";
+        return Err(Error::invalid("kind", why));
+    }
+    let inputs = Inputs::new(&draft, caller.name(), source_after_edit(&before, &draft))?;
+    authorise::may_ask(&mut *app.db().await?, caller, inputs.target).await?;
+    must_be_pending(&before)?;
+    let survey = inspect(app, inputs).await?;
+    let inputs = inputs.with_survey(survey.as_ref());
+
+    let (mut locked, mut request) =
+        Locked::with_request(app, Scope::SYSTEM, id, Some(inputs.target)).await?;
+    let db = &mut *locked.tx;
+    must_be_pending(&request)?;
+    let evaluation = evaluate_new(db, inputs).await?;
+    let mut review = routing::route(db, inputs, &caller.user, &evaluation).await?;
+    review.doubt = request.review.doubt.take();
+    request.review = review;
+    request.terms = evaluation.assessment.terms.clone();
+    request.draft = draft;
+    request.survey = survey;
+    request.problem = None;
+    journal::save(db, &request, caller.name(), Act::Edited, None).await?;
+    finish(app, locked, request, evaluation).await
 }
 
-/// Opens the release of a namespace that has reached its end. A person must always approve it.
-pub(in crate::app) async fn open_release(db: &mut Db, namespace: &Namespace) -> Result<()> {
-    if !upkeep::pending(db, RequestFilter { kind: Some(Kind::Release), ..upkeep::about(namespace) })
-        .await?
-        .is_empty()
-    {
-        return Ok(());
-    }
-    let system = users::blank(UserName::system(), &UserName::system());
+/// A request that asks for something else is no longer a file's, nor a denial's fix.
+fn source_after_edit(before: &Request, edited: &Draft) -> Source {
+    let asks_the_same = edited.ask == before.draft.ask && edited.place() == before.draft.place();
+    if asks_the_same { before.review.source } else { Source::Direct }
+}
+
+/// Opens the release of a namespace that has reached its end, unless one is pending.
+pub async fn open_release(db: &mut Db, namespace: &Namespace) -> Result<()> {
     let draft = Draft {
         tenant: namespace.tenant.clone(),
         cluster: Some(namespace.cluster.clone()),
@@ -201,107 +121,72 @@ pub(in crate::app) async fn open_release(db: &mut Db, namespace: &Namespace) -> 
         reason: "The namespace has reached its end date.".parse().expect("a note"),
         ask: Ask::Release(ReleaseAsk { keep: false }),
     };
-    let worked = propose::propose(db, &draft, None, None).await?;
-    let mut review = review_for(db, &draft, &system, &worked).await?;
-    if review.stage().is_none() {
-        review.require_admin();
+    let releases = RequestFilter { kind: Some(draft.kind()), ..filters::about(namespace) };
+    if !filters::pending(db, releases).await?.is_empty() {
+        return Ok(());
     }
-    open(db, draft, &system.name, &worked, review, None).await.map(drop)
+    let system = users::blank(UserName::system(), &UserName::system());
+    let inputs = Inputs::new(&draft, &system.name, Source::EndDate)?;
+    let evaluation = evaluate(db, inputs).await?;
+    let review = routing::route(db, inputs, &system, &evaluation).await?;
+    open(db, inputs, &evaluation, review).await?;
+    Ok(())
 }
 
-/// Replaces a pending request's fields, and voids the approvals given.
-pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Result<RequestView> {
-    let before = super::find(&mut *app.db().await?, caller.scope(), id).await?;
-    if before.author != *caller.name() {
-        return Err(Error::forbidden("Only its author can edit a request."));
+/// Refuses a draft that does not fit the budget, or changes nothing.
+async fn evaluate_new(db: &mut Db, inputs: Inputs<'_>) -> Result<Evaluation> {
+    let evaluation = evaluate(db, inputs).await?;
+    let budget = evaluation.check_budget(db).await?;
+    if let Some(over_budget) = budget.refusal {
+        return Err(over_budget);
     }
-    if (draft.kind(), &draft.tenant) != (before.draft.kind(), &before.draft.tenant) {
-        return Err(Error::invalid(
-            "kind",
-            "An edit keeps the kind and the tenant. Make a new request instead.",
-        ));
-    }
-    look::authorise(&mut *app.db().await?, caller, &draft).await?;
-    must_be_pending(&before)?;
-    let survey = look::look(app, &draft).await?;
-    let mut tx = app.begin().await?;
-    let mut request = locked(&mut tx, Scope::SYSTEM, id).await?;
-    must_be_pending(&request)?;
-    let worked = work_out(&mut tx, &draft, caller.name(), survey.as_ref()).await?;
-    request.review = kept_review(&mut tx, &request, &draft, &caller.user, &worked).await?;
-    request.expires_at = store::settings::get(&mut tx).await?.request_expiry.after(Utc::now());
-    request = Request { draft, terms: worked.proposal.terms, survey, problem: None, ..request };
-    journal::save(&mut tx, &request, caller.name(), Act::Edited, None).await?;
-    read::flag_shortage(&mut tx, &mut request).await?;
-    tx.commit().await?;
-    Ok(read::view(request))
+    evaluation.refuse_idle(inputs.target)?;
+    Ok(evaluation)
 }
 
-/// A request keeps its workflow, so an edit must not turn it into one that a different workflow is
-/// meant for.
-async fn kept_review(
+async fn open(
     db: &mut Db,
-    request: &Request,
-    edited: &Draft,
-    author: &User,
-    worked: &Worked,
-) -> Result<Review> {
-    let (started, due) = (&request.review, review_for(db, edited, author, worked).await?);
-    if due.workflow != started.workflow && due.stage().is_some() {
-        let unedited =
-            match propose::propose(db, &request.draft, Some(&author.name), request.survey.as_ref())
-                .await
-            {
-                Ok(worked) => review_for(db, &request.draft, author, &worked).await?.workflow,
-                Err(_) => started.workflow.clone(),
-            };
-        if due.workflow != unedited {
-            let name = due.workflow.as_deref().unwrap_or("the default");
-            return Err(Error::conflict(format!(
-                "After this edit it would need another workflow, {name}. Make a new request \
-                 instead."
-            )));
-        }
-    }
-    let mut review = Review::new(started.workflow.clone(), started.rules.clone(), edited, author);
-    review.doubt = started.doubt.clone();
-    review.warning = due.warning.or_else(|| started.warning.clone());
-    if review.warning.is_some() {
-        review.require_admin();
-    }
-    Ok(review)
+    inputs: Inputs<'_>,
+    evaluation: &Evaluation,
+    review: Review,
+) -> Result<Request> {
+    let created_at = Utc::now();
+    let settings = store::settings::get(db).await?;
+    let request = Request {
+        id: store::requests::next_id(db).await?,
+        author: inputs.author.clone(),
+        draft: inputs.draft.clone(),
+        terms: evaluation.assessment.terms.clone(),
+        survey: inputs.survey.cloned(),
+        review,
+        state: State::Pending,
+        problem: None,
+        namespace_id: None,
+        revision: None,
+        created_at,
+        expires_at: settings.request_expiry.after(created_at),
+    };
+    journal::save(db, &request, inputs.author, Act::Submitted, None).await?;
+    Ok(request)
 }
 
-/// Each draft stands or falls alone. One for which the same request is already pending is skipped.
-pub(in crate::app) async fn submit_all(
+/// Approves the request at once if it has no stages, and commits.
+async fn finish(
     app: &App,
-    caller: &Caller,
-    drafts: Vec<Draft>,
-) -> Result<Vec<Submission>> {
-    let mut outcomes = Vec::new();
-    for draft in drafts {
-        let same = RequestFilter { kind: Some(draft.kind()), ..upkeep::beside(&draft) };
-        let pending = upkeep::pending(&mut *app.db().await?, same).await?;
-        let outcome = match pending.first() {
-            Some(earlier) => {
-                Err(Error::conflict(format!("Request {} already asks for this.", earlier.id)))
-            }
-            None => submit(app, caller, draft.clone()).await.map(|request| Some(request.id)),
-        };
-        outcomes.push(Submission::of(draft, outcome)?);
+    mut locked: Locked<'_>,
+    mut request: Request,
+    evaluation: Evaluation,
+) -> Result<RequestView> {
+    let db = &mut *locked.tx;
+    if request.review.stage().is_none() {
+        let author = request.author.clone();
+        enact(db, &mut request, evaluation, &author).await?;
+        let why = Some("Its workflow has no stages.");
+        journal::save(db, &request, &UserName::system(), Act::Approved, why).await?;
+    } else {
+        request.terms.warnings.extend(routing::shortage(db, &request.review).await?);
     }
-    Ok(outcomes)
-}
-
-pub(in crate::app) async fn try_all(
-    app: &App,
-    caller: &Caller,
-    drafts: Vec<Draft>,
-) -> Result<Vec<Submission>> {
-    let mut outcomes = Vec::new();
-    for draft in drafts {
-        let outcome = read::preview(app, caller, &draft).await.map(|_| None);
-        outcomes.push(Submission::of(draft, outcome)?);
-    }
-    Ok(outcomes)
+    locked.commit().await?;
+    rework::refresh_neighbours(app, &request).await?;
+    Ok(RequestView::of(request))
 }

@@ -91,26 +91,50 @@ impl Grant {
     }
 }
 
+/// A disabled account gets none.
+fn team_grants(tenant: &Tenant, cluster: &ClusterSettings) -> Vec<Grant> {
+    let mut grants = Vec::new();
+    for owner in &tenant.owners {
+        grants.push(Grant::new(Subject::user(owner), RoleName::admin(), Origin::Owner, cluster));
+    }
+    for member in &tenant.members {
+        grants.push(Grant::new(member.clone(), RoleName::edit(), Origin::Member, cluster));
+    }
+    let disabled: Vec<_> = tenant.disabled.iter().map(|name| Subject::user(name)).collect();
+    grants.retain(|grant| !disabled.contains(&grant.subject));
+    grants
+}
+
 impl Spec {
     /// Gives today's owners `admin` and members `edit`, and takes those roles from everyone who no
     /// longer is one.
     pub fn follow_team(&mut self, tenant: &Tenant, cluster: &ClusterSettings) {
-        let owners = tenant
-            .owners
-            .iter()
-            .map(|owner| (Subject::user(owner), RoleName::admin(), Origin::Owner));
-        let members =
-            tenant.members.iter().map(|member| (member.clone(), RoleName::edit(), Origin::Member));
-        let active =
-            |subject: &Subject| tenant.disabled.iter().all(|user| Subject::user(user) != *subject);
-        let team = (owners.chain(members))
-            .filter(|(subject, ..)| self.has(Control::Access) && active(subject))
-            .map(|(subject, role, origin)| Grant::new(subject, role, origin, cluster))
-            .map(|grant| {
-                self.grants.iter().find(|known| known.repeats(&grant)).cloned().unwrap_or(grant)
-            });
-        let requested = self.grants.iter().filter(|grant| grant.origin == Origin::Request).cloned();
-        self.grants = team.chain(requested).collect();
+        let mut grants = Vec::new();
+        if self.has(Control::Access) {
+            for grant in team_grants(tenant, cluster) {
+                // A grant that is there keeps the name that it was bound as, until a roll-out.
+                let known = self.grants.iter().find(|known| known.repeats(&grant));
+                grants.push(known.cloned().unwrap_or(grant));
+            }
+        }
+        grants.extend(self.grants.iter().filter(|grant| grant.origin == Origin::Request).cloned());
+        self.grants = grants;
+    }
+
+    /// Names the request and its approvers on the grants that it has just added.
+    pub(crate) fn credit_new_grants(&mut self, request: RequestId, approvers: &[UserName]) {
+        for grant in &mut self.grants {
+            if grant.origin == Origin::Request && grant.request.is_none() {
+                grant.request = Some(request);
+                grant.approvers = approvers.to_vec();
+            }
+        }
+        for grant in self.operators.values_mut() {
+            if grant.request.is_none() {
+                grant.request = Some(request);
+                grant.approvers = approvers.to_vec();
+            }
+        }
     }
 
     /// Adds a grant. One that repeats another stays one grant, with the later end.

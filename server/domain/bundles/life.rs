@@ -1,5 +1,6 @@
 //! A namespace's end: its date, its freezing and its release.
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -7,7 +8,7 @@ use super::{Grant, Spec};
 use crate::domain::{DateTime, admission::Exception, values::span::Span};
 
 /// How long before its end a namespace's owners are reminded.
-const REMINDERS: [Span; 3] = [Span::days(14), Span::days(3), Span::days(1)];
+const REMINDERS: [TimeDelta; 3] = [TimeDelta::days(14), TimeDelta::days(3), TimeDelta::days(1)];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Life {
@@ -30,7 +31,8 @@ impl Life {
     /// Moves the end by `span` from the later of today and the present end, or removes it. This
     /// thaws the namespace.
     pub fn extend(&mut self, span: Option<Span>, now: DateTime) {
-        self.ends_at = span.map(|span| span.after(self.ends_at.map_or(now, |end| end.max(now))));
+        let start = self.ends_at.map_or(now, |end| end.max(now));
+        self.ends_at = span.map(|span| span.after(start));
         self.ended = false;
         self.deletes_at = None;
     }
@@ -39,9 +41,9 @@ impl Life {
         self.ends_at.filter(|_| !self.frozen())
     }
 
-    fn reminders(&self) -> impl Iterator<Item = DateTime> {
-        let before = |end: DateTime| REMINDERS.map(|span| end - (span.after(end) - end));
-        self.open_end().map(before).into_iter().flatten()
+    fn reminders(&self) -> Vec<DateTime> {
+        let Some(end) = self.open_end() else { return Vec::new() };
+        REMINDERS.iter().map(|notice| end - *notice).collect()
     }
 }
 
@@ -59,7 +61,7 @@ impl Spec {
     /// When `pass` next has something to do, for a namespace last looked at at `now`.
     pub fn next_due(&self, now: DateTime) -> Option<DateTime> {
         let grants = self.grants.iter().filter_map(|grant| grant.ends_at);
-        let reminders = self.life.reminders().filter(|at| *at > now);
+        let reminders = self.life.reminders().into_iter().filter(|at| *at > now);
         let exceptions = self.guarding.exceptions.iter().map(|exception| exception.ends_at);
         grants
             .chain(exceptions)
@@ -77,7 +79,7 @@ impl Spec {
         Due {
             grants: self.revoke(|grant| passed(grant.ends_at)),
             exceptions: self.guarding.end(|exception| exception.ends_at <= now),
-            remind: self.life.reminders().any(|at| (since..=now).contains(&at)),
+            remind: self.life.reminders().iter().any(|at| (since..=now).contains(at)),
             ended,
             delete: passed(self.life.deletes_at),
         }

@@ -11,7 +11,7 @@ use crate::domain::{
     clusters::ClusterSettings,
     quota::{
         budget,
-        resources::{COMPUTE, NAMESPACES, Resources},
+        resources::{COMPUTE, NAMESPACES, Resources, amount},
     },
     tenancy::{profile::Profile, tenant::Tenant},
     values::{
@@ -136,17 +136,18 @@ impl Spec {
     /// Caps each budgeted resource that the quota does not name yet.
     pub fn cap(&mut self, budget: &Resources) {
         let named = self.effective_quota();
-        for (resource, total) in
-            budget.iter().filter(|(key, _)| *key != NAMESPACES && !named.contains_key(*key))
-        {
-            let found = self.found_use.get(resource).copied().unwrap_or_default();
+        for (resource, total) in budget {
+            if resource == NAMESPACES || named.contains_key(resource) {
+                continue;
+            }
+            let mut cap = budget::starter(resource, *total).max(amount(&self.found_use, resource));
             // A pod's limit is never below its request, so a lower cap would waste the approved
             // requests.
-            let requests = resource
-                .strip_prefix("limits.")
-                .and_then(|name| named.get(&format!("requests.{name}")));
-            let least = found.max(requests.copied().unwrap_or_default().min(*total));
-            self.quota.insert(resource.clone(), budget::starter(resource, *total).max(least));
+            if let Some(name) = resource.strip_prefix("limits.") {
+                let requests = amount(&named, &format!("requests.{name}"));
+                cap = cap.max(requests.min(*total));
+            }
+            self.quota.insert(resource.clone(), cap);
         }
     }
 
@@ -170,9 +171,11 @@ impl Spec {
         self.labels = earlier.labels.clone();
         self.annotations = earlier.annotations.clone();
         let named = self.effective_quota();
-        self.quota.extend(
-            caps.into_iter()
-                .filter(|(key, _)| budget.contains_key(key) && !named.contains_key(key)),
-        );
+        // What the budget counts stays capped, also where the earlier quota did not name it.
+        for (resource, cap) in caps {
+            if budget.contains_key(&resource) && !named.contains_key(&resource) {
+                self.quota.insert(resource, cap);
+            }
+        }
     }
 }

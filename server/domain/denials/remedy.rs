@@ -67,6 +67,14 @@ pub enum Mend {
 }
 
 impl Mend {
+    /// Whether it gives rights, whose duration is the asker's to choose.
+    pub(crate) fn is_grant(&self) -> bool {
+        match self {
+            Self::Access { .. } | Self::Permission { .. } => true,
+            Self::Quota { .. } | Self::Budget { .. } | Self::Exception { .. } => false,
+        }
+    }
+
     /// What a button that makes the request says.
     pub fn action(&self) -> &'static str {
         match self {

@@ -1,34 +1,36 @@
-//! Proposed changes, and the workflows that decide them.
+//! Proposed changes, the policy of each kind, and the workflows that decide them.
 
 mod act;
 mod ask;
+mod assessment;
 mod condition;
-mod install_change;
-mod permission;
+mod draft;
+mod id;
+mod kinds;
+mod plan;
+mod policy;
 mod proposal;
 mod review;
 mod situation;
 pub(crate) mod workflow;
 
 pub use act::Act;
-pub use ask::*;
+pub use ask::{Ask, Kind};
+pub use assessment::Terms;
+pub(crate) use assessment::{Assessment, NamespaceAssessment};
 pub use condition::Condition;
-pub(crate) use install_change::InstallChange;
-pub use proposal::{Effect, Proposal, Terms};
+pub use draft::Draft;
+pub(crate) use draft::{Place, Target};
+pub use id::RequestId;
+pub use kinds::*;
+pub(crate) use plan::{Footprint, Oversight, Withdrawal};
+pub(crate) use policy::{
+    ClusterPolicy, Inspection, Locks, NamespacePolicy, Needs, Precondition, TenantPolicy,
+};
+pub use proposal::{Effect, Proposal};
 pub use review::{Approval, Review, State};
-use serde::{Deserialize, Serialize};
 pub use situation::Situation;
-use utoipa::ToSchema;
+pub(crate) use situation::{
+    Findings, InstallChange, NamespaceContext, RecipientAccount, Source, TenantContext,
+};
 pub use workflow::{Approvers, Match, Stage, Workflow, WorkflowSpec, choose, facts};
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, sqlx::Type,
-)]
-#[sqlx(transparent)]
-pub struct RequestId(pub i64);
-
-impl std::fmt::Display for RequestId {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}

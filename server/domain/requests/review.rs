@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Draft, Stage, WorkflowSpec};
+use super::{Approvers, Draft, Oversight, Source, Stage, WorkflowSpec};
 use crate::{
     domain::{
         DateTime,
         people::{
-            subject::{Hat, overlap},
+            subject::{Hat, Subject, overlap},
             user::User,
         },
         values::names::{TenantName, UserName, WorkflowName},
@@ -52,7 +52,7 @@ pub struct Approval {
     pub at: DateTime,
 }
 
-/// The workflow that a request started with, and how far it has come.
+/// The workflow that a request got when it was made or last edited, and how far it has come.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     /// None for the fallback.
@@ -63,6 +63,8 @@ pub struct Review {
     /// Why the denial that it answers cannot be taken on trust.
     #[serde(default)]
     pub doubt: Option<String>,
+    #[serde(default)]
+    pub(crate) source: Source,
     tenant: TenantName,
     /// The author, whoever stands behind an automation account, and a grant's recipient.
     interested: Vec<Hat>,
@@ -77,16 +79,19 @@ impl Review {
         draft: &Draft,
         author: &User,
     ) -> Self {
-        let behind = author.automation_for.as_ref().map(|_| Hat::user(&author.created_by));
-        let interested =
-            [Some(Hat::user(&author.name)), behind, draft.recipient().map(|subject| subject.hat())];
+        let mut interested = vec![Hat::user(&author.name)];
+        if author.automation_for.is_some() {
+            interested.push(Hat::user(&author.created_by));
+        }
+        interested.extend(draft.recipient().map(Subject::hat));
         Self {
             workflow,
             rules,
             warning: None,
             doubt: None,
+            source: Source::Direct,
             tenant: draft.tenant.clone(),
-            interested: interested.into_iter().flatten().collect(),
+            interested,
             approvals: Vec::new(),
             changes_requested_by: None,
         }
@@ -97,6 +102,27 @@ impl Review {
         let admin = WorkflowSpec::fallback().stages.remove(0);
         if self.rules.stages.iter().all(|stage| stage.approvers != admin.approvers) {
             self.rules.stages.push(admin);
+        }
+    }
+
+    /// Adds the stage that a kind's policy demands, unless the workflow has one like it.
+    pub(crate) fn require(&mut self, oversight: &Oversight, author: &User) {
+        match oversight {
+            Oversight::Person if self.rules.stages.is_empty() => self.require_admin(),
+            Oversight::Person => {}
+            Oversight::Owner(_) if author.admin || author.owns.contains(&self.tenant) => {}
+            Oversight::Owner(_) => self.require_owner(),
+            Oversight::Admin(_) => self.require_admin(),
+        }
+    }
+
+    fn require_owner(&mut self) {
+        let only_owners_or_admins =
+            |stage: &Stage| stage.approvers.users.is_empty() && stage.approvers.groups.is_empty();
+        if !self.rules.stages.iter().any(only_owners_or_admins) {
+            let approvers = Approvers { tenant_owners: true, admins: true, ..Approvers::default() };
+            let name = "Owner".parse().expect("a line");
+            self.rules.stages.push(Stage { name, approvers, required: 1 });
         }
     }
 
@@ -128,37 +154,58 @@ impl Review {
     /// Whose word is awaited: the stage's approvers, or nobody while the author is asked for
     /// changes.
     pub fn waiting(&self) -> Vec<Hat> {
-        let stage = self.stage().filter(|_| self.changes_requested_by.is_none());
-        stage.map(|stage| self.rules.stages[stage].approvers.hats(&self.tenant)).unwrap_or_default()
+        match self.stage() {
+            Some(stage) if self.changes_requested_by.is_none() => {
+                self.rules.stages[stage].approvers.hats(&self.tenant)
+            }
+            Some(_) | None => Vec::new(),
+        }
     }
 
     /// Who does not count: the interested, and those who have counted once.
     pub fn barred(&self) -> Vec<Hat> {
-        let interested =
-            self.interested.iter().filter(|_| !self.rules.allow_self_approval).cloned();
-        interested.chain(self.approvals.iter().map(|approval| Hat::user(&approval.user))).collect()
+        let mut barred = self.conflicted().to_vec();
+        barred.extend(self.approvals.iter().map(|approval| Hat::user(&approval.user)));
+        barred
     }
 
-    /// The stage in which `user` may speak now.
-    pub fn voice(&self, user: &User) -> Result<usize> {
-        let hats = user.hats();
-        let stage = self
-            .stage()
-            .ok_or_else(|| Error::conflict("This request has all of its approvals."))?;
-        let Stage { name, approvers, .. } = &self.rules.stages[stage];
+    fn conflicted(&self) -> &[Hat] {
+        if self.rules.allow_self_approval { &[] } else { &self.interested }
+    }
+
+    fn is_approver(&self, stage: &Stage, user: &User) -> bool {
+        user.can_approve() && overlap(&user.hats(), &stage.approvers.hats(&self.tenant))
+    }
+
+    /// The stage in which `user` may approve now.
+    pub fn stage_for(&self, user: &User) -> Result<usize> {
+        let Some(index) = self.stage() else {
+            return Err(Error::conflict("This request has all of its approvals."));
+        };
         if self.approvals.iter().any(|approval| approval.user == user.name) {
-            Err(Error::conflict("You have already approved this request. One person counts once."))
-        } else if overlap(&hats, &self.barred()) {
-            Err(Error::forbidden("Nobody approves their own request, or a grant to themselves."))
-        } else if !user.can_approve() || !overlap(&hats, &approvers.hats(&self.tenant)) {
-            Err(Error::forbidden(format!("The stage “{name}” waits for {}.", approvers.in_words())))
-        } else {
-            Ok(stage)
+            let why = "You have already approved this request. One person counts once.";
+            return Err(Error::conflict(why));
         }
+        if overlap(&user.hats(), self.conflicted()) {
+            let why = "Nobody approves their own request, or a grant to themselves.";
+            return Err(Error::forbidden(why));
+        }
+        let stage = &self.rules.stages[index];
+        if !self.is_approver(stage, user) {
+            let approvers = stage.approvers.in_words();
+            let why = format!("The stage “{}” waits for {approvers}.", stage.name);
+            return Err(Error::forbidden(why));
+        }
+        Ok(index)
+    }
+
+    #[deprecated = "use `stage_for`"]
+    pub fn voice(&self, user: &User) -> Result<usize> {
+        self.stage_for(user)
     }
 
     pub fn may_approve(&self, user: &User) -> Result<usize> {
-        let stage = self.voice(user)?;
+        let stage = self.stage_for(user)?;
         match &self.changes_requested_by {
             Some(asker) if *asker != user.name => Err(Error::conflict(format!(
                 "{asker} asked for changes, which the author has not made."
@@ -195,10 +242,43 @@ impl Review {
         !std::mem::take(&mut self.approvals).is_empty()
     }
 
-    /// Forgets the word of someone whose account is disabled.
+    /// Forgets someone's approval, and their wish for changes.
     pub fn strike(&mut self, user: &UserName) {
         self.approvals.retain(|approval| approval.user != *user);
         self.changes_requested_by.take_if(|asker| asker == user);
+    }
+
+    /// Everyone who has approved, or has asked for changes.
+    pub(crate) fn reviewers(&self) -> Vec<UserName> {
+        let mut reviewers = self.approvers();
+        reviewers.extend(self.changes_requested_by.clone());
+        reviewers
+    }
+
+    /// Forgets the word of each reviewer who could not give it today, and returns their names.
+    /// `people` holds the reviewers' accounts as they are now.
+    pub(crate) fn strike_ineligible(&mut self, people: &[User]) -> Vec<UserName> {
+        let account = |name: &UserName| people.iter().find(|user| user.name == *name);
+        let mut struck = Vec::new();
+        for approval in &self.approvals {
+            let stage = &self.rules.stages[approval.stage];
+            let counts = account(&approval.user).is_some_and(|user| {
+                self.is_approver(stage, user) && !overlap(&user.hats(), self.conflicted())
+            });
+            if !counts {
+                struck.push(approval.user.clone());
+            }
+        }
+        if let Some(asker) = &self.changes_requested_by {
+            let counts = account(asker).is_some_and(|user| self.may_refuse(user).is_ok());
+            if !counts && !struck.contains(asker) {
+                struck.push(asker.clone());
+            }
+        }
+        for name in &struck {
+            self.strike(name);
+        }
+        struck
     }
 
     /// The stage that the people who exist today could not satisfy, if there is one.
@@ -206,10 +286,7 @@ impl Review {
         let seats: Vec<_> = (0..self.rules.stages.len()).map(|stage| self.missing(stage)).collect();
         let barred = self.barred();
         let eligible = |stage: &Stage, user: &User| {
-            let hats = user.hats();
-            user.can_approve()
-                && overlap(&hats, &stage.approvers.hats(&self.tenant))
-                && !overlap(&hats, &barred)
+            self.is_approver(stage, user) && !overlap(&user.hats(), &barred)
         };
         self.rules.shortage(&seats, eligible, people)
     }

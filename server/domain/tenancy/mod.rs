@@ -2,6 +2,7 @@
 
 pub mod adoption;
 pub mod declared;
+mod laxity;
 pub mod profile;
 pub mod settings;
 pub mod tenant;

@@ -5,7 +5,7 @@ use crate::{
     app::{
         adoption::{self, Adoption},
         clusters::{self, ClusterInput, ClusterView},
-        requests::Submission,
+        requests::WarnedSubmission,
     },
     domain::{clusters::Cluster, values::names::ClusterName},
 };
@@ -60,13 +60,13 @@ async fn update_cluster(
 }
 
 /// Open an `adopt` request for each of many namespaces
-#[utoipa::path(responses((status = OK, body = Page<Submission>)))]
+#[utoipa::path(responses((status = OK, body = Page<WarnedSubmission>)))]
 #[post("/clusters/{cluster}/adoptions")]
 async fn adopt_namespaces(
     app: App,
     caller: Caller,
     At(name): At<ClusterName>,
     Json(which): Json<Adoption>,
-) -> Result<Json<Page<Submission>>> {
-    adoption::adopt(&app, &caller, &name, which).await.map(Page::from).map(Json)
+) -> Result<Json<Page<WarnedSubmission>>> {
+    adoption::adopt_with_warnings(&app, &caller, &name, which).await.map(Page::from).map(Json)
 }

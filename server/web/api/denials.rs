@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::{
     app::{
         denials::{
-            self, DenialDetail, DenialFilter, DenialView, Paste, RemedyReason, StateChange, Trends,
+            self, DenialDetail, DenialFilter, DenialView, Paste, RemedyOptions, StateChange, Trends,
         },
         namespaces::Address,
         requests::RequestView,
@@ -85,7 +85,7 @@ async fn request_remedy(
     app: App,
     caller: Caller,
     At(id): At<i64>,
-    Json(reason): Json<RemedyReason>,
+    Json(options): Json<RemedyOptions>,
 ) -> Result<Created<RequestView>> {
-    denials::request(&app, &caller, id, reason).await.map(Created)
+    denials::request_remedy(&app, &caller, id, options).await.map(Created)
 }

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::{
     app::{
         profiles::{self, Impact, Rollout},
-        requests::Submission,
+        requests::WarnedSubmission,
     },
     domain::{
         tenancy::profile::{Profile, ProfileSpec},
@@ -70,13 +70,13 @@ async fn try_impact(
 }
 
 /// Open a `rollout` request for each namespace that is behind
-#[utoipa::path(responses((status = OK, body = Page<Submission>)))]
+#[utoipa::path(responses((status = OK, body = Page<WarnedSubmission>)))]
 #[post("/profiles/{profile}/rollouts")]
 async fn roll_out_profile(
     app: App,
     caller: Caller,
     At(name): At<ProfileName>,
     Json(rollout): Json<Rollout>,
-) -> Result<Json<Page<Submission>>> {
-    profiles::roll_out(&app, &caller, &name, rollout).await.map(Page::from).map(Json)
+) -> Result<Json<Page<WarnedSubmission>>> {
+    profiles::roll_out_with_warnings(&app, &caller, &name, rollout).await.map(Page::from).map(Json)
 }

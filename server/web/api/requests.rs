@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::prelude::*;
 use crate::{
     app::requests::{
-        self, BulkDecision, Comment, Decided, Decision, Preview, RequestDetail, RequestFilter,
+        self, BulkDecision, Comment, Decided, Decision, Preview, RequestFilter, RequestReport,
         RequestView, Verdict,
     },
     domain::requests::{Draft, RequestId},
@@ -66,19 +66,19 @@ async fn decide_requests(
 }
 
 /// Read a request, with its timeline
-#[utoipa::path(responses((status = OK, body = RequestDetail)))]
+#[utoipa::path(responses((status = OK, body = RequestReport)))]
 #[get("/requests/{id}")]
 async fn get_request(
     app: App,
     caller: Caller,
     At(id): At<RequestId>,
-) -> Result<Json<RequestDetail>> {
-    requests::get(&app, &caller, id).await.map(Json)
+) -> Result<Json<RequestReport>> {
+    requests::report(&app, &caller, id).await.map(Json)
 }
 
 /// Edit your pending request
 ///
-/// The approvals given are void.
+/// It is routed as a new request would be, so the approvals given are void. Its expiry stays.
 #[utoipa::path(request_body = Draft, responses((status = OK, body = RequestView)))]
 #[put("/requests/{id}")]
 async fn edit_request(

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::{
-    app::{adoption, clusters, profiles, requests::Submission},
+    app::{adoption, clusters, profiles, requests::WarnedSubmission},
     domain::values::names::{ClusterName, ProfileName},
 };
 
@@ -22,7 +22,9 @@ async fn adopt(visit: Visit, mut form: Form, At(cluster): At<ClusterName>) -> Re
         "dry_run": form.flag("dry_run"),
     }));
     let outcomes = form
-        .attempt(input, async |which| adoption::adopt(app, caller, &cluster, which).await)
+        .attempt(input, async |which| {
+            adoption::adopt_with_warnings(app, caller, &cluster, which).await
+        })
         .await?;
     let profiles = profiles::list(app, caller, &Paging::all()).await?.items;
     render!(
@@ -30,7 +32,7 @@ async fn adopt(visit: Visit, mut form: Form, At(cluster): At<ClusterName>) -> Re
         form,
         "adoption.html",
         cluster: ClusterName = cluster,
-        outcomes: Option<Vec<Submission>> = outcomes,
+        outcomes: Option<Vec<WarnedSubmission>> = outcomes,
         profiles: Vec<ProfileName> = profiles.into_iter().map(|profile| profile.name).collect(),
     )
 }

@@ -1,7 +1,7 @@
 //! Trying and applying a file that declares how Leasehold should be.
 
 use super::prelude::*;
-use crate::app::declared::{self, Application, Fared};
+use crate::app::declared::{self, Application, ObjectOutcome};
 
 pub fn routes() -> Vec<Route> {
     vec![form_at("/apply", apply)]
@@ -12,6 +12,6 @@ async fn apply(visit: Visit, mut form: Form) -> Reply {
     let apply = async |application: Application| {
         declared::apply(&visit.app, &visit.caller, application).await
     };
-    let fared = form.attempt(read(fields), apply).await?;
-    render!(visit, form, "apply.html", fared: Option<Vec<Fared>> = fared)
+    let outcomes = form.attempt(read(fields), apply).await?;
+    render!(visit, form, "apply.html", outcomes: Option<Vec<ObjectOutcome>> = outcomes)
 }

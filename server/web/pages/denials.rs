@@ -56,9 +56,10 @@ async fn view(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
             return visit.done(&visit.path, format!("The denial is {}.", changed.denial.state));
         }
     } else {
-        let input = read(json!({"reason": form.value("reason")}));
+        let input =
+            read(json!({"reason": form.value("reason"), "expires_in": form.value("expires_in")}));
         if let Some(made) = form
-            .attempt(input, async |reason| denials::request(app, caller, id, reason).await)
+            .attempt(input, async |options| denials::request_remedy(app, caller, id, options).await)
             .await?
         {
             return visit.done(format!("/requests/{}", made.id), "Your request is made.");
@@ -70,10 +71,7 @@ async fn view(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
 async fn paste(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let typed = |form: &Form| read::<Paste>(json!({"text": form.value("text")}));
-    let place = form
-        .value("place")
-        .and_then(Address::read)
-        .ok_or_else(|| Error::invalid("place", "This is required."));
+    let place = form.value("place").and_then(Address::read).ok_or_else(|| Error::missing("place"));
     let input = typed(&form).and_then(|paste| Ok((place?, paste)));
     if let Some(filed) = form
         .attempt(input, async |(at, paste)| denials::paste(app, caller, &at, paste).await)

@@ -45,16 +45,26 @@ fn page(request: &HttpRequest, error: &Error) -> Reply {
         _ => visit::html(error.status_code(), &ForGuest { title, message })?,
     };
     *page.status_mut() = error.status_code();
+    // A page that refreshes itself must not go on showing what is gone, or no longer theirs.
+    let is_refresh = extract::is_htmx(request) && request.method().is_safe();
+    if is_refresh && matches!(error, Error::NotFound(_) | Error::Forbidden(_)) {
+        reload(&mut page);
+    }
     Ok(page)
+}
+
+/// Has htmx load the whole page again. A browser that opens the page itself ignores this.
+pub(super) fn reload(reply: &mut HttpResponse) {
+    let name = HeaderName::from_static("hx-refresh");
+    reply.headers_mut().insert(name, HeaderValue::from_static("true"));
 }
 
 fn to_sign_in(request: &HttpRequest) -> HttpResponse {
     if extract::is_htmx(request) {
-        let refresh = (HeaderName::from_static("hx-refresh"), HeaderValue::from_static("true"));
-        return HttpResponse::Unauthorized()
-            .insert_header(refresh)
-            .insert_header((header::WWW_AUTHENTICATE, "Bearer"))
-            .finish();
+        let challenge = (header::WWW_AUTHENTICATE, "Bearer");
+        let mut reply = HttpResponse::Unauthorized().insert_header(challenge).finish();
+        reload(&mut reply);
+        return reply;
     }
     match request.uri().path_and_query().filter(|here| request.method().is_safe() && *here != "/") {
         Some(here) => visit::redirect(&show::link("/sign-in", [("next", here.as_str())])).finish(),

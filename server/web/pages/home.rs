@@ -27,7 +27,7 @@ async fn checklist(visit: Visit, form: Form) -> Reply {
 
 async fn home(visit: Visit, form: Form) -> Reply {
     let (app, caller, few) = (&visit.app, &visit.caller, &Paging::first(SHOWN));
-    let requests = async |filter| requests::list(app, caller, &filter, few).await;
+    let requests = async |filter| requests::list_as_stored(app, caller, &filter, few).await;
     let inbox = RequestFilter { waiting: Some(WaitingFor::Me), ..RequestFilter::default() };
     let in_state = |state| RequestFilter { state: Some(state), ..RequestFilter::default() };
     let own = RequestFilter { author: Some(caller.name().clone()), ..in_state(State::Pending) };

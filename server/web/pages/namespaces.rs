@@ -1,21 +1,22 @@
 //! Namespaces: use against quota, access, history, downloads, and the acts that need no request.
 
+use actix_web::http::StatusCode;
 use strum::VariantArray;
 
-use super::prelude::*;
+use super::{failure, prelude::*};
 use crate::{
     app::{
         audit::{self, AccessFilter, Holding},
         clusters,
         denials::{self, DenialFilter, DenialView},
         namespaces::{
-            self, AccountToken, Address, NamespaceState, NamespaceSummary, NamespaceView, Pause,
-            Protection, Repair, RevisionSummary, RevisionView,
+            self, AccountToken, Address, Departure, NamespaceState, NamespaceSummary,
+            NamespaceView, Pause, Protection, Repair, RevisionSummary, RevisionView,
         },
         requests::{self, RequestFilter, RequestView},
     },
     domain::{
-        bundles::{Control, Origin},
+        bundles::Control,
         clusters::{Cluster, SignInMethod},
         denials::Outcome,
         requests::{RequestId, State},
@@ -56,7 +57,10 @@ async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
 
 async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
     let (app, caller, few) = (&visit.app, &visit.caller, &Paging::first(5));
-    let view = namespaces::get(app, caller, &at).await?;
+    let view = match namespaces::get(app, caller, &at).await {
+        Err(Error::NotFound(_)) => return gone(visit, form, at).await,
+        found => found?,
+    };
     let (cluster, namespace) = (Some(at.cluster.clone()), Some(at.namespace.clone()));
     let here = AccessFilter {
         cluster: cluster.clone(),
@@ -64,7 +68,7 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
         ..AccessFilter::default()
     };
     let mut foreign = audit::review(app, caller, &here, &Paging::first(500)).await?.items;
-    foreign.retain(|holding| holding.origin == Origin::Foreign && holding.namespace.is_some());
+    foreign.retain(|holding| holding.binding.is_some() && holding.namespace.is_some());
     let refused = DenialFilter {
         cluster: cluster.clone(),
         namespace: namespace.clone(),
@@ -92,6 +96,20 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
         history: Page<RevisionSummary> = namespaces::history(app, caller, &at, few).await?,
         repairs: Vec<Repair> = namespaces::repairs(app, caller, &at, few).await?.items,
     )
+}
+
+async fn gone(visit: Visit, form: Form, at: Address) -> Reply {
+    let departure = namespaces::departure(&visit.app, &visit.caller, &at).await?;
+    let mut page = render!(
+        visit,
+        form,
+        "namespaces/gone.html",
+        at: Address = at,
+        departure: Departure = departure,
+    )?;
+    *page.status_mut() = StatusCode::NOT_FOUND;
+    failure::reload(&mut page);
+    Ok(page)
 }
 
 async fn history(visit: Visit, form: Form, At(at): At<Address>, paging: Paging) -> Reply {

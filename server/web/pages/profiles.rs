@@ -7,7 +7,7 @@ use crate::{
     app::{
         guardrails::{self, LiveImpact},
         profiles::{self, Impact},
-        requests::Submission,
+        requests::WarnedSubmission,
     },
     domain::{
         admission::{Enforcement, Guardrail, PullPolicy},
@@ -34,7 +34,9 @@ async fn view(visit: Visit, mut form: Form, At(name): At<ProfileName>, paging: P
     let (app, caller, input) =
         (&visit.app, &visit.caller, read(json!({"reason": form.value("reason")})));
     let outcomes = form
-        .attempt(input, async |rollout| profiles::roll_out(app, caller, &name, rollout).await)
+        .attempt(input, async |rollout| {
+            profiles::roll_out_with_warnings(app, caller, &name, rollout).await
+        })
         .await?;
     render!(
         visit,
@@ -42,7 +44,7 @@ async fn view(visit: Visit, mut form: Form, At(name): At<ProfileName>, paging: P
         "profiles/view.html",
         profile: Profile = profiles::get(app, caller, &name).await?,
         impacts: Page<Impact> = paging.slice(profiles::impact(app, caller, &name, None).await?)?,
-        outcomes: Option<Vec<Submission>> = outcomes,
+        outcomes: Option<Vec<WarnedSubmission>> = outcomes,
     )
 }
 

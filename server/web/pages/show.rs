@@ -79,6 +79,11 @@ pub fn kind(kind: Kind) -> &'static str {
     }
 }
 
+/// Why someone holds a role.
+pub fn why(holding: &Holding) -> &'static str {
+    if holding.is_ending() { "Ended, and still on the cluster" } else { origin(&holding.origin) }
+}
+
 pub fn origin(origin: &Origin) -> &'static str {
     match origin {
         Origin::Owner => "Owns the tenant",

@@ -11,7 +11,7 @@ use crate::domain::{
     bundles::Control,
     cel::{Comparison, Operand, Relation},
     listed,
-    requests::ask::{Draft, Kind},
+    requests::{Draft, Kind},
     tenancy::profile::PodSecurity,
 };
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::spec::Workflow;
 use crate::domain::{
-    clusters::Cluster, people::user::User, quota::resources::Resources, requests::ask::Draft,
+    clusters::Cluster, people::user::User, quota::resources::Resources, requests::Draft,
     values::span::Span,
 };
 

@@ -14,10 +14,7 @@ use crate::{
             subject::{Hat, overlap},
             user::User,
         },
-        requests::{
-            ask::{Draft, Kind},
-            condition::Condition,
-        },
+        requests::{Draft, Kind, condition::Condition},
         values::{
             labels::Labels,
             names::{GroupName, Line, TenantName, UserName, WorkflowName},

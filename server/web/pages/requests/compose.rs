@@ -5,6 +5,7 @@ use crate::{
     app::requests::{self, Preview, Routing},
     domain::{
         bundles::Control,
+        formats::input,
         requests::{Kind, RequestId},
         values::names::UserName,
     },
@@ -54,8 +55,10 @@ async fn with_preview(
     editing: Option<RequestId>,
 ) -> Reply {
     let draft = composer.draft(&form, form.value("reason").or(Some(NO_REASON_YET)));
-    let preview =
-        form.note(async { requests::preview(&visit.app, &visit.caller, &draft?).await }.await)?;
+    let mut preview = None;
+    if let Some(draft) = form.note_input(draft)? {
+        preview = form.note(requests::preview(&visit.app, &visit.caller, &draft).await)?;
+    }
     if let Some(preview) = &preview {
         form.note(Error::unless_empty(preview.errors.clone()))?;
     }
@@ -79,13 +82,13 @@ pub async fn trial(visit: Visit, mut form: Form) -> Reply {
     visit.caller.must_oversee()?;
     let composer = Composer::load(&visit, &mut form).await?;
     form.suggest("namespace", Some("example").filter(|_| form.is_fresh()));
-    let routing = async {
-        let Whose { author } = read(json!({"author": form.value("author")}))?;
-        let draft = composer.draft(&form, form.value("reason").or(Some(NO_REASON_YET)))?;
-        requests::trial(&visit.app, &visit.caller, &draft, author.as_ref()).await
-    };
-    let routing = routing.await;
-    let routing = form.note(routing)?;
+    let whose = read::<Whose>(json!({"author": form.value("author")}));
+    let draft = composer.draft(&form, form.value("reason").or(Some(NO_REASON_YET)));
+    let mut routing = None;
+    if let Some((Whose { author }, draft)) = form.note_input(input::both(whose, draft))? {
+        let tried = requests::trial(&visit.app, &visit.caller, &draft, author.as_ref()).await;
+        routing = form.note(tried)?;
+    }
     composer.place_faults(&mut form);
     render!(visit, form, "requests/trial.html", composer: Composer = composer, routing: Option<Routing> = routing)
 }

@@ -63,7 +63,11 @@ pub fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
         Kind::Budget => json!({"budget": form.map("budget")?}),
         Kind::Adopt => json!({"profile": profile}),
         Kind::Transfer => json!({"to": form.value("to")}),
-        Kind::Extend => json!({"expires_in": expires_in, "forever": form.flag("forever")}),
+        Kind::Extend => json!({
+            "expires_in": expires_in,
+            "forever": form.flag("forever"),
+            "ends_in": form.value("ends_in"),
+        }),
         Kind::Rollback => json!({"revision": form.number("revision")?}),
         Kind::Release => json!({"keep": form.flag("keep")}),
         Kind::Rollout => {

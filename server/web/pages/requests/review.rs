@@ -2,9 +2,10 @@
 
 use crate::{
     app::requests::{
-        self, Decided, Decision, RequestDetail, RequestFilter, RequestView, Verdict, WaitingFor,
+        self, Decided, Decision, EndingState, RequestFilter, RequestReport, RequestView, Verdict,
+        WaitingFor,
     },
-    domain::requests::{Kind, RequestId, State},
+    domain::requests::{Kind, RequestId, Source, State},
     web::pages::prelude::*,
 };
 
@@ -48,12 +49,19 @@ pub async fn review(visit: Visit, mut form: Form, At(id): At<RequestId>) -> Repl
         };
         form.attempt(verdict(&form).and_then(|verdict| Ok((verdict, decision?))), decide).await?
     };
-    match done {
-        Some(what) => visit.done(format!("/requests/{id}"), format!("{what} this request.")),
-        None => {
-            render!(visit, form, "requests/review.html", detail: RequestDetail = requests::get(app, caller, id).await?)
-        }
+    if let Some(what) = done {
+        return visit.done(format!("/requests/{id}"), format!("{what} this request."));
     }
+    let report = requests::report(app, caller, id).await?;
+    // The page refreshes itself with the digest that it was opened with.
+    let opened = form.value("opened").unwrap_or(&report.detail.request.terms.digest).to_owned();
+    render!(
+        visit,
+        form,
+        "requests/review.html",
+        report: RequestReport = report,
+        opened: String = opened,
+    )
 }
 
 pub async fn inbox(visit: Visit, mut form: Form, paging: Paging) -> Reply {

@@ -1,0 +1,161 @@
+//! Asks the cluster what a request's approver should see. It happens before any transaction.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{
+    evaluate::evaluate,
+    evaluation::{Inputs, NamespaceChange},
+};
+use crate::{
+    access::Scope,
+    app::{App, operators},
+    cluster::{Client, kinds},
+    domain::{
+        clusters::Cluster,
+        quota::budget,
+        requests::{Inspection, Needs, Precondition, Target},
+        tenancy::adoption::{self, Survey},
+        values::{labels, names::NamespaceName},
+    },
+    error::{Error, Result},
+    store,
+};
+
+/// A cluster that is down must not hold up a request. Applying checks again.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// The store is asked first, so that the cluster is never asked about another tenant's namespace.
+pub async fn inspect(app: &App, inputs: Inputs<'_>) -> Result<Option<Survey>> {
+    match inputs.target {
+        Target::Tenant(..) => Ok(None),
+        Target::Cluster(cluster, policy) => {
+            let Some(install) = policy.install() else { return Ok(None) };
+            evaluate(&mut *app.db().await?, inputs).await?;
+            operators::survey(app, cluster, install).await.map(Some)
+        }
+        Target::Namespace(_, policy) => {
+            let needs = policy.needs();
+            if needs.precondition.is_managed() && needs.inspection == Inspection::None {
+                return Ok(None);
+            }
+            let evaluation = evaluate(&mut *app.db().await?, inputs).await?;
+            match evaluation.namespace() {
+                Some(change) => inspect_namespace(app, &needs, change).await,
+                None => Ok(None),
+            }
+        }
+    }
+}
+
+async fn inspect_namespace(
+    app: &App,
+    needs: &Needs<'_>,
+    change: &NamespaceChange,
+) -> Result<Option<Survey>> {
+    if needs.inspection == Inspection::UnreportedUse && is_use_reported(change) {
+        return Ok(None);
+    }
+    let NamespaceChange { cluster, spec, .. } = change;
+    let client = app.client(&cluster.name).await?;
+    let live = match needs.precondition {
+        Precondition::Absent => {
+            must_be_absent(&client, cluster, &spec.name).await?;
+            None
+        }
+        Precondition::Unmanaged => Some(adoptable(app, &client, cluster, &spec.name).await?),
+        Precondition::Active | Precondition::ActiveOrFrozen => {
+            find_if_reachable(&client, cluster, &spec.name).await
+        }
+    };
+    let Some(live) = live else { return Ok(None) };
+    match needs.inspection {
+        Inspection::None => Ok(None),
+        Inspection::UnreportedUse | Inspection::Contents => {
+            Ok(Some(client.survey(&live, None).await?))
+        }
+        Inspection::AgainstProfile => {
+            let quota = spec.effective_quota();
+            Ok(Some(client.survey(&live, Some((&spec.profile.spec, &quota))).await?))
+        }
+    }
+}
+
+fn is_use_reported(change: &NamespaceChange) -> bool {
+    let Some(current) = &change.current else { return true };
+    let reported = budget::combined(&current.record.quotas).used;
+    change.changed_quota.keys().all(|resource| reported.contains_key(resource))
+}
+
+async fn find_if_reachable(client: &Client, cluster: &Cluster, name: &str) -> Option<Value> {
+    if cluster.unreachable.is_some() {
+        return None;
+    }
+    match tokio::time::timeout(PATIENCE, client.get(kinds::NAMESPACE, "", name)).await {
+        Ok(Ok(found)) => found,
+        Ok(Err(_)) | Err(_) => None,
+    }
+}
+
+async fn must_be_absent(client: &Client, cluster: &Cluster, name: &str) -> Result<()> {
+    if find_if_reachable(client, cluster, name).await.is_none() {
+        return Ok(());
+    }
+    let why = format!(
+        "{name} already exists on {}. Choose another name, or ask an admin to adopt it.",
+        cluster.name
+    );
+    Err(Error::taken("namespace", why))
+}
+
+async fn adoptable(
+    app: &App,
+    client: &Client,
+    cluster: &Cluster,
+    name: &NamespaceName,
+) -> Result<Value> {
+    let refused = |why: String| Error::invalid("namespace", why);
+    let Some(live) = client.get(kinds::NAMESPACE, "", name).await? else {
+        return Err(refused("There is no such namespace on this cluster.".into()));
+    };
+    let metadata = &live["metadata"];
+    let live_labels = serde_json::from_value(metadata["labels"].clone()).unwrap_or_default();
+    if let Some(why) = adoption::off_limits(name, &live_labels) {
+        return Err(refused(why));
+    }
+    if metadata["deletionTimestamp"].is_string() {
+        return Err(refused(format!("{name} is being deleted.")));
+    }
+    must_be_nobodys(app, cluster, name, &metadata["annotations"]).await?;
+    Ok(live)
+}
+
+/// Two Leaseholds that both keep one namespace would undo each other's revocations.
+async fn must_be_nobodys(
+    app: &App,
+    cluster: &Cluster,
+    name: &NamespaceName,
+    annotations: &Value,
+) -> Result<()> {
+    let annotation = |key: &str| annotations[key].as_str().unwrap_or_default();
+    let Ok(stamp) = annotation(labels::STAMP).parse::<Uuid>() else { return Ok(()) };
+    let db = &mut *app.db().await?;
+    if let Some(record) = store::namespaces::by_id(db, Scope::SYSTEM, stamp).await? {
+        let why = format!("It is already managed, as {}.", record.label());
+        return Err(Error::taken("namespace", why));
+    }
+    let was_ours = store::effects::namespace(db, stamp).await?.is_some();
+    let marked_by = annotation(labels::APPLIED).split('/').next();
+    let lost_in_a_restore = marked_by == Some(cluster.id.as_str());
+    if was_ours || lost_in_a_restore {
+        return Ok(());
+    }
+    let why = format!(
+        "Another Leasehold manages {name}. Let it go there first. If that one no longer exists, \
+         run: kubectl annotate namespace {name} {}-",
+        labels::STAMP
+    );
+    Err(Error::taken("namespace", why))
+}

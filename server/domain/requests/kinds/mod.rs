@@ -1,0 +1,59 @@
+//! A file for each kind of request, with its fields and its whole policy.
+
+mod access;
+mod adopt;
+mod budget;
+mod exception;
+mod extend;
+mod grants;
+mod install;
+mod namespace;
+mod operator;
+mod permission;
+mod quota;
+mod release;
+mod rollback;
+mod rollout;
+mod tenant;
+#[cfg(test)]
+mod tests;
+mod transfer;
+mod warnings;
+
+pub use access::AccessAsk;
+pub use adopt::AdoptAsk;
+pub use budget::BudgetAsk;
+pub use exception::ExceptionAsk;
+pub use extend::ExtendAsk;
+pub use install::{InstallAsk, UninstallAsk};
+pub use namespace::NamespaceAsk;
+pub use operator::OperatorAsk;
+pub use permission::PermissionAsk;
+pub use quota::QuotaAsk;
+pub use release::ReleaseAsk;
+pub use rollback::RollbackAsk;
+pub use rollout::RolloutAsk;
+pub use tenant::TenantAsk;
+pub use transfer::TransferAsk;
+pub(super) use warnings::uncapped_warning;
+
+/// What each policy works with.
+mod prelude {
+    pub(super) use serde::{Deserialize, Serialize};
+    pub(super) use utoipa::ToSchema;
+
+    pub(super) use crate::{
+        domain::{
+            bundles::{Control, Spec},
+            requests::{
+                plan::{Footprint, Oversight, Plan, SideEffect, Signed, Withdrawal},
+                policy::{
+                    Askers, ClusterPolicy, Inspection, Locks, NamespacePolicy, Needs, Policy,
+                    Precondition, Rules, TenantPolicy,
+                },
+                situation::{NamespaceContext, Source, TenantContext},
+            },
+        },
+        error::{Error, Result},
+    };
+}

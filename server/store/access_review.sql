@@ -1,0 +1,104 @@
+-- Who held which role where at one moment.
+-- $1 whether the caller sees everything, $2 the caller's tenants, $3 the moment.
+-- Filters, each of which may be null: $4 tenant, $5 cluster, $6 namespace, $7 user.
+-- $8 offset, $9 limit.
+with places as (
+    select n.id, n.cluster, n.name, n.applied_revision, n.synced_at,
+        r.spec->>'tenant' as tenant, r.spec, r.bundle,
+        (r.spec->'life'->'ended' = 'true' or r.spec->'life'->>'deletes_at' is not null) as frozen
+    from namespaces n, lateral (
+        select spec, bundle from revisions
+        where namespace_id = n.id and created_at <= $3 order by number desc limit 1
+    ) r
+    where (n.gone_at is null or n.gone_at > $3)
+        and ($1 or r.spec->>'tenant' = any($2))
+        and ($4::text is null or r.spec->>'tenant' = $4)
+        and ($5::text is null or n.cluster = $5)
+        and ($6::text is null or n.name = $6)
+), person as (
+    select unnest(groups) as group_name from (
+        select groups from group_history
+        where user_name = $7 and since <= $3 order by since desc limit 1
+    ) latest
+), seen as (
+    -- What the clusters reported: in a namespace, the bindings that its bundle lacks,
+    select p.cluster, p.name as namespace, p.tenant, p.frozen, b.name, b.role, b.subjects, b.until,
+        'RoleBinding/' || b.name as key, 'foreign' as origin
+    from places p join seen_bindings b on b.cluster = p.cluster and b.namespace = p.name
+    where b.since <= $3 and (b.until is null or b.until > $3)
+        and not p.bundle ? ('RoleBinding/' || b.name)
+    union all
+    -- and all those for a whole cluster.
+    select b.cluster, null, null, false, b.name, b.role, b.subjects, b.until,
+        'ClusterRoleBinding/' || b.name,
+        case
+            when exists (
+                select from places p
+                where p.cluster = b.cluster and p.bundle ? ('ClusterRoleBinding/' || b.name)
+            ) then 'request'
+            when exists (
+                select from installations i
+                where i.cluster = b.cluster and i.objects @> jsonb_build_array(
+                    jsonb_build_object('kind', 'ClusterRoleBinding', 'name', b.name))
+            ) then 'operator'
+            else 'foreign'
+        end
+    from seen_bindings b
+    where $1 and b.namespace = '' and b.since <= $3 and (b.until is null or b.until > $3)
+        and ($5::text is null or b.cluster = $5)
+        and (($4::text is null and $6::text is null) or b.cluster in (select cluster from places))
+), found as (
+    -- A binding that has left a bundle is Leasehold's own until its removal is applied, and for the
+    -- moment that the watch takes to report that. One of that name that outlives both is foreign.
+    select seen.*, ended.at as ended_at
+    from seen left join lateral (
+        select later.created_at as at
+        from places p
+            join revisions holding on holding.namespace_id = p.id
+            join revisions later on later.namespace_id = p.id and later.number = holding.number + 1
+        where seen.origin = 'foreign' and starts_with(seen.name, 'leasehold-')
+            and p.cluster = seen.cluster and p.name = coalesce(seen.namespace, p.name)
+            and holding.bundle ? seen.key and later.created_at <= $3
+            and (p.applied_revision < later.number
+                or coalesce(seen.until, $3) < later.created_at + interval '10 seconds'
+                or (seen.until is null and p.synced_at > $3 - interval '5 seconds'))
+        order by later.number desc limit 1
+    ) ended on true
+)
+select * from (
+    -- Leasehold's grants,
+    select p.cluster, p.name as namespace, p.tenant, p.frozen,
+        g->'subject'->>'kind' as subject_kind,
+        g->'subject'->>'name' as subject,
+        case when g->'subject'->>'kind' = 'ServiceAccount'
+            then coalesce(g->'subject'->>'namespace', p.name) end as subject_namespace,
+        g->>'role' as role, g->'origin' as origin, null as binding,
+        (g->>'request')::bigint as request, g->'approvers' as approvers,
+        (g->>'ends_at')::timestamptz as ends_at
+    from places p, jsonb_array_elements(p.spec->'grants') g
+    where $7::text is null
+        or (g->'subject'->>'kind' = 'User' and g->'subject'->>'name' = $7)
+        or (g->'subject'->>'kind' = 'Group'
+            and g->'subject'->>'name' in (select group_name from person))
+    union all
+    -- the operators that it has granted,
+    select p.cluster, p.name, p.tenant, false, 'ServiceAccount', b->>'account', b->>'namespace',
+        b->>'role', '"operator"'::jsonb, null, (o.value->>'request')::bigint, o.value->'approvers',
+        null
+    from places p, jsonb_each(p.spec->'operators') o,
+        jsonb_array_elements(o.value->'offer'->'bindings') b
+    where $7::text is null
+    union all
+    -- and each subject of the bindings that were found.
+    select f.cluster, f.namespace, f.tenant, f.frozen, s->>'kind', s->>'name',
+        case when s->>'kind' = 'ServiceAccount' then coalesce(s->>'namespace', f.namespace) end,
+        f.role, to_jsonb(case when f.ended_at is null then f.origin else 'request' end), f.name,
+        null, '[]'::jsonb, f.ended_at
+    from found f left join clusters c on c.name = f.cluster, jsonb_array_elements(f.subjects) s
+    where $7::text is null
+        or (s->>'kind' = 'User' and s->>'name' = (c.settings->>'user_prefix') || $7)
+        or (s->>'kind' = 'Group' and (s->>'name' = 'system:authenticated'
+            or s->>'name' in (select (c.settings->>'group_prefix') || group_name from person)))
+) holdings
+order by cluster, namespace, binding nulls first, subject_kind desc, subject, role, origin
+offset $8 limit $9
