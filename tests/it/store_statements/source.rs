@@ -197,6 +197,9 @@ impl Items {
         if name == "concat" {
             return vec![texts.concat()];
         }
+        if name == "include_str" {
+            return vec![included(file, &texts.concat())];
+        }
         let Some(definition) = self.definition(file, name) else { return texts };
         // The last parameter may repeat, and takes all that is left.
         let mut bound = BTreeMap::<&str, String>::new();
@@ -206,6 +209,13 @@ impl Items {
         }
         self.texts(&definition.file, &definition.body, &bound)
     }
+}
+
+/// A file of SQL beside `file`, without its lines of comment.
+fn included(file: &str, name: &str) -> String {
+    let store = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("server/store");
+    let sql = std::fs::read_to_string(store.join(file).with_file_name(name)).unwrap();
+    sql.split_inclusive('\n').filter(|line| !line.starts_with("--")).collect()
 }
 
 impl Definition {
