@@ -11,13 +11,14 @@ use crate::{
     domain::{
         bundles::{Occasion, Revision, Spec},
         people::subject::Subject,
-        requests::RequestId,
+        requests::{Kind, RequestId},
         values::names::{GuardrailName, OperatorName, TenantName, UserName},
     },
     error::{Error, Result},
     store::{
         self, Db, audit,
         namespaces::{Namespace, Phase},
+        requests::RequestFilter,
     },
 };
 
@@ -96,18 +97,32 @@ pub async fn revoke(app: &App, caller: &Caller, at: &Address, request: RequestId
     govern(app, caller, at, "grant.revoked", revoke).await
 }
 
-/// The operator stops watching the namespace, and is then unbound. Its custom resources stay.
+/// The operator stops watching the namespace, and is then unbound. Its custom resources stay, and
+/// the owners can still list and delete them.
 pub async fn revoke_operator(
     app: &App,
     caller: &Caller,
     at: &Address,
     operator: &OperatorName,
 ) -> Result<()> {
+    let installation =
+        store::installations::get(&mut *app.db().await?, &at.cluster, operator).await?;
+    let installed = installation.and_then(|installation| installation.wanted);
+    let clean_up = installed.map(|installed| installed.about.clean_up_rules()).unwrap_or_default();
     let revoke = |spec: &mut Spec| {
-        spec.revoke_operator(operator).ok_or(Error::NotFound("operator in this namespace"))?;
+        let revoked =
+            spec.revoke_operator(operator).ok_or(Error::NotFound("operator in this namespace"))?;
+        spec.leave_to_owners(&revoked, clean_up);
         Ok(format!("Revoked the operator {operator}"))
     };
-    govern(app, caller, at, "operator.revoked", revoke).await
+    govern(app, caller, at, "operator.revoked", revoke).await?;
+    // Its removal, or its grant to another namespace, may have waited for this.
+    for kind in [Kind::Install, Kind::Uninstall, Kind::Operator] {
+        let cluster = Some(at.cluster.clone());
+        let waiting = RequestFilter { kind: Some(kind), cluster, ..RequestFilter::default() };
+        requests::refresh(app, waiting).await;
+    }
+    Ok(())
 }
 
 pub async fn end_exception(

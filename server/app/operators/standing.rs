@@ -79,7 +79,7 @@ pub(super) async fn read(
         for live in client.list(kind, "").await?.iter().filter(|live| binds(live, &about.offer)) {
             let id = ObjectId { api_version: kind.api_version.into(), ..ObjectId::of(live) };
             let replaced = outline.iter().any(|object| ObjectId::of(object).is(&id));
-            if !replaced && live["metadata"]["labels"][labels::MANAGED_BY] != labels::MANAGER {
+            if !replaced && !is_leaseholds(live) {
                 let place = if id.namespace.is_empty() {
                     String::new()
                 } else {
@@ -110,6 +110,12 @@ pub(super) async fn read(
     }
     standing.stranded.truncate(MOST_LISTED);
     Ok(standing)
+}
+
+/// A binding of a granted namespace, or of an installed version, which an upgrade prunes.
+fn is_leaseholds(binding: &Value) -> bool {
+    let own_labels = &binding["metadata"]["labels"];
+    own_labels[labels::MANAGED_BY] == labels::MANAGER || own_labels[labels::OPERATOR].is_string()
 }
 
 fn binds(binding: &Value, offer: &Offer) -> bool {

@@ -3,13 +3,16 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::{Standing, computing, find, fit::fit, standing::read, template};
 use crate::{
     app::{App, clusters},
-    cluster::{Client, kinds},
+    cluster::{Client, Collection, Fault, kinds},
     domain::{
+        bundles::name_of,
         listed,
-        operators::catalogue::{INSTALLER, Installed, ObjectId},
+        operators::catalogue::{INSTALLER, Installed, ObjectId, UNSEEN},
         requests::InstallAsk,
         tenancy::adoption::Survey,
         values::{
@@ -20,6 +23,9 @@ use crate::{
     error::{Error, Result},
     store,
 };
+
+/// Of one kind in an operator's namespace.
+const MOST_LISTED: usize = 500;
 
 /// What the install would take over, and what to weigh.
 pub(in crate::app) async fn survey(
@@ -78,8 +84,16 @@ pub(in crate::app) async fn survey(
     Ok(Survey { contents, refused: notes, ..Survey::default() })
 }
 
-/// By kind, the objects that are not yet this operator's and that are there, or may be: until the
-/// install is approved, Leasehold cannot look into a namespace that exists already.
+/// What a look for one object found.
+enum Sighting {
+    There(Value),
+    Absent,
+    /// Leasehold may not read it until an install binds the installer in its namespace.
+    Hidden,
+}
+
+/// By kind, the objects that are there and are not Leasehold's, and under [`UNSEEN`] those that
+/// may be.
 async fn existing(
     client: &Client,
     name: &OperatorName,
@@ -87,20 +101,52 @@ async fn existing(
 ) -> Result<BTreeMap<String, Vec<String>>> {
     let mut found = BTreeMap::<_, Vec<_>>::new();
     for id in ids {
-        let Some(all) = client.collection(&id.api_version, &id.kind, &id.namespace).await? else {
-            continue;
-        };
-        let all = if id.is_the_installers() { all.acting_as(INSTALLER) } else { all };
-        let is_there = match all.get(&id.name).await {
-            Err(fault) if fault.is(403) && id.is_the_installers() => {
-                client.get(kinds::NAMESPACE, "", &id.namespace).await?.is_some()
+        match look_for(client, &id).await? {
+            Sighting::Absent => {}
+            Sighting::Hidden => found.entry(UNSEEN.into()).or_default().push(id.with_kind()),
+            Sighting::There(live) => {
+                let operator = live["metadata"]["labels"][labels::OPERATOR].as_str();
+                let is_its_own = operator == Some(name.as_str());
+                // The namespace of another operator is shared, not taken over.
+                let is_shared = operator.is_some() && id.kind == "Namespace";
+                if !is_its_own && !is_shared {
+                    found.entry(id.kind.clone()).or_default().push(id.label());
+                }
             }
-            live => live?
-                .is_some_and(|live| live["metadata"]["labels"][labels::OPERATOR] != name.as_str()),
-        };
-        if is_there {
-            found.entry(id.kind.clone()).or_default().push(id.label());
         }
     }
     Ok(found)
+}
+
+async fn look_for(client: &Client, id: &ObjectId) -> Result<Sighting, Fault> {
+    let Some(all) = client.collection(&id.api_version, &id.kind, &id.namespace).await? else {
+        return Ok(Sighting::Absent);
+    };
+    let reader =
+        if id.is_the_installers() { all.clone().acting_as(INSTALLER) } else { all.clone() };
+    match reader.get(&id.name).await {
+        Ok(Some(live)) => Ok(Sighting::There(live)),
+        Ok(None) => Ok(Sighting::Absent),
+        Err(fault) if fault.is(403) && id.is_the_installers() => {
+            if client.get(kinds::NAMESPACE, "", &id.namespace).await?.is_none() {
+                return Ok(Sighting::Absent);
+            }
+            look_in_list(&all, &id.name).await
+        }
+        Err(fault) => Err(fault),
+    }
+}
+
+/// Leasehold's own account lists workloads, Services and ServiceAccounts in every namespace.
+async fn look_in_list(all: &Collection, name: &str) -> Result<Sighting, Fault> {
+    let (objects, next_page) = match all.page(MOST_LISTED, "").await {
+        Ok(page) => page,
+        Err(fault) if fault.is(403) => return Ok(Sighting::Hidden),
+        Err(fault) => return Err(fault),
+    };
+    Ok(match objects.into_iter().find(|object| name_of(object) == name) {
+        Some(live) => Sighting::There(live),
+        None if next_page.is_none() => Sighting::Absent,
+        None => Sighting::Hidden,
+    })
 }

@@ -3,45 +3,59 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Grant, Spec, render::object, tenant_role};
+use super::{Extra, Grant, Spec, render::object, tenant_role};
 use crate::domain::{
     manifest::RBAC_GROUP,
     people::subject::{Subject, SubjectKind},
-    values::names::slug,
+    values::names::{RoleName, slug},
 };
 
 /// Every object that one grant puts in the bundle.
 pub fn granting(spec: &Spec, grant: &Grant) -> Vec<Value> {
-    let frozen = spec.life.frozen();
-    let Some(role) = grant.role_when(frozen).filter(|_| !spec.life.let_go) else {
+    if spec.life.let_go {
         return Vec::new();
-    };
-    let bind = |role: &str| binding(spec, &grant.subject, &grant.bound_as, role);
-    if let Some(extra) = &grant.extra {
-        let (mut bound, kind) =
-            (bind(&role), if extra.cluster_wide { "ClusterRole" } else { "Role" });
-        bound["roleRef"]["kind"] = kind.into();
-        bound["kind"] = format!("{kind}Binding").into();
-        let mut objects = vec![rbac(spec, kind, &role, json!({"rules": extra.rules})), bound];
-        for metadata in objects
-            .iter_mut()
-            .filter(|_| extra.cluster_wide)
-            .filter_map(|it| it["metadata"].as_object_mut())
-        {
-            metadata.remove("namespace");
-        }
-        return objects;
     }
-    let level = if role.as_str() == "view" { "view" } else { "edit" };
-    let operators =
-        spec.operators.iter().filter(|(_, it)| it.offer.has_kinds && role.is_built_in() && !frozen);
-    operators.map(|(name, _)| bind(&tenant_role(name, level))).chain([bind(&role)]).collect()
+    let frozen = spec.life.frozen();
+    let Some(role) = grant.role_when(frozen) else { return Vec::new() };
+    if let Some(extra) = &grant.extra {
+        return own_role_and_binding(spec, grant, &role, extra);
+    }
+    let mut roles = Vec::new();
+    // A built-in role knows nothing of custom resources, so each operator has one to go with it.
+    if role.is_built_in() && !frozen {
+        let level = if role == RoleName::view() { "view" } else { "edit" };
+        for (operator, granted) in &spec.operators {
+            if granted.offer.has_kinds {
+                roles.push(tenant_role(operator, level));
+            }
+        }
+    }
+    roles.push(role.to_string());
+    roles.iter().map(|role| binding(spec, &grant.subject, &grant.bound_as, role)).collect()
+}
+
+/// A role that holds a grant's extra rules, and its binding.
+fn own_role_and_binding(spec: &Spec, grant: &Grant, name: &str, extra: &Extra) -> Vec<Value> {
+    let kind = if extra.cluster_wide { "ClusterRole" } else { "Role" };
+    let role = rbac(spec, kind, name, json!({"rules": extra.rules}));
+    let mut binding = binding(spec, &grant.subject, &grant.bound_as, name);
+    binding["kind"] = format!("{kind}Binding").into();
+    binding["roleRef"]["kind"] = kind.into();
+    let mut objects = vec![role, binding];
+    if extra.cluster_wide {
+        for object in &mut objects {
+            if let Some(metadata) = object["metadata"].as_object_mut() {
+                metadata.remove("namespace");
+            }
+        }
+    }
+    objects
 }
 
 /// They stay while the namespace is frozen: what an operator runs there is to go on running.
 pub fn operator_bindings(spec: &Spec) -> impl Iterator<Item = Value> {
-    let bindings = spec.operators.values().flat_map(|granted| &granted.offer.bindings);
-    bindings.map(|it| binding(spec, &it.subject(), &it.account, &it.role))
+    let offered = spec.operators.values().flat_map(|granted| &granted.offer.bindings);
+    offered.map(|offered| binding(spec, &offered.subject(), &offered.account, &offered.role))
 }
 
 fn rbac(spec: &Spec, kind: &str, name: &str, body: Value) -> Value {
@@ -56,12 +70,14 @@ fn binding(spec: &Spec, subject: &Subject, bound_as: &str, role: &str) -> Value 
         SubjectKind::ServiceAccount => {
             json!({"kind": subject.kind, "name": bound_as, "namespace": home})
         }
-        _ => json!({"apiGroup": RBAC_GROUP, "kind": subject.kind, "name": bound_as}),
+        SubjectKind::User | SubjectKind::Group => {
+            json!({"apiGroup": RBAC_GROUP, "kind": subject.kind, "name": bound_as})
+        }
     };
     let hash = hex::encode(Sha256::digest(format!("{role}\n{}\n{bound_as}\n{home}", subject.kind)));
     let words = format!("leasehold {} {}", role.trim_start_matches("leasehold:"), subject.name);
     let readable: String = slug(&words).chars().take(50).collect();
     let name = format!("{}-{}", readable.trim_end_matches('-'), &hash[..12]);
-    let body = json!({"roleRef": {"apiGroup": RBAC_GROUP, "kind": "ClusterRole", "name": role}, "subjects": [bound]});
-    rbac(spec, "RoleBinding", &name, body)
+    let role_ref = json!({"apiGroup": RBAC_GROUP, "kind": "ClusterRole", "name": role});
+    rbac(spec, "RoleBinding", &name, json!({"roleRef": role_ref, "subjects": [bound]}))
 }

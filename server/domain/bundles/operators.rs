@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Spec;
+use super::{Extra, Grant, Origin, Spec};
 use crate::domain::{
     people::subject::{Subject, SubjectKind},
+    rbac::Rule,
     requests::RequestId,
     values::names::{NamespaceName, OperatorName, UserName},
 };
@@ -74,5 +75,27 @@ impl Spec {
         let ended = self.operators.remove(name)?;
         self.revoke(|grant| grant.extra.is_some() && ended.offer.runs_as(&grant.subject));
         Some(ended)
+    }
+
+    /// Leaves the owners `rules` as what remains of the request that granted a revoked operator.
+    pub(crate) fn leave_to_owners(&mut self, revoked: &OperatorGrant, rules: Vec<Rule>) {
+        if rules.is_empty() {
+            return;
+        }
+        let extra = Extra { rules, cluster_wide: false };
+        let role = extra.role(&self.name);
+        let remainder_for = |owner: &Grant| Grant {
+            role: role.clone(),
+            origin: Origin::Request,
+            request: revoked.request,
+            approvers: revoked.approvers.clone(),
+            extra: Some(extra.clone()),
+            ..owner.clone()
+        };
+        let owners = self.grants.iter().filter(|grant| grant.origin == Origin::Owner);
+        let remainders: Vec<_> = owners.map(remainder_for).collect();
+        for remainder in remainders {
+            self.grant(remainder);
+        }
     }
 }

@@ -10,6 +10,7 @@ mod template;
 mod tests;
 
 pub use extents::{Cell, Extent, Extents, Grid, GridRow, VERBS};
+pub(crate) use install::UNSEEN;
 pub use install::{Installed, install_terms};
 pub use object_id::{INSTALLER, ObjectId};
 pub use prepare::{Prepared, prepare};
@@ -22,7 +23,7 @@ use utoipa::ToSchema;
 use crate::domain::{
     DateTime,
     bundles::Offer,
-    rbac::Finding,
+    rbac::{Finding, Rule},
     values::{
         names::{OperatorName, UserName},
         severity::Severity,
@@ -110,6 +111,19 @@ impl About {
     /// Its watch takes one namespace, so only one can be granted.
     pub fn serves_one(&self) -> bool {
         self.watches.iter().any(|watch| watch.value == GRANTED)
+    }
+
+    /// What it takes to find its custom resources and get rid of them, and no more. `patch` takes
+    /// off a finalizer that the operator is not there to run.
+    pub(crate) fn clean_up_rules(&self) -> Vec<Rule> {
+        let verbs = ["get", "list", "watch", "patch", "delete", "deletecollection"];
+        let rule_for = |kind: &CustomKind| Rule {
+            api_groups: vec![kind.group.clone()],
+            resources: vec![kind.plural.clone()],
+            verbs: verbs.map(String::from).into(),
+            ..Rule::default()
+        };
+        self.kinds.iter().map(rule_for).collect()
     }
 
     /// The settings that make it watch `granted`.
