@@ -4,8 +4,8 @@ use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Api, Cluster, NEW, Site, TestApp, app::PASSWORD, assert_has, assert_includes, at, pages::Pages,
-    relay::Relay,
+    Api, Browser, Cluster, NEW, Site, TestApp, app::PASSWORD, assert_has, assert_includes, at,
+    oidc::IdentityProvider, pages::Pages, relay::Relay,
 };
 
 const CI_TOKENS: &str = "/tenants/search/automation/ci+search/tokens";
@@ -191,4 +191,37 @@ async fn a_patch_that_changes_nothing_stores_nothing() {
     }
     assert_eq!(row_version().await, before);
     assert!(site.app.admin.items("/audit?action=tenant.changed").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_sign_in_without_the_group_strikes_the_approvals_that_were_given_for_it() {
+    let mut provider = IdentityProvider::new();
+    let (browser, ()) = tokio::join!(Browser::open(), provider.start(false));
+    let app = provider.app(&[]).await;
+    let sign_in = async |groups: &[&str]| {
+        let claims = json!({"email": "kim@example.com", "email_verified": true, "groups": groups});
+        provider.describe("id-1", claims);
+        provider.sign_in(&browser, "id-1").await;
+        browser.wait_for("API tokens").await;
+    };
+    let stages = json!([
+        {"name": "Finance", "approvers": {"groups": ["finance"]}},
+        {"name": "Admin", "approvers": {"admins": true}},
+    ]);
+    let saved = app.admin.put("/workflows/money", json!({"stages": stages})).await.ok();
+    assert_has(&saved["warnings"], "the group finance, in which nobody has signed in lately");
+
+    sign_in(&["finance"]).await;
+    let alice = app.user("alice", json!({})).await;
+    let request = alice.ask("tenant", "none", json!({"tenant": "maps"})).await.ok();
+    let path = format!("/requests/{}", request["id"]);
+    browser.goto(&format!("{}{path}", app.url)).await;
+    browser.press("Approve").await;
+    browser.wait_for("You approved this request.").await;
+    let approved_by_kim = |request: &Value| request["stages"].to_string().contains("kim@");
+    assert!(approved_by_kim(&alice.reread(&request).await));
+
+    sign_in(&[]).await;
+    alice.until(&path, |request| !approved_by_kim(request)).await;
+    browser.close().await;
 }
