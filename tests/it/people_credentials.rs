@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Api, TestApp, app::PASSWORD, assert_has, assert_includes};
+use crate::support::{ABSENT, Api, TestApp, app::PASSWORD, assert_has, assert_includes};
 
 async fn token(app: &TestApp, name: &str, body: Value) -> (Api, Value) {
     let issued = app.admin.new_token(name, PASSWORD, body).await.ok();
@@ -92,7 +92,7 @@ async fn only_a_password_makes_a_token_and_only_for_its_owner() {
     );
     assert_includes(
         &app.admin.get("/tokens").await.ok(),
-        json!({"items": [{"name": "tests", "token": null}]}),
+        json!({"items": [{"name": "tests", "token": ABSENT}]}),
     );
 
     let kept = app.dump().await + &app.log();
