@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Extra, Grant, Spec, render::object, tenant_role};
+use super::{BundleKind, Extra, Grant, Spec, render::managed, tenant_role};
 use crate::domain::{
     manifest::RBAC_GROUP,
     people::subject::{Subject, SubjectKind},
@@ -31,40 +31,49 @@ pub fn granting(spec: &Spec, grant: &Grant) -> Vec<Value> {
         }
     }
     roles.push(role.to_string());
-    roles.iter().map(|role| binding(spec, &grant.subject, &grant.bound_as, role)).collect()
+    roles.iter().map(|role| role_binding(spec, &grant.subject, &grant.bound_as, role)).collect()
 }
 
 /// A role that holds a grant's extra rules, and its binding.
 fn own_role_and_binding(spec: &Spec, grant: &Grant, name: &str, extra: &Extra) -> Vec<Value> {
-    let kind = if extra.cluster_wide { "ClusterRole" } else { "Role" };
-    let role = rbac(spec, kind, name, json!({"rules": extra.rules}));
-    let mut binding = binding(spec, &grant.subject, &grant.bound_as, name);
-    binding["kind"] = format!("{kind}Binding").into();
-    binding["roleRef"]["kind"] = kind.into();
-    let mut objects = vec![role, binding];
-    if extra.cluster_wide {
-        for object in &mut objects {
-            if let Some(metadata) = object["metadata"].as_object_mut() {
-                metadata.remove("namespace");
-            }
-        }
-    }
-    objects
+    let (role_kind, binding_kind) = if extra.cluster_wide {
+        (BundleKind::ClusterRole, BundleKind::ClusterRoleBinding)
+    } else {
+        (BundleKind::Role, BundleKind::RoleBinding)
+    };
+    let role = managed(spec, role_kind, name, json!({"rules": extra.rules}));
+    let holder = Holder { subject: &grant.subject, bound_as: &grant.bound_as };
+    vec![role, binding(spec, binding_kind, holder, role_kind, name)]
 }
 
 /// They stay while the namespace is frozen: what an operator runs there is to go on running.
 pub fn operator_bindings(spec: &Spec) -> impl Iterator<Item = Value> {
     let offered = spec.operators.values().flat_map(|granted| &granted.offer.bindings);
-    offered.map(|offered| binding(spec, &offered.subject(), &offered.account, &offered.role))
+    offered.map(|offered| role_binding(spec, &offered.subject(), &offered.account, &offered.role))
 }
 
-fn rbac(spec: &Spec, kind: &str, name: &str, body: Value) -> Value {
-    object(spec, &format!("{RBAC_GROUP}/v1"), kind, name, body)
+#[derive(Clone, Copy)]
+struct Holder<'a> {
+    subject: &'a Subject,
+    /// Its name in the cluster.
+    bound_as: &'a str,
+}
+
+/// Gives a ClusterRole within the namespace.
+fn role_binding(spec: &Spec, subject: &Subject, bound_as: &str, role: &str) -> Value {
+    let holder = Holder { subject, bound_as };
+    binding(spec, BundleKind::RoleBinding, holder, BundleKind::ClusterRole, role)
 }
 
 /// One binding for each subject and role. Its name follows from both, so a duplicate grant is the
 /// same object, a `roleRef` never has to change, and taking access away is always a deletion.
-fn binding(spec: &Spec, subject: &Subject, bound_as: &str, role: &str) -> Value {
+fn binding(
+    spec: &Spec,
+    kind: BundleKind,
+    Holder { subject, bound_as }: Holder<'_>,
+    role_kind: BundleKind,
+    role: &str,
+) -> Value {
     let home = subject.namespace.as_ref().unwrap_or(&spec.name);
     let bound = match subject.kind {
         SubjectKind::ServiceAccount => {
@@ -78,6 +87,6 @@ fn binding(spec: &Spec, subject: &Subject, bound_as: &str, role: &str) -> Value 
     let words = format!("leasehold {} {}", role.trim_start_matches("leasehold:"), subject.name);
     let readable: String = slug(&words).chars().take(50).collect();
     let name = format!("{}-{}", readable.trim_end_matches('-'), &hash[..12]);
-    let role_ref = json!({"apiGroup": RBAC_GROUP, "kind": "ClusterRole", "name": role});
-    rbac(spec, "RoleBinding", &name, json!({"roleRef": role_ref, "subjects": [bound]}))
+    let role_ref = json!({"apiGroup": RBAC_GROUP, "kind": role_kind.row().name, "name": role});
+    managed(spec, kind, &name, json!({"roleRef": role_ref, "subjects": [bound]}))
 }

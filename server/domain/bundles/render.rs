@@ -25,16 +25,6 @@ pub fn render(spec: &Spec) -> Bundle {
     objects.into_iter().collect()
 }
 
-pub(super) fn object(
-    spec: &Spec,
-    _api_version: &str,
-    kind: &str,
-    name: &str,
-    body: Value,
-) -> Value {
-    managed(spec, BundleKind::named(kind).expect("a kind of the table"), name, body)
-}
-
 /// An object of the bundle, with its type, its place and Leasehold's label.
 pub(super) fn managed(spec: &Spec, kind: BundleKind, name: &str, mut body: Value) -> Value {
     let row = kind.row();
