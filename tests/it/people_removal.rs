@@ -165,6 +165,7 @@ async fn offboarding_has_ended_only_when_the_cluster_says_so() {
     let ending = json!({"state": "ending", "unconfirmed": unconfirmed, "workflows": stranded});
     assert_includes(&report, ending.clone());
     assert_has(&report["survives"], &format!("alice may still have admin in main/{name}"));
+    assert_eq!(report["survives"].as_array().unwrap().len(), 1, "{}", report["survives"]);
     let pages = Pages::of(&site.app.url, "admin").await;
     let page = pages.get(path).await;
     assert_has(page.texts("#state.warn").concat(), "may still be bound in 1 namespace");

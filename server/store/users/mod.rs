@@ -61,6 +61,7 @@ pub async fn with_any_hat(db: &mut Db, hats: &[Hat]) -> Result<Vec<User>> {
         .await
 }
 
+#[deprecated(note = "renamed to `with_any_hat`")]
 pub async fn wearing(db: &mut Db, hats: &[Hat]) -> Result<Vec<User>> {
     with_any_hat(db, hats).await
 }

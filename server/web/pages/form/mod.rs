@@ -124,7 +124,6 @@ impl Form {
             Err(error) => {
                 if self.faults.is_empty() {
                     self.faults = faults(&error);
-                    self.faults.retain(|fault| *fault != FieldError::missing(&fault.field));
                 }
                 Ok(None)
             }
