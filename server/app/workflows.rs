@@ -60,20 +60,29 @@ pub async fn get(app: &App, caller: &Caller, name: &WorkflowName) -> Result<Work
     Ok(view(workflow, &directory(app, db).await?))
 }
 
-/// Refuses what [`put`] would, and returns its warnings, as if the tenants in `declared` existed.
-#[allow(dead_code)]
+/// Refuses what [`put`] would, if the tenants in `declared` existed.
 pub(super) async fn dry_run(
     app: &App,
     name: &WorkflowName,
     spec: &WorkflowSpec,
-    declared: Vec<TenantName>,
-) -> Result<Vec<String>> {
+    declared: &[TenantName],
+) -> Result<()> {
     spec.check()?;
     let db = &mut *app.db().await?;
     let stored = store::workflows::get(db, name).await?;
     let mut directory = directory(app, db).await?;
-    directory.tenants.extend(declared);
-    directory.check(spec, stored.as_ref().map(|stored| &stored.spec))?;
+    directory.tenants.extend_from_slice(declared);
+    directory.check(spec, stored.as_ref().map(|stored| &stored.spec))
+}
+
+/// The warnings that a workflow would have, if the tenants in `declared` existed.
+pub(super) async fn warnings(
+    app: &App,
+    spec: &WorkflowSpec,
+    declared: &[TenantName],
+) -> Result<Vec<String>> {
+    let mut directory = directory(app, &mut *app.db().await?).await?;
+    directory.tenants.extend_from_slice(declared);
     Ok(directory.warnings(spec))
 }
 

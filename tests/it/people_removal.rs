@@ -80,6 +80,18 @@ async fn a_brief_token_sets_no_password_and_no_token_resets_its_own() {
 }
 
 #[tokio::test]
+async fn a_brief_token_makes_no_ingest_token_and_a_removal_names_one_that_stays() {
+    let (site, _) = Site::start().await;
+    let dana = site.app.user("dana", json!({"admin": true})).await;
+    let brief = holder_of(&site.app, &token_for(&site.app, "dana", "1h").await);
+    let path = "/clusters/main/audit/token";
+    brief.post(path, json!({})).await.refused(403, "would outlive it");
+    dana.post(path, json!({})).await.ok();
+    let report = site.app.admin.post("/users/dana/offboarding", json!({})).await.ok();
+    assert_has(&report["survives"], "The ingest token of the cluster main stays");
+}
+
+#[tokio::test]
 async fn every_way_of_losing_a_tenant_ends_the_automation_tokens_that_one_made() {
     let (site, _) = Site::start().await;
     let admin = &site.app.admin;

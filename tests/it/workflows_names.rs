@@ -36,6 +36,29 @@ async fn a_mistyped_tenant_is_refused_unless_it_is_on_its_way() {
 }
 
 #[tokio::test]
+async fn a_file_is_checked_alike_in_a_dry_run_and_may_declare_the_tenant_that_it_names() {
+    let (site, _) = Site::start().await;
+    let object = |kind: &str, name: &str, spec: Value| {
+        let metadata = json!({"name": name});
+        json!({"apiVersion": "leasehold.dev/v1", "kind": kind, "metadata": metadata, "spec": spec})
+    };
+    let stages = json!([{"name": "Review", "approvers": {"users": ["bob", "erin"]}}]);
+    let workflow = |tenant: &str| {
+        object("Workflow", tenant, json!({"match": {"tenants": [tenant]}, "stages": stages}))
+    };
+    let tenant = object("Tenant", "ml", json!({"owners": ["bob"]}));
+    let manifest = format!("{}\n---\n{}\n---\n{tenant}", workflow("ml"), workflow("mll"));
+    let warning = "Warning: The stage “Review” names the user erin, who has no account.";
+    for (dry_run, outcome) in [(true, "created"), (false, "created"), (false, "unchanged")] {
+        let body = json!({"manifest": manifest, "dry_run": dry_run});
+        let objects = site.app.admin.post("/apply", body).await.ok()["items"].take();
+        assert_includes(&objects[1], json!({"name": "ml", "outcome": outcome, "detail": warning}));
+        assert_eq!(objects[2]["outcome"], "refused");
+        assert_has(&objects[2]["detail"], "There is no tenant mll");
+    }
+}
+
+#[tokio::test]
 async fn every_other_name_is_warned_about_until_it_is_there() {
     let (site, _) = Site::start().await;
     let admin = &site.app.admin;

@@ -19,7 +19,7 @@ use crate::{
             profile::ProfileSpec,
             tenant::Tenant,
         },
-        values::names::{GuardrailName, ProfileName, WorkflowName},
+        values::names::{GuardrailName, ProfileName, TenantName, WorkflowName},
     },
     error::Result,
 };
@@ -65,11 +65,23 @@ impl Run<'_> {
     }
 
     pub(super) async fn workflow(&self, name: &WorkflowName, spec: WorkflowSpec) -> Result<Step> {
-        let before = if_any(workflows::get(self.app, self.caller, name).await)?
-            .map(|view| view.workflow.spec);
+        let stored = if_any(workflows::get(self.app, self.caller, name).await)?;
+        let before = stored.as_ref().map(|stored| &stored.workflow.spec);
+        let tenants = self.coming_tenants();
+        let check = async || workflows::dry_run(self.app, name, &spec, &tenants).await;
         let store =
             async || workflows::put(self.app, self.caller, name, spec.clone()).await.map(drop);
-        self.set((before.as_ref(), &spec), async || Ok(()), store).await
+        let mut step = self.set((before, &spec), check, store).await?;
+        for warning in workflows::warnings(self.app, &spec, &tenants).await? {
+            let separator = if step.detail.is_empty() { "" } else { " " };
+            step.detail = format!("{}{separator}Warning: {warning}", step.detail);
+        }
+        Ok(step)
+    }
+
+    fn coming_tenants(&self) -> Vec<TenantName> {
+        let tenants = self.coming.iter().filter(|(kind, _)| *kind == Kind::Tenant);
+        tenants.filter_map(|(_, name)| name.parse().ok()).collect()
     }
 
     pub(super) async fn tenant(&self, wanted: Tenant) -> Result<Step> {

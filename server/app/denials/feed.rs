@@ -50,6 +50,7 @@ pub async fn feed(app: &App, caller: &Caller, cluster: &ClusterName) -> Result<F
 /// The token before stops working.
 pub async fn issue_token(app: &App, caller: &Caller, cluster: &ClusterName) -> Result<IssuedFeed> {
     caller.must_be_admin()?;
+    caller.must_be_able_to_make_lasting("an ingest token")?;
     let token = format!("{TOKEN_PREFIX}{}", secrets::generate());
     set_token(app, caller.name(), cluster, Some(&token)).await?;
     let feed = feed(app, caller, cluster).await?;
