@@ -18,6 +18,12 @@ use crate::support::{
 const OF_THE_MOMENT: [&str; 5] = ["checked_at", "endpoint", "capabilities", "hours", "days"];
 /// Lists of sentences for an approver. Today's Leasehold may tell them more, but never less.
 const MAY_SAY_MORE: [&str; 2] = ["details", "warnings"];
+/// What the release said wrongly of removing an operator that has only its RBAC installed, and the
+/// sentence in its place.
+const CORRECTED: (&str, &str) = (
+    "Its workloads, roles and bindings are deleted.",
+    "Its roles and bindings are deleted. Its workloads are its team's, and stay.",
+);
 
 #[tokio::test]
 async fn it_opens_whole_changes_nothing_by_itself_and_its_requests_can_be_approved() {
@@ -78,8 +84,8 @@ fn compare(place: &str, then: &Value, today: &Value, differences: &mut Vec<Strin
                 match today.get(key) {
                     None => differences.push(format!("{place} is missing")),
                     Some(_) if OF_THE_MOMENT.contains(&key.as_str()) => {}
-                    Some(today) if MAY_SAY_MORE.contains(&key.as_str()) && has_all(today, then) => {
-                    }
+                    Some(today)
+                        if MAY_SAY_MORE.contains(&key.as_str()) && says_all(today, then) => {}
                     Some(today) => compare(&place, then, today, differences),
                 }
             }
@@ -94,11 +100,11 @@ fn compare(place: &str, then: &Value, today: &Value, differences: &mut Vec<Strin
     }
 }
 
-fn has_all(list: &Value, items: &Value) -> bool {
-    match (list, items) {
-        (Value::Array(list), Value::Array(items)) => items.iter().all(|item| list.contains(item)),
-        _ => false,
-    }
+fn says_all(today: &Value, then: &Value) -> bool {
+    let (Value::Array(today), Value::Array(then)) = (today, then) else { return false };
+    let (wrong, right) = CORRECTED;
+    let is_corrected = today.contains(&right.into());
+    then.iter().all(|sentence| today.contains(sentence) || (sentence == wrong && is_corrected))
 }
 
 async fn every_page_opens(fixture: &Fixture, app: &TestApp) {
