@@ -161,10 +161,11 @@ fn it_names_every_command_and_setting_and_none_that_is_not_there() {
     let arguments = every_command(&program).into_iter().flat_map(clap::Command::get_arguments);
     let mut read: BTreeSet<_> =
         arguments.filter_map(|argument| argument.get_env()?.to_str()).collect();
-    read.extend(
-        ["TOKEN", "LOG", "LOG_FORMAT", "CACHE_DIR", "SAMPLES", "FAULTS", "SEED"]
-            .map(|end| &*format!("LEASEHOLD_{end}").leak()),
-    );
+    let without_a_flag = ["TOKEN", "LOG", "LOG_FORMAT", "CACHE_DIR"];
+    let of_the_tests = ["SAMPLES", "PROGRAM", "FAULTS", "SEED", "STEPS", "STORIES"];
+    for end in without_a_flag.into_iter().chain(of_the_tests) {
+        read.insert(format!("LEASEHOLD_{end}").leak());
+    }
     let named = Regex::new(r"LEASEHOLD_[A-Z_]*[A-Z]\b|DATABASE_URL").unwrap();
     assert_eq!(named.find_iter(&manual).map(|name| name.as_str()).collect::<BTreeSet<_>>(), read);
 
