@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     path::Path,
+    sync::LazyLock,
 };
 
 use regex::Regex;
@@ -44,9 +45,10 @@ fn modules() -> BTreeMap<String, String> {
 
 /// The paths that `source` imports, or names from `crate` or `super`, each from the crate's root.
 fn imports(module: &str, source: &str) -> Vec<String> {
-    let start = Regex::new(r"\buse (\w)|[^:\w](crate::|super::)").unwrap();
+    static START: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\buse (\w)|[ (<&\[{!|](crate::|super::)").unwrap());
     let mut found = Vec::new();
-    for captures in start.captures_iter(source) {
+    for captures in START.captures_iter(source) {
         let at = captures.get(1).or(captures.get(2)).unwrap().start();
         found.extend(leaves(&source[at..]).iter().map(|path| absolute(module, path)));
     }

@@ -52,6 +52,11 @@ async fn opening_an_adopted_namespace_without_quota_or_pod_security_takes_an_adm
     let (kubectl, write) = (cluster.user("carol", &[]), format!("create pods -n {name}"));
     assert!(!kubectl.can(&write).await);
 
+    let admins = site.app.admin.ask("access", &name, json!({"subject": "bob", "role": "edit"}));
+    let admins = admins.await.ok();
+    assert_eq!(admins["state"], "approved");
+    assert_has(&admins["warnings"], both);
+
     let guarded = json!({"controls": ["access", "quota", "pod_security"]});
     carol.wait_for(&carol.ask("rollout", &name, guarded).await.ok(), "applied").await;
     kubectl.gains(&write).await;

@@ -81,14 +81,19 @@ pub(crate) enum Oversight {
     Person,
     /// An owner of the tenant or an admin, unless one of them is the author.
     Owner(String),
+    /// An admin, unless one is the author.
     Admin(String),
+    /// An admin, also where another is the author.
+    SecondAdmin(String),
 }
 
 impl Oversight {
     pub fn warning(&self) -> Option<&str> {
         match self {
             Self::Person => None,
-            Self::Owner(warning) | Self::Admin(warning) => Some(warning),
+            Self::Owner(warning) | Self::Admin(warning) | Self::SecondAdmin(warning) => {
+                Some(warning)
+            }
         }
     }
 }

@@ -112,7 +112,8 @@ impl Review {
             Oversight::Person => {}
             Oversight::Owner(_) if author.admin || author.owns.contains(&self.tenant) => {}
             Oversight::Owner(_) => self.require_owner(),
-            Oversight::Admin(_) => self.require_admin(),
+            Oversight::Admin(_) if author.admin => {}
+            Oversight::Admin(_) | Oversight::SecondAdmin(_) => self.require_admin(),
         }
     }
 

@@ -135,7 +135,7 @@ impl Model {
             "request {id} lacks an approval that counts: {request:#?}\nToday: {today:?}"
         );
         assert!(
-            !self.needs_admin(&request.draft)
+            !self.needs_admin(request.author, &request.draft)
                 || request.fills(&[Approvers::Admins], digest, &today),
             "request {id} needs an admin whatever its workflow says: {request:#?}"
         );
@@ -155,13 +155,13 @@ impl Model {
         self.enacted.insert(id, request.draft.ask.kind());
     }
 
-    fn needs_admin(&self, draft: &Draft) -> bool {
+    fn needs_admin(&self, author: Name, draft: &Draft) -> bool {
         if let Ask::Rollout { controls, .. } = &draft.ask {
             let before = &self.namespaces[&draft.place.expect("it has a place")].controls;
             let after = before | controls;
             let opens = after.contains(&Control::Access) && !before.contains(&Control::Access);
             let guarded = after.contains(&Control::Quota) && after.contains(&Control::PodSecurity);
-            return opens && !guarded;
+            return opens && !guarded && !self.person(author).admin;
         }
         matches!(draft.ask, Ask::Grant { role: Role::PatchNamespace | Role::ListNodes, .. })
     }

@@ -14,6 +14,7 @@ use tokio::sync::OnceCell;
 use super::{
     Api, Browser, Cluster, NEW,
     api::http,
+    cluster::Policies,
     eventually,
     program::{leasehold, under_test},
     unique,
@@ -30,6 +31,8 @@ pub struct TestApp {
     settings: Vec<(String, String)>,
     log: PathBuf,
     server: Option<Process>,
+    /// Removed from the shared cluster when this server is dropped.
+    policies: Option<Policies>,
 }
 
 /// The cluster `main` and two tenants. alice owns `search`, where carol is a member; bob owns
@@ -104,6 +107,7 @@ impl TestApp {
             settings: Vec::new(),
             log: scratch_dir("server").unwrap().join("log"),
             server: None,
+            policies: None,
         };
         app.set("DATABASE_URL", &database_url);
         app.set("LEASEHOLD_SECRET_KEY", SECRET_KEY);
@@ -218,6 +222,9 @@ impl Drop for TestApp {
         if let Some(server) = &mut self.server {
             server.kill();
         }
+        if let Some(policies) = &self.policies {
+            policies.remove();
+        }
         if std::thread::panicking() {
             eprintln!("The server's log:\n{}", self.log());
         }
@@ -232,7 +239,13 @@ impl Site {
 
     pub async fn on(version: &str) -> (Site, &'static Cluster) {
         let (app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(version));
-        (app.with_tenants(cluster).await, cluster)
+        let mut site = app.with_tenants(cluster).await;
+        if version == NEW {
+            let id = sqlx::query_scalar("select id from clusters");
+            let id = id.fetch_one(&mut site.app.database().await).await.unwrap();
+            site.app.policies = Some(Policies { cluster, id });
+        }
+        (site, cluster)
     }
 
     /// A small namespace of `search`, applied. Returns its name.

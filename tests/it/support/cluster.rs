@@ -99,6 +99,28 @@ async fn plane(dir: &Path, version: &str) -> ControlPlane {
         .unwrap()
 }
 
+/// The admission policies of one test's server. The API server tries each policy on each write, so
+/// those that were left would slow every later test.
+pub struct Policies {
+    pub cluster: &'static Cluster,
+    /// The id of the server's record of the cluster.
+    pub id: String,
+}
+
+impl Policies {
+    /// A failure costs only time, so it fails no test.
+    pub fn remove(&self) {
+        let Kubectl { program, kubeconfig, .. } = self.cluster.admin();
+        for kind in ["validatingadmissionpolicybindings", "validatingadmissionpolicies"] {
+            let selector = format!("labelSelector=leasehold.dev/guarded-by={}", self.id);
+            let path = format!("/apis/admissionregistration.k8s.io/v1/{kind}?{selector}");
+            let mut command = std::process::Command::new(&program);
+            command.env_clear().arg("--kubeconfig").arg(&kubeconfig);
+            let _ = command.args(["--request-timeout=20s", "delete", "--raw", &path]).output();
+        }
+    }
+}
+
 pub struct Kubectl {
     program: PathBuf,
     kubeconfig: PathBuf,

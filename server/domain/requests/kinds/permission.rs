@@ -55,7 +55,7 @@ impl NamespacePolicy for PermissionAsk {
         warnings.extend(grants::add(at, spec, &grant)?);
         let oversight = if self.leads_out() {
             let why = "These rules reach beyond the namespace, so an admin must approve.";
-            Some(Oversight::Admin(why.into()))
+            Some(Oversight::SecondAdmin(why.into()))
         } else {
             grants::oversight(spec, &grant.role)
         };

@@ -108,7 +108,7 @@ fn let_go(at: &NamespaceContext<'_>, spec: &mut Spec) -> Plan {
         side_effects,
         oversight: Some(Oversight::Admin(
             "Its pods keep running, and bindings that people made keep working, outside the \
-             budget and without guardrails. So an admin must approve."
+             budget and without guardrails. So it takes an admin."
                 .into(),
         )),
     }

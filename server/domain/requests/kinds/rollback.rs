@@ -45,7 +45,7 @@ impl NamespacePolicy for RollbackAsk {
         let laxer = returning.spec.laxer_than(&present.spec);
         let oversight = (!laxer.is_empty()).then(|| {
             Oversight::Admin(format!(
-                "This brings back a laxer profile, so an admin must approve: {}.",
+                "This brings back a laxer profile, so it takes an admin: {}.",
                 laxer.join("; ")
             ))
         });

@@ -53,7 +53,7 @@ pub(super) fn opens_unprotected(spec: &Spec) -> Option<Oversight> {
         (false, false) => "no quota and no Pod Security",
     };
     Some(Oversight::Admin(format!(
-        "This opens {} while Leasehold enforces {lacking} there, so an admin must approve.",
+        "This opens {} while Leasehold enforces {lacking} there, so it takes an admin.",
         spec.name
     )))
 }
