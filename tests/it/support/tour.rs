@@ -115,7 +115,7 @@ pub const FULL: &[Stop] = &[
     ("admin", "workflow", "/workflows/view-access", "It would get"),
     ("admin", "notices", "/notices", "Deliveries"),
     ("admin", "new-channel", "/new/channel", "Signing secret"),
-    ("admin", "operators", "/operators", "version 1"),
+    ("admin", "operators", "/operators", "Version 1 on sandbox"),
     ("admin", "operator", "/operators/cache", "after narrowing"),
     ("admin", "installation", "/clusters/sandbox/operators/cache", "search-prod: yes"),
     ("admin", "install", "/requests/7", "What changes"),
