@@ -20,7 +20,9 @@ async fn drift_is_undone(version: &str) {
     let specs = async || {
         let found =
             root.get(&format!("-n {name} quota,limitrange,networkpolicy,rolebinding")).await;
-        let spec = |item: &Value| json!({"spec": item["spec"], "subjects": item["subjects"]});
+        let part = |item: &Value, name: &str| item.get(name).cloned().unwrap_or(ABSENT.into());
+        let spec =
+            |item: &Value| json!({"spec": part(item, "spec"), "subjects": part(item, "subjects")});
         json!({"items": found["items"].as_array().unwrap().iter().map(spec).collect::<Value>()})
     };
     let intact = specs().await;
