@@ -276,6 +276,11 @@ fn preferences() -> Value {
         "network.captive-portal-service.enabled": false,
         "network.connectivity-service.enabled": false,
         "network.dns.disabled": true,
+        // The server closes a connection that is silent for five seconds. On a busy machine, a
+        // script that is asked for at that moment would fail to load.
+        "network.http.connection-retry-timeout": 0,
+        "network.http.keep-alive.timeout": 1,
+        "network.http.speculative-parallel-limit": 0,
         "network.proxy.type": 0,
         "network.trr.mode": 5,
         "services.settings.server": "data:,#remote-settings-dummy/v1",
