@@ -23,10 +23,11 @@ pub const APPROVED_IN_OPENING: usize = 5;
 const WORKFLOWS: [Name; 3] = ["first", "second", "third"];
 const TERMS: [Term; 3] = [Term::Seconds, Term::Hours, Term::Forever];
 const PROFILES: [Profile; 3] = [Profile::Small, Profile::Small, Profile::Medium];
-/// Every kind, and more often those that give rights.
+/// Every kind, and more often those that give rights or move a quota.
 const DECK: &str = "namespace namespace quota access access access access permission permission \
                     permission operator exception adopt adopt transfer extend extend rollback \
-                    release release rollout rollout rollout tenant budget install uninstall";
+                    release release rollout rollout rollout tenant budget install uninstall \
+                    quota quota quota rollback rollback";
 
 pub struct Chooser {
     random: StdRng,
@@ -150,6 +151,8 @@ impl Chooser {
             _ => {
                 let suits = |namespace: &Namespace| match kind {
                     "extend" => namespace.is_frozen(),
+                    "quota" => !namespace.is_frozen() && namespace.cpu().is_some(),
+                    "rollback" => !namespace.is_frozen() && !namespace.other_revisions().is_empty(),
                     "rollout" => !namespace.controls.contains(&Control::Access),
                     _ => !namespace.is_frozen(),
                 };
@@ -181,7 +184,7 @@ impl Chooser {
                 let term = self.one([Term::Seconds, Term::Hours, Term::Forever, Term::Forever]);
                 Ask::Namespace { profile: self.one(PROFILES), term }
             }
-            "quota" => Ask::Quota { cpu: self.one(1..=7) },
+            "quota" => Ask::Quota { cpu: self.one([1, 2, 2, 3, 3, 7]) },
             "access" => {
                 let held = namespace.into_iter().flat_map(|it| it.grants.keys().copied());
                 let held = held.filter(|(_, role)| role.built_in().is_some());
@@ -206,7 +209,11 @@ impl Chooser {
                 Ask::Transfer { to: self.one(others) }
             }
             "extend" => Ask::Extend { term: self.one(TERMS) },
-            "rollback" => Ask::Rollback { revision: self.one(1..=3) },
+            "rollback" => {
+                let others = namespace.map(Namespace::other_revisions).unwrap_or_default();
+                let revision = others.into_iter().choose(&mut self.random).unwrap_or(1);
+                Ask::Rollback { revision }
+            }
             "release" => Ask::Release { keep: self.random.random_bool(0.3) },
             "rollout" => {
                 let mut controls = self.some([Control::Quota, Control::PodSecurity], 0.5);

@@ -21,7 +21,7 @@ impl Tenant {
 }
 
 /// What a rollback brings back.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Size {
     pub profile: Profile,
     /// Over the profile's.
@@ -75,6 +75,12 @@ impl Namespace {
 
     pub fn is_frozen(&self) -> bool {
         self.released || self.end == End::Passed
+    }
+
+    /// The revisions that a rollback would change something by returning to.
+    pub fn other_revisions(&self) -> Vec<i64> {
+        let others = self.sizes.iter().filter(|(_, size)| **size != self.size);
+        others.map(|(revision, _)| *revision).collect()
     }
 
     /// None while its quota is only observed.
