@@ -41,6 +41,18 @@ async fn a_cluster_that_does_not_answer_holds_up_no_other() {
 
 #[tokio::test]
 async fn a_leader_that_wakes_up_late_leaves_a_newer_revision_alone() {
+    // A leader that is stopped during a heartbeat gives up as it wakes, and writes nothing. That is
+    // right too, but says nothing of the fence.
+    for _ in 0..5 {
+        if a_late_write_is_refused().await {
+            return;
+        }
+    }
+    panic!("the old leader never wrote");
+}
+
+/// Returns whether the old leader tried to write. Either way, the newer revision must stay.
+async fn a_late_write_is_refused() -> bool {
     let (mut app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(NEW));
     let to_cluster = Relay::to(cluster).await;
     let to_database = Relay::to_database(&app.database_url).await;
@@ -85,16 +97,13 @@ async fn a_leader_that_wakes_up_late_leaves_a_newer_revision_alone() {
     let earlier_conflicts = conflicts();
     to_cluster.release();
     site.app.signal(Signal::SIGCONT);
-    eventually("the API server refuses the old leader's write", async || {
-        (conflicts() > earlier_conflicts).then_some(()).ok_or(json!(calls("patch")).to_string())
-    })
-    .await;
-    to_database.release();
     site.app.logs("stopped reconciling").await;
+    to_database.release();
 
     second.grant(&alice.ask_namespace(json!({})).await.ok()).await;
     assert_eq!(root.get(&quota).await, newer);
     assert_eq!(root.get(&format!("namespace {name}")).await, namespace);
+    conflicts() > earlier_conflicts
 }
 
 #[tokio::test]
