@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::{
     evaluate::evaluate,
@@ -14,6 +13,7 @@ use crate::{
     app::{App, operators},
     cluster::{Client, kinds},
     domain::{
+        bundles::{Mark, stamp_of},
         clusters::Cluster,
         quota::budget,
         requests::{Inspection, Needs, Precondition, Target},
@@ -128,7 +128,7 @@ async fn adoptable(
     if metadata["deletionTimestamp"].is_string() {
         return Err(refused(format!("{name} is being deleted.")));
     }
-    must_be_nobodys(app, cluster, name, &metadata["annotations"]).await?;
+    must_be_nobodys(app, cluster, name, &live).await?;
     Ok(live)
 }
 
@@ -137,18 +137,16 @@ async fn must_be_nobodys(
     app: &App,
     cluster: &Cluster,
     name: &NamespaceName,
-    annotations: &Value,
+    live: &Value,
 ) -> Result<()> {
-    let annotation = |key: &str| annotations[key].as_str().unwrap_or_default();
-    let Ok(stamp) = annotation(labels::STAMP).parse::<Uuid>() else { return Ok(()) };
+    let Some(stamp) = stamp_of(live) else { return Ok(()) };
     let db = &mut *app.db().await?;
     if let Some(record) = store::namespaces::by_id(db, Scope::SYSTEM, stamp).await? {
         let why = format!("It is already managed, as {}.", record.label());
         return Err(Error::taken("namespace", why));
     }
-    let was_ours = store::effects::namespace(db, stamp).await?.is_some();
-    let marked_by = annotation(labels::APPLIED).split('/').next();
-    let lost_in_a_restore = marked_by == Some(cluster.id.as_str());
+    let was_ours = store::namespaces::phase_of(db, stamp).await?.is_some();
+    let lost_in_a_restore = Mark::of(live).is_some_and(|mark| mark.era.id == cluster.id);
     if was_ours || lost_in_a_restore {
         return Ok(());
     }
