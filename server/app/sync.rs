@@ -103,7 +103,7 @@ pub(super) async fn close(
     store::locks::tenants(db, &[&namespace.tenant]).await?;
     store::namespaces::set_phase(db, namespace, Phase::Gone).await?;
     settle(db, namespace, i32::MAX, Some(state), problem).await?;
-    requests::void_for(db, namespace, None, "Its namespace is no longer managed.").await?;
+    requests::void_for(db, namespace, "Its namespace is no longer managed.").await?;
     audit::record(SYSTEM, action, namespace.label()).tenant(&namespace.tenant).write(db).await
 }
 

@@ -106,7 +106,6 @@ async fn forget(app: &App, caller: &Caller, cluster: &Cluster) -> Result<Vec<End
     requests::void(
         &mut tx,
         RequestFilter { cluster: Some(name.clone()), ..RequestFilter::default() },
-        None,
         why,
     )
     .await?;

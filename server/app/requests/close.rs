@@ -8,7 +8,7 @@ use crate::{
     app::App,
     domain::{
         people::subject::Subject,
-        requests::{Act, RequestId, State},
+        requests::{Act, State},
         values::names::{TenantName, UserName},
     },
     error::Result,
@@ -26,23 +26,13 @@ pub fn close(request: &mut Request, state: State) {
 }
 
 /// Withdraws the pending requests that match. To be called under their locks, as are the next two.
-pub async fn void(
-    db: &mut Db,
-    filter: RequestFilter,
-    except: Option<RequestId>,
-    why: &str,
-) -> Result<()> {
-    void_those(db, filter, |request| Some(request.id) != except, why).await
+pub async fn void(db: &mut Db, filter: RequestFilter, why: &str) -> Result<()> {
+    void_those(db, filter, |_| true, why).await
 }
 
 /// Withdraws the tenant's pending requests about a namespace.
-pub async fn void_for(
-    db: &mut Db,
-    namespace: &Namespace,
-    except: Option<RequestId>,
-    why: &str,
-) -> Result<()> {
-    void(db, filters::about(namespace), except, why).await
+pub async fn void_for(db: &mut Db, namespace: &Namespace, why: &str) -> Result<()> {
+    void(db, filters::about(namespace), why).await
 }
 
 /// Withdraws what those who left a tenant had asked of it, or stood to gain.
@@ -78,7 +68,7 @@ pub(super) async fn void_those(
 /// of all tenants.
 pub async fn forget(db: &mut Db, user: &UserName) -> Result<()> {
     let theirs = RequestFilter { author: Some(user.clone()), ..RequestFilter::default() };
-    void(db, theirs, None, "Its author's account was disabled.").await?;
+    void(db, theirs, "Its author's account was disabled.").await?;
     for mut request in filters::pending(db, RequestFilter::default()).await? {
         if request.review.reviewers().contains(user) {
             request.review.strike(user);
