@@ -5,6 +5,7 @@ pub mod account;
 pub mod adoption;
 pub mod audit;
 pub mod automation;
+pub(crate) mod capacity;
 pub mod channels;
 pub mod clock;
 pub mod clusters;
@@ -26,7 +27,6 @@ pub mod setup;
 pub mod single_sign_on;
 pub mod sync;
 pub mod tenants;
-mod turns;
 pub mod upkeep;
 pub mod users;
 pub mod workflows;
@@ -38,6 +38,7 @@ use std::{
 };
 
 use anyhow::Context;
+use capacity::aside;
 use serde::{Deserialize, Deserializer};
 use sqlx::{PgPool, Postgres, Transaction, pool::PoolConnection};
 use tokio::sync::Notify;
@@ -64,7 +65,7 @@ pub struct Shared {
     /// By sealed credential, so that a replaced one is never used again.
     clients: Mutex<HashMap<ClusterName, (Vec<u8>, Client)>>,
     counted: denials::Counted,
-    turns: turns::Turns,
+    pub(crate) capacity: capacity::Capacity,
     /// Wakes the loop that works pending requests out again.
     stale_requests: Notify,
     roster: guardrails::Roster,
@@ -106,7 +107,7 @@ impl App {
             services,
             clients: Mutex::default(),
             counted: Default::default(),
-            turns: Default::default(),
+            capacity: Default::default(),
             stale_requests: Notify::new(),
             roster: Default::default(),
         }));
@@ -181,11 +182,6 @@ impl App {
     fn unseal(&self, name: &ClusterName, sealed: &[u8]) -> anyhow::Result<Credential> {
         Ok(serde_json::from_slice(&self.key.open(&format!("cluster {name}"), sealed)?)?)
     }
-}
-
-/// For work that takes a while, and must not hold up the calls that share a thread.
-async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    Ok(tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?)
 }
 
 /// For `deserialize_with` in a patch: tells a field that is set to null from one that is left out.

@@ -27,7 +27,7 @@ impl<'a> Locked<'a> {
         target: Target<'_>,
         edited: Option<Target<'_>>,
     ) -> Result<Self> {
-        let turn = app.turns.wait(target.tenant()).await;
+        let turn = app.capacity.turns.wait(target.tenant()).await;
         let mut tx = app.begin().await?;
         let targets: Vec<_> = [target].into_iter().chain(edited).collect();
         lock(&mut tx, &targets).await?;

@@ -1,0 +1,1 @@
+//! Bodies are bounded in size, time and number.

@@ -1,0 +1,1 @@
+//! Every route takes its worst body, many at once.

@@ -1,0 +1,1 @@
+//! Each caller and tenant has a share.

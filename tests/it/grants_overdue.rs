@@ -1,0 +1,1 @@
+//! A right that outlives its end is reported.

@@ -1,0 +1,1 @@
+//! Pending requests hold nothing else up.

@@ -1,0 +1,1 @@
+//! What is approved comes back from the cluster as it was.

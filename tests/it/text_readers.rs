@@ -1,0 +1,1 @@
+//! Text reaches terminals and pages as text.
