@@ -40,7 +40,7 @@ use std::{
 use anyhow::Context;
 use capacity::aside;
 use serde::{Deserialize, Deserializer};
-use sqlx::{PgPool, Postgres, Transaction, pool::PoolConnection};
+use sqlx::{PgPool, Postgres, pool::PoolConnection};
 use tokio::sync::Notify;
 use url::Url;
 
@@ -52,6 +52,8 @@ use crate::{
     error::{Error, Result},
     store,
 };
+
+pub(crate) type Transaction = sqlx::Transaction<'static, Postgres>;
 
 /// What every use case works with. Cheap to clone.
 #[derive(Clone)]
@@ -126,8 +128,13 @@ impl App {
         Ok(self.pool.acquire().await?)
     }
 
-    pub(crate) async fn begin(&self) -> Result<Transaction<'static, Postgres>> {
+    pub(crate) async fn begin(&self) -> Result<Transaction> {
         Ok(self.pool.begin().await?)
+    }
+
+    /// Runs one piece of work, such as a call.
+    pub async fn attend<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        Ok(work.await)
     }
 
     pub async fn is_ready(&self) -> Result<()> {
