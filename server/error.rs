@@ -110,7 +110,32 @@ impl Error {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        Self::Internal(error.into())
+        let Some(outage) = outage(&error) else { return Self::Internal(error.into()) };
+        tracing::warn!(%error, "Postgres is unavailable");
+        Self::Unavailable(outage.into())
+    }
+}
+
+/// What callers are told where Postgres is at fault, and not the statement.
+fn outage(error: &sqlx::Error) -> Option<&'static str> {
+    use sqlx::Error::{Io, PoolClosed, PoolTimedOut, Tls};
+
+    const SILENT: &str = "Leasehold's database does not answer. Try again shortly.";
+    if matches!(error, Io(_) | Tls(_) | PoolTimedOut | PoolClosed) {
+        return Some(SILENT);
+    }
+    match &*error.as_database_error()?.code()? {
+        // A connection failed.
+        code if code.starts_with("08") => Some(SILENT),
+        // Postgres is stopping or starting, has ended the session, or has no connection left.
+        "57P01" | "57P02" | "57P03" | "57P05" | "25P03" | "53300" => Some(SILENT),
+        // It is a standby, or its disk is full.
+        "25006" | "53100" => {
+            Some("Leasehold's database is read-only, so nothing can be changed for now.")
+        }
+        // A statement or a lock timed out.
+        "57014" | "55P03" => Some("Leasehold's database took too long. Try again shortly."),
+        _ => None,
     }
 }
 

@@ -26,6 +26,7 @@ pub fn server(app: App, config: &Config, listener: TcpListener) -> std::io::Resu
             .app_data(app.clone())
             .app_data(metrics.clone())
             .app_data(proxy)
+            .wrap(from_fn(middleware::database::attend))
             .wrap(middleware::headers::defaults())
             .wrap(from_fn(middleware::observe::observe))
             .configure(operations::mount)

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use crate::error::{Error, FieldError};
 
 pub const CONTENT_TYPE: &str = "application/problem+json";
+const OUTAGE_SECONDS: u64 = 5;
 
 #[derive(Serialize, ToSchema)]
 pub struct Problem {
@@ -41,18 +42,27 @@ impl ResponseError for Error {
 
     fn error_response(&self) -> HttpResponse {
         let mut response = respond(self.status_code(), self.to_string(), self.fields().to_vec());
-        match self {
-            Self::Throttled { seconds } => {
-                response.headers_mut().append(header::RETRY_AFTER, (*seconds).into())
-            }
-            Self::Unauthorized(_) => {
-                response
-                    .headers_mut()
-                    .append(header::WWW_AUTHENTICATE, header::HeaderValue::from_static("Bearer"));
-            }
-            _ => {}
+        if let Self::Unauthorized(_) = self {
+            let challenge = header::HeaderValue::from_static("Bearer");
+            response.headers_mut().append(header::WWW_AUTHENTICATE, challenge);
         }
+        advise_retry(&mut response, retry_after(self));
         response
+    }
+}
+
+/// In how many seconds the same call may succeed.
+pub fn retry_after(error: &Error) -> Option<u64> {
+    match error {
+        Error::Throttled { seconds } => Some(*seconds),
+        Error::Unavailable(_) => Some(OUTAGE_SECONDS),
+        _ => None,
+    }
+}
+
+pub fn advise_retry(response: &mut HttpResponse, seconds: Option<u64>) {
+    if let Some(seconds) = seconds {
+        response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
     }
 }
 

@@ -1,11 +1,10 @@
 //! Takes the locks that a request's policy names, and reads the request under them.
 
-use sqlx::{Postgres, Transaction};
 use tokio::sync::MutexGuard;
 
 use crate::{
     access::Scope,
-    app::App,
+    app::{App, Transaction},
     domain::{
         requests::{Locks, RequestId, Target},
         values::names::TenantName,
@@ -15,8 +14,8 @@ use crate::{
 };
 
 /// A transaction that holds some requests' locks.
-pub struct Locked<'a> {
-    pub tx: Transaction<'static, Postgres>,
+pub(super) struct Locked<'a> {
+    pub tx: Transaction,
     _turn: MutexGuard<'a, ()>,
 }
 

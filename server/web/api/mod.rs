@@ -37,7 +37,7 @@ use self::routes::Routes;
 use super::{extract, middleware::bearer, problem};
 use crate::error::{Error, Result};
 
-const ROOT: &str = "/api/v1";
+pub(super) const ROOT: &str = "/api/v1";
 
 /// What each file of handlers works with.
 mod prelude {

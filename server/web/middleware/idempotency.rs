@@ -8,6 +8,7 @@ use actix_web::{
     middleware::Next,
 };
 
+use super::database;
 use crate::{
     access::Caller,
     app::idempotency::{self, Reply},
@@ -40,7 +41,7 @@ pub async fn once(
     let (app, caller) = (extract::app(request.request()), caller.clone());
     // A task of its own finishes when the client hangs up, which is just when the retry needs its
     // reply.
-    let first = actix_web::rt::spawn(async move {
+    database::detached(app.clone(), async move {
         let (request, response) = next.call(request).await?.into_parts();
         let (head, body) = response.into_parts();
         let reply = Reply { status: head.status().as_u16(), body: to_bytes(body).await?.into() };
@@ -48,8 +49,8 @@ pub async fn once(
             tracing::warn!(error = error.for_log(), "cannot keep the reply to an Idempotency-Key");
         }
         Ok(ServiceResponse::new(request, head.set_body(reply.body).map_into_boxed_body()))
-    });
-    first.await.map_err(actix_web::error::ErrorInternalServerError)?
+    })
+    .await
 }
 
 async fn earlier(

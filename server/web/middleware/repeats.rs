@@ -7,7 +7,6 @@ use actix_web::{
     HttpMessage, HttpResponse,
     body::{BoxBody, to_bytes},
     dev::{ServiceRequest, ServiceResponse},
-    error::ErrorInternalServerError,
     http::{
         StatusCode,
         header::{self, ContentType},
@@ -16,8 +15,8 @@ use actix_web::{
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use tracing::Instrument;
 
+use super::database;
 use crate::{
     access::Caller,
     app::{
@@ -51,8 +50,7 @@ pub async fn once(
         return next.call(request).await;
     };
     // A second click hangs up on the first, whose task must finish for the second to be answered.
-    let task = actix_web::rt::spawn(take(caller, key, request, next).in_current_span());
-    task.await.map_err(ErrorInternalServerError)?
+    database::detached(extract::app(request.request()), take(caller, key, request, next)).await
 }
 
 /// The session's cookie is stored nowhere, so the key gives away no password that the form holds.

@@ -8,7 +8,7 @@ use actix_web::{
 use askama::Template;
 
 use super::{prelude::*, visit};
-use crate::web::extract;
+use crate::web::{extract, problem};
 
 #[derive(Template)]
 #[template(path = "failure/guest.html")]
@@ -42,14 +42,24 @@ fn page(request: &HttpRequest, error: &Error) -> Reply {
         (_, Ok(visit), Ok(form)) => {
             render!(visit, form, "failure/page.html", title: &'a str = title, message: String = message)?
         }
-        _ => visit::html(error.status_code(), &ForGuest { title, message })?,
+        _ => for_guest(error)?,
     };
     *page.status_mut() = error.status_code();
+    problem::advise_retry(&mut page, problem::retry_after(error));
     // A page that refreshes itself must not go on showing what is gone, or no longer theirs.
     let is_refresh = extract::is_htmx(request) && request.method().is_safe();
     if is_refresh && matches!(error, Error::NotFound(_) | Error::Forbidden(_)) {
         reload(&mut page);
     }
+    Ok(page)
+}
+
+/// The page without the navigation, which needs to know who is signed in.
+pub fn for_guest(error: &Error) -> Reply {
+    let title = error.status_code().canonical_reason().unwrap_or_default();
+    let mut page =
+        visit::html(error.status_code(), &ForGuest { title, message: error.to_string() })?;
+    problem::advise_retry(&mut page, problem::retry_after(error));
     Ok(page)
 }
 

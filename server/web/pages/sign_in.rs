@@ -3,11 +3,7 @@
 use actix_web::HttpRequest;
 use askama::Template;
 
-use super::{
-    cookies,
-    prelude::*,
-    visit::{html, redirect},
-};
+use super::{cookies, prelude::*, visit::redirect};
 use crate::{
     app::{App, account, single_sign_on},
     web::extract,
@@ -26,7 +22,7 @@ struct SignIn<'a> {
 }
 
 pub fn page(app: &App, form: &Form) -> Reply {
-    html(form.status(), &SignIn { form, provider: single_sign_on::label(app) })
+    form.reply(&SignIn { form, provider: single_sign_on::label(app) })
 }
 
 async fn sign_in(app: App, request: HttpRequest, mut form: Form) -> Reply {

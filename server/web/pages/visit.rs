@@ -119,7 +119,7 @@ macro_rules! render {
             $($name: $type,)*
         }
         let view = View { $($name: $value,)* visit: &$visit, form: &$form };
-        $crate::web::pages::visit::html(view.form.status(), &view)
+        view.form.reply(&view)
     }};
 }
 pub(super) use render;

@@ -7,10 +7,14 @@ use actix_web::{HttpMessage, ResponseError, http::StatusCode};
 use serde::de::DeserializeOwned;
 pub use values::read;
 
+use super::visit::{self, Reply};
 use crate::{
     app::Page,
     error::{Error, FieldError, Result},
-    web::extract::{Pairs, extractor},
+    web::{
+        extract::{Pairs, extractor},
+        problem,
+    },
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +38,8 @@ pub struct Form {
     /// What a use case or a submission was refused for.
     faults: Vec<FieldError>,
     status: StatusCode,
+    /// In seconds, where the act may succeed later.
+    retry_after: Option<u64>,
 }
 
 extractor!(Form, |request| request.extensions().get().cloned().ok_or(Error::NotFound("form")));
@@ -48,6 +54,7 @@ impl Form {
             input_faults: Vec::new(),
             faults: Vec::new(),
             status: StatusCode::OK,
+            retry_after: None,
         }
     }
 
@@ -61,6 +68,13 @@ impl Form {
 
     pub fn status(&self) -> StatusCode {
         self.status
+    }
+
+    /// The page that shows this form, with the status of its act.
+    pub fn reply(&self, view: &impl askama::Template) -> Reply {
+        let mut page = visit::html(self.status, view)?;
+        problem::advise_retry(&mut page, self.retry_after);
+        Ok(page)
     }
 
     pub fn is_fresh(&self) -> bool {
@@ -135,6 +149,7 @@ impl Form {
         if let Err(error) = &outcome {
             self.faults = faults(error);
             self.status = error.status_code();
+            self.retry_after = problem::retry_after(error);
         }
         self.note(outcome)
     }
