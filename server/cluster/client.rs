@@ -13,6 +13,7 @@ use crate::{
         bundles::{self, BundleKind},
         clipped,
         clusters::Credential,
+        formats::json,
     },
     error::Error,
 };
@@ -190,7 +191,7 @@ impl Client {
         if let Some((content_type, _)) = body {
             request = request.header(header::CONTENT_TYPE, content_type);
         }
-        let bytes = body.map(|(_, body)| body.to_string().into_bytes()).unwrap_or_default();
+        let bytes = body.map(|(_, body)| json::also_yaml(body).into_bytes()).unwrap_or_default();
         request.body(bytes).map_err(|error| Fault::refusal(error.to_string()))
     }
 

@@ -1,5 +1,6 @@
-//! Reading and writing JSON input, YAML and CSV.
+//! Reading and writing JSON, YAML and CSV.
 
 pub mod input;
+pub(crate) mod json;
 pub mod spreadsheet;
 pub mod yaml;

@@ -56,9 +56,7 @@ impl Manifest {
         let mut yaml = String::new();
         for object in &self.objects {
             yaml.push_str("---\n");
-            let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
-            serde_saphyr::to_fmt_writer_with_options(&mut yaml, object.value(), options)
-                .expect("JSON values are valid YAML");
+            yaml.push_str(&crate::domain::formats::yaml::write_unsorted(object.value()));
         }
         yaml
     }

@@ -5,3 +5,4 @@ pub mod labels;
 pub mod names;
 pub mod severity;
 pub mod span;
+pub(crate) mod visible;
