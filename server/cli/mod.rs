@@ -14,9 +14,10 @@ mod preflight;
 mod reseal;
 mod review;
 mod serve;
+mod terminal;
 
 use std::{
-    io::{BufRead, IsTerminal, Read, Write},
+    io::{BufRead, IsTerminal, Read},
     process::ExitCode,
 };
 
@@ -24,6 +25,8 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use secrecy::SecretString;
 use tracing_subscriber::EnvFilter;
+
+use self::terminal::print;
 
 /// The exit status of a command that could not run.
 const COULD_NOT_RUN: u8 = 2;
@@ -71,7 +74,7 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = terminal::arguments::<Cli>().command;
     crate::install_crypto();
     hold_less_memory();
     let outcome = match command {
@@ -91,7 +94,7 @@ pub fn run() -> ExitCode {
         Command::Preflight(options) => preflight::run(options),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        terminal::print_error(&error);
         COULD_NOT_RUN.into()
     })
 }
@@ -138,9 +141,9 @@ fn with_runtime(log: &str, command: impl Future<Output = Result<()>>) -> Result<
     // kube logs each failed call, which the reconciler already reports once.
     let filter = EnvFilter::try_from_env("LEASEHOLD_LOG")
         .unwrap_or_else(|_| format!("{log},kube=off").into());
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(|| terminal::Log);
     match std::env::var("LEASEHOLD_LOG_FORMAT").as_deref().unwrap_or("text") {
-        "text" => logger.with_ansi(std::io::stderr().is_terminal()).init(),
+        "text" => logger.with_ansi(false).init(),
         "json" => logger.json().flatten_event(true).with_span_list(false).init(),
         _ => anyhow::bail!("LEASEHOLD_LOG_FORMAT is text or json"),
     }
@@ -148,9 +151,4 @@ fn with_runtime(log: &str, command: impl Future<Output = Result<()>>) -> Result<
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     runtime.block_on(command).map(|()| ExitCode::SUCCESS)
-}
-
-/// Unlike `print!`, a closed pipe is an error and no panic.
-fn print(text: &str) -> Result<()> {
-    Ok(std::io::stdout().lock().write_all(text.as_bytes())?)
 }

@@ -3,7 +3,7 @@
 
 use std::{
     fs::File,
-    io::{IsTerminal, Read, Write},
+    io::{IsTerminal, Read},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -11,9 +11,12 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+pub use super::terminal::print_aside;
 use crate::domain::{
+    formats,
     manifest::{self, Manifest},
     rbac::Finding,
+    values::visible,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -70,7 +73,7 @@ pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
 }
 
 pub fn json(value: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string_pretty(value)? + "\n")
+    Ok(formats::json::pretty(value)? + "\n")
 }
 
 /// Writes a manifest to standard output, as YAML or as a JSON `List`.
@@ -79,10 +82,6 @@ pub fn print_manifest(manifest: Manifest, format: Format) -> Result<()> {
         Format::Text => manifest.to_yaml(),
         Format::Json => json(&manifest.into_list())?,
     })
-}
-
-pub fn print_aside(text: &str) -> Result<()> {
-    Ok(std::io::stderr().lock().write_all(text.as_bytes())?)
 }
 
 pub fn status(clean: bool) -> ExitCode {
@@ -94,14 +93,10 @@ pub fn status(clean: bool) -> ExitCode {
 pub struct Text(pub String);
 
 impl Text {
-    /// Names from a manifest may hold control characters, which a terminal would act on.
+    /// A name in it cannot start a line of its own.
     pub fn line(&mut self, indent: usize, line: impl AsRef<str>) {
         self.0.extend(std::iter::repeat_n("  ", indent));
-        self.0.extend(
-            line.as_ref()
-                .chars()
-                .map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }),
-        );
+        self.0.push_str(&visible::line(line.as_ref()));
         self.0.push('\n');
     }
 

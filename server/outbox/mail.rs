@@ -201,7 +201,7 @@ mod tests {
     fn every_line_of_the_text_is_quoted() {
         assert_eq!(
             body("Title", "a\r\n.\rb\u{1b}[2J\u{2028}c", "link"),
-            "Title\nlink\n\n> a\n> . b [2J c\n"
+            "Title\nlink\n\n> a\n> . b<U+001B>[2J<U+2028>c\n"
         );
     }
 }

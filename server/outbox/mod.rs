@@ -11,7 +11,7 @@ mod webhook;
 pub use dispatch::Outbox;
 pub use mail::{Encryption, MailServer, Mailer};
 
-/// Text without control characters, which could end a header or move a terminal's cursor.
+/// Text without hidden characters, which could end a header or make a name read as another.
 fn one_line(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
+    crate::domain::values::visible::joined(text)
 }

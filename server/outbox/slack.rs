@@ -4,14 +4,14 @@
 use serde_json::json;
 
 use super::{one_line, post::Post};
-use crate::domain::notices::notice::Message;
+use crate::domain::{notices::notice::Message, values::visible};
 
 /// Slack refuses a section of more than 3,000 characters.
 const LONGEST: usize = 2900;
 
 pub fn post(message: &Message, link: &str) -> Post {
     let (title, link) = (escaped(&one_line(&message.title)), escaped(link));
-    let texts = [title.clone(), escaped(&message.text)];
+    let texts = [title.clone(), escaped(&visible::text(&message.text))];
     let mut blocks: Vec<_> = texts
         .iter()
         .filter(|text| !text.trim().is_empty())

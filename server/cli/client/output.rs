@@ -14,15 +14,16 @@ use crate::{
     domain::{
         listed,
         manifest::{items, text},
+        values::visible,
     },
 };
 
 /// A heading, and the JSON pointer to its cell.
 pub type Columns = &'static [(&'static str, &'static str)];
 
-/// Other people's text may hold control characters, which a terminal would act on.
+/// Other people's text on one line, so that it cannot pass for a row or a line of a report.
 pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    visible::joined(text)
 }
 
 fn cell(value: &Value) -> String {
@@ -109,9 +110,11 @@ pub fn report(request: &Value) -> String {
         report.line(1, format!("Digest: {}", text(&request["digest"])));
     }
     let answers = items(&request["timeline"]).iter().filter(|entry| entry["comment"].is_string());
-    answers.for_each(|entry| {
-        report.line(1, format!("{}: {}", text(&entry["actor"]), cell(&entry["comment"])))
-    });
+    for entry in answers {
+        // A comment is prose, often pasted from a terminal, and approves nothing.
+        let comment = text(&entry["comment"]).replace(char::is_control, " ");
+        report.line(1, format!("{}: {comment}", text(&entry["actor"])));
+    }
     report.0
 }
 

@@ -44,7 +44,10 @@ async fn start(options: Options) -> Result<(Service, (ControlPlane, Postgres, St
     let mut state = State::open(&options.dir.map_or_else(sandbox::default_dir, Ok)?).await?;
     let listener = serve::listen(options.listen)?;
     let version = options.kubernetes.unwrap_or_else(|| state.kubernetes().into());
-    eprintln!("Starting Postgres and Kubernetes {version} in {}", state.dir().display());
+    let dir = state.dir().display();
+    super::terminal::print_aside(&format!(
+        "Starting Postgres and Kubernetes {version} in {dir}\n"
+    ))?;
     let postgres = Postgres::start(&state.dir().join("postgres"), Durability::Kept).await?;
     let database_url = postgres.database("leasehold").await?;
     let mut config = Config::with_defaults(&database_url, state.secret_key(), options.listen);

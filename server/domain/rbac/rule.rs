@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use super::allowance::LONGEST_NAME;
-use crate::domain::listed;
+use crate::domain::{listed, values::visible};
 
 /// A misspelt key is refused, since the rule would silently allow something else.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -79,16 +79,20 @@ impl fmt::Display for Rule {
             .api_groups
             .iter()
             .flat_map(|group| self.resources.iter().map(|it| qualified(group, it)));
-        write!(
-            f,
-            "{} on {}",
-            listed(&self.verbs),
-            listed(resources.chain(self.urls.iter().cloned()))
-        )?;
-        if self.resource_names.is_empty() {
-            Ok(())
-        } else {
-            write!(f, " named {}", listed(&self.resource_names))
+        let targets = resources.chain(self.urls.iter().cloned());
+        write!(f, "{} on {}", names(&self.verbs), names(targets))?;
+        if !self.resource_names.is_empty() {
+            write!(f, " named {}", names(&self.resource_names))?;
         }
+        Ok(())
     }
+}
+
+/// A name with a space or a comma is quoted, since it would read as two names, or as another.
+fn names(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let in_list = |name: &str| {
+        let is_ambiguous = name.is_empty() || name.contains([' ', '\t', '\r', '\n', ',']);
+        if is_ambiguous { format!("\"{}\"", visible::line(name)) } else { name.to_owned() }
+    };
+    listed(names.into_iter().map(|name| in_list(name.as_ref())))
 }

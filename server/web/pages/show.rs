@@ -1,5 +1,7 @@
 //! How values read on a page.
 
+pub mod escape;
+
 use chrono::Utc;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
@@ -54,6 +56,10 @@ pub fn relative(time: &DateTime) -> String {
     if seconds > 0 { format!("in {span}") } else { format!("{span} ago") }
 }
 
+pub fn has_passed(time: &DateTime) -> bool {
+    *time <= Utc::now()
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -81,7 +87,12 @@ pub fn kind(kind: Kind) -> &'static str {
 
 /// Why someone holds a role.
 pub fn why(holding: &Holding) -> &'static str {
-    if holding.is_ending() { "Ended, and still on the cluster" } else { origin(&holding.origin) }
+    let is_left_behind = holding.binding.is_some() && holding.is_overdue(Utc::now());
+    if is_left_behind {
+        "Overdue: ended, and still on the cluster"
+    } else {
+        origin(&holding.origin)
+    }
 }
 
 pub fn origin(origin: &Origin) -> &'static str {

@@ -104,7 +104,7 @@ pub fn redirect(path: &str) -> actix_web::HttpResponseBuilder {
 pub fn html(status: StatusCode, view: &impl Template) -> Reply {
     Ok(HttpResponse::build(status)
         .insert_header(ContentType::html())
-        .body(view.render().map_err(anyhow::Error::from)?))
+        .body(super::show::escape::revealed(&view.render().map_err(anyhow::Error::from)?)))
 }
 
 /// Renders a template inside the layout. It sees `visit`, `form` and the values that are named
