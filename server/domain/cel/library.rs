@@ -12,7 +12,7 @@ use kube_cel::{
 };
 
 use super::{
-    Fault, Run, Val,
+    Fault, Run, Val, limits,
     operators::Operator,
     run::{Locals, Outcome},
     tree::Node,
@@ -23,6 +23,8 @@ static LIBRARY: LazyLock<cel::Context<'static>> =
     LazyLock::new(|| cel::Context::default().with_all());
 /// What a call costs besides its arguments and its result.
 const CALL_COST: usize = 8;
+/// Far above any one quantity, and far below where the library's sums would overflow.
+const LARGEST_SUM: f64 = 1e25;
 
 /// A call whose arguments are the variables `0`, `1` and so on.
 #[derive(Debug)]
@@ -114,11 +116,37 @@ impl<'a> Run<'_, 'a> {
             ("string", [text @ (Val::Str(_) | Val::MadeStr(_))]) => return Ok(text.clone()),
             _ => self.charge(CALL_COST.saturating_add(call.price(args)))?,
         }
-        let args = args.iter().map(|arg| self.copy(arg)).collect::<Result<_, _>>()?;
+        let mut args = args.iter().map(|arg| self.copy(arg)).collect::<Result<Vec<_>, _>>()?;
         // The library's own message would quote the arguments, which may be a Secret's.
-        let fault =
-            |_| Fault::Other(format!("{}() cannot take these arguments", clipped(&call.name, 100)));
-        self.taken(&call.with(args).map_err(fault)?)
+        let unfit =
+            || Fault::Other(format!("{}() cannot take these arguments", clipped(&call.name, 100)));
+        match (call.name.as_str(), args.as_mut_slice()) {
+            ("format", [cel::Value::String(format), values]) => {
+                self.charge(limits::digits_of_format(format)? / 16)?;
+                if !limits::can_be_formatted(values) {
+                    return Err(unfit());
+                }
+            }
+            ("quantity", [cel::Value::String(text)]) => {
+                *text = limits::bounded_quantity(text).ok_or_else(unfit)?.into();
+            }
+            ("isQuantity", [cel::Value::String(text)]) if limits::has_vast_exponent(text) => {
+                return Err(unfit());
+            }
+            ("sum", [cel::Value::List(items)]) if limits::sum_overflows(items) => {
+                return Err(Fault::Other("integer overflow".into()));
+            }
+            ("sort", [cel::Value::List(items)]) if !limits::can_be_sorted(items) => {
+                return Err(unfit());
+            }
+            _ => {}
+        }
+        let result = call.with(args).map_err(|_| unfit())?;
+        let is_sum = matches!(call.name.as_str(), "add" | "sub");
+        if (is_sum && is_huge_quantity(&result)) || limits::is_vast_duration(&result) {
+            return Err(unfit());
+        }
+        self.taken(&result)
     }
 
     fn copy(&self, value: &Val<'a>) -> Result<cel::Value, Fault> {
@@ -128,7 +156,12 @@ impl<'a> Run<'_, 'a> {
                 Val::Bool(flag) => (*flag).into(),
                 Val::Int(number) => (*number).into(),
                 Val::Uint(number) => (*number).into(),
-                Val::Double(number) => (*number).into(),
+                Val::Double(number) => {
+                    // As text, 1e308 has 309 digits.
+                    let digits = number.abs().log10().abs().min(324.0) as usize;
+                    self.charge(digits / 16)?;
+                    (*number).into()
+                }
                 Val::Type(name) => (*name).into(),
                 Val::Str(_) | Val::MadeStr(_) => {
                     let text = value.as_str().unwrap_or_default();
@@ -196,4 +229,9 @@ impl<'a> Run<'_, 'a> {
             },
         })
     }
+}
+
+fn is_huge_quantity(value: &cel::Value) -> bool {
+    let size = Call::new("asApproximateFloat", true, 1).with(vec![value.clone()]);
+    matches!(size, Ok(cel::Value::Float(size)) if size.abs() > LARGEST_SUM)
 }

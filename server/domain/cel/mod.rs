@@ -7,6 +7,7 @@
 mod functions;
 mod inspect;
 mod library;
+mod limits;
 mod loops;
 mod lower;
 mod operators;

@@ -1,6 +1,6 @@
 //! A length of time, written like `5s`, `8h` or `30d`.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, time::Duration};
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
@@ -52,9 +52,14 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let duration = humantime::parse_duration(text.trim()).map_err(|_| {
-            "Write a duration as a number and a unit, such as 30m, 8h or 30d.".to_owned()
-        })?;
+        let mut duration = Duration::ZERO;
+        // Given the whole text, the library panics when a sum's nanoseconds carry past its range.
+        for part in parts(text.trim()) {
+            let part = humantime::parse_duration(part).map_err(|_| {
+                "Write a duration as a number and a unit, such as 30m, 8h or 30d.".to_owned()
+            })?;
+            duration = duration.saturating_add(part);
+        }
         // The parser reads it as months.
         if text.contains('M') {
             return Err("M could mean minutes or months. Write minutes as 30m, and months in \
@@ -66,6 +71,23 @@ impl FromStr for Span {
             _ => Err("Use a duration from 1s to 3650d.".into()),
         }
     }
+}
+
+/// Each number with its unit: `1h 30m` has two. An empty text is one part.
+fn parts(text: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut has_unit = false;
+    for (at, character) in text.char_indices() {
+        if character.is_ascii_digit() && has_unit {
+            parts.push(&text[start..at]);
+            start = at;
+            has_unit = false;
+        }
+        has_unit |= character.is_alphabetic();
+    }
+    parts.push(&text[start..]);
+    parts
 }
 
 impl TryFrom<String> for Span {

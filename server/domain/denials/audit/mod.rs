@@ -19,6 +19,8 @@ use crate::domain::DateTime;
 /// The longest line or EventList.
 pub const LONGEST_LINE: usize = 32 << 20;
 const MOST_FAULTS: usize = 100;
+/// Each different refusal takes far more memory than its line.
+const MOST_REPORTS: usize = 10_000;
 
 /// What became of a batch.
 #[derive(Debug, Default, Serialize, ToSchema)]
@@ -120,8 +122,10 @@ impl Batch {
                 self.parse(text.get(), Some(index + 1), now, receipt);
             }
         } else if !event.id.is_empty() && !event.verb.is_empty() {
-            receipt.events += 1;
-            self.note(&event, now);
+            match self.note(&event, now) {
+                Ok(()) => receipt.events += 1,
+                Err(why) => receipt.reject(item, why),
+            }
         } else if let Some(carried) = event.log.filter(|_| item.is_none()) {
             let line = serde_json::from_str::<String>(carried.get());
             self.parse(line.as_deref().unwrap_or(carried.get()).trim(), Some(1), now, receipt);
@@ -130,11 +134,17 @@ impl Batch {
         }
     }
 
-    fn note(&mut self, event: &Event, now: DateTime) {
-        let Some(gist) = event.gist() else { return };
+    fn note(&mut self, event: &Event, now: DateTime) -> Result<(), String> {
+        let Some(gist) = event.gist() else { return Ok(()) };
         let mut hasher = std::hash::DefaultHasher::new();
         gist.hash(&mut hasher);
-        let reports = self.known.entry(hasher.finish()).or_insert_with(|| {
+        let hash = hasher.finish();
+        if self.reports.len() >= MOST_REPORTS && !self.known.contains_key(&hash) {
+            return Err(format!(
+                "One part of a batch holds at most {MOST_REPORTS} different refusals."
+            ));
+        }
+        let reports = self.known.entry(hash).or_insert_with(|| {
             let start = self.reports.len();
             self.reports.extend(event.reports(&gist));
             start..self.reports.len()
@@ -146,6 +156,7 @@ impl Batch {
             let at = at.map_or(now, |at| at.to_utc().clamp(DateTime::UNIX_EPOCH, now));
             self.hits.push(Hit { id: xxh3_64(event.id.as_bytes()), at, reports: reports.clone() });
         }
+        Ok(())
     }
 
     pub fn is_empty(&self) -> bool {
