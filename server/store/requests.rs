@@ -1,5 +1,9 @@
 //! Requests.
 
+pub(crate) mod checks;
+pub(crate) mod pending;
+pub(crate) mod withdrawals;
+
 use serde::Deserialize;
 use sqlx::{Postgres, QueryBuilder, query, query_as, query_scalar, types::Json};
 use utoipa::{IntoParams, ToSchema};
@@ -234,8 +238,11 @@ pub async fn pending_by(db: &mut Db, author: &UserName) -> Result<i64> {
     Ok(query_scalar(sql).bind(author).fetch_one(db).await?)
 }
 
+/// The first 100 pending requests that have expired.
 pub async fn overdue(db: &mut Db, now: DateTime) -> Result<Vec<RequestId>> {
-    let sql = "select id from requests where state = 'pending' and expires_at <= $1 limit 100";
+    let sql = "
+        select id from requests where state = 'pending' and expires_at <= $1
+        order by expires_at limit 100";
     Ok(query_scalar(sql).bind(now).fetch_all(db).await?)
 }
 

@@ -16,6 +16,14 @@ pub async fn add(db: &mut Db, filter: &RequestFilter) -> Result<u64> {
     Ok(sql.build().execute(db).await?.rows_affected())
 }
 
+/// `requests` are in the order of their ids, for the same reason.
+pub(crate) async fn add_those(db: &mut Db, requests: &[RequestId]) -> Result<()> {
+    let sql = "
+        insert into stale_requests (request) select unnest($1::bigint[]) on conflict do nothing";
+    query(sql).bind(requests).execute(db).await?;
+    Ok(())
+}
+
 /// Adds the fixes whose denials are all resolved.
 pub async fn add_resolved_fixes(db: &mut Db) -> Result<()> {
     let sql = "

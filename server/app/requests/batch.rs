@@ -5,14 +5,14 @@ use utoipa::ToSchema;
 
 use super::{filters, preview::preview, submit::submit};
 use crate::{
-    access::Caller,
-    app::App,
+    access::{Caller, Scope},
+    app::{App, Paging},
     domain::{
-        requests::{Draft, RequestId},
+        requests::{Draft, RequestId, State},
         values::names::{NamespaceName, TenantName},
     },
     error::{Error, Result},
-    store::requests::RequestFilter,
+    store::{self, requests::RequestFilter},
 };
 
 /// The outcome of one of many requests.
@@ -114,13 +114,21 @@ async fn try_one(app: &App, caller: &Caller, draft: &Draft) -> Result<Accepted> 
 /// another profile or another tenant.
 async fn refuse_duplicate(app: &App, draft: &Draft) -> Result<()> {
     let same_kind = RequestFilter {
+        state: Some(State::Pending),
         kind: Some(draft.kind()),
         tenant: Some(draft.tenant.clone()),
         ..filters::neighbours(draft.target()?)
     };
-    let pending = filters::pending(&mut *app.db().await?, same_kind).await?;
-    match pending.iter().find(|request| request.draft.ask == draft.ask) {
-        Some(same) => Err(Error::conflict(format!("Request {} already asks for this.", same.id))),
-        None => Ok(()),
+    let mut paging = Paging::default();
+    loop {
+        let db = &mut *app.db().await?;
+        let page = store::requests::list(db, Scope::SYSTEM, &same_kind, &paging).await?;
+        if let Some(same) = page.items.iter().find(|request| request.draft.ask == draft.ask) {
+            return Err(Error::conflict(format!("Request {} already asks for this.", same.id)));
+        }
+        if page.next.is_none() {
+            return Ok(());
+        }
+        paging = paging.from(page.next);
     }
 }

@@ -1,23 +1,33 @@
 //! Closes pending requests on Leasehold's own account: they expired, or lost their point.
+//!
+//! A change may withdraw thousands while it holds a tenant's lock. It closes the first few itself,
+//! and records the rest for the background. `recheck` reads that record, so none is approved.
 
 use chrono::Utc;
 
-use super::{filters, journal, locks::Locked};
+use super::{
+    filters, journal,
+    locks::{self, Locked},
+};
 use crate::{
     access::Scope,
     app::App,
     domain::{
         people::subject::Subject,
-        requests::{Act, State},
+        requests::{Act, RequestId, State},
         values::names::{TenantName, UserName},
     },
     error::Result,
     store::{
         self, Db,
         namespaces::Namespace,
-        requests::{Request, RequestFilter},
+        requests::{Request, RequestFilter, pending, withdrawals},
     },
 };
+
+/// How many other requests one change rewrites in its own transaction.
+const MOST_UNDER_THE_LOCK: usize = 20;
+const WITHDRAWALS_AT_ONCE: i64 = 100;
 
 /// A closed request waits for nothing, so it has no problem left.
 pub fn close(request: &mut Request, state: State) {
@@ -25,9 +35,11 @@ pub fn close(request: &mut Request, state: State) {
     request.problem = None;
 }
 
-/// Withdraws the pending requests that match. To be called under their locks, as are the next two.
+/// Withdraws the pending requests that match. To be called under their locks, as are the next
+/// three.
 pub async fn void(db: &mut Db, filter: RequestFilter, why: &str) -> Result<()> {
-    void_those(db, filter, |_| true, why).await
+    let matching = pending::matching(db, &filter).await?;
+    void_those(db, &matching, why).await
 }
 
 /// Withdraws the tenant's pending requests about a namespace.
@@ -40,28 +52,26 @@ pub async fn void_for_leavers(db: &mut Db, tenant: &TenantName, leavers: &[Subje
     if leavers.is_empty() {
         return Ok(());
     }
-    let is_theirs = |request: &Request| {
-        let author_left = leavers.contains(&Subject::user(&request.author));
-        let recipient_left = request.draft.recipient().is_some_and(|it| leavers.contains(it));
-        author_left || recipient_left
-    };
-    let filter = RequestFilter { tenant: Some(tenant.clone()), ..RequestFilter::default() };
-    void_those(db, filter, is_theirs, "Its author or its recipient has left the tenant.").await
+    let theirs = pending::involving(db, tenant, leavers).await?;
+    void_those(db, &theirs, "Its author or its recipient has left the tenant.").await
 }
 
-pub(super) async fn void_those(
-    db: &mut Db,
-    filter: RequestFilter,
-    picks: impl Fn(&Request) -> bool,
-    why: &str,
-) -> Result<()> {
-    for mut request in filters::pending(db, filter).await? {
-        if picks(&request) {
-            close(&mut request, State::Withdrawn);
-            journal::save(db, &request, &UserName::system(), Act::Withdrawn, Some(why)).await?;
-        }
+pub(super) async fn void_those(db: &mut Db, requests: &[RequestId], why: &str) -> Result<()> {
+    let (now, later) = requests.split_at(requests.len().min(MOST_UNDER_THE_LOCK));
+    for id in now {
+        let request = locks::find(db, Scope::SYSTEM, *id).await?;
+        withdraw(db, request, why).await?;
+    }
+    if !later.is_empty() {
+        withdrawals::defer(db, later, why).await?;
+        store::stale_requests::add_those(db, later).await?;
     }
     Ok(())
+}
+
+async fn withdraw(db: &mut Db, mut request: Request, why: &str) -> Result<()> {
+    close(&mut request, State::Withdrawn);
+    journal::save(db, &request, &UserName::system(), Act::Withdrawn, Some(why)).await
 }
 
 /// Withdraws a disabled account's requests and strikes its approvals. To be called under the lock
@@ -69,26 +79,42 @@ pub(super) async fn void_those(
 pub async fn forget(db: &mut Db, user: &UserName) -> Result<()> {
     let theirs = RequestFilter { author: Some(user.clone()), ..RequestFilter::default() };
     void(db, theirs, "Its author's account was disabled.").await?;
-    for mut request in filters::pending(db, RequestFilter::default()).await? {
-        if request.review.reviewers().contains(user) {
-            request.review.strike(user);
-            let why = format!("The word of {user} no longer counts: their account was disabled.");
-            journal::save(db, &request, &UserName::system(), Act::Commented, Some(&why)).await?;
-        }
+
+    let reviewed = pending::reviewed_by(db, user).await?;
+    let (now, later) = reviewed.split_at(reviewed.len().min(MOST_UNDER_THE_LOCK));
+    let why = format!("The word of {user} no longer counts: their account was disabled.");
+    for id in now {
+        let mut request = locks::find(db, Scope::SYSTEM, *id).await?;
+        request.review.strike(user);
+        journal::save(db, &request, &UserName::system(), Act::Commented, Some(&why)).await?;
     }
-    Ok(())
+    // `recheck` strikes the word of anyone who could not give it today.
+    Ok(store::stale_requests::add_those(db, later).await?)
 }
 
+/// Closes one batch of the requests that have expired, and of the deferred withdrawals that a crash
+/// left behind. Each has a transaction of its own, and one that fails holds up no other.
 pub async fn expire(app: &App) -> Result<()> {
-    let overdue = store::requests::overdue(&mut *app.db().await?, Utc::now()).await?;
-    for id in overdue {
-        let (mut locked, mut request) = Locked::with_request(app, Scope::SYSTEM, id, None).await?;
-        if request.state == State::Pending {
-            close(&mut request, State::Expired);
-            let system = UserName::system();
-            journal::save(&mut locked.tx, &request, &system, Act::Expired, None).await?;
-        }
-        locked.commit().await?;
+    let mut due = store::requests::overdue(&mut *app.db().await?, Utc::now()).await?;
+    due.extend(withdrawals::outstanding(&mut *app.db().await?, WITHDRAWALS_AT_ONCE).await?);
+    let mut outcome = Ok(());
+    for id in due {
+        outcome = outcome.and(close_if_due(app, id).await);
     }
-    Ok(())
+    outcome
+}
+
+async fn close_if_due(app: &App, id: RequestId) -> Result<()> {
+    let (mut locked, mut request) = Locked::with_request(app, Scope::SYSTEM, id, None).await?;
+    let db = &mut *locked.tx;
+    if request.state != State::Pending {
+        return locked.commit().await;
+    }
+    if let Some(why) = withdrawals::reason(db, id).await? {
+        withdraw(db, request, &why).await?;
+    } else if request.expires_at <= Utc::now() {
+        close(&mut request, State::Expired);
+        journal::save(db, &request, &UserName::system(), Act::Expired, None).await?;
+    }
+    locked.commit().await
 }

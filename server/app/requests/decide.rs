@@ -173,7 +173,7 @@ pub async fn decide_all(app: &App, caller: &Caller, bulk: BulkDecision) -> Resul
         let decision = Decision { digest: Some(digest), comment: bulk.comment.clone() };
         outcomes.push(match decide(app, caller, id, bulk.verdict, decision).await {
             Ok(request) => Decided { id, state: Some(request.state), error: None },
-            Err(error @ Error::Internal(_)) => return Err(error),
+            Err(error @ (Error::Internal(_) | Error::Unavailable(_))) => return Err(error),
             Err(error) => Decided { id, state: None, error: Some(error.plain()) },
         });
     }

@@ -11,7 +11,7 @@ use crate::{
     app::operators,
     domain::{
         bundles::{Occasion, Revision},
-        requests::{Source, State, Withdrawal},
+        requests::{Kind, State, Withdrawal},
         values::names::UserName,
     },
     error::{Error, Result},
@@ -87,11 +87,17 @@ async fn enact_for_namespace(
     request.namespace_id = Some(current.record.id);
     store::namespaces::revise(db, &current.record, &revision).await?;
     for withdrawal in withdrawals {
-        let picks = |other: &Request| match withdrawal {
-            Withdrawal::FormerTenants => other.id != request.id,
-            Withdrawal::AutomaticRelease => other.review.source == Source::EndDate,
-        };
-        close::void_those(db, filters::about(&current.record), picks, withdrawal.reason()).await?;
+        let mut filter = filters::about(&current.record);
+        match withdrawal {
+            Withdrawal::FormerTenants => {}
+            Withdrawal::AutomaticRelease => {
+                filter.kind = Some(Kind::Release);
+                filter.author = Some(UserName::system());
+            }
+        }
+        let mut others = store::requests::pending::matching(db, &filter).await?;
+        others.retain(|other| *other != request.id);
+        close::void_those(db, &others, withdrawal.reason()).await?;
     }
     Ok(())
 }

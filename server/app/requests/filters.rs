@@ -1,18 +1,8 @@
 //! The sets of requests that a change can affect.
 
 use crate::{
-    access::Scope,
-    app::Paging,
-    domain::{
-        requests::{State, Target},
-        values::names::TenantName,
-    },
-    error::Result,
-    store::{
-        self, Db,
-        namespaces::Namespace,
-        requests::{Request, RequestFilter},
-    },
+    domain::{requests::Target, values::names::TenantName},
+    store::{namespaces::Namespace, requests::RequestFilter},
 };
 
 /// The requests of its tenant about one namespace.
@@ -42,10 +32,4 @@ pub fn neighbours(target: Target<'_>) -> RequestFilter {
         Target::Tenant(name, _) => RequestFilter { tenant: Some(name.clone()), ..all },
         Target::Cluster(name, _) => RequestFilter { cluster: Some(name.clone()), ..all },
     }
-}
-
-pub async fn pending(db: &mut Db, filter: RequestFilter) -> Result<Vec<Request>> {
-    let filter = RequestFilter { state: Some(State::Pending), ..filter };
-    let page = store::requests::list(db, Scope::SYSTEM, &filter, &Paging::all()).await?;
-    Ok(page.items)
 }

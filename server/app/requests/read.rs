@@ -4,24 +4,20 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
+    current::Current,
     ending::{self, Ending},
-    locks,
-    recheck::recheck,
-    rework, routing,
+    inbox, locks,
     verdict::{self, Verdict},
     view::{May, RequestDetail, RequestView},
 };
 use crate::{
     access::Caller,
     app::{App, Page, Paging},
-    domain::{
-        quota::budget::Meter,
-        requests::{RequestId, Source, State},
-    },
+    domain::requests::{RequestId, Source, State},
     error::Result,
     store::{
         self,
-        requests::{Request, RequestFilter},
+        requests::{RequestFilter, WaitingFor},
     },
 };
 
@@ -41,19 +37,10 @@ pub async fn list(
     filter: &RequestFilter,
     paging: &Paging,
 ) -> Result<Page<RequestView>> {
-    let is_inbox = filter.waiting.is_some();
-    if !is_inbox {
-        return list_as_stored(app, caller, filter, paging).await;
+    match filter.waiting {
+        Some(WaitingFor::Me) => inbox::list(app, caller, filter, paging).await,
+        None => list_as_stored(app, caller, filter, paging).await,
     }
-    let page = store::requests::list(&mut *app.db().await?, caller.scope(), filter, paging).await?;
-    let mut items = Vec::new();
-    for stored in page.items {
-        let current = Current::of(app, caller, stored).await?;
-        if current.request.state == State::Pending {
-            items.push(RequestView::of(current.request));
-        }
-    }
-    Ok(Page { items, next: page.next })
 }
 
 /// For a list that only links to its requests, and so may be a moment behind.
@@ -88,39 +75,4 @@ pub async fn report(app: &App, caller: &Caller, id: RequestId) -> Result<Request
     let source = request.review.source;
     let detail = RequestDetail { request: RequestView::of(request), timeline, budget_after, may };
     Ok(RequestReport { detail, source, ending })
-}
-
-/// A request with every warning that it has at this moment.
-struct Current {
-    request: Request,
-    /// Empty for a caller who may not see the paying tenant.
-    budget_after: Vec<Meter>,
-}
-
-impl Current {
-    async fn of(app: &App, caller: &Caller, mut request: Request) -> Result<Self> {
-        let mut budget_after = Vec::new();
-        if request.state != State::Pending {
-            return Ok(Self { request, budget_after });
-        }
-        let checked = recheck(&mut *app.db().await?, &mut request).await?;
-        let mut evaluation = checked.evaluation;
-        // The background has not come to it yet. What is shown must be what is stored.
-        if checked.moved {
-            (request, evaluation) = rework::rework_one(app, request.id).await?;
-        }
-        let db = &mut *app.db().await?;
-        if request.state == State::Pending {
-            request.terms.warnings.extend(routing::shortage(db, &request.review).await?);
-        }
-        if let Some(evaluation) = evaluation {
-            let budget = evaluation.check_budget(db).await?;
-            request.problem = budget.refusal.map(|spent| spent.plain());
-            let payer = evaluation.namespace().map(|change| &change.payer.name);
-            if payer.is_some_and(|payer| caller.oversees() || caller.acts_for(payer)) {
-                budget_after = budget.meters;
-            }
-        }
-        Ok(Self { request, budget_after })
-    }
 }

@@ -34,6 +34,9 @@ pub struct Entry {
 
 /// Brings `request` up to date in memory.
 pub async fn recheck(db: &mut Db, request: &mut Request) -> Result<Recheck> {
+    if let Some(why) = store::requests::withdrawals::reason(db, request.id).await? {
+        return Ok(withdrawn(request, why));
+    }
     let stored_digest = request.terms.digest.clone();
     let stored_review = request.review.clone();
     let stored_problem = request.problem.take();
@@ -44,14 +47,12 @@ pub async fn recheck(db: &mut Db, request: &mut Request) -> Result<Recheck> {
     let mut entries = Vec::new();
     let mut evaluation = None;
     match evaluate_for(db, request, author).await {
-        Err(error @ Error::Internal(_)) => return Err(error),
+        Err(error @ (Error::Internal(_) | Error::Unavailable(_))) => return Err(error),
         Err(refusal) => request.problem = Some(refusal.plain()),
         Ok(fresh) => evaluation = Some(fresh),
     }
     if let Some(why) = why_needless(db, request, evaluation.as_ref()).await? {
-        close(request, State::Withdrawn);
-        entries.push(Entry { act: Act::Withdrawn, comment: Some(why.into()) });
-        return Ok(Recheck { evaluation: None, entries, moved: true });
+        return Ok(withdrawn(request, why.into()));
     }
 
     if let Some(evaluation) = &evaluation {
@@ -73,6 +74,12 @@ pub async fn recheck(db: &mut Db, request: &mut Request) -> Result<Recheck> {
     let moved =
         digest_moved || request.problem != stored_problem || request.review != stored_review;
     Ok(Recheck { evaluation, entries, moved })
+}
+
+fn withdrawn(request: &mut Request, why: String) -> Recheck {
+    close(request, State::Withdrawn);
+    let entry = Entry { act: Act::Withdrawn, comment: Some(why) };
+    Recheck { evaluation: None, entries: vec![entry], moved: true }
 }
 
 /// The accounts of its author and its reviewers, as they are now.

@@ -11,7 +11,7 @@ use super::{
     inspect::inspect,
     journal,
     locks::{self, Locked},
-    rework, routing,
+    queue, rework, routing,
     verdict::must_be_pending,
     view::RequestView,
 };
@@ -29,8 +29,6 @@ use crate::{
         requests::{Request, RequestFilter},
     },
 };
-
-const MOST_PENDING: i64 = 10_000;
 
 /// What led to a request, besides what its author wrote.
 #[derive(Default)]
@@ -59,13 +57,12 @@ pub async fn submit_from(
 
     let mut locked = Locked::begin(app, inputs.target, None).await?;
     let db = &mut *locked.tx;
-    if store::requests::pending_by(db, caller.name()).await? >= MOST_PENDING {
-        let why = format!("One person has at most {MOST_PENDING} pending requests.");
-        return Err(Error::conflict(why));
-    }
     let evaluation = evaluate_new(db, inputs).await?;
     let mut review = routing::route(db, inputs, &caller.user, &evaluation).await?;
     review.doubt = background.unverified;
+    if review.stage().is_some() {
+        queue::must_have_room(db, caller.name(), &draft).await?;
+    }
     let request = open(db, inputs, &evaluation, review).await?;
     if !store::denials::link(db, &background.denials, request.id).await? {
         return Err(Error::conflict("A request for this denial was made just now."));
@@ -94,6 +91,9 @@ pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Re
         Locked::with_request(app, Scope::SYSTEM, id, Some(inputs.target)).await?;
     let db = &mut *locked.tx;
     must_be_pending(&request)?;
+    if let Some(why) = store::requests::withdrawals::reason(db, id).await? {
+        return Err(Error::conflict(format!("This request is withdrawn. {why}")));
+    }
     let evaluation = evaluate_new(db, inputs).await?;
     let mut review = routing::route(db, inputs, &caller.user, &evaluation).await?;
     review.doubt = request.review.doubt.take();
@@ -122,7 +122,7 @@ pub async fn open_release(db: &mut Db, namespace: &Namespace) -> Result<()> {
         ask: Ask::Release(ReleaseAsk { keep: false }),
     };
     let releases = RequestFilter { kind: Some(draft.kind()), ..filters::about(namespace) };
-    if !filters::pending(db, releases).await?.is_empty() {
+    if !store::requests::pending::matching(db, &releases).await?.is_empty() {
         return Ok(());
     }
     let system = users::blank(UserName::system(), &UserName::system());
