@@ -3,15 +3,19 @@
 use chrono::Utc;
 use futures::{Stream, stream};
 use serde::Serialize;
+use utoipa::ToSchema;
 
-use super::{App, Page, Paging};
+use super::{
+    App, Page, Paging,
+    namespaces::{self, OverdueOnCluster},
+};
 pub use crate::store::{
     access_review::{AccessFilter, Holding},
     audit::{AuditEntry, AuditFilter},
 };
 use crate::{
     access::Caller,
-    domain::{Instant, formats::spreadsheet},
+    domain::{DateTime, Instant, formats::spreadsheet},
     error::{Error, Result},
     store::{self, audit},
 };
@@ -33,7 +37,17 @@ const REVIEW_COLUMNS: &[&str] = &[
     "approvers",
     "ends_at",
     "frozen",
+    "overdue",
 ];
+
+/// A row of the access review.
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct ReviewedHolding {
+    #[serde(flatten)]
+    pub holding: Holding,
+    /// It was past its end, and held all the same.
+    pub overdue: bool,
+}
 
 fn must_read_trail(caller: &Caller) -> Result<()> {
     if caller.oversees() || !caller.scope().owned().is_empty() {
@@ -62,6 +76,29 @@ pub async fn review(
         .await
 }
 
+/// As `review`, with whether each role was overdue at the moment that is asked about.
+pub(crate) async fn review_with_overdue(
+    app: &App,
+    caller: &Caller,
+    filter: &AccessFilter,
+    paging: &Paging,
+) -> Result<Page<ReviewedHolding>> {
+    let page = review(app, caller, filter, paging).await?;
+    let at = moment_of(filter);
+    Ok(page.map(|holding| ReviewedHolding { overdue: holding.is_overdue(at), holding }))
+}
+
+/// The moment that a review is about. Nothing is known of the future.
+fn moment_of(filter: &AccessFilter) -> DateTime {
+    let now = Utc::now();
+    filter.at.map_or(now, |at| at.end().min(now))
+}
+
+/// How many rights are overdue on each cluster, among the namespaces that the caller can see.
+pub(crate) async fn overdue_summary(app: &App, caller: &Caller) -> Result<Vec<OverdueOnCluster>> {
+    namespaces::overdue_by_cluster(&mut *app.db().await?, caller.scope()).await
+}
+
 pub async fn export_trail(
     app: App,
     caller: Caller,
@@ -81,12 +118,13 @@ pub async fn export_review(
     mut filter: AccessFilter,
 ) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
     // One moment for all batches, so that no row is missed or doubled between them.
-    filter.at = Some(Instant::Moment(filter.at.map_or(Utc::now(), |at| at.end().min(Utc::now()))));
+    filter.at = Some(Instant::Moment(moment_of(&filter)));
     audit::record(caller.name(), "download.access", "access.csv")
         .after(&filter)
         .write(&mut *app.db().await?)
         .await?;
-    Ok(csv(REVIEW_COLUMNS, async move |paging| review(&app, &caller, &filter, &paging).await))
+    let batch = async move |paging| review_with_overdue(&app, &caller, &filter, &paging).await;
+    Ok(csv(REVIEW_COLUMNS, batch))
 }
 
 /// Reads a batch at a time, so that memory does not grow with the trail.

@@ -1,6 +1,8 @@
 //! Who holds which role where: Leasehold's grants from the revisions, and other bindings as they
 //! were seen.
 
+pub(crate) mod overdue;
+
 use serde::{Deserialize, Serialize};
 use sqlx::query_as;
 use utoipa::{IntoParams, ToSchema};
@@ -41,9 +43,9 @@ pub struct Holding {
 }
 
 impl Holding {
-    /// Leasehold's own binding, whose grant has ended and which the cluster still holds.
-    pub(crate) fn is_ending(&self) -> bool {
-        self.origin == Origin::Request && self.binding.is_some() && self.ends_at.is_some()
+    /// Whether it was past its end at that moment, and held all the same.
+    pub(crate) fn is_overdue(&self, at: DateTime) -> bool {
+        self.ends_at.is_some_and(|end| end <= at)
     }
 }
 

@@ -22,14 +22,14 @@ with places as (
     ) latest
 ), seen as (
     -- What the clusters reported: in a namespace, the bindings that its bundle lacks,
-    select p.cluster, p.name as namespace, p.tenant, p.frozen, b.name, b.role, b.subjects, b.until,
-        'RoleBinding/' || b.name as key, 'foreign' as origin
+    select p.cluster, p.name as namespace, p.tenant, p.frozen, b.name, b.role, b.subjects,
+        b.since, b.until, 'RoleBinding/' || b.name as key, 'foreign' as origin
     from places p join seen_bindings b on b.cluster = p.cluster and b.namespace = p.name
     where b.since <= $3 and (b.until is null or b.until > $3)
         and not p.bundle ? ('RoleBinding/' || b.name)
     union all
     -- and all those for a whole cluster.
-    select b.cluster, null, null, false, b.name, b.role, b.subjects, b.until,
+    select b.cluster, null, null, false, b.name, b.role, b.subjects, b.since, b.until,
         'ClusterRoleBinding/' || b.name,
         case
             when exists (
@@ -48,18 +48,23 @@ with places as (
         and ($5::text is null or b.cluster = $5)
         and (($4::text is null and $6::text is null) or b.cluster in (select cluster from places))
 ), found as (
-    -- A binding that has left a bundle is Leasehold's own until its removal is applied, and for the
-    -- moment that the watch takes to report that. One of that name that outlives both is foreign.
+    -- A binding that has left a bundle is Leasehold's own, and overdue, for as long as it stays.
+    -- One that is made under that name after its removal was applied and reported is foreign.
     select seen.*, ended.at as ended_at
     from seen left join lateral (
-        select later.created_at as at
+        select least(later.created_at, (
+            select max(coalesce((g->>'ends_at')::timestamptz, 'infinity'))
+            from jsonb_array_elements(holding.spec->'grants') g
+            where g->>'bound_as' = seen.subjects->0->>'name'
+                and seen.role in (g->>'role', 'Role/' || (g->>'role'))
+        )) as at
         from places p
             join revisions holding on holding.namespace_id = p.id
             join revisions later on later.namespace_id = p.id and later.number = holding.number + 1
         where seen.origin = 'foreign' and starts_with(seen.name, 'leasehold-')
             and p.cluster = seen.cluster and p.name = coalesce(seen.namespace, p.name)
             and holding.bundle ? seen.key and later.created_at <= $3
-            and (p.applied_revision < later.number
+            and (seen.since <= later.created_at or p.applied_revision < later.number
                 or coalesce(seen.until, $3) < later.created_at + interval '10 seconds'
                 or (seen.until is null and p.synced_at > $3 - interval '5 seconds'))
         order by later.number desc limit 1

@@ -3,6 +3,7 @@
 mod direct;
 mod downloads;
 mod drift;
+mod overdue;
 mod read;
 mod time;
 
@@ -12,6 +13,7 @@ pub use downloads::{
     AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig,
 };
 pub use drift::{Pause, pause, repairs};
+pub(crate) use overdue::{overdue, overdue_by_cluster};
 pub(crate) use read::{Departure, departure};
 pub use read::{
     GrantView, GuardrailView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get,
@@ -20,6 +22,7 @@ pub use read::{
 use serde_json::json;
 pub(super) use time::pass_time;
 
+pub(crate) use crate::store::access_review::overdue::{OverdueOnCluster, OverdueRight};
 pub use crate::store::{drift::Repair, namespaces::NamespaceFilter, revisions::RevisionSummary};
 use crate::{
     access::Scope,

@@ -1,11 +1,14 @@
 //! The audit trail and the access review.
 
 use super::prelude::*;
-use crate::app::audit::{self, AccessFilter, AuditEntry, AuditFilter, Holding};
+use crate::app::{
+    audit::{self, AccessFilter, AuditEntry, AuditFilter, ReviewedHolding},
+    namespaces::{self, OverdueRight},
+};
 
 pub fn routes(config: &mut Routes) {
     config.service(list_audit).service(export_audit).service(list_access);
-    config.service(export_access);
+    config.service(export_access).service(list_overdue);
 }
 
 /// Read the audit trail, newest first
@@ -32,15 +35,15 @@ async fn export_audit(
 }
 
 /// Review who holds which role where, now or at a past time
-#[utoipa::path(params(AccessFilter, Paging), responses((status = OK, body = Page<Holding>)))]
+#[utoipa::path(params(AccessFilter, Paging), responses((status = OK, body = Page<ReviewedHolding>)))]
 #[get("/access")]
 async fn list_access(
     app: App,
     caller: Caller,
     Query(filter): Query<AccessFilter>,
     paging: Paging,
-) -> Result<Json<Page<Holding>>> {
-    audit::review(&app, &caller, &filter, &paging).await.map(Json)
+) -> Result<Json<Page<ReviewedHolding>>> {
+    audit::review_with_overdue(&app, &caller, &filter, &paging).await.map(Json)
 }
 
 /// Export the access review
@@ -52,4 +55,15 @@ async fn export_access(
     Query(filter): Query<AccessFilter>,
 ) -> Result<HttpResponse> {
     Ok(download::csv("access.csv", audit::export_review(app, caller, filter).await?))
+}
+
+/// List the grants and exceptions that are past their end and still on a cluster, oldest first
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<OverdueRight>)))]
+#[get("/access/overdue")]
+async fn list_overdue(
+    app: App,
+    caller: Caller,
+    paging: Paging,
+) -> Result<Json<Page<OverdueRight>>> {
+    namespaces::overdue(&app, &caller, &paging).await.map(Json)
 }

@@ -2,7 +2,10 @@
 
 use super::prelude::*;
 use crate::{
-    app::audit::{self, AccessFilter, AuditEntry, AuditFilter, Holding},
+    app::{
+        audit::{self, AccessFilter, AuditEntry, AuditFilter, ReviewedHolding},
+        namespaces::{self, OverdueRight},
+    },
     web::extract::Query,
 };
 
@@ -23,10 +26,22 @@ async fn trail(visit: Visit, mut form: Form, paging: Paging) -> Reply {
 }
 
 async fn review(visit: Visit, mut form: Form, paging: Paging) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
     let found = form
-        .listing(async |filter| audit::review(&visit.app, &visit.caller, &filter, &paging).await)
+        .listing(async |filter| audit::review_with_overdue(app, caller, &filter, &paging).await)
         .await?;
-    render!(visit, form, "audit/review.html", holdings: Page<Holding> = found)
+    // The list of what is overdue now has no filters, and would mislead beside a filtered review.
+    let mut overdue = Page::from(Vec::new());
+    if visit.query.is_empty() {
+        overdue = namespaces::overdue(app, caller, &Paging::default()).await?;
+    }
+    render!(
+        visit,
+        form,
+        "audit/review.html",
+        holdings: Page<ReviewedHolding> = found,
+        overdue: Page<OverdueRight> = overdue,
+    )
 }
 
 async fn export_trail(visit: Visit, Query(filter): Query<AuditFilter>) -> Reply {

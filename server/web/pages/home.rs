@@ -4,9 +4,9 @@
 use super::prelude::*;
 use crate::{
     app::{
-        clusters,
+        audit, clusters,
         denials::{self, DenialFilter, DenialView},
-        namespaces::{self, Address, GrantView, NamespaceSummary},
+        namespaces::{self, Address, GrantView, NamespaceSummary, OverdueOnCluster},
         requests::{self, RequestFilter, RequestView, WaitingFor},
         setup::{self, Progress, Step},
         tenants::{self, TenantView},
@@ -44,6 +44,7 @@ async fn home(visit: Visit, form: Form) -> Reply {
         "home.html",
         steps: Option<Vec<Step>> = Some(steps).filter(|steps| steps.iter().any(|step| step.state == Progress::Todo)),
         inbox: Page<RequestView> = requests(inbox).await?,
+        overdue: Vec<OverdueOnCluster> = audit::overdue_summary(app, caller).await?,
         open: Vec<RequestView> = open,
         grants: Vec<(Address, GrantView)> = namespaces::granted(app, caller, MOST_GRANTS).await?,
         denials: Page<DenialView> = denials::list(app, caller, &DenialFilter::open(), &Paging::first(3)).await?,
