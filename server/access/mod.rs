@@ -6,6 +6,7 @@ pub mod oidc;
 pub mod passwords;
 mod sealing;
 pub mod secrets;
+pub(crate) mod shares;
 
 pub use caller::Caller;
 pub(crate) use caller::TOKEN_LIFETIME;

@@ -1,5 +1,7 @@
 //! Passwords: hashing with argon2, and throttled checking.
 
+use std::{sync::LazyLock, time::Duration};
+
 use argon2::{
     Argon2, Params,
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
@@ -7,9 +9,11 @@ use argon2::{
 use chrono::Utc;
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::PgPool;
-use tokio::sync::Semaphore;
 
-use super::Caller;
+use super::{
+    Caller,
+    shares::{Lease, Queue, Share, call::current_party, heavy},
+};
 use crate::{
     domain::{clipped, values::span::Span},
     error::{Error, Result},
@@ -21,7 +25,19 @@ const WINDOW: Span = Span::minutes(15);
 const WRONG: &str = "The name or the password is wrong.";
 
 /// Each hash takes 7 MiB, so they take turns. Within a turn, failures are also counted exactly.
-static TURN: Semaphore = Semaphore::const_new(1);
+const TURNS: Share = Share {
+    what: "password checks",
+    total: 1,
+    per_group: 1,
+    per_caller: 1,
+    waiting: 64,
+    patience: Duration::from_secs(120),
+};
+
+async fn turn() -> Result<Lease> {
+    static QUEUE: LazyLock<Queue> = LazyLock::new(Queue::default);
+    Ok(QUEUE.take(&current_party(), 1, TURNS).await?)
+}
 
 /// Argon2id with 7 MiB and five passes, which OWASP rates equal to its 19 MiB and two. A stored
 /// hash names its own.
@@ -36,10 +52,10 @@ pub async fn hash(password: &SecretString) -> Result<String> {
             format!("Use from {} to {} characters.", LENGTH.start(), LENGTH.end()),
         ));
     }
-    let _turn = TURN.acquire().await;
+    let _turn = turn().await?;
     let password = password.clone();
     let hashed =
-        blocking(move || argon2().hash_password(password.expose_secret().as_bytes())).await?;
+        heavy::run(move || argon2().hash_password(password.expose_secret().as_bytes())).await?;
     Ok(hashed.map_err(|error| anyhow::anyhow!("cannot hash a password: {error}"))?.to_string())
 }
 
@@ -59,12 +75,12 @@ pub async fn authenticate(
         (format!("address {address}"), 300),
     ];
     refuse_if_throttled(pool, &limits).await?;
-    let _turn = TURN.acquire().await;
+    let _turn = turn().await?;
     refuse_if_throttled(pool, &limits).await?;
     let stored = store::users::password_hash(&mut *pool.acquire().await?, &name).await?;
     let (known, password) = (stored.is_some(), password.clone());
     let right =
-        blocking(move || matches(password.expose_secret().as_bytes(), stored.as_deref())).await?;
+        heavy::run(move || matches(password.expose_secret().as_bytes(), stored.as_deref())).await?;
     let db = &mut *pool.acquire().await?;
     if let Some(user) = store::users::get(db, &name).await?.filter(|_| right) {
         credentials::forget_failures(db, &limits[0].0).await?;
@@ -99,8 +115,4 @@ fn matches(password: &[u8], stored: Option<&str>) -> bool {
             false
         }
     }
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Error::Internal(error.into()))
 }

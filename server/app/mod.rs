@@ -149,6 +149,7 @@ impl App {
     pub(crate) async fn client(&self, name: &ClusterName) -> Result<Client> {
         let sealed = store::clusters::sealed_credential(&mut *self.db().await?, name).await?;
         let sealed = sealed.ok_or(Error::NotFound("cluster"))?;
+        self.capacity.reach(name).await?;
         let clients = || self.clients.lock().expect("no holder panics");
         if let Some((_, client)) = clients().get(name).filter(|(known, _)| *known == sealed) {
             return Ok(client.clone());

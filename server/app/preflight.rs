@@ -1,6 +1,8 @@
 //! Preflight against a managed namespace as it is now, and the rules for running it offline.
 
-use futures::{StreamExt, TryStreamExt, stream};
+use std::pin::pin;
+
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
 use super::{
@@ -18,7 +20,7 @@ use crate::{
         bundles::Revision,
         clusters::Cluster,
         formats::yaml,
-        manifest::{Manifest, ManifestError, Object},
+        manifest::{Manifest, ManifestError, Object, footprint},
         people::subject::{Subject, SubjectKind},
     },
     error::{Error, Result},
@@ -27,7 +29,9 @@ use crate::{
 
 /// Each costs the cluster a few calls.
 const MOST_OBJECTS: usize = 200;
-const AT_ONCE: usize = 8;
+const AT_ONCE: usize = 4;
+/// In bytes of memory, of the cluster's own copies of the objects.
+const MOST_EXISTING: usize = 16 << 20;
 /// Words of the refusals that the chain has already given in full.
 const FORESEEN: [&str; 7] = [
     "violates PodSecurity",
@@ -81,6 +85,16 @@ fn unfit(why: ManifestError) -> Error {
     Error::invalid("manifest", why.to_string())
 }
 
+/// Refuses what is too large before the cluster is asked about it.
+fn read(text: &[u8]) -> Result<Manifest, ManifestError> {
+    let manifest = Manifest::read_sent(text)?;
+    if manifest.objects.len() > MOST_OBJECTS {
+        return Err(ManifestError::TooMany { limit: MOST_OBJECTS, what: "objects" });
+    }
+    manifest.objects.iter().try_for_each(preflight::check_object)?;
+    Ok(manifest)
+}
+
 /// The caller as the cluster knows them. No group of Leasehold's can stand for one of Kubernetes'
 /// own.
 fn identity(caller: &Caller, cluster: &Cluster) -> Identity {
@@ -94,24 +108,19 @@ fn identity(caller: &Caller, cluster: &Cluster) -> Identity {
 
 pub async fn run(app: &App, caller: &Caller, at: &Address, manifest: Vec<u8>) -> Result<Report> {
     let (record, revision, cluster) = stored(app, caller, at).await?;
-    let manifest = guardrails::aside(move || Manifest::read(&manifest).map_err(unfit)).await?;
-    if manifest.objects.len() > MOST_OBJECTS {
-        return Err(unfit(ManifestError::TooMany { limit: MOST_OBJECTS, what: "objects" }));
-    }
+    let manifest = guardrails::aside(move || read(&manifest).map_err(unfit)).await?;
     let (client, user, name) =
         (app.client(&at.cluster).await?, identity(caller, &cluster), at.namespace.clone());
     let live = if record.applied_revision > 0 { surroundings(&client, &name).await? } else { None };
     let mut tried = Vec::new();
+    let mut notes = Vec::new();
     if live.is_some() {
-        let trials = preflight::placed(&manifest, &name)
-            .into_iter()
-            .map(|object| try_one(&client, &user, &name, object));
-        tried = stream::iter(trials).buffered(AT_ONCE).try_collect().await?;
+        let trials = preflight::place_each(&manifest, &name)
+            .map(|object| try_one(app, at, &client, &user, object));
+        tried = gather(stream::iter(trials).buffered(AT_ONCE), &mut notes).await?;
+    } else {
+        notes.push("The namespace is not on the cluster yet, so there was no dry run.".into());
     }
-    let mut notes = Vec::from_iter(
-        live.is_none()
-            .then(|| "The namespace is not on the cluster yet, so there was no dry run.".into()),
-    );
     let mut objects = live.unwrap_or_else(|| revision.stamped());
     {
         let db = &mut *app.db().await?;
@@ -158,15 +167,44 @@ async fn surroundings(client: &Client, name: &str) -> Result<Option<Vec<Value>>,
 
 /// An object for another namespace is not sent anywhere.
 async fn try_one(
+    app: &App,
+    at: &Address,
     client: &Client,
     user: &Identity,
-    namespace: &str,
     object: Object,
-) -> Result<Option<DryRun>, Fault> {
-    match object.namespace().is_none_or(|named| named == namespace) {
-        true => client.dry_run_as(user, &object, namespace).await.map(Some),
-        false => Ok(None),
+) -> Result<Option<DryRun>> {
+    if object.namespace().is_some_and(|named| named != at.namespace.as_str()) {
+        return Ok(None);
     }
+    let _place = app.capacity.start_dry_run(&at.cluster).await?;
+    Ok(Some(client.dry_run_as(user, &object, &at.namespace).await?))
+}
+
+/// A short manifest can name large objects, so only as many of those are kept as fit.
+async fn gather(
+    dry_runs: impl Stream<Item = Result<Option<DryRun>>>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Option<DryRun>>> {
+    let mut dry_runs = pin!(dry_runs);
+    let mut tried = Vec::new();
+    let mut existing_bytes = 0;
+    while let Some(mut outcome) = dry_runs.try_next().await? {
+        if let Some(dry_run) = &mut outcome {
+            existing_bytes += dry_run.existing.as_ref().map_or(0, footprint);
+            if existing_bytes > MOST_EXISTING {
+                dry_run.existing = None;
+            }
+        }
+        tried.push(outcome);
+    }
+    if existing_bytes > MOST_EXISTING {
+        notes.push(
+            "What the cluster has of these objects is too large to compare, so the later ones \
+             count as new. Try fewer at a time."
+                .into(),
+        );
+    }
+    Ok(tried)
 }
 
 /// Someone who only oversees the tenant has no rights in its namespace, which says nothing about

@@ -60,6 +60,12 @@ pub async fn get(app: &App, caller: &Caller, name: &WorkflowName) -> Result<Work
     Ok(view(workflow, &directory(app, db).await?))
 }
 
+/// It compiles the condition, which is then remembered.
+async fn check(spec: &WorkflowSpec) -> Result<()> {
+    let spec = spec.clone();
+    super::aside(move || spec.check()).await?
+}
+
 /// Refuses what [`put`] would, if the tenants in `declared` existed.
 pub(super) async fn dry_run(
     app: &App,
@@ -67,7 +73,7 @@ pub(super) async fn dry_run(
     spec: &WorkflowSpec,
     declared: &[TenantName],
 ) -> Result<()> {
-    spec.check()?;
+    check(spec).await?;
     let db = &mut *app.db().await?;
     let stored = store::workflows::get(db, name).await?;
     let mut directory = directory(app, db).await?;
@@ -93,7 +99,7 @@ pub async fn put(
     spec: WorkflowSpec,
 ) -> Result<WorkflowView> {
     caller.must_be_admin()?;
-    spec.check()?;
+    check(&spec).await?;
     let workflow = Workflow { name: name.clone(), spec };
     let mut tx = app.begin().await?;
     let before = store::workflows::get(&mut tx, name).await?;

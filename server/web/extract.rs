@@ -1,27 +1,18 @@
-//! What pages and REST both read from a call: its path, query, body and origin.
+//! What pages and REST both read from a call: its path, query and origin.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
-use actix_web::{
-    HttpMessage, HttpRequest,
-    body::{BodyStream, to_bytes_limited},
-    dev::Payload,
-    http::header,
-    web::{self, Bytes},
-};
+use actix_web::{HttpRequest, http::header, web};
 use futures::FutureExt;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
-    access::Caller,
     app::{App, Paging, namespaces::Address},
-    domain::{formats::input, manifest},
+    domain::formats::input,
     error::{Error, Result},
 };
 
-/// The largest body of a call or a form.
-const LARGEST_BODY: usize = 1 << 20;
 const LONGEST_QUERY: usize = 16 << 10;
 
 pub type Pairs = Vec<(String, String)>;
@@ -98,30 +89,6 @@ pub fn pairs(encoded: &[u8]) -> Result<Pairs> {
     }
 }
 
-/// Only an admin's upload of an operator may be as large as a manifest.
-pub fn limit(request: &HttpRequest) -> usize {
-    let uploads = route(request)
-        .is_some_and(|route| route == "/api/v1/operators" || route == "/new/operator");
-    if uploads && request.extensions().get().is_some_and(Caller::is_admin) {
-        manifest::MOST_BYTES
-    } else {
-        LARGEST_BODY
-    }
-}
-
-/// A body that says it is too large is refused before any of it is read.
-pub async fn body(request: &HttpRequest, payload: Payload, limit: usize) -> Result<Bytes> {
-    let length =
-        header_text(request, header::CONTENT_LENGTH).and_then(|text| text.parse::<usize>().ok());
-    if length.is_some_and(|length| length > limit) {
-        return Err(Error::TooLarge(limit));
-    }
-    let read = to_bytes_limited(BodyStream::new(payload), limit)
-        .await
-        .map_err(|_| Error::TooLarge(limit))?;
-    read.map_err(|_| Error::Malformed("The body was cut short.".into()))
-}
-
 /// The pattern of the route that a call goes to, found from the decoded path as the router finds
 /// it.
 pub fn route(request: &HttpRequest) -> Option<String> {
@@ -142,13 +109,16 @@ pub struct BehindProxy(pub bool);
 
 /// Where a call comes from. Only a proxy's own entry in X-Forwarded-For, the last, is beyond the
 /// caller's choice.
-pub fn address(request: &HttpRequest) -> String {
+pub fn origin(request: &HttpRequest) -> IpAddr {
     let trusted = request.app_data::<BehindProxy>().is_some_and(|proxy| proxy.0);
     let line = request.headers().get_all(header::X_FORWARDED_FOR).last().filter(|_| trusted);
     let forwarded =
         line.and_then(|line| line.to_str().ok()?.rsplit(',').next()?.trim().parse::<IpAddr>().ok());
-    forwarded
-        .or(request.peer_addr().map(|peer| peer.ip()))
-        .map(|ip| ip.to_string())
-        .unwrap_or_default()
+    let peer = request.peer_addr().map(|peer| peer.ip());
+    forwarded.or(peer).unwrap_or(Ipv4Addr::UNSPECIFIED.into())
+}
+
+/// The origin as the audit trail has it.
+pub fn address(request: &HttpRequest) -> String {
+    origin(request).to_string()
 }

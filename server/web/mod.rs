@@ -1,22 +1,24 @@
 //! HTTP: pages and REST each parse, call a use case, and render.
 
+mod admission;
 pub mod api;
 mod download;
 mod extract;
+pub(crate) mod listener;
 mod metrics;
 mod middleware;
 mod operations;
 pub mod pages;
 mod problem;
 
-use std::net::TcpListener;
+use std::{net::TcpListener, time::Duration};
 
-use actix_web::{HttpServer, dev::Server, middleware::from_fn};
+use actix_web::{dev::Server, middleware::from_fn};
 
+use self::listener::Listener;
 use crate::{app::App, config::Config};
 
-/// Handlers mostly wait on Postgres, so more threads would only cost memory.
-const MOST_WORKERS: usize = 4;
+const KEEP_ALIVE: Duration = Duration::from_secs(5);
 const SHUTDOWN_SECONDS: u64 = 10;
 
 pub fn server(app: App, config: &Config, listener: TcpListener) -> std::io::Result<Server> {
@@ -33,10 +35,11 @@ pub fn server(app: App, config: &Config, listener: TcpListener) -> std::io::Resu
             .configure(api::mount)
             .configure(pages::mount)
     };
-    let workers = std::thread::available_parallelism()?.get().min(MOST_WORKERS);
-    let server = HttpServer::new(routes)
-        .workers(workers)
-        .disable_signals()
-        .shutdown_timeout(SHUTDOWN_SECONDS);
-    Ok(server.listen(listener)?.run())
+    let listener = Listener {
+        socket: listener,
+        tls: None,
+        keep_alive: KEEP_ALIVE,
+        shutdown_seconds: SHUTDOWN_SECONDS,
+    };
+    listener.serve(routes)
 }

@@ -2,30 +2,32 @@
 //!
 //! Each that waited there would hold a connection, and one busy tenant would take them all.
 
-use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
 
-use tokio::sync::{Mutex, MutexGuard};
+use crate::{
+    access::shares::{Key, Lease, Party, Queue, Share, call::current_party},
+    domain::values::names::TenantName,
+    error::Result,
+};
 
-use crate::domain::values::names::TenantName;
+const TURNS: Share = Share {
+    what: "changes at once",
+    total: usize::MAX,
+    per_group: 1,
+    per_caller: usize::MAX,
+    waiting: 64,
+    patience: Duration::from_secs(60),
+};
 
-const QUEUES: usize = 256;
-
-pub struct Turns {
-    queues: [Mutex<()>; QUEUES],
-    hasher: RandomState,
-}
-
-impl Default for Turns {
-    fn default() -> Self {
-        Self { queues: std::array::from_fn(|_| Mutex::default()), hasher: RandomState::new() }
-    }
-}
+#[derive(Default)]
+pub struct Turns(Queue);
 
 impl Turns {
-    /// It only orders the callers. The lock in Postgres is what protects the tenant.
+    /// It only orders the callers, each in turn, so that Leasehold's own loops wait for one call
+    /// and not for a queue. The lock in Postgres is what protects the tenant.
     /// Calls about no tenant share a queue.
-    pub async fn wait(&self, tenant: Option<&TenantName>) -> MutexGuard<'_, ()> {
-        let hash = self.hasher.hash_one(tenant.map(TenantName::as_str));
-        self.queues[hash as usize % QUEUES].lock().await
+    pub async fn wait(&self, tenant: Option<&TenantName>) -> Result<Lease> {
+        let party = Party { group: Key::tenants(tenant), ..current_party() };
+        Ok(self.0.take(&party, 1, TURNS).await?)
     }
 }

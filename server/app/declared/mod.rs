@@ -109,7 +109,7 @@ pub async fn apply(
     if caller.read_only && !dry_run {
         return Err(Error::forbidden("This token is read-only, so it can only do a dry run."));
     }
-    let all = aside(move || Declared::all(&Manifest::read(manifest.as_bytes())?)).await?;
+    let all = aside(move || Declared::all(&Manifest::read_sent(manifest.as_bytes())?)).await?;
     let all = all.map_err(|error| Error::invalid("manifest", error.to_string()))?;
     let (mut run, mut outcomes) =
         (Run { app, caller, dry: dry_run, reason, coming: BTreeSet::new() }, Vec::new());

@@ -11,7 +11,6 @@ use crate::{
         workflows,
     },
     domain::{
-        admission::GuardrailSpec,
         listed,
         requests::WorkflowSpec,
         tenancy::{
@@ -44,7 +43,7 @@ impl Run<'_> {
     pub(super) async fn guardrail(&self, name: &GuardrailName, fields: &Value) -> Result<Step> {
         let before = if_any(guardrails::get(self.app, self.caller, name).await)?
             .map(|guardrail| guardrail.spec);
-        let spec = GuardrailSpec::read(&fields.to_string(), before.as_ref())?;
+        let spec = guardrails::read(fields.to_string(), before.clone()).await?;
         let check = async || guardrails::checked(self.app, name, spec.clone()).await.map(drop);
         let store =
             async || guardrails::put(self.app, self.caller, name, spec.clone()).await.map(drop);

@@ -3,20 +3,26 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::{Arc, Mutex},
+    time::{Duration, Instant},
 };
 
 use chrono::Utc;
 
 use super::record;
 use crate::{
-    access::secrets,
-    app::{App, account, clusters},
+    access::{secrets, shares::Party},
+    app::{
+        App, account, aside,
+        capacity::audit::{PART, Room},
+        clusters,
+    },
     domain::{
         denials::{
             Source,
             audit::{self, Batch, LONGEST_LINE, Receipt},
             setup::TOKEN_PREFIX,
         },
+        formats::json_size,
         values::names::ClusterName,
     },
     error::{Error, Result},
@@ -26,8 +32,10 @@ use crate::{
     },
 };
 
-/// Each part is one transaction.
-const PART: usize = 8 << 20;
+/// Lines that come slowly are counted after this long, so that they hold no room for others.
+const LONGEST_GATHERING: Duration = Duration::from_secs(2);
+/// In one line or EventList. The longest real one has about three million.
+const MOST_VALUES: usize = 4_000_000;
 
 /// This replica's copy of the ids in the store, so that an event costs no query.
 #[derive(Default)]
@@ -48,6 +56,9 @@ pub struct Intake {
     /// Where the last whole line of `unread` ends.
     whole: usize,
     receipt: Receipt,
+    feed: Party,
+    room: Room,
+    counted_at: Instant,
 }
 
 /// `token` is the cluster's ingest token, or an admin's.
@@ -64,6 +75,9 @@ pub async fn ingest(app: &App, cluster: ClusterName, token: &str) -> Result<Inta
     }
     Ok(Intake {
         app: app.clone(),
+        feed: Party::feed(&cluster),
+        room: Room::default(),
+        counted_at: Instant::now(),
         cluster,
         unread: Vec::new(),
         whole: 0,
@@ -77,13 +91,14 @@ impl Intake {
             self.whole = self.unread.len() + end + 1;
         }
         self.unread.extend_from_slice(bytes);
-        if self.unread.len() >= PART
-            && self.whole > 0
-            && !(self.receipt.is_blank() && audit::is_document(&self.unread))
-        {
-            self.count(self.whole).await?;
+        let is_due = self.unread.len() >= PART || self.counted_at.elapsed() > LONGEST_GATHERING;
+        if is_due {
+            self.count_whole_lines().await?;
         }
-        if self.unread.len() > LONGEST_LINE { Err(Error::TooLarge(LONGEST_LINE)) } else { Ok(()) }
+        if self.unread.len() > LONGEST_LINE {
+            return Err(Error::TooLarge(LONGEST_LINE));
+        }
+        self.app.capacity.fit(&mut self.room, &self.feed, self.unread.len()).await
     }
 
     pub async fn finish(mut self) -> Result<Receipt> {
@@ -91,22 +106,38 @@ impl Intake {
         Ok(self.receipt)
     }
 
-    async fn count(&mut self, length: usize) -> Result<()> {
-        let (mut unread, mut receipt) =
-            (std::mem::take(&mut self.unread), std::mem::take(&mut self.receipt));
-        // Off the thread that also serves pages.
-        let parsing = tokio::task::spawn_blocking(move || {
-            let batch = Batch::read(&unread[..length], Utc::now(), &mut receipt);
-            unread.drain(..length);
-            (batch, unread, receipt)
-        });
-        let batch;
-        (batch, self.unread, self.receipt) = parsing.await.map_err(anyhow::Error::from)?;
-        self.whole = 0;
-        if batch.is_empty() {
-            return Ok(feeds::heard(&mut *self.app.db().await?, &self.cluster).await.map(drop)?);
+    /// A document of many lines can only be read whole, and is left.
+    pub(crate) async fn count_whole_lines(&mut self) -> Result<()> {
+        let is_document = self.receipt.is_blank() && audit::is_document(&self.unread);
+        if self.whole == 0 || is_document {
+            return Ok(());
         }
-        self.store(batch).await
+        self.count(self.whole).await
+    }
+
+    async fn count(&mut self, length: usize) -> Result<()> {
+        let _place = self.app.capacity.start_call(&self.feed).await?;
+        let rest = self.unread.split_off(length);
+        let part = std::mem::replace(&mut self.unread, rest);
+        self.whole = 0;
+        let mut receipt = std::mem::take(&mut self.receipt);
+        let read = move || {
+            if part.len() > 2 * PART && json_size::count_values(&part) > MOST_VALUES {
+                let why = format!("A line holds at most {MOST_VALUES} keys and values.");
+                return Err(Error::Malformed(why));
+            }
+            let batch = Batch::read(&part, Utc::now(), &mut receipt);
+            Ok((batch, receipt))
+        };
+        let (batch, receipt) = aside(read).await??;
+        self.receipt = receipt;
+        if batch.is_empty() {
+            feeds::heard(&mut *self.app.db().await?, &self.cluster).await?;
+        } else {
+            self.store(batch).await?;
+        }
+        self.counted_at = Instant::now();
+        Ok(())
     }
 
     async fn store(&mut self, batch: Batch) -> Result<()> {

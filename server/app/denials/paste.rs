@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::{DenialView, find, read::views, record};
 use crate::{
     access::Caller,
-    app::{App, namespaces::Address},
+    app::{App, aside, namespaces::Address},
     domain::denials::{
         Origin, Outcome, Report, Sighting, Source,
         read::{self, Explained, Found},
@@ -26,7 +26,7 @@ pub struct Paste {
 }
 
 pub async fn explain(_: &Caller, Paste { text }: Paste) -> Result<Explained> {
-    crate::app::aside(move || read::explain(&text)).await
+    aside(move || read::explain(&text)).await
 }
 
 /// A denial that names another of the caller's namespaces is filed there.
@@ -40,8 +40,7 @@ pub async fn paste(
         store::namespaces::get(&mut *app.db().await?, caller.scope(), &at.cluster, &at.namespace)
             .await?;
     caller.must_act_for(&chosen.ok_or(Error::NotFound("namespace"))?.tenant)?;
-    let reading = tokio::task::spawn_blocking(move || read::causes(&paste.text).0);
-    let mut found = reading.await.map_err(anyhow::Error::from)?;
+    let (mut found, _) = aside(move || read::causes(&paste.text)).await?;
     found.retain(|found| found.outcome == Outcome::Refused);
     match found.len() {
         0 => return Err(Error::invalid("text", "This text holds no denial.")),

@@ -52,6 +52,10 @@ pub(super) async fn aside<T: Send + 'static>(
     super::aside(work).await?
 }
 
+pub(super) async fn read(body: String, earlier: Option<GuardrailSpec>) -> Result<GuardrailSpec> {
+    aside(move || GuardrailSpec::read(&body, earlier.as_ref())).await
+}
+
 async fn compiled(spec: &GuardrailSpec) -> Result<Policy> {
     let spec = spec.clone();
     aside(move || spec.compile()).await
@@ -77,13 +81,8 @@ pub async fn put_text(
 ) -> Result<Guardrail> {
     caller.must_be_admin()?;
     let earlier = store::guardrails::latest(&mut *app.db().await?, name).await?;
-    put(
-        app,
-        caller,
-        name,
-        GuardrailSpec::read(body, earlier.as_ref().map(|earlier| &earlier.spec))?,
-    )
-    .await
+    let spec = read(body.into(), earlier.map(|earlier| earlier.spec)).await?;
+    put(app, caller, name, spec).await
 }
 
 /// Stores a new revision, unless nothing differs. It takes effect wherever a profile has turned the
@@ -125,7 +124,8 @@ pub(super) async fn checked(
     name: &GuardrailName,
     spec: GuardrailSpec,
 ) -> Result<(Guardrail, Vec<Cluster>)> {
-    let guardrail = Guardrail { name: name.clone(), revision: 1, spec: spec.normal()? };
+    let spec = aside(move || spec.normal()).await?;
+    let guardrail = Guardrail { name: name.clone(), revision: 1, spec };
     let policy = compiled(&guardrail.spec).await?;
     let clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
     let objections =

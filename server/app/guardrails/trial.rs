@@ -47,7 +47,7 @@ pub struct Trial {
 
 pub async fn trial(app: &App, caller: &Caller, input: TrialInput) -> Result<Trial> {
     caller.must_oversee()?;
-    let spec = input.guardrail.normal()?;
+    let spec = aside(move || input.guardrail.normal()).await?;
     let (policy, params) = (compiled(&spec).await?, spec.params.clone());
     let mut trial = aside(move || try_on(&policy, &params, input.object.as_deref())).await?;
     if input.live {
@@ -57,7 +57,7 @@ pub async fn trial(app: &App, caller: &Caller, input: TrialInput) -> Result<Tria
 }
 
 fn try_on(policy: &Policy, params: &Value, pasted: Option<&str>) -> Result<Trial> {
-    let manifest = pasted.map(|text| Manifest::read(text.as_bytes())).transpose();
+    let manifest = pasted.map(|text| Manifest::read_sent(text.as_bytes())).transpose();
     let manifest =
         manifest.map_err(|why| Error::invalid("object", why.to_string()))?.unwrap_or_default();
     if manifest.objects.len() > MOST_OBJECTS {

@@ -9,6 +9,8 @@ mod scan;
 mod standing;
 mod survey;
 
+use std::{sync::LazyLock, time::Duration};
+
 pub use catalogue::{EditionView, Upload, WhichVersion, delete, get, list, upload};
 pub(super) use changes::{enact, install_change, offer_for};
 pub(crate) use drift::{pause, repairs};
@@ -23,7 +25,10 @@ pub(super) use survey::survey;
 
 use super::{App, Paging};
 use crate::{
-    access::Scope,
+    access::{
+        Scope,
+        shares::{Party, Queue, Share, call::current_party},
+    },
     domain::{
         operators::catalogue::{Edition, Template},
         values::names::{ClusterName, OperatorName},
@@ -33,6 +38,15 @@ use crate::{
         self, Db,
         namespaces::{Namespace, NamespaceFilter},
     },
+};
+
+const TURNS: Share = Share {
+    what: "work on operators' manifests",
+    total: 1,
+    per_group: 1,
+    per_caller: 1,
+    waiting: 1000,
+    patience: Duration::from_secs(300),
 };
 
 async fn find(db: &mut Db, name: &OperatorName, version: Option<i32>) -> Result<Edition> {
@@ -65,12 +79,15 @@ pub(crate) async fn template(app: &App, name: &OperatorName, version: i32) -> Re
 }
 
 /// A manifest can take a second and many times its size, so they take turns, away from the threads
-/// that answer calls.
+/// that answer calls. The reconcilers have turns of their own, and wait for no caller.
 pub(crate) async fn computing<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
-    static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-    let turn = TURN.lock().await;
+    static CALLERS: LazyLock<Queue> = LazyLock::new(Queue::default);
+    static LOOPS: LazyLock<Queue> = LazyLock::new(Queue::default);
+    let party = current_party();
+    let queue = if party == Party::BACKGROUND { &LOOPS } else { &CALLERS };
+    let turn = queue.take(&party, 1, TURNS).await?;
     // The work goes on when its caller hangs up, so it holds the turn itself.
     let in_turn = move || {
         let _turn = turn;

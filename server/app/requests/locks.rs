@@ -1,9 +1,7 @@
 //! Takes the locks that a request's policy names, and reads the request under them.
 
-use tokio::sync::MutexGuard;
-
 use crate::{
-    access::Scope,
+    access::{Scope, shares::Lease},
     app::{App, Transaction},
     domain::{
         requests::{Locks, RequestId, Target},
@@ -14,19 +12,15 @@ use crate::{
 };
 
 /// A transaction that holds some requests' locks.
-pub(super) struct Locked<'a> {
+pub(super) struct Locked {
     pub tx: Transaction,
-    _turn: MutexGuard<'a, ()>,
+    _turn: Lease,
 }
 
-impl<'a> Locked<'a> {
+impl Locked {
     /// `edited` is what an edit makes of the target, and may need locks of its own.
-    pub async fn begin(
-        app: &'a App,
-        target: Target<'_>,
-        edited: Option<Target<'_>>,
-    ) -> Result<Self> {
-        let turn = app.capacity.turns.wait(target.tenant()).await;
+    pub async fn begin(app: &App, target: Target<'_>, edited: Option<Target<'_>>) -> Result<Self> {
+        let turn = app.capacity.turns.wait(target.tenant()).await?;
         let mut tx = app.begin().await?;
         let targets: Vec<_> = [target].into_iter().chain(edited).collect();
         lock(&mut tx, &targets).await?;
@@ -35,7 +29,7 @@ impl<'a> Locked<'a> {
 
     /// Reads a request under its locks.
     pub async fn with_request(
-        app: &'a App,
+        app: &App,
         scope: &Scope,
         id: RequestId,
         edited: Option<Target<'_>>,

@@ -173,7 +173,7 @@ async fn open(
 /// Approves the request at once if it has no stages, and commits.
 async fn finish(
     app: &App,
-    mut locked: Locked<'_>,
+    mut locked: Locked,
     mut request: Request,
     evaluation: Evaluation,
 ) -> Result<RequestView> {

@@ -1,9 +1,9 @@
 //! Calls to one server, with a token that goes to no other.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::Url;
@@ -14,6 +14,8 @@ use crate::domain::manifest::{items, text};
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 /// A file of many namespaces is one call.
 const ANSWER_WITHIN: Duration = Duration::from_secs(600);
+/// How long a call is sent again while the server says that it is past a share.
+const RETRY_FOR: Duration = Duration::from_secs(120);
 const PAGE: usize = 500;
 
 pub struct Server {
@@ -118,7 +120,7 @@ impl Server {
                 anyhow::Error::from(error).root_cause()
             ))
         };
-        let reply = call.send().await.map_err(lost)?;
+        let reply = send(call).await.map_err(lost)?;
         let (status, body) = (reply.status(), reply.text().await.map_err(lost)?);
         if status.is_success() {
             return Ok(body);
@@ -129,4 +131,26 @@ impl Server {
         };
         Err(if status.is_server_error() { Outage(why).into() } else { anyhow!(why) })
     }
+}
+
+/// A call that got 429 did nothing, so any can be sent again.
+async fn send(mut call: RequestBuilder) -> reqwest::Result<Response> {
+    let started = Instant::now();
+    loop {
+        let again = call.try_clone();
+        let reply = call.send().await?;
+        let pause = advised_pause(&reply).filter(|pause| started.elapsed() + *pause < RETRY_FOR);
+        let (Some(again), Some(pause)) = (again, pause) else { return Ok(reply) };
+        // Jobs that were refused together should not all come back together.
+        tokio::time::sleep(pause.mul_f64(rand::random_range(1.0..1.25))).await;
+        call = again;
+    }
+}
+
+fn advised_pause(reply: &Response) -> Option<Duration> {
+    if reply.status() != StatusCode::TOO_MANY_REQUESTS {
+        return None;
+    }
+    let seconds: u32 = reply.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    Some(Duration::from_secs(seconds.max(1).into()))
 }

@@ -96,7 +96,7 @@ impl GuardrailSpec {
 
     /// A binding in the file is passed over: profiles take its place.
     fn take_manifest(&mut self, text: &str) -> Result<Value> {
-        let manifest = Manifest::read(text.as_bytes())
+        let manifest = Manifest::read_sent(text.as_bytes())
             .map_err(|why| Error::invalid("policy", why.to_string()))?;
         let objects = manifest.objects.into_iter().filter(|object| object.kind() != BINDING);
         let (policies, params): (Vec<_>, Vec<_>) =

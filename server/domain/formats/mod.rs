@@ -2,5 +2,6 @@
 
 pub mod input;
 pub(crate) mod json;
+pub(crate) mod json_size;
 pub mod spreadsheet;
 pub mod yaml;

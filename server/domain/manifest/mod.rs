@@ -1,6 +1,7 @@
 //! A file of Kubernetes objects, read as kubectl reads it and written so that kubectl reads the
 //! same back.
 
+mod bounds;
 mod catalog;
 mod error;
 mod object;
@@ -10,6 +11,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use bounds::{Bounds, footprint};
 pub use catalog::{Catalog, KindScope};
 pub use error::ManifestError;
 pub use object::{Object, RBAC_GROUP, items, text};
@@ -34,6 +36,15 @@ pub struct Manifest {
 impl Manifest {
     /// Reads YAML or JSON, in UTF-8 or, after a byte order mark, UTF-16.
     pub fn read(bytes: &[u8]) -> Result<Self, ManifestError> {
+        Self::read_within(bytes, Bounds::FILE)
+    }
+
+    /// The same for what a caller sent to the server.
+    pub(crate) fn read_sent(bytes: &[u8]) -> Result<Self, ManifestError> {
+        Self::read_within(bytes, Bounds::of_call(bytes.len()))
+    }
+
+    pub(crate) fn read_within(bytes: &[u8], bounds: Bounds) -> Result<Self, ManifestError> {
         if bytes.len() > MOST_BYTES {
             return Err(ManifestError::TooLarge);
         }
@@ -41,7 +52,7 @@ impl Manifest {
         if malformed {
             return Err(ManifestError::NotText);
         }
-        read::objects(&text).map(|objects| Self { objects })
+        read::objects(&text, bounds).map(|objects| Self { objects })
     }
 
     /// Takes objects that are already parsed, such as those that a cluster listed. Lists are

@@ -9,19 +9,19 @@ use serde::{
 use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, Error, Spanned, budget::BudgetBreach};
 
-use super::{
-    MOST_ALIASED, MOST_BYTES, MOST_DEPTH, MOST_NODES, MOST_OBJECTS, ManifestError, Object,
-    template, text,
-};
+use super::{Bounds, MOST_DEPTH, MOST_OBJECTS, ManifestError, Object, template, text};
+use crate::domain::formats::json_size;
 
 const REPEATED: &str = "a top-level key is repeated, so a `---` may be missing between two objects";
 const NOT_A_MAP: &str = "a document must be a map with apiVersion and kind";
 /// How many lines around an error are searched for what a paste leaves behind.
 const PASTE_REACH: usize = 8;
+/// The parser keeps a copy of what stands under an anchor, once for each anchor around it.
+const MOST_ANCHORED: usize = 1_000_000;
 
-pub fn objects(text: &str) -> Result<Vec<Object>, ManifestError> {
+pub fn objects(text: &str, bounds: Bounds) -> Result<Vec<Object>, ManifestError> {
     let mut objects = Vec::new();
-    for (value, line) in documents(text)? {
+    for (value, line) in documents(text, bounds)? {
         unpack(value, line, &mut objects)
             .map_err(|error| diagnose(text, line.unwrap_or(1), error))?;
     }
@@ -31,23 +31,25 @@ pub fn objects(text: &str) -> Result<Vec<Object>, ManifestError> {
     if objects.is_empty() { Err(ManifestError::Empty) } else { Ok(objects) }
 }
 
-fn documents(text: &str) -> Result<Vec<(Value, Option<usize>)>, ManifestError> {
+fn documents(text: &str, bounds: Bounds) -> Result<Vec<(Value, Option<usize>)>, ManifestError> {
     let options = serde_saphyr::options! {
         legacy_octal_numbers: true,
         with_snippet: false,
         emit_comments: false,
         // Charts often repeat a label, and kubectl keeps the last.
         duplicate_keys: DuplicateKeyPolicy::PassThrough,
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_ALIASED },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: bounds.aliased },
         budget: serde_saphyr::budget! {
             max_depth: MOST_DEPTH,
-            max_nodes: MOST_NODES,
-            max_events: 3 * MOST_NODES,
-            max_aliases: MOST_NODES,
-            max_anchors: MOST_NODES,
-            max_merge_keys: MOST_NODES,
-            max_documents: MOST_NODES,
-            max_total_scalar_bytes: MOST_BYTES,
+            max_nodes: bounds.nodes,
+            max_events: 3 * bounds.nodes,
+            max_aliases: bounds.nodes,
+            max_anchors: bounds.nodes,
+            max_merge_keys: bounds.nodes,
+            max_documents: bounds.nodes,
+            max_total_scalar_bytes: bounds.text_bytes,
+            max_recorded_anchor_events: bounds.nodes.min(MOST_ANCHORED),
+            max_recorded_anchor_bytes: 2 * bounds.text_bytes,
             enforce_alias_anchor_ratio: false,
         },
     };
@@ -56,9 +58,9 @@ fn documents(text: &str) -> Result<Vec<(Value, Option<usize>)>, ManifestError> {
             .into_iter()
             .map(|it| (it.value.0, usize::try_from(it.referenced.line()).ok()))
             .collect()),
-        Err(error) => match explain(&error) {
+        Err(error) => match explain(&error, bounds) {
             error @ ManifestError::Syntax { line, .. } => {
-                json_stream(text).ok_or_else(|| diagnose(text, line, error))
+                json_stream(text, bounds).ok_or_else(|| diagnose(text, line, error))
             }
             error => Err(error),
         },
@@ -66,21 +68,18 @@ fn documents(text: &str) -> Result<Vec<(Value, Option<usize>)>, ManifestError> {
 }
 
 /// kubectl also takes JSON objects one after another, as `jq` prints them, which is not YAML.
-fn json_stream(text: &str) -> Option<Vec<(Value, Option<usize>)>> {
-    fn fits(value: &Value, depth: usize, nodes: &mut usize) -> bool {
-        *nodes += 1;
+fn json_stream(text: &str, bounds: Bounds) -> Option<Vec<(Value, Option<usize>)>> {
+    fn is_shallow(value: &Value, depth: usize) -> bool {
         let mut inner =
             super::items(value).iter().chain(value.as_object().into_iter().flat_map(Map::values));
-        *nodes <= MOST_NODES
-            && depth <= MOST_DEPTH
-            && inner.all(|value| fits(value, depth + 1, nodes))
+        depth <= MOST_DEPTH && inner.all(|value| is_shallow(value, depth + 1))
     }
-    let mut nodes = 0;
+    if json_size::count_values(text.as_bytes()) > bounds.nodes {
+        return None;
+    }
     let stream = serde_json::Deserializer::from_str(text).into_iter::<Document>();
     stream
-        .map(|document| {
-            document.ok().filter(|it| fits(&it.0, 0, &mut nodes)).map(|it| (it.0, None))
-        })
+        .map(|document| document.ok().filter(|it| is_shallow(&it.0, 0)).map(|it| (it.0, None)))
         .collect()
 }
 
@@ -106,7 +105,7 @@ fn diagnose(text: &str, line: usize, error: ManifestError) -> ManifestError {
     template::blame(text, line, pasted.unwrap_or(error))
 }
 
-fn explain(error: &Error) -> ManifestError {
+fn explain(error: &Error, bounds: Bounds) -> ManifestError {
     let too_many = |limit, what| ManifestError::TooMany { limit, what };
     let cause = match (error.budget_breach(), error.original_error()) {
         (Some(BudgetBreach::Depth { .. }), _) => return too_many(MOST_DEPTH, "levels of nesting"),
@@ -116,14 +115,14 @@ fn explain(error: &Error) -> ManifestError {
             return too_many(MOST_DEPTH, "levels of nesting");
         }
         (Some(BudgetBreach::ScalarBytes { .. }), _) => {
-            return too_many(MOST_BYTES >> 20, "MiB with aliases expanded");
+            return too_many(bounds.text_bytes >> 20, "MiB with aliases expanded");
         }
-        (Some(_), _) => return too_many(MOST_NODES, "keys and values"),
+        (Some(_), _) => return too_many(bounds.nodes, "keys and values"),
         (
             _,
             Error::AliasReplayLimitExceeded { .. } | Error::AliasReplayStackDepthExceeded { .. },
         ) => {
-            return too_many(MOST_ALIASED, "keys and values that come from aliases");
+            return too_many(bounds.aliased, "keys and values that come from aliases");
         }
         // The scanner's messages quote at most one character. Most others quote the value.
         (_, Error::ExternalMessage { msg, .. }) => msg.as_str(),

@@ -3,6 +3,7 @@
 pub mod adoption;
 pub mod declared;
 mod laxity;
+pub(crate) mod limits;
 pub mod profile;
 pub mod settings;
 pub mod tenant;

@@ -1,14 +1,19 @@
 //! A cluster's audit events, and the token that they come with.
 
 use actix_web::{HttpRequest, web};
-use futures::StreamExt;
 
 use super::prelude::*;
 use crate::{
-    app::denials::{self, Feed, IssuedFeed},
+    access::shares::Party,
+    app::denials::{self, Feed, Intake, IssuedFeed},
     domain::{denials::audit::Receipt, values::names::ClusterName},
     error::Error,
-    web::{extract, middleware::bearer},
+    web::{
+        admission::{self, Refusal},
+        extract,
+        listener::Incoming,
+        middleware::bearer,
+    },
 };
 
 pub fn routes(config: &mut Routes) {
@@ -41,22 +46,45 @@ async fn send_audit_events(
     app: App,
     call: HttpRequest,
     At(cluster): At<ClusterName>,
-    mut body: web::Payload,
-) -> Result<Json<Receipt>> {
-    let how = "Send the cluster's ingest token as Authorization: Bearer TOKEN.";
-    let token = bearer::token_or_password(&call).ok_or(Error::Unauthorized(how))?;
-    let mut intake = denials::ingest(&app, cluster, &token).await?;
+    body: web::Payload,
+) -> actix_web::Result<Json<Receipt>> {
+    let feed = Party::feed(&cluster);
+    let intake = match authenticate(&app, &call, cluster).await {
+        Ok(intake) => intake,
+        Err(error) => return Err(admission::turn_away(&call, error).await),
+    };
+    let admitted = admission::admit_stream(&call, feed).await?;
     if extract::header_text(&call, "Content-Encoding")
         .is_some_and(|encoding| encoding != "identity")
     {
-        return Err(Error::Malformed("Send the events uncompressed.".into()));
+        return Err(Error::Malformed("Send the events uncompressed.".into()).into());
     }
-    while let Some(bytes) = body.next().await {
-        intake
-            .push(&bytes.map_err(|_| Error::Malformed("The body was cut short.".into()))?)
-            .await?;
+    let incoming = Incoming::new(&call, body.into_inner());
+    admitted.run(take_in(intake, incoming)).await.map(Json)
+}
+
+async fn authenticate(app: &App, call: &HttpRequest, cluster: ClusterName) -> Result<Intake> {
+    let how = "Send the cluster's ingest token as Authorization: Bearer TOKEN.";
+    let token = bearer::token_or_password(call).ok_or(Error::Unauthorized(how))?;
+    admission::identify(call, denials::ingest(app, cluster, &token)).await
+}
+
+async fn take_in(mut intake: Intake, mut incoming: Incoming) -> actix_web::Result<Receipt> {
+    loop {
+        match incoming.next_chunk().await {
+            Ok(Some(bytes)) => {
+                if bytes.contains(&b'\n') {
+                    incoming.restart_clock();
+                }
+                intake.push(&bytes).await?;
+            }
+            Ok(None) => return Ok(intake.finish().await?),
+            Err(fault) => {
+                intake.count_whole_lines().await?;
+                return Err(Refusal::from(fault).into());
+            }
+        }
     }
-    intake.finish().await.map(Json)
 }
 
 /// Make a cluster's ingest token, in place of the one before

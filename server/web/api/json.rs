@@ -6,10 +6,16 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    domain::formats::input,
+    domain::formats::{input, json_size::count_values},
     error::{Error, Result},
-    web::extract,
+    web::{
+        admission::{self, Fault},
+        extract::extractor,
+    },
 };
+
+/// The largest real body, a decision on 500 requests, has 3,500.
+const MOST_VALUES: usize = 30_000;
 
 /// As input, it names each bad field, and reads an empty body as `{}`. utoipa finds a route's body
 /// by this name.
@@ -21,16 +27,13 @@ pub fn no_content((): ()) -> HttpResponse {
     HttpResponse::NoContent().finish()
 }
 
-impl<T: DeserializeOwned> FromRequest for Json<T> {
-    type Error = Error;
-    type Future = LocalBoxFuture<'static, Result<Self>>;
+impl<T: DeserializeOwned + Send + 'static> FromRequest for Json<T> {
+    type Error = actix_web::Error;
+    type Future = LocalBoxFuture<'static, actix_web::Result<Self>>;
 
-    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let (request, payload) = (request.clone(), payload.take());
-        Box::pin(async move {
-            input::read(parse(&extract::body(&request, payload, extract::limit(&request)).await?)?)
-                .map(Self)
-        })
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let request = request.clone();
+        Box::pin(async move { admission::parse_body(&request, read::<T>).await.map(Self) })
     }
 }
 
@@ -48,16 +51,13 @@ impl Raw {
     }
 }
 
-impl FromRequest for Raw {
-    type Error = Error;
-    type Future = LocalBoxFuture<'static, Result<Self>>;
+extractor!(Raw, |request| Ok(Self(admission::take_body(request))));
 
-    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let (request, payload) = (request.clone(), payload.take());
-        Box::pin(async move {
-            extract::body(&request, payload, extract::limit(&request)).await.map(Self)
-        })
+fn read<T: DeserializeOwned>(body: &[u8]) -> Result<T, Fault> {
+    if count_values(body) > MOST_VALUES {
+        return Err(Fault::TooMany { limit: MOST_VALUES, what: "keys and values" });
     }
+    Ok(input::read(parse(body)?)?)
 }
 
 fn parse(body: &[u8]) -> Result<Value> {

@@ -13,6 +13,7 @@ mod fleet;
 mod guardrails;
 mod ingest;
 mod json;
+mod limits;
 mod namespaces;
 mod openapi;
 mod operators;
@@ -71,6 +72,7 @@ fn routes(config: &mut Routes) {
         fleet::routes,
         guardrails::routes,
         ingest::routes,
+        limits::routes,
         namespaces::routes,
         openapi::routes,
         operators::routes,
@@ -95,7 +97,7 @@ pub(super) fn mount(config: &mut web::ServiceConfig) {
 pub(super) enum Guard {
     Open,
     Password,
-    /// A cluster's ingest token or an admin's, which the handler checks.
+    /// A cluster's ingest token or an admin's, which the handler checks before it admits the call.
     Ingest,
     Token {
         writes: bool,

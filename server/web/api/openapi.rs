@@ -91,6 +91,12 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
     }
     let content =
         json!({problem::CONTENT_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}});
+    let retry_after = json!({"description": "In seconds", "schema": {"type": "integer"}});
+    operation["responses"]["429"] = json!({
+        "description": "The call is past a share, and did nothing. Send it again after Retry-After",
+        "headers": {"Retry-After": retry_after},
+        "content": content,
+    });
     operation["responses"]["default"] =
         json!({"description": "What went wrong", "content": content});
 }

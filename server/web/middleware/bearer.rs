@@ -1,4 +1,4 @@
-//! Authenticates every REST call before its handler reads anything.
+//! Authenticates and admits every REST call before its handler reads anything.
 
 use actix_web::{
     HttpMessage, HttpRequest,
@@ -15,6 +15,7 @@ use crate::{
     app::account,
     error::{Error, Result},
     web::{
+        admission,
         api::{self, Guard},
         extract::{self, extractor},
     },
@@ -27,21 +28,44 @@ extractor!(Caller, |request| request
     .ok_or(Error::Unauthorized("Sign in first.")));
 
 pub async fn authenticate(
-    request: ServiceRequest,
+    mut request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse> {
     let route = extract::route(request.request()).unwrap_or_default();
-    let caller = match api::guard(request.method(), &route) {
-        Guard::Open | Guard::Ingest => return next.call(request).await,
-        Guard::Password => by_password(request.request()).await,
-        Guard::Token { writes } => by_token(request.request(), writes).await,
-    };
-    match caller {
-        Ok(caller) => {
-            request.extensions_mut().insert(caller.clone());
-            idempotency::once(&caller, request, next).await
+    let guard = api::guard(request.method(), &route);
+    match guard {
+        Guard::Ingest => return next.call(request).await,
+        // A password is checked within the share of a stranger, since that is heavy work.
+        Guard::Open | Guard::Password => {}
+        Guard::Token { writes } => match by_token(request.request(), writes).await {
+            Ok(caller) => drop(request.extensions_mut().insert(caller)),
+            Err(error) => {
+                let error = admission::turn_away(request.request(), error).await;
+                return Ok(request.error_response(error));
+            }
+        },
+    }
+    match admission::admit(&mut request).await {
+        Ok(admitted) => admitted.run(handle(guard, request, next)).await,
+        Err(refusal) => Ok(request.error_response(refusal)),
+    }
+}
+
+async fn handle(
+    guard: Guard,
+    request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> actix_web::Result<ServiceResponse> {
+    if let Guard::Password = guard {
+        match by_password(request.request()).await {
+            Ok(caller) => drop(request.extensions_mut().insert(caller)),
+            Err(error) => return Ok(request.error_response(error)),
         }
-        Err(error) => Ok(request.error_response(error)),
+    }
+    let caller = request.extensions().get::<Caller>().cloned();
+    match caller {
+        Some(caller) => idempotency::once(&caller, request, next).await,
+        None => next.call(request).await,
     }
 }
 
@@ -64,7 +88,8 @@ pub fn token_or_password(request: &HttpRequest) -> Option<String> {
 async fn by_token(request: &HttpRequest, writes: bool) -> Result<Caller> {
     let how = "Send a token as Authorization: Bearer TOKEN. POST /api/v1/tokens makes one.";
     let token = credentials(request, "Bearer").ok_or(Error::Unauthorized(how))?;
-    match account::by_token(&extract::app(request), token).await? {
+    let app = extract::app(request);
+    match admission::identify(request, account::by_token(&app, token)).await? {
         caller if caller.read_only && writes => Err(Error::forbidden("This token is read-only.")),
         caller => Ok(caller),
     }

@@ -9,6 +9,7 @@ use actix_web::{
 use tracing::Instrument;
 
 use crate::{
+    access::shares::call,
     app::App,
     error::Error,
     web::{api, extract, pages::failure},
@@ -40,7 +41,9 @@ pub async fn detached(
     rest: impl Future<Output = actix_web::Result<ServiceResponse>> + 'static,
 ) -> actix_web::Result<ServiceResponse> {
     let attended = async move { app.attend(rest).await? };
-    actix_web::rt::spawn(attended.in_current_span()).await.map_err(ErrorInternalServerError)?
+    actix_web::rt::spawn(call::inherit(attended).in_current_span())
+        .await
+        .map_err(ErrorInternalServerError)?
 }
 
 /// The request went with the call, and with it who was signed in.

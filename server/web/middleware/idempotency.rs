@@ -1,7 +1,7 @@
 //! Answers a retried POST with the reply that its `Idempotency-Key` got first.
 
 use actix_web::{
-    HttpMessage, HttpResponse,
+    HttpResponse,
     body::{BoxBody, to_bytes},
     dev::{ServiceRequest, ServiceResponse},
     http::{Method, StatusCode, header::ContentType},
@@ -13,12 +13,12 @@ use crate::{
     access::Caller,
     app::idempotency::{self, Reply},
     error::Result,
-    web::extract,
+    web::{admission, extract},
 };
 
 pub async fn once(
     caller: &Caller,
-    mut request: ServiceRequest,
+    request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse> {
     let Some(key) =
@@ -27,7 +27,7 @@ pub async fn once(
         return next.call(request).await;
     };
     let key = key.to_str().unwrap_or_default().to_owned();
-    match earlier(caller, &key, &mut request).await {
+    match earlier(caller, &key, &request).await {
         Ok(None) => {}
         Ok(Some(Reply { status, body })) => {
             let mut replay = HttpResponse::build(StatusCode::from_u16(status).unwrap_or_default());
@@ -53,14 +53,8 @@ pub async fn once(
     .await
 }
 
-async fn earlier(
-    caller: &Caller,
-    key: &str,
-    request: &mut ServiceRequest,
-) -> Result<Option<Reply>> {
-    let payload = request.take_payload();
-    let body = extract::body(request.request(), payload, extract::limit(request.request())).await?;
-    request.set_payload(body.clone().into());
+async fn earlier(caller: &Caller, key: &str, request: &ServiceRequest) -> Result<Option<Reply>> {
+    let body = admission::body(request.request());
     idempotency::begin(
         &extract::app(request.request()),
         caller,

@@ -35,7 +35,7 @@ mod visit;
 mod workflows;
 
 use actix_web::{HttpResponse, middleware::from_fn, web};
-pub(super) use form::Form;
+pub(super) use form::{Form, read_fields};
 pub use route::Route;
 
 use super::middleware::session;

@@ -1,10 +1,13 @@
-//! The site's settings.
+//! The site's settings, and the limits on callers.
 
 use super::prelude::*;
-use crate::app::settings;
+use crate::{
+    app::{capacity::limits, settings},
+    domain::tenancy::limits::Limits,
+};
 
 pub fn routes() -> Vec<Route> {
-    vec![form_at("/settings", edit)]
+    vec![form_at("/settings", edit), form_at("/settings/limits", edit_limits)]
 }
 
 async fn edit(visit: Visit, mut form: Form) -> Reply {
@@ -28,6 +31,22 @@ async fn edit(visit: Visit, mut form: Form) -> Reply {
         warnings = settings::with_warnings(app, caller, stored).await?.warnings;
     }
     render!(visit, form, "settings.html", warnings: Vec<String> = warnings)
+}
+
+async fn edit_limits(visit: Visit, mut form: Form) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    caller.must_oversee()?;
+    form.start_with(&limits::get(app, caller).await?);
+    let defaults = Limits::default();
+    let mut typed = json!(defaults);
+    for (name, value) in typed.as_object_mut().into_iter().flatten() {
+        *value = json!(form.value(name).map(number_or_text));
+    }
+    let save = async |new| limits::put(app, caller, new).await;
+    if form.attempt(read(typed), save).await?.is_some() {
+        return visit.done("/settings/limits", "The limits are saved.");
+    }
+    render!(visit, form, "limits.html", defaults: Limits = defaults)
 }
 
 /// What is not a number is passed on as it is, to be refused at its field.

@@ -85,6 +85,7 @@ pub const FULL: &[Stop] = &[
     ("admin", "new-user", "/new/user", "Create the account"),
     ("admin", "user", "/users/alice", "Groups"),
     ("admin", "settings", "/settings", "Further roles"),
+    ("admin", "limits", "/settings/limits", "Dry runs on one cluster"),
     ("admin", "setup", "/setup", "Registered: sandbox"),
     ("admin", "api", "/api/docs", "What holds for every route"),
     ("admin", "api-tokens", "/api/docs/tokens", "NewToken"),

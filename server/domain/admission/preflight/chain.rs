@@ -25,6 +25,8 @@ use crate::domain::{
 /// Without these a workload cannot be expanded.
 const COUNTS: [&str; 3] =
     ["/spec/replicas", "/spec/parallelism", "/spec/jobTemplate/spec/parallelism"];
+pub const POD_SPECS: [&str; 3] =
+    ["/spec", "/spec/template/spec", "/spec/jobTemplate/spec/template/spec"];
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// Returns the write as it would be stored, too. With `batch`, it is a controller's.
@@ -69,9 +71,8 @@ pub fn admit(
     }
 
     checked.enter(Step::Validation);
-    let pod_specs = ["/spec", "/spec/template/spec", "/spec/jobTemplate/spec/template/spec"];
     let built_in = ["", "apps", "batch"].contains(&attempt.group());
-    for spec in pod_specs
+    for spec in POD_SPECS
         .iter()
         .filter_map(|at| attempt.object.pointer(at))
         .filter(|spec| built_in && spec["containers"].is_array())

@@ -3,7 +3,10 @@
 
 use serde_json::Value;
 
-use crate::domain::manifest::items;
+use crate::domain::{formats::json_size, manifest::items};
+
+/// Kubernetes keeps at most 256 KiB of annotations, and no real ones hold as many.
+const MOST_LAST_APPLIED: usize = 60_000;
 
 /// Sets what `target` lacks of `defaults`, at any depth.
 pub fn fill(target: &mut Value, defaults: Value) {
@@ -48,6 +51,7 @@ pub fn containers(pod_spec: &Value) -> impl Iterator<Item = &Value> {
 pub fn applied(old: &Value, new: Value) -> Value {
     let last =
         old["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"].as_str();
+    let last = last.filter(|text| json_size::count_values(text.as_bytes()) <= MOST_LAST_APPLIED);
     let mut merged = old.clone();
     drop_left(
         &mut merged,

@@ -4,17 +4,20 @@ mod api_defaults;
 mod chain;
 mod edit;
 mod expand;
+mod growth;
 mod limits;
 mod quota;
 mod report;
 mod world;
 
 pub use api_defaults::with_api_defaults;
+pub(crate) use growth::check_object;
 pub use limits::give_defaults;
 pub use report::{Checked, Denial, Report, Step, StepOutcome, Traced};
 use serde_json::Value;
 pub use world::World;
 
+use self::growth::Growth;
 use super::{Attempt, Identity};
 use crate::domain::manifest::{Catalog, KindScope, Manifest, ManifestError, Object};
 
@@ -22,8 +25,13 @@ pub const MOST_OBJECTS: usize = 2000;
 
 /// The objects as `kubectl -n namespace` would send them.
 pub fn placed(manifest: &Manifest, namespace: &str) -> Vec<Object> {
+    place_each(manifest, namespace).collect()
+}
+
+/// The same, each copied only when it is asked for.
+pub(crate) fn place_each(manifest: &Manifest, namespace: &str) -> impl Iterator<Item = Object> {
     let catalog = Catalog::of(manifest);
-    let place = |mut object: Object| {
+    let place = move |mut object: Object| {
         match (catalog.scope_of(&object), object.namespace()) {
             (Some(KindScope::Cluster), _) => drop(
                 object.fields_mut()["metadata"].as_object_mut().map(|it| it.remove("namespace")),
@@ -33,7 +41,7 @@ pub fn placed(manifest: &Manifest, namespace: &str) -> Vec<Object> {
         }
         object
     };
-    manifest.objects.iter().cloned().map(place).collect()
+    manifest.objects.iter().cloned().map(place)
 }
 
 /// Takes the objects in order, so that each finds what the earlier ones made and used.
@@ -45,12 +53,13 @@ pub fn run(
     if manifest.objects.len() > MOST_OBJECTS {
         return Err(ManifestError::TooMany { limit: MOST_OBJECTS, what: "objects" });
     }
+    manifest.objects.iter().try_for_each(check_object)?;
+    let mut growth = Growth::for_objects(manifest.objects.len());
     world.catalog.learn(manifest);
     let (mut own, mut made) = (Vec::new(), Vec::new());
-    let objects = placed(manifest, namespace);
     // A controller tries again, so its pods also find what comes later in the file.
-    world.expect_accounts(&objects);
-    for object in objects {
+    world.expect_accounts(place_each(manifest, namespace));
+    for object in place_each(manifest, namespace) {
         let old = world.existing(object.value()).cloned().unwrap_or_default();
         let attempt = Attempt::write(
             with_api_defaults(edit::applied(&old, object.into_value())),
@@ -58,13 +67,18 @@ pub fn run(
             &world.user,
             &world.catalog,
         );
+        growth.check_write(&attempt, &world)?;
         let (checked, attempt) = chain::admit(attempt, None, &mut world);
+        growth.add_to_report(&checked)?;
         for part in expand::parts(&attempt.object, &attempt.old) {
             let by = Identity::controller(part.controller);
             let attempt =
                 Attempt::write(with_api_defaults(part.object), Value::Null, &by, &world.catalog);
             let batch = expand::Batch { stored: checked.allowed, ..part.batch };
-            made.push(chain::admit(attempt, Some(batch), &mut world).0);
+            growth.check_write(&attempt, &world)?;
+            let (part, _) = chain::admit(attempt, Some(batch), &mut world);
+            growth.add_to_report(&part)?;
+            made.push(part);
         }
         if checked.allowed {
             world.store(attempt.object);

@@ -6,6 +6,9 @@ use utoipa::ToSchema;
 
 use crate::domain::admission::{Attempt, Operation};
 
+/// Of one object's refusals, and of its warnings. Past this, each takes the place of the last.
+const MOST_MESSAGES: usize = 1000;
+
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[schema(as = PreflightReport)]
 pub struct Report {
@@ -136,12 +139,14 @@ impl Checked {
 
     pub fn warn(&mut self, warning: String) {
         self.reach(StepOutcome::Warned);
+        self.warnings.truncate(MOST_MESSAGES - 1);
         self.warnings.push(warning);
     }
 
     pub fn refuse(&mut self, message: String, remedy: impl Into<String>) -> &mut Denial {
         let step = self.reach(StepOutcome::Refused).step;
         self.allowed = false;
+        self.denials.truncate(MOST_MESSAGES - 1);
         self.denials.push(Denial { step, guardrail: None, message, remedy: remedy.into() });
         self.denials.last_mut().expect("it was just added")
     }

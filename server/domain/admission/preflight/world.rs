@@ -99,12 +99,16 @@ impl World {
 
     /// The objects of a kind in the core group.
     pub(super) fn all(&self, namespace: &str, kind: &str) -> Vec<Value> {
-        let [first, end] = ["", "\0"].map(|group| [namespace, kind, group, ""].map(String::from));
-        self.objects.range(first..end).map(|(_, object)| object.clone()).collect()
+        self.each(namespace, kind).cloned().collect()
     }
 
-    pub(super) fn expect_accounts(&mut self, objects: &[Object]) {
-        let accounts = objects.iter().filter(|object| object.is("", "ServiceAccount"));
+    pub(super) fn each(&self, namespace: &str, kind: &str) -> impl Iterator<Item = &Value> {
+        let [first, end] = ["", "\0"].map(|group| [namespace, kind, group, ""].map(String::from));
+        self.objects.range(first..end).map(|(_, object)| object)
+    }
+
+    pub(super) fn expect_accounts(&mut self, objects: impl Iterator<Item = Object>) {
+        let accounts = objects.filter(|object| object.is("", "ServiceAccount"));
         self.expected_accounts.extend(accounts.map(|account| key(account.value())));
     }
 

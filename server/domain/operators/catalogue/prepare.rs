@@ -12,7 +12,7 @@ use crate::{
     domain::{
         bundles::{Offer, OperatorBinding, tenant_role},
         clusters::account,
-        manifest::{Manifest, ManifestError, Object, RBAC_GROUP, items, text},
+        manifest::{Bounds, Manifest, ManifestError, Object, RBAC_GROUP, items, text},
         operators::{self, Narrowed, Options, Report, Withheld},
         rbac::{self, Policy, READS},
         tenancy::adoption,
@@ -39,7 +39,7 @@ fn refused(why: impl ToString) -> Error {
 
 /// `options.namespaces` is not read.
 pub fn prepare(name: &OperatorName, text: &str, mut options: Options) -> Result<Prepared> {
-    let mut manifest = Manifest::read(text.as_bytes()).map_err(refused)?;
+    let mut manifest = Manifest::read_within(text.as_bytes(), Bounds::OPERATOR).map_err(refused)?;
     if manifest.objects.len() > MOST_OBJECTS {
         return Err(refused(format!("An operator has at most {MOST_OBJECTS} objects.")));
     }

@@ -1,9 +1,13 @@
 //! A form as it was typed, with what is wrong in it. It becomes the same JSON that REST takes.
 
+mod body;
 mod field;
 mod values;
 
+use std::rc::Rc;
+
 use actix_web::{HttpMessage, ResponseError, http::StatusCode};
+pub use body::read_fields;
 use serde::de::DeserializeOwned;
 pub use values::read;
 
@@ -31,7 +35,8 @@ pub struct Form {
     pub token: String,
     /// Tells the forms of this page from those of any other time that it was drawn.
     pub once: String,
-    pairs: Pairs,
+    /// Shared with the copy that the request keeps, since a field may hold 32 MiB.
+    pairs: Rc<Pairs>,
     mode: Mode,
     /// What kept the inputs from being read while they are typed.
     input_faults: Vec<FieldError>,
@@ -49,7 +54,7 @@ impl Form {
         Self {
             token: token.into(),
             once: hex::encode(rand::random::<[u8; 16]>()),
-            pairs,
+            pairs: pairs.into(),
             mode: Mode::Fresh,
             input_faults: Vec::new(),
             faults: Vec::new(),
@@ -87,7 +92,7 @@ impl Form {
         if self.mode != Mode::Submit || !self.flag("once") {
             return None;
         }
-        Some(serde_json::to_vec(&self.pairs).expect("pairs of strings are JSON"))
+        Some(serde_json::to_vec(&*self.pairs).expect("pairs of strings are JSON"))
     }
 
     /// Acts on a form that was submitted. None means that it is to be shown, with its faults if it

@@ -1,5 +1,7 @@
 //! Turns what was typed into JSON, and stored JSON back into what a form shows.
 
+use std::rc::Rc;
+
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
@@ -40,7 +42,14 @@ impl Form {
     }
 
     pub(super) fn everything(&self) -> Value {
-        self.pairs.iter().map(|(name, _)| (name.clone(), json!(self.value(name)))).collect()
+        let mut all = Map::new();
+        for (name, value) in self.pairs.iter() {
+            let first = all.entry(name).or_insert(Value::Null);
+            if first.is_null() && !value.trim().is_empty() {
+                *first = value.trim().into();
+            }
+        }
+        all.into()
     }
 
     pub fn value(&self, name: &str) -> Option<&str> {
@@ -108,7 +117,7 @@ impl Form {
     /// Fills a form that was just opened with what is stored, whatever the query says.
     pub fn start_with(&mut self, stored: &impl Serialize) {
         if self.is_fresh() {
-            self.pairs.clear();
+            Rc::make_mut(&mut self.pairs).clear();
             self.add("", &json!(stored));
         }
     }
@@ -116,15 +125,16 @@ impl Form {
     /// Gives an input a value, unless it has one.
     pub fn suggest(&mut self, name: &str, value: Option<impl ToString>) {
         if self.value(name).is_none() {
-            self.pairs.retain(|(key, _)| key != name);
-            self.pairs.extend(value.map(|value| (name.into(), value.to_string())));
+            Rc::make_mut(&mut self.pairs).retain(|(key, _)| key != name);
+            Rc::make_mut(&mut self.pairs)
+                .extend(value.map(|value| (name.into(), value.to_string())));
         }
     }
 
     /// Until the form is submitted, forgets a choice that is no longer offered.
     pub fn confine(&mut self, name: &str, offered: &[impl ToString]) {
         if self.mode != super::Mode::Submit {
-            self.pairs.retain(|(key, value)| {
+            Rc::make_mut(&mut self.pairs).retain(|(key, value)| {
                 key != name || offered.iter().any(|choice| choice.to_string() == *value)
             });
         }
@@ -136,14 +146,14 @@ impl Form {
         };
         match value {
             Value::Null | Value::Bool(false) => {}
-            Value::String(text) => self.pairs.push((name.into(), text.clone())),
+            Value::String(text) => Rc::make_mut(&mut self.pairs).push((name.into(), text.clone())),
             Value::Object(map) => map.iter().for_each(|(key, value)| self.add(&part(key), value)),
             Value::Array(items) => {
                 for (index, item) in items.iter().enumerate() {
                     self.add(&if item.is_object() { part(&index) } else { name.into() }, item);
                 }
             }
-            other => self.pairs.push((name.into(), other.to_string())),
+            other => Rc::make_mut(&mut self.pairs).push((name.into(), other.to_string())),
         }
     }
 }

@@ -26,10 +26,16 @@ pub fn inputs(draft: &Draft) -> Value {
     inputs
 }
 
+/// They are parsed on a thread that answers calls.
+const LONGEST_RULES: usize = 64 << 10;
+
 /// A list of rules, or a whole role that holds one.
 fn rules(form: &Form) -> Result<Value> {
-    let mut documents = yaml::read(form.secret("rules").unwrap_or_default())
-        .map_err(|why| Error::invalid("rules", why))?;
+    let text = form.secret("rules").unwrap_or_default();
+    if text.len() > LONGEST_RULES {
+        return Err(Error::invalid("rules", format!("Give at most {} KiB.", LONGEST_RULES >> 10)));
+    }
+    let mut documents = yaml::read(text).map_err(|why| Error::invalid("rules", why))?;
     match documents.as_mut_slice() {
         [] => Ok(Value::Null),
         [role] if role.get("rules").is_some() => Ok(role["rules"].take()),

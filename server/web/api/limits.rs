@@ -1,0 +1,24 @@
+//! The shares of callers and tenants.
+
+use super::prelude::*;
+use crate::{app::capacity::limits, domain::tenancy::limits::Limits};
+
+pub fn routes(config: &mut Routes) {
+    config.service(get_limits).service(put_limits);
+}
+
+/// Read the limits on callers and tenants
+#[utoipa::path(responses((status = OK, body = Limits)))]
+#[get("/limits")]
+async fn get_limits(app: App, caller: Caller) -> Result<Json<Limits>> {
+    limits::get(&app, &caller).await.map(Json)
+}
+
+/// Replace the limits
+///
+/// What is left out returns to its default. Every replica follows within seconds.
+#[utoipa::path(responses((status = OK, body = Limits)))]
+#[put("/limits")]
+async fn put_limits(app: App, caller: Caller, Json(new): Json<Limits>) -> Result<Json<Limits>> {
+    limits::put(&app, &caller, new).await.map(Json)
+}
