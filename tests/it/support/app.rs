@@ -151,6 +151,11 @@ impl TestApp {
             .unwrap();
     }
 
+    /// The server's process id.
+    pub fn id(&self) -> u32 {
+        self.server.as_ref().expect("it runs").id()
+    }
+
     /// Waits until the log has these words.
     pub async fn logs(&self, words: &str) {
         eventually(&format!("the log says {words:?}"), async || {

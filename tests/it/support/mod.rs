@@ -7,6 +7,7 @@ pub mod browser;
 pub mod browser_checks;
 pub mod cluster;
 pub mod demo;
+pub mod floods;
 pub mod guardrails;
 pub mod mailpit;
 pub mod manifests;
