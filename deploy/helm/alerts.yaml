@@ -13,6 +13,21 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.instance }} cannot reach Postgres. Timed grants do not end meanwhile."}
+      - alert: LeaseholdDatabaseReadOnly
+        expr: leasehold_database_read_only == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "Postgres takes no writes from {{ $labels.instance }}. Timed grants do not end meanwhile."}
+      - alert: LeaseholdLoopStuck
+        expr: max by (instance) (leasehold_loop_stuck) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "A background loop of {{ $labels.instance }} is stuck. Its /readyz names the loop."}
+      # Every right is overdue for a moment, between its end and its removal.
+      - alert: LeaseholdRightsOverdue
+        expr: max by (cluster) (leasehold_rights_overdue_seconds) > 30
+        labels: {severity: critical}
+        annotations: {summary: "Access on {{ $labels.cluster }} is past its end and still in force. The access review lists it as overdue."}
       - alert: LeaseholdClusterPaused
         expr: max by (cluster) (leasehold_cluster_paused) == 1
         labels: {severity: critical}
@@ -23,7 +38,8 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.cluster }} does not answer. Approvals and revocations wait."}
       - alert: LeaseholdClusterUnattended
-        expr: time() - max by (cluster) (leasehold_cluster_checked_timestamp_seconds) > 120
+        expr: time() - max by (cluster) (leasehold_cluster_checked_timestamp_seconds) > 120 or max by (cluster) (leasehold_cluster_led) == 0
+        for: 30s
         labels: {severity: critical}
         annotations: {summary: "No replica reconciles {{ $labels.cluster }}."}
       - alert: LeaseholdGuardrailsNotEnforced

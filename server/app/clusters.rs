@@ -75,6 +75,8 @@ pub(crate) struct ClusterView {
     pub cluster: Cluster,
     /// The names in its `tenants` that no tenant has. Empty for all but admins and auditors.
     pub warnings: Vec<String>,
+    /// False while no replica reconciles it.
+    pub led: bool,
 }
 
 /// A cluster is often registered before its tenants are created, so an unknown one is not refused.
@@ -93,7 +95,8 @@ pub(crate) async fn with_warnings(
             ));
         }
     }
-    Ok(ClusterView { cluster, warnings })
+    let led = !super::fleet::unled(app).await?.contains(&cluster.name);
+    Ok(ClusterView { cluster, warnings, led })
 }
 
 pub(super) async fn find(db: &mut Db, name: &ClusterName) -> Result<Cluster> {

@@ -7,6 +7,7 @@ pub mod audit;
 pub mod automation;
 pub(crate) mod capacity;
 pub mod channels;
+mod clients;
 pub mod clock;
 pub mod clusters;
 pub mod declared;
@@ -14,7 +15,9 @@ pub mod deliveries;
 pub mod denials;
 pub mod fleet;
 pub mod guardrails;
+pub(crate) mod health;
 pub mod idempotency;
+pub(crate) mod loops;
 pub mod namespaces;
 pub mod offboarding;
 pub mod operators;
@@ -31,46 +34,45 @@ pub mod upkeep;
 pub mod users;
 pub mod workflows;
 
-use std::{
-    collections::HashMap,
-    path::PathBuf,
-    sync::{Arc, Mutex},
-};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Context;
 use capacity::aside;
 use serde::{Deserialize, Deserializer};
-use sqlx::{PgPool, Postgres, pool::PoolConnection};
-use tokio::sync::Notify;
 use url::Url;
 
+pub(crate) use crate::store::connections::Transaction;
 pub use crate::store::{Page, Paging};
 use crate::{
     access::{SecretKey, oidc::Provider},
-    cluster::Client,
-    domain::{clusters::Credential, values::names::ClusterName},
-    error::{Error, Result},
-    store,
+    domain::values::names::ClusterName,
+    error::Result,
+    store::{
+        self,
+        connections::{self, Connection, Database, Lane},
+        news::Topic,
+    },
 };
-
-pub(crate) type Transaction = sqlx::Transaction<'static, Postgres>;
 
 /// What every use case works with. Cheap to clone.
 #[derive(Clone)]
-pub struct App(Arc<Shared>);
+pub struct App {
+    shared: Arc<Shared>,
+    /// Whose connections to Postgres it uses.
+    lane: Lane,
+}
 
 pub struct Shared {
-    pub(crate) pool: PgPool,
+    pub(crate) database: Database,
     pub(crate) key: SecretKey,
     pub public_url: Url,
     services: Services,
-    /// By sealed credential, so that a replaced one is never used again.
-    clients: Mutex<HashMap<ClusterName, (Vec<u8>, Client)>>,
+    clients: clients::Clients,
     counted: denials::Counted,
     pub(crate) capacity: capacity::Capacity,
-    /// Wakes the loop that works pending requests out again.
-    stale_requests: Notify,
     roster: guardrails::Roster,
+    loops: loops::Loops,
+    latest_figures: health::LatestFigures,
 }
 
 /// The services outside that the server was started with.
@@ -89,7 +91,7 @@ impl std::ops::Deref for App {
     type Target = Shared;
 
     fn deref(&self) -> &Shared {
-        &self.0
+        &self.shared
     }
 }
 
@@ -101,94 +103,72 @@ impl App {
         public_url: Url,
         services: Services,
     ) -> anyhow::Result<Self> {
-        let pool = store::open(database_url).await?;
-        let app = Self(Arc::new(Shared {
-            pool,
+        let database = Database::connect(store::migrate(database_url).await?).await?;
+        let shared = Shared {
+            database,
             key,
             public_url,
             services,
-            clients: Mutex::default(),
+            clients: Default::default(),
             counted: Default::default(),
             capacity: Default::default(),
-            stale_requests: Notify::new(),
             roster: Default::default(),
-        }));
-        for (name, sealed) in store::clusters::sealed_credentials(&mut *app.db().await?).await? {
-            app.unseal(&name, &sealed).context("cannot start with this LEASEHOLD_SECRET_KEY")?;
-        }
-        guardrails::ship(&mut *app.db().await?).await?;
+            loops: Default::default(),
+            latest_figures: Default::default(),
+        };
+        let app = Self { shared: shared.into(), lane: Lane::Callers };
+        app.attend(app.prepare()).await??;
         Ok(app)
+    }
+
+    async fn prepare(&self) -> anyhow::Result<()> {
+        let db = &mut *self.on(Lane::Background).db().await?;
+        for (name, sealed) in store::clusters::sealed_credentials(db).await? {
+            self.unseal(&name, &sealed).context("cannot start with this LEASEHOLD_SECRET_KEY")?;
+        }
+        guardrails::ship(db).await?;
+        Ok(())
     }
 
     pub fn gate(&self) -> Option<&Arc<guardrails::gate::Gate>> {
         self.services.gate.as_ref()
     }
 
-    pub(crate) async fn db(&self) -> Result<PoolConnection<Postgres>> {
-        Ok(self.pool.acquire().await?)
+    /// The same, with another lane's connections.
+    pub(crate) fn on(&self, lane: Lane) -> Self {
+        Self { shared: self.shared.clone(), lane }
+    }
+
+    pub(crate) async fn db(&self) -> Result<Connection> {
+        Ok(self.database.session().await?.connection(self.lane).await?)
     }
 
     pub(crate) async fn begin(&self) -> Result<Transaction> {
-        Ok(self.pool.begin().await?)
+        Ok(self.database.session().await?.transaction(self.lane).await?)
     }
 
-    /// Runs one piece of work, such as a call.
-    pub async fn attend<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        Ok(work.await)
+    /// Runs one piece of work, such as a call. It is cut off if Postgres falls silent while it
+    /// holds a connection.
+    pub(crate) fn attend<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = Result<T>> {
+        let attended = connections::attend(work);
+        async { attended.await.ok_or_else(|| sqlx::Error::PoolClosed.into()) }
+    }
+
+    /// Wakes this replica's loops that wait for a topic on a cluster.
+    pub(crate) fn publish(&self, topic: Topic, cluster: &ClusterName) {
+        self.database.news.publish(topic, Some(cluster));
     }
 
     pub async fn is_ready(&self) -> Result<()> {
-        Ok(store::ping(&mut *self.db().await?).await?)
+        health::readiness(self).map(drop)
     }
 
     /// The address of a page, for mail and other systems.
     pub fn link(&self, path: &str) -> String {
         format!("{}{path}", self.public_url.as_str().trim_end_matches('/'))
-    }
-
-    pub(crate) async fn client(&self, name: &ClusterName) -> Result<Client> {
-        let sealed = store::clusters::sealed_credential(&mut *self.db().await?, name).await?;
-        let sealed = sealed.ok_or(Error::NotFound("cluster"))?;
-        self.capacity.reach(name).await?;
-        let clients = || self.clients.lock().expect("no holder panics");
-        if let Some((_, client)) = clients().get(name).filter(|(known, _)| *known == sealed) {
-            return Ok(client.clone());
-        }
-        let client = match self.unseal(name, &sealed)? {
-            Credential { context: Some(context), .. } => {
-                self.own_context(context).await.map_err(Error::Unavailable)?.0
-            }
-            credential => Client::connect(&credential).await?,
-        };
-        clients().insert(name.clone(), (sealed, client.clone()));
-        Ok(client)
-    }
-
-    pub fn has_kubeconfig(&self) -> bool {
-        self.services.kubeconfig.is_some()
-    }
-
-    async fn own_context(&self, context: String) -> Result<(Client, Credential), String> {
-        let file = self
-            .services
-            .kubeconfig
-            .as_deref()
-            .ok_or("The server was started without LEASEHOLD_KUBECONFIG.")?;
-        let connected = Client::trusted(Some(file), Some(context.clone())).await;
-        let (client, endpoint) =
-            connected.map_err(|error| format!("LEASEHOLD_KUBECONFIG: {error}"))?;
-        Ok((client, Credential::of_context(endpoint, context)))
-    }
-
-    fn seal(&self, name: &ClusterName, credential: &Credential) -> Vec<u8> {
-        self.key.seal(
-            &format!("cluster {name}"),
-            &serde_json::to_vec(credential).expect("it has only string keys"),
-        )
-    }
-
-    fn unseal(&self, name: &ClusterName, sealed: &[u8]) -> anyhow::Result<Credential> {
-        Ok(serde_json::from_slice(&self.key.open(&format!("cluster {name}"), sealed)?)?)
     }
 }
 

@@ -83,7 +83,11 @@ pub(super) fn blank(name: UserName, created_by: &UserName) -> User {
 pub async fn create(app: &App, caller: &Caller, new: NewUser) -> Result<User> {
     caller.must_be_admin()?;
     caller.must_be_able_to_make_lasting("a password")?;
-    create_local(&app.pool, caller.name(), new).await
+    let (user, hash) = local_account(caller.name(), new).await?;
+    let mut tx = app.begin().await?;
+    insert(&mut tx, &user, Some(&hash)).await?;
+    tx.commit().await?;
+    Ok(user)
 }
 
 /// Migrates the database and creates an admin. Whoever can reach the database needs no further
@@ -91,18 +95,20 @@ pub async fn create(app: &App, caller: &Caller, new: NewUser) -> Result<User> {
 pub async fn bootstrap(database_url: &str, name: UserName, password: SecretString) -> Result<User> {
     let new =
         NewUser { name, password, email: None, groups: Vec::new(), admin: true, auditor: false };
-    create_local(&store::open(database_url).await?, &UserName::system(), new).await
-}
-
-async fn create_local(pool: &sqlx::PgPool, creator: &UserName, new: NewUser) -> Result<User> {
-    let NewUser { name, password, email, groups, admin, auditor } = new;
-    let user =
-        User { email, groups: tidy(groups)?, admin, auditor, local: true, ..blank(name, creator) };
-    let hash = passwords::hash(&password).await?;
+    let pool = store::open(database_url).await?;
+    let (user, hash) = local_account(&UserName::system(), new).await?;
     let mut tx = pool.begin().await?;
     insert(&mut tx, &user, Some(&hash)).await?;
     tx.commit().await?;
     Ok(user)
+}
+
+/// The account, and its password's hash.
+async fn local_account(creator: &UserName, new: NewUser) -> Result<(User, String)> {
+    let NewUser { name, password, email, groups, admin, auditor } = new;
+    let user =
+        User { email, groups: tidy(groups)?, admin, auditor, local: true, ..blank(name, creator) };
+    Ok((user, passwords::hash(&password).await?))
 }
 
 pub(super) async fn insert(db: &mut Db, user: &User, password_hash: Option<&str>) -> Result<()> {

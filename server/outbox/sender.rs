@@ -7,7 +7,7 @@ use chrono::Utc;
 
 use super::{Mailer, post::Poster, slack, webhook};
 use crate::{
-    app::App,
+    app::{App, loops::Loop},
     domain::{
         notices::{
             channel::{ChannelKind, ChannelUrl, SigningSecret},
@@ -24,6 +24,7 @@ const LEASE: Duration = Duration::from_secs(60);
 
 pub struct Sender {
     pub app: App,
+    pub outbox: Loop,
     pub mailer: Option<Mailer>,
     pub poster: Poster,
 }
@@ -31,47 +32,34 @@ pub struct Sender {
 impl Sender {
     /// Sends what is due for a channel, or else by mail, and ends when nothing is.
     pub async fn drain(self: Arc<Self>, channel: Option<ChannelName>) {
-        if let Err(error) = self.send_all(channel.as_ref()).await {
-            tracing::warn!(
-                channel = channel.as_deref(),
-                error = error.for_log(),
-                "cannot work through deliveries"
-            );
-        }
+        while self.outbox.turn(self.send_next(channel.as_ref())).await == Some(true) {}
     }
 
-    async fn send_all(&self, channel: Option<&ChannelName>) -> Result<()> {
-        loop {
-            let claimed = store::sending::claim(&mut *self.app.db().await?, channel, LEASE).await?;
-            let Some(attempt) = claimed else { return Ok(()) };
-            let link = self.app.link(&attempt.message.path);
-            let sent = match channel {
-                Some(channel) => self.post(channel, &attempt, &link).await,
-                None => self.mail(&attempt, &link).await,
-            };
-            let failure = sent.err();
-            let pause = failure
-                .as_ref()
-                .and_then(|failure| failure.pause(attempt.message.topic, attempt.attempts));
-            let reason = failure.as_ref().map(|failure| failure.reason.as_str());
-            let state = match (reason, pause) {
-                (None, _) => DeliveryState::Delivered,
-                (Some(_), Some(_)) => DeliveryState::Retrying,
-                (Some(_), None) => DeliveryState::Failed,
-            };
-            if let Some(error) = reason {
-                let channel = channel.map(ChannelName::as_str);
-                tracing::warn!(delivery = %attempt.id, channel, %state, error, "cannot deliver a notice");
-            }
-            store::sending::settle(
-                &mut *self.app.db().await?,
-                &attempt,
-                state,
-                reason,
-                pause.unwrap_or_default(),
-            )
-            .await?;
+    /// Returns whether a delivery was due.
+    async fn send_next(&self, channel: Option<&ChannelName>) -> Result<bool> {
+        let claimed = store::sending::claim(&mut *self.app.db().await?, channel, LEASE).await?;
+        let Some(attempt) = claimed else { return Ok(false) };
+        let link = self.app.link(&attempt.message.path);
+        let sent = match channel {
+            Some(channel) => self.post(channel, &attempt, &link).await,
+            None => self.mail(&attempt, &link).await,
+        };
+        let failure = sent.err();
+        let pause =
+            failure.as_ref().and_then(|it| it.pause(attempt.message.topic, attempt.attempts));
+        let reason = failure.as_ref().map(|failure| failure.reason.as_str());
+        let state = match (reason, pause) {
+            (None, _) => DeliveryState::Delivered,
+            (Some(_), Some(_)) => DeliveryState::Retrying,
+            (Some(_), None) => DeliveryState::Failed,
+        };
+        if let Some(error) = reason {
+            let channel = channel.map(ChannelName::as_str);
+            tracing::warn!(delivery = %attempt.id, channel, %state, error, "cannot deliver a notice");
         }
+        let db = &mut *self.app.db().await?;
+        store::sending::settle(db, &attempt, state, reason, pause.unwrap_or_default()).await?;
+        Ok(true)
     }
 
     async fn post(

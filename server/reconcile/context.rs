@@ -2,14 +2,22 @@
 
 use std::sync::Arc;
 
-use sqlx::{Postgres, pool::PoolConnection};
 use tokio::{sync::Mutex, time::Instant};
 
+use super::{pace::Pace, silence::Silence};
 use crate::{
-    app::{App, guardrails::Need},
+    app::{
+        App,
+        guardrails::Need,
+        loops::{Job, Loop},
+    },
     cluster::{Client, Fault},
     domain::values::names::ClusterName,
     error::{Error, Result},
+    store::{
+        connections::{Connection, Lane},
+        news::Topic,
+    },
 };
 
 #[derive(Clone)]
@@ -17,6 +25,8 @@ pub struct Context {
     pub app: App,
     pub cluster: ClusterName,
     pub client: Client,
+    pub pace: Arc<Pace>,
+    pub silence: Arc<Silence>,
     /// Held while an operator's objects are written, which each of its namespaces can cause.
     pub installing: Arc<Mutex<()>>,
     /// Held during a pass over the guardrails.
@@ -33,19 +43,40 @@ pub struct GuardrailMemory {
 }
 
 impl Context {
-    pub async fn new(app: &App, cluster: &ClusterName) -> Result<Self> {
+    pub async fn new(app: &App, cluster: &ClusterName, pace: &Arc<Pace>) -> Result<Self> {
         let memory = GuardrailMemory { installed: None, failed: false, verified: Instant::now() };
         Ok(Self {
             app: app.clone(),
             cluster: cluster.clone(),
             client: app.client(cluster).await?,
+            pace: pace.clone(),
+            silence: Arc::default(),
             installing: Arc::default(),
             guardrails: Arc::new(Mutex::new(memory)),
         })
     }
 
-    pub async fn db(&self) -> Result<PoolConnection<Postgres>> {
+    pub async fn db(&self) -> Result<Connection> {
         self.app.db().await
+    }
+
+    /// The same, with another lane's connections.
+    pub fn on(&self, lane: Lane) -> Self {
+        Self { app: self.app.on(lane), ..self.clone() }
+    }
+
+    pub fn new_loop(&self, job: Job) -> Loop {
+        Loop::new(&self.app, job, Some(&self.cluster))
+    }
+
+    /// Wakes this cluster's loops that wait for a topic.
+    pub fn publish(&self, topic: Topic) {
+        self.app.publish(topic, &self.cluster);
+    }
+
+    /// Waits for a quick read. If only new connections are answered, the reconciler starts again.
+    pub async fn unless_silent<T>(&self, read: impl Future<Output = T>) -> T {
+        self.silence.listen_for(&self.app, &self.cluster, read).await
     }
 }
 

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::context::Context;
 use crate::{
-    app::fleet,
+    app::{fleet, loops::Loop},
     cluster::kinds,
     domain::{
         bundles::{Era, Mark, name_of, stamp_of},
@@ -28,25 +28,24 @@ pub struct History {
 }
 
 /// Returns once the two have been compared, or the cluster is known to be paused.
-pub async fn compare(context: &Context) -> History {
+pub async fn compare(context: &Context, starting: &Loop) -> History {
     loop {
-        match try_compare(context).await {
-            Ok(Some(history)) => return history,
-            Ok(None) => {}
-            Err(error) => {
-                let cluster = &context.cluster;
-                tracing::warn!(%cluster, error = error.for_log(), "cannot compare histories");
-            }
+        match starting.turn(try_compare(context)).await {
+            Some(Some(history)) => return history,
+            Some(None) => tokio::time::sleep(AGAIN).await,
+            None => starting.back_off().await,
         }
-        tokio::time::sleep(AGAIN).await;
     }
 }
 
 /// Returns once an admin has resumed the cluster.
-pub async fn resumed(context: &Context) {
-    // A fault of Postgres is logged by the heartbeat.
-    while !matches!(era_unless_paused(context).await, Ok(Some(_))) {
-        tokio::time::sleep(AGAIN).await;
+pub async fn resumed(context: &Context, starting: &Loop) {
+    loop {
+        match starting.turn(era_unless_paused(context)).await {
+            Some(Some(_)) => return,
+            Some(None) => starting.wait(Some(None)).await,
+            None => starting.back_off().await,
+        }
     }
 }
 
@@ -68,6 +67,7 @@ async fn try_compare(context: &Context) -> Result<Option<History>> {
         let era = store::fleet::current_era(&mut *context.db().await?, &context.cluster).await?;
         return Ok(Some(History { era, cluster_paused: true }));
     };
+    let _admission = context.pace.comparisons.enter().await;
     let listing = context.client.gather(kinds::NAMESPACE, |namespace| Live::of(&namespace, &era));
     // The probe reports a cluster that is down.
     let Ok(live) = listing.await else { return Ok(None) };

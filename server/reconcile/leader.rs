@@ -1,74 +1,62 @@
-//! Gives each cluster one reconciler among the replicas.
+//! Starts the tasks that keep one cluster, for the replica that leads it.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use sqlx::Connection;
 use strum::VariantArray;
-use tokio::{sync::Notify, task::JoinSet};
+use tokio::task::JoinSet;
 
-use super::{context::Context, guardrails, history, namespaces, observe, operators, probe, stuck};
+use super::{
+    context::Context, guardrails, history, namespaces, observe, operators, pace::Pace, probe,
+    stuck, tally,
+};
 use crate::{
-    app::App,
+    app::{
+        App,
+        loops::{Job, Loop},
+    },
     domain::{bundles::BundleKind, values::names::ClusterName},
     error::Result,
-    store::{self, Db},
+    store,
 };
 
-/// Together well below the time after which Postgres ends a silent session and frees its lock.
-const BEAT: Duration = Duration::from_secs(1);
-const PATIENCE: Duration = Duration::from_secs(4);
-
-pub async fn stand_by(app: App, cluster: ClusterName, wake: Arc<Notify>) {
-    loop {
-        if let Err(error) = lead(&app, &cluster, &wake).await {
-            tracing::warn!(%cluster, error = error.for_log(), "stopped reconciling");
+/// Returns if this replica cannot lead the cluster, as when it lacks the cluster's kubeconfig.
+pub async fn lead(app: App, cluster: ClusterName, pace: Arc<Pace>) {
+    let starting = Loop::new(&app, Job::History, Some(&cluster));
+    while let Some(context) = starting.turn(Context::new(&app, &cluster, &pace)).await {
+        // Dropping the set stops every task in it.
+        let mut tasks = JoinSet::new();
+        tasks.spawn(write(context.clone(), starting.clone()));
+        tasks.spawn(probe::run(context.clone()));
+        tasks.spawn(tally::run(context.clone()));
+        let watches = context.new_loop(Job::Watches);
+        tasks.spawn(observe::events(context.clone(), watches.clone()));
+        for &kind in BundleKind::VARIANTS {
+            tasks.spawn(observe::objects(context.clone(), watches.clone(), kind));
         }
-        tokio::time::sleep(BEAT).await;
+        if context.silence.found.run_until_cancelled(tasks.join_next()).await.is_some() {
+            tracing::error!(%cluster, "one of the cluster's tasks has ended");
+            return;
+        }
+        tracing::warn!(%cluster, "its connections fell silent, so new ones are opened");
     }
-}
-
-async fn lead(app: &App, cluster: &ClusterName, wake: &Arc<Notify>) -> Result<()> {
-    let mut lock = Db::connect_with(&app.pool.connect_options()).await?;
-    while !store::locks::try_lead(&mut lock, cluster).await? {
-        tokio::time::sleep(BEAT).await;
-    }
-    let context = Context::new(app, cluster).await?;
-    // Dropping the set stops every task in it, so a missed beat stops all writes.
-    let mut tasks = JoinSet::new();
-    tasks.spawn(write(context.clone(), wake.clone()));
-    tasks.spawn(probe::run(context.clone()));
-    tasks.spawn(observe::events(context.clone()));
-    for &kind in BundleKind::VARIANTS {
-        tasks.spawn(observe::objects(context.clone(), kind));
-    }
-    while tasks.try_join_next().is_none() {
-        tokio::time::sleep(BEAT).await;
-        // A query, since a bare ping does not reset the server's idle timer.
-        let beat = tokio::time::timeout(PATIENCE, store::locks::beat(&mut lock)).await;
-        beat.map_err(|_| anyhow::anyhow!("Postgres missed a heartbeat"))??;
-    }
-    Err(anyhow::anyhow!("one of the cluster's tasks ended").into())
 }
 
 /// A restore ends every connection to Postgres, so the histories are compared whenever the lead is
 /// taken.
-async fn write(context: Context, wake: Arc<Notify>) {
-    let mut history = history::compare(&context).await;
+async fn write(context: Context, starting: Loop) {
+    let mut history = history::compare(&context, &starting).await;
     while history.cluster_paused {
         // These passes only take access away.
         tokio::select! {
-            () = namespaces::queue::run(context.clone(), history, wake.clone()) => return,
-            () = history::resumed(&context) => {}
+            () = namespaces::queue::run(context.clone(), history) => return,
+            () = history::resumed(&context, &starting) => {}
         }
-        history = history::compare(&context).await;
+        history = history::compare(&context, &starting).await;
         // Passes that ran just after the admin's decision have backed off.
-        if let Err(error) = retry_now(&context).await {
-            let cluster = &context.cluster;
-            tracing::warn!(%cluster, error = error.for_log(), "cannot end the back-off");
-        }
+        starting.turn(retry_now(&context)).await;
     }
     let mut tasks = JoinSet::new();
-    tasks.spawn(namespaces::queue::run(context.clone(), history, wake));
+    tasks.spawn(namespaces::queue::run(context.clone(), history));
     tasks.spawn(operators::queue::run(context.clone()));
     tasks.spawn(operators::queue::inspect(context.clone()));
     tasks.spawn(stuck::run(context.clone()));

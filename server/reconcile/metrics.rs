@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use futures::future::BoxFuture;
 use prometheus_client::{
     encoding::EncodeLabelSet,
     metrics::{
@@ -51,11 +52,12 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.register_with_unit("reconcile_pass_duration", help, Unit::Seconds, DURATIONS.clone());
 }
 
+/// The pass is boxed, because its future is large and every caller's would hold a copy.
 pub(super) async fn measured(
     cluster: &ClusterName,
     subject: Subject,
     name: &str,
-    pass: impl Future<Output = PassResult>,
+    pass: BoxFuture<'_, PassResult>,
 ) -> PassResult {
     let subject: &'static str = subject.into();
     let span = tracing::info_span!("reconcile", %cluster, subject, name);

@@ -10,10 +10,14 @@ pub(crate) mod metrics;
 mod namespaces;
 mod observe;
 mod operators;
+mod pace;
 mod probe;
 mod retry;
+mod shares;
 mod sightings;
+mod silence;
 mod stuck;
 mod supervisor;
+mod tally;
 
 pub use supervisor::run;

@@ -3,7 +3,7 @@
 use std::{mem::take, pin::pin, time::Duration};
 
 use futures::StreamExt;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
     context::Context,
@@ -11,9 +11,10 @@ use super::{
     sightings::{self, Batch, Listing, Sighting},
 };
 use crate::{
+    app::loops::Loop,
     cluster::{Fault, Kind, Seen, kinds},
     domain::bundles::{BundleKind, kinds::Watch},
-    error::Result,
+    store::news::Topic,
 };
 
 const PAUSE: Duration = Duration::from_secs(1);
@@ -22,27 +23,19 @@ const PAUSE: Duration = Duration::from_secs(1);
 const BATCH: usize = 100;
 const GATHER: Duration = Duration::from_millis(200);
 
-pub async fn objects(context: Context, kind: BundleKind) {
-    loop {
-        let ended = follow_objects(&context, kind).await;
-        before_listing_again(&context, Kind::in_bundle(kind), ended).await;
-    }
-}
-
-pub async fn events(context: Context) {
-    loop {
-        let ended = follow_events(&context).await;
-        before_listing_again(&context, kinds::EVENT, ended).await;
-    }
-}
-
 /// What could not be recorded is seen again in the next listing.
-async fn before_listing_again(context: &Context, kind: Kind, ended: Result<()>) {
-    if let Err(error) = ended {
-        let cluster = &context.cluster;
-        tracing::warn!(%cluster, kind = kind.name, error = error.for_log(), "listing again");
+pub async fn objects(context: Context, watches: Loop, kind: BundleKind) {
+    loop {
+        follow_objects(&context, &watches, kind).await;
+        watches.back_off().await;
     }
-    tokio::time::sleep(PAUSE).await;
+}
+
+pub async fn events(context: Context, watches: Loop) {
+    loop {
+        follow_events(&context, &watches).await;
+        watches.back_off().await;
+    }
 }
 
 /// The stream resumes by itself, and the probe reports a cluster that is down.
@@ -51,30 +44,37 @@ async fn after_fault(context: &Context, kind: Kind, fault: &Fault) {
         let cluster = &context.cluster;
         tracing::info!(%cluster, kind = kind.name, "a watch has expired, so it lists again");
     } else {
-        tokio::time::sleep(PAUSE).await;
+        context.publish(Topic::Unanswered);
+        sleep(PAUSE).await;
     }
 }
 
-async fn follow_events(context: &Context) -> Result<()> {
+/// Returns when something could not be recorded, as does the next.
+async fn follow_events(context: &Context, watches: &Loop) -> Option<()> {
     let mut stream = pin!(context.client.watch(kinds::EVENT, "", "type=Warning"));
-    while let Some(next) = stream.next().await {
-        match next {
-            Ok(Seen::Present(event)) => denials::record(context, &event).await?,
-            Ok(Seen::Deleted(event)) => denials::forget(context, &event).await?,
-            Ok(Seen::Listing | Seen::Listed) => {}
-            Err(fault) => after_fault(context, kinds::EVENT, &fault).await,
+    let mut admission = None;
+    loop {
+        match stream.next().await? {
+            Ok(Seen::Present(event)) => watches.turn(denials::record(context, &event)).await?,
+            Ok(Seen::Deleted(event)) => watches.turn(denials::forget(context, &event)).await?,
+            Ok(Seen::Listing) => admission = Some(context.pace.listings.enter().await),
+            Ok(Seen::Listed) => drop(admission.take()),
+            Err(fault) => {
+                drop(admission.take());
+                after_fault(context, kinds::EVENT, &fault).await;
+            }
         }
     }
-    Ok(())
 }
 
-async fn follow_objects(context: &Context, kind: BundleKind) -> Result<()> {
+async fn follow_objects(context: &Context, watches: &Loop, kind: BundleKind) -> Option<()> {
     let selector = match kind.row().watch {
         Watch::All => "",
         Watch::Labelled(selector) => selector,
     };
     let mut stream = pin!(context.client.watch(Kind::in_bundle(kind), selector, ""));
     let mut listing = None;
+    let mut admission = None;
     let mut batch = Batch::new();
     let mut batch_due = Instant::now();
     loop {
@@ -84,22 +84,25 @@ async fn follow_objects(context: &Context, kind: BundleKind) -> Result<()> {
             timeout_at(batch_due, stream.next()).await
         };
         if !matches!(next, Ok(Some(Ok(Seen::Present(_) | Seen::Deleted(_))))) {
-            sightings::record(context, kind, take(&mut batch)).await?;
+            watches.turn(sightings::record(context, kind, take(&mut batch))).await?;
         }
         let Ok(next) = next else { continue };
-        let Some(next) = next else { return Ok(()) };
-        let (place, sighting) = match next {
+        let (place, sighting) = match next? {
             Ok(Seen::Present(object)) => Sighting::of(kind, object, true),
             Ok(Seen::Deleted(object)) => Sighting::of(kind, object, false),
             Ok(Seen::Listing) => {
+                admission = Some(context.pace.listings.enter().await);
                 listing = Some(Listing::default());
                 continue;
             }
             Ok(Seen::Listed) => {
-                sightings::listed(context, kind, listing.take().unwrap_or_default()).await?;
+                let complete = listing.take().unwrap_or_default();
+                watches.turn(sightings::listed(context, kind, complete)).await?;
+                drop(admission.take());
                 continue;
             }
             Err(fault) => {
+                drop(admission.take());
                 after_fault(context, Kind::in_bundle(kind), &fault).await;
                 continue;
             }
@@ -110,7 +113,7 @@ async fn follow_objects(context: &Context, kind: BundleKind) -> Result<()> {
         // The access review keeps every state that a binding has had, however brief.
         let would_hide = kind.grants_access() && batch.contains_key(&place);
         if batch.len() == BATCH || would_hide {
-            sightings::record(context, kind, take(&mut batch)).await?;
+            watches.turn(sightings::record(context, kind, take(&mut batch))).await?;
         }
         if batch.is_empty() {
             batch_due = Instant::now() + GATHER;

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
-use super::context::Context;
+use super::{context::Context, pace::Routine};
 use crate::{
+    app::loops::{Job, Next},
     cluster::{Fault, kinds},
     domain::{
         clusters::{Capabilities, Cluster},
@@ -16,60 +18,72 @@ use crate::{
     store,
 };
 
-const EVERY: Duration = Duration::from_secs(5);
-/// Nodes are listed at every so many checks.
-const CAPACITY_EVERY: u32 = 24;
+/// How often a cluster that is down is tried, however large the fleet.
+const WHILE_DOWN: Duration = Duration::from_secs(5);
 
 pub async fn run(context: Context) {
-    for count in (0..CAPACITY_EVERY).cycle() {
-        if let Err(error) = check(&context, count == 0).await {
-            let cluster = &context.cluster;
-            tracing::warn!(%cluster, error = error.for_log(), "cannot check the cluster");
-        }
-        tokio::time::sleep(EVERY).await;
+    let probe = context.new_loop(Job::Probe);
+    let mut capacity_due = Instant::now();
+    loop {
+        let next = probe.turn(check(&context, &mut capacity_due)).await;
+        probe.wait(next).await;
     }
 }
 
-async fn check(context: &Context, with_capacity: bool) -> Result<()> {
-    let Some(cluster) = store::clusters::get(&mut *context.db().await?, &context.cluster).await?
-    else {
-        return Ok(());
+async fn check(context: &Context, capacity_due: &mut Instant) -> Result<Next> {
+    let name = &context.cluster;
+    let Some(cluster) = store::clusters::get(&mut *context.db().await?, name).await? else {
+        return Ok(None);
     };
     let found = capabilities(context, &cluster).await;
-    {
-        let db = &mut *context.db().await?;
-        let tally = store::charges::of_cluster(db, &context.cluster).await?;
-        store::fleet::set_tally(db, &context.cluster, &tally).await?;
-        store::clusters::record_check(
-            db,
-            &context.cluster,
-            found.as_ref().map_err(|fault| fault.message.as_str()),
-        )
-        .await?;
-        match (&found, &cluster.unreachable) {
-            (Ok(_), Some(_)) => store::sync::retry_now(db, &context.cluster).await?,
-            (Err(fault), None) => {
-                let cluster = &context.cluster;
-                tracing::warn!(%cluster, error = %fault, "the cluster is down");
-            }
-            _ => {}
+    record(context, &cluster, &found).await?;
+    let Ok(capabilities) = found else { return Ok(Some(WHILE_DOWN)) };
+    // It has answered, so a failure of these must not make the next check come sooner.
+    if let Err(error) = upkeep(context, &cluster, &capabilities, capacity_due).await {
+        tracing::warn!(cluster = %name, error = error.for_log(), "cannot check the cluster");
+    }
+    Ok(Some(context.pace.between(Routine::Probe)))
+}
+
+async fn record(
+    context: &Context,
+    cluster: &Cluster,
+    found: &Result<Capabilities, Fault>,
+) -> Result<()> {
+    let db = &mut *context.db().await?;
+    let outcome = found.as_ref().map_err(|fault| fault.message.as_str());
+    store::clusters::record_check(db, &cluster.name, outcome).await?;
+    match (found, &cluster.unreachable) {
+        (Ok(_), Some(_)) => store::sync::retry_now(db, &cluster.name).await?,
+        (Err(fault), None) => {
+            tracing::warn!(cluster = %cluster.name, error = %fault, "the cluster is down");
         }
+        (Ok(_), None) | (Err(_), Some(_)) => {}
     }
-    if found.is_ok() && with_capacity {
+    Ok(())
+}
+
+async fn upkeep(
+    context: &Context,
+    cluster: &Cluster,
+    capabilities: &Capabilities,
+    capacity_due: &mut Instant,
+) -> Result<()> {
+    if !capabilities.name_labels {
+        label_platform_namespaces(context, cluster).await?;
+    }
+    if *capacity_due <= Instant::now() {
+        *capacity_due = Instant::now() + context.pace.between(Routine::Capacity);
         let capacity = capacity(context).await?;
-        store::fleet::set_capacity(&mut *context.db().await?, &context.cluster, &capacity).await?;
-    }
-    if found.is_ok_and(|capabilities| !capabilities.name_labels) {
-        label_platform_namespaces(context, &cluster).await?;
+        store::fleet::set_capacity(&mut *context.db().await?, &cluster.name, &capacity).await?;
     }
     Ok(())
 }
 
 /// Discovery takes dry runs, so it is repeated only when the API server has been replaced or away.
 async fn capabilities(context: &Context, cluster: &Cluster) -> Result<Capabilities, Fault> {
-    if context.client.version().await? == cluster.capabilities.version
-        && cluster.unreachable.is_none()
-    {
+    let version = context.unless_silent(context.client.version()).await?;
+    if version == cluster.capabilities.version && cluster.unreachable.is_none() {
         return Ok(cluster.capabilities.clone());
     }
     if !context.client.is_ready().await {

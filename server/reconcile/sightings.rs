@@ -14,6 +14,7 @@ use crate::{
     error::Result,
     store::{
         self,
+        news::Topic,
         seen::{Binding, Place},
         sync::Wanted,
     },
@@ -74,6 +75,7 @@ pub async fn listed(context: &Context, kind: BundleKind, listing: Listing) -> Re
     let cluster = &context.cluster;
     if kind == BundleKind::ResourceQuota {
         store::seen::keep_quotas(db, cluster, &listing.on_cluster).await?;
+        context.publish(Topic::Usage);
     } else if kind.grants_access() {
         let cluster_wide = kind.outlives_namespace();
         store::seen::keep_bindings(db, cluster, cluster_wide, &listing.on_cluster).await?;
@@ -94,6 +96,7 @@ pub async fn record(context: &Context, kind: BundleKind, batch: Batch) -> Result
             quotas.push((place, sighting.live.as_ref().and_then(whole_quota)));
         }
         store::seen::quotas(db, cluster, &quotas).await?;
+        context.publish(Topic::Usage);
     } else if kind.grants_access() {
         let mut bindings = Vec::new();
         for (place, sighting) in &batch {

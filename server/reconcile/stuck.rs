@@ -8,12 +8,15 @@ use futures::future::join_all;
 
 use super::context::Context;
 use crate::{
+    app::loops::{Job, Next},
     domain::denials::{DenialState, Outcome, need},
     error::Result,
-    store::denials::follow::{self, Due},
+    store::{
+        agenda,
+        denials::follow::{self, Due},
+    },
 };
 
-const POLL: Duration = Duration::from_millis(500);
 /// Admission learns of a new quota or policy a moment after it is applied, so one try may come too
 /// early.
 const RETRIES: i32 = 4;
@@ -38,16 +41,14 @@ impl NextLook {
 }
 
 pub async fn run(context: Context) {
+    let denials = context.new_loop(Job::Denials);
     loop {
-        if let Err(error) = round(&context).await {
-            let cluster = &context.cluster;
-            tracing::warn!(%cluster, error = error.for_log(), "cannot follow the denials");
-        }
-        tokio::time::sleep(POLL).await;
+        let next = denials.turn(round(&context)).await;
+        denials.wait(next).await;
     }
 }
 
-async fn round(context: &Context) -> Result<()> {
+async fn round(context: &Context) -> Result<Next> {
     let due = {
         let db = &mut *context.db().await?;
         follow::resolve_granted(db, &context.cluster).await?;
@@ -59,7 +60,7 @@ async fn round(context: &Context) -> Result<()> {
         let next = outcome.unwrap_or(NextLook::after(HEAD_START, retries_left(due)));
         follow::schedule(&mut *context.db().await?, due, next.retries, next.pause).await?;
     }
-    Ok(())
+    Ok(agenda::next_look(&mut *context.db().await?, &context.cluster).await?)
 }
 
 fn retries_left(due: &Due) -> i32 {

@@ -2,14 +2,26 @@
 
 use sqlx::{Result, query, query_scalar};
 
-use super::Db;
+use super::{Db, replicas};
 use crate::domain::values::names::{ClusterName, TenantName};
 
-const ALL_TENANTS: i32 = 1;
-const TENANT: i32 = 2;
-const CLUSTER: i32 = 3;
-const PROFILES: i32 = 4;
-const DENIALS: i32 = 20;
+/// The first half of a lock's key. Replicas of different releases run side by side during an
+/// upgrade, so a number keeps its meaning.
+#[derive(Clone, Copy, sqlx::Type)]
+#[repr(i32)]
+pub(super) enum Class {
+    AllTenants = 1,
+    Tenant = 2,
+    Cluster = 3,
+    Profiles = 4,
+    Denials = 20,
+    /// Held by the connection that carries a session's heartbeat.
+    Session = 30,
+    /// Held by every connection of a session.
+    Member = 31,
+    /// Held by every replica that offers to lead clusters.
+    Leaders = 32,
+}
 
 /// Until the transaction ends, nobody else changes these tenants, their namespaces or their pending
 /// requests.
@@ -19,38 +31,38 @@ pub async fn tenants(db: &mut Db, names: &[&TenantName]) -> Result<()> {
     for name in names {
         let sql =
             "select pg_advisory_xact_lock_shared($1, 0), pg_advisory_xact_lock($2, hashtext($3))";
-        query(sql).bind(ALL_TENANTS).bind(TENANT).bind(name).execute(&mut *db).await?;
+        query(sql).bind(Class::AllTenants).bind(Class::Tenant).bind(name).execute(&mut *db).await?;
     }
     Ok(())
 }
 
 pub async fn all_tenants(db: &mut Db) -> Result<()> {
-    exclusive(db, ALL_TENANTS).await
+    exclusive(db, Class::AllTenants).await
 }
 
 pub async fn profiles(db: &mut Db) -> Result<()> {
-    exclusive(db, PROFILES).await
+    exclusive(db, Class::Profiles).await
 }
 
 /// Until the transaction ends, nobody else counts denials on this cluster.
 pub async fn denials(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     query("select pg_advisory_xact_lock($1, hashtext($2))")
-        .bind(DENIALS)
+        .bind(Class::Denials)
         .bind(cluster)
         .execute(db)
         .await
         .map(drop)
 }
 
-async fn exclusive(db: &mut Db, class: i32) -> Result<()> {
+async fn exclusive(db: &mut Db, class: Class) -> Result<()> {
     query("select pg_advisory_xact_lock($1, 0)").bind(class).execute(db).await.map(drop)
 }
 
 /// Held for as long as this connection lives. Postgres ends it when its holder falls silent.
 pub async fn try_lead(db: &mut Db, cluster: &ClusterName) -> Result<bool> {
-    query("set idle_session_timeout = '7s'").execute(&mut *db).await?;
+    replicas::expect_heartbeat(db).await?;
     query_scalar("select pg_try_advisory_lock($1, hashtext($2))")
-        .bind(CLUSTER)
+        .bind(Class::Cluster)
         .bind(cluster)
         .fetch_one(db)
         .await

@@ -2,11 +2,13 @@
 //! the transaction.
 
 pub mod access_review;
+pub(crate) mod agenda;
 pub mod audit;
 pub mod authorities;
 pub mod channels;
 pub mod charges;
 pub mod clusters;
+pub(crate) mod connections;
 pub mod credentials;
 pub mod deliveries;
 pub mod denials;
@@ -19,10 +21,12 @@ pub mod identities;
 pub mod installations;
 pub mod locks;
 pub mod namespaces;
+pub(crate) mod news;
 pub mod notices;
 pub mod operators;
 mod paging;
 pub mod profiles;
+pub(crate) mod replicas;
 pub mod requests;
 pub mod revisions;
 pub(crate) mod scope;
@@ -50,36 +54,30 @@ use sqlx::{
 
 pub type Db = sqlx::PgConnection;
 
-const FRESH: Duration = Duration::from_millis(200);
+const CONNECT: Duration = Duration::from_secs(15);
 
-/// Connects, and brings the schema up to date.
+/// Connects, and brings the schema up to date. For a command that ends: a server's connections come
+/// from `connections`.
 pub async fn open(url: &str) -> anyhow::Result<PgPool> {
+    let pool = PgPoolOptions::new().acquire_timeout(CONNECT);
+    Ok(pool.connect_lazy_with(migrate(url).await?))
+}
+
+/// Brings the schema up to date, and returns how to connect.
+pub(crate) async fn migrate(url: &str) -> anyhow::Result<PgConnectOptions> {
     let options: PgConnectOptions = url.parse().context("the database URL cannot be read")?;
     // A pool would retry until its time-out, and then hide the reason.
-    let mut db = Db::connect_with(&options).await.context("cannot connect to Postgres")?;
+    let connected = tokio::time::timeout(CONNECT, Db::connect_with(&options)).await;
+    let connected = connected.context("cannot connect to Postgres: it does not answer")?;
+    let mut db = connected.context("cannot connect to Postgres")?;
     match sqlx::migrate!().run(&mut db).await {
-        Err(MigrateError::VersionMissing(version)) => {
-            anyhow::bail!(
-                "a newer Leasehold has migrated this database (to {version}): run that one, or restore a backup"
-            )
-        }
+        Err(MigrateError::VersionMissing(version)) => anyhow::bail!(
+            "a newer Leasehold has migrated this database (to {version}): run that one, or restore \
+             a backup"
+        ),
         other => other.context("cannot migrate the database")?,
     }
-    let pool = PgPoolOptions::new().max_connections(12).acquire_timeout(Duration::from_secs(20));
-    // Each connection is checked as it is returned. Checking it again at once would double the
-    // round trips of a read.
-    let pool = pool.test_before_acquire(false).before_acquire(|db, about| {
-        Box::pin(async move { Ok(about.idle_for < FRESH || db.ping().await.is_ok()) })
-    });
-    // A replica that hangs must not keep a tenant locked.
-    let pool = pool.after_connect(|db, _| {
-        Box::pin(async move {
-            sqlx::Executor::execute(db, "set idle_in_transaction_session_timeout = '30s'")
-                .await
-                .map(drop)
-        })
-    });
-    Ok(pool.connect_lazy_with(options))
+    Ok(options)
 }
 
 /// The words of a search. All must be found, in any case.

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{Db, Page, Paging, Scope, revisions, sync};
 use crate::domain::{
     DateTime,
-    bundles::{Grant, Life, Origin, Revision, Spec},
+    bundles::{BundleKey, Grant, Life, Origin, Revision, Spec},
     people::subject::Hat,
     quota::{
         budget::{self, SeenQuota},
@@ -198,6 +198,18 @@ pub async fn due(db: &mut Db, now: DateTime) -> Result<Vec<Namespace>> {
     query_as(sql).bind(now).fetch_all(db).await
 }
 
+pub(crate) async fn due_of(
+    db: &mut Db,
+    tenant: &TenantName,
+    now: DateTime,
+) -> Result<Vec<Namespace>> {
+    let sql = select_namespace!(
+        "n.*",
+        "and n.phase = 'active' and n.tenant = $1 and n.due_at <= $2 order by n.due_at limit 50"
+    );
+    query_as(sql).bind(tenant).bind(now).fetch_all(db).await
+}
+
 /// Every namespace of a cluster, for Leasehold's own work.
 pub async fn on_cluster(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Namespace>> {
     query_as(select_namespace!("n.*", "and n.cluster = $1 order by n.name"))
@@ -268,7 +280,8 @@ pub async fn revise(db: &mut Db, namespace: &Namespace, next: &Revision) -> Resu
     let sql = "update namespaces set revised_at = $2, revision = $3, tenant = $4, profile = $5,
             profile_revision = $6, life = $7, grantees = $8, requested_for = $9, due_at = $10,
             operators = $11, claim = $12, held = $13,
-            generation = generation + 1, retry_at = '-infinity'
+            generation = generation + 1, retry_at = '-infinity',
+            revoking_revision = case when $15 then $3 else revoking_revision end
         where id = $1 returning pg_notify($14, cluster)";
     let spec = &next.spec;
     let claim = spec.claim();
@@ -288,9 +301,20 @@ pub async fn revise(db: &mut Db, namespace: &Namespace, next: &Revision) -> Resu
         .bind(Json(claim))
         .bind(Json(held))
         .bind(sync::CHANNEL)
+        .bind(takes_access_away(namespace, next))
         .execute(db)
         .await?;
     Ok(())
+}
+
+/// Whether a revision removes a binding, freezes the namespace, or ends something on time.
+fn takes_access_away(namespace: &Namespace, next: &Revision) -> bool {
+    let departed = namespace.uids.keys().filter(|key| next.bundle.get(key).is_none());
+    let unbinds =
+        departed.filter_map(|key| BundleKey::parse(key)).any(|it| it.kind.grants_access());
+    let freezes = next.spec.life.frozen() && !namespace.life.frozen();
+    let is_due = namespace.due_at.is_some_and(|due| due <= next.created_at);
+    unbinds || freezes || is_due
 }
 
 fn grantees(spec: &Spec) -> Vec<Hat> {

@@ -37,6 +37,26 @@ pub async fn work(
     query_as(sql).bind(cluster).bind(busy).bind(limit as i64).fetch_all(db).await
 }
 
+/// The namespaces that are due and have access to take away. `passes` are those under way, each
+/// with its revision: one that is from before the revocation is returned too.
+pub(crate) async fn revocations(
+    db: &mut Db,
+    cluster: &ClusterName,
+    passes: &[(Uuid, i32)],
+    limit: usize,
+) -> Result<Vec<Namespace>> {
+    let sql = select_namespace!(
+        "n.*",
+        "and n.cluster = $1 and n.synced_generation < n.generation and n.retry_at <= now()
+        and n.revoking_revision > n.applied_revision
+        and not exists (select from unnest($2::uuid[], $3::int[]) pass (id, revision)
+            where pass.id = n.id and pass.revision >= n.revoking_revision)
+        order by n.retry_at, n.revised_at limit $4"
+    );
+    let (ids, revisions): (Vec<_>, Vec<_>) = passes.iter().copied().unzip();
+    query_as(sql).bind(cluster).bind(ids).bind(revisions).bind(limit as i64).fetch_all(db).await
+}
+
 /// `namespace` is the record as it was when the work began. What came in meanwhile stays to be
 /// done.
 pub async fn succeeded(

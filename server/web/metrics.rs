@@ -1,18 +1,26 @@
 //! What `/metrics` tells Prometheus.
 
-use std::sync::atomic::AtomicI64;
-
+use chrono::Utc;
 use prometheus_client::{
     encoding::{EncodeLabelSet, text},
     metrics::{
+        counter::Counter,
         family::Family,
-        gauge::Gauge,
+        gauge::{ConstGauge, Gauge},
         histogram::{Histogram, exponential_buckets},
     },
     registry::{Registry, Unit},
 };
 
-use crate::{app::fleet::Health, reconcile};
+use crate::{
+    app::{
+        App,
+        fleet::Health,
+        health::{self, Condition, Figures},
+        loops::Report,
+    },
+    reconcile,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 pub struct Call {
@@ -55,9 +63,21 @@ const BY_CLUSTER: [(&str, &str, Reading); 7] = [
     ("namespaces_contested", "Those whose repairs keep being undone", |health| health.contested),
 ];
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct OfCluster {
+    cluster: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct OfLoop {
+    name: String,
+    /// Empty for a loop that every replica runs.
+    cluster: String,
+}
+
 impl Metrics {
-    /// `fleet` is none while Postgres does not answer.
-    pub fn encode(&self, fleet: Option<Vec<Health>>) -> Result<String, std::fmt::Error> {
+    /// `figures` is none while Postgres does not give them.
+    pub fn encode(&self, app: &App, figures: Option<&Figures>) -> Result<String, std::fmt::Error> {
         let mut registry = Registry::with_prefix("leasehold");
         registry.register_with_unit(
             "http_request_duration",
@@ -66,17 +86,58 @@ impl Metrics {
             self.calls.clone(),
         );
         reconcile::metrics::register(&mut registry);
-        let database = Gauge::<i64, AtomicI64>::default();
-        database.set(fleet.is_some().into());
-        registry.register("database_up", "1 if Postgres answers this replica", database);
-        for (name, help, read) in BY_CLUSTER {
-            let family = Family::<[(&str, String); 1], Gauge>::default();
-            for health in fleet.iter().flatten() {
-                family.get_or_create(&[("cluster", health.cluster.to_string())]).set(read(health));
-            }
-            registry.register(name, help, family);
+        register_database(&mut registry, health::database(app));
+        register_loops(&mut registry, &health::loops(app));
+        if let Some(figures) = figures {
+            register_clusters(&mut registry, figures);
         }
         let mut body = String::new();
         text::encode(&mut body, &registry).map(|()| body)
     }
+}
+
+fn register_database(registry: &mut Registry, condition: Condition) {
+    let up = ConstGauge::new(i64::from(condition != Condition::Down));
+    registry.register("database_up", "1 if Postgres answers this replica", up);
+    let read_only = ConstGauge::new(i64::from(condition == Condition::ReadOnly));
+    registry.register("database_read_only", "1 while Postgres takes no writes", read_only);
+}
+
+fn register_loops(registry: &mut Registry, reports: &[Report]) {
+    let last_turns = Family::<OfLoop, Gauge>::default();
+    let stuck = Family::<OfLoop, Gauge>::default();
+    let restarts = Family::<OfLoop, Counter>::default();
+    for report in reports {
+        let cluster = report.cluster.as_deref().unwrap_or_default().to_owned();
+        let labels = OfLoop { name: report.job.to_string(), cluster };
+        last_turns.get_or_create(&labels).set(report.last_turn.timestamp());
+        stuck.get_or_create(&labels).set(report.is_stuck().into());
+        restarts.get_or_create(&labels).inc_by(report.restarts);
+    }
+    registry.register("loop_last_turn_timestamp_seconds", "When it last ended a turn", last_turns);
+    registry.register("loop_stuck", "1 if its latest turn had to be cut off", stuck);
+    registry.register("loop_restarts", "Turns that were cut off", restarts);
+}
+
+fn register_clusters(registry: &mut Registry, figures: &Figures) {
+    let mut register = |name: &str, help: &str, read: &dyn Fn(&Health) -> i64| {
+        let family = Family::<OfCluster, Gauge>::default();
+        for health in &figures.fleet {
+            let labels = OfCluster { cluster: health.cluster.to_string() };
+            family.get_or_create(&labels).set(read(health));
+        }
+        registry.register(name, help, family);
+    };
+    for (name, help, read) in BY_CLUSTER {
+        register(name, help, &read);
+    }
+    let is_led = |health: &Health| i64::from(!figures.unled.contains(&health.cluster));
+    register("cluster_led", "1 while a replica reconciles it", &is_led);
+
+    let overdue = |health: &Health| figures.overdue.iter().find(|it| it.cluster == health.cluster);
+    let count = |health: &Health| overdue(health).map_or(0, |it| it.count);
+    register("rights_overdue", "Grants and exceptions past their end and still in force", &count);
+    let age =
+        |health: &Health| overdue(health).map_or(0, |it| (Utc::now() - it.since).num_seconds());
+    register("rights_overdue_seconds", "How long the oldest of them has been overdue", &age);
 }

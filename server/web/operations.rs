@@ -9,32 +9,34 @@ use actix_web::{
 
 use super::metrics::Metrics;
 use crate::{
-    app::{App, fleet},
-    error::{Error, Result},
+    app::{App, health},
+    error::Result,
 };
 
-const READY_WITHIN: Duration = Duration::from_secs(2);
+/// The clusters' figures are left out if Postgres takes longer.
+const FIGURES_WITHIN: Duration = Duration::from_secs(2);
 
 pub fn mount(config: &mut ServiceConfig) {
-    config.route("/healthz", web::get().to(async || "ok\n"));
+    config.route("/healthz", web::get().to(alive));
     config.route("/readyz", web::get().to(ready)).route("/metrics", web::get().to(metrics));
 }
 
-async fn ready(app: App) -> Result<&'static str> {
-    match tokio::time::timeout(READY_WITHIN, app.is_ready()).await {
-        Ok(Ok(())) => Ok("ok\n"),
-        _ => Err(Error::Unavailable("Postgres does not answer.".into())),
+async fn alive(app: App) -> Result<&'static str> {
+    health::liveness(&app).map(|()| "ok\n")
+}
+
+async fn ready(app: App) -> Result<String> {
+    match health::readiness(&app)? {
+        Some(remark) => Ok(format!("ok\n{remark}\n")),
+        None => Ok("ok\n".into()),
     }
 }
 
 async fn metrics(app: App, request: HttpRequest) -> Result<HttpResponse> {
-    let fleet =
-        tokio::time::timeout(READY_WITHIN, fleet::health(&app)).await.ok().and_then(Result::ok);
-    let body = request
-        .app_data::<Metrics>()
-        .expect("the server sets it")
-        .encode(fleet)
-        .map_err(anyhow::Error::from)?;
+    let figures = tokio::time::timeout(FIGURES_WITHIN, health::figures(&app)).await;
+    let figures = figures.ok().and_then(Result::ok);
+    let metrics = request.app_data::<Metrics>().expect("the server sets it");
+    let body = metrics.encode(&app, figures.as_deref()).map_err(anyhow::Error::from)?;
     Ok(HttpResponse::Ok()
         .content_type("application/openmetrics-text; version=1.0.0; charset=utf-8")
         .body(body))

@@ -29,7 +29,8 @@ pub async fn by_password(
     password: &SecretString,
     address: &str,
 ) -> Result<Caller> {
-    passwords::authenticate(&app.pool, name, password, address).await
+    let check = async |pool| passwords::authenticate(&pool, name, password, address).await;
+    app.database.session().await?.with_pool(app.lane, check).await
 }
 
 pub async fn by_token(app: &App, token: &str) -> Result<Caller> {

@@ -8,7 +8,11 @@ use tokio::sync::broadcast::{Receiver, error::RecvError};
 
 use super::record;
 use crate::{
-    app::{App, guardrails::gate::Refusal},
+    app::{
+        App,
+        guardrails::gate::Refusal,
+        loops::{Job, Loop},
+    },
     domain::{
         admission::{Enforcement, naming},
         clipped,
@@ -16,7 +20,7 @@ use crate::{
         values::names::{ClusterName, SYSTEM},
     },
     error::Result,
-    store,
+    store::{self, connections::Lane},
 };
 
 /// A controller's tries come in bursts, which then share a transaction.
@@ -24,6 +28,8 @@ const GATHER: Duration = Duration::from_millis(100);
 
 /// Runs for as long as the webhook does.
 pub async fn run(app: App, mut refusals: Receiver<Refusal>) {
+    let app = app.on(Lane::Background);
+    let counting = Loop::new(&app, Job::WebhookRefusals, None);
     loop {
         let first = match refusals.recv().await {
             Ok(first) => first,
@@ -45,9 +51,7 @@ pub async fn run(app: App, mut refusals: Receiver<Refusal>) {
             ));
         }
         for (cluster, sightings) in by_cluster {
-            if let Err(error) = count(&app, &cluster, &sightings).await {
-                tracing::warn!(%cluster, error = error.for_log(), "cannot count the webhook's refusals");
-            }
+            counting.turn(count(&app, &cluster, &sightings)).await;
         }
     }
 }

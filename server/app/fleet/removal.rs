@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use sqlx::Connection;
 use utoipa::IntoParams;
 
 use super::revoking::{self, Ending};
@@ -17,7 +16,7 @@ use crate::{
         values::{labels, names::ClusterName},
     },
     error::{Error, Result},
-    store::{self, Db, audit, requests::RequestFilter},
+    store::{self, audit, requests::RequestFilter},
 };
 
 /// How long its reconciler is given to stop, in steps of a tenth of a second.
@@ -62,10 +61,10 @@ pub async fn remove(
         )));
     }
     let endings = forget(app, caller, &cluster).await?;
+    app.forget_client(name);
     // Until it stops, the reconciler puts them back.
-    let mut lock = Db::connect_with(&app.pool.connect_options()).await?;
     for _ in 0..STEPS {
-        if store::locks::try_lead(&mut lock, name).await? {
+        if !store::replicas::is_led(&mut *app.db().await?, name).await? {
             break;
         }
         tokio::time::sleep(Duration::from_millis(100)).await;

@@ -1,10 +1,9 @@
 //! Keeps a replica's rules and certificate current. While Postgres is away, it keeps what it has.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use chrono::Utc;
-use sqlx::postgres::PgListener;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     Need, aside,
@@ -12,14 +11,15 @@ use super::{
 };
 use crate::{
     access::certificates,
-    app::{App, Paging},
+    app::{
+        App, Paging,
+        loops::{Job, Loop},
+    },
     domain::{admission::Rules, bundles::name_of, clusters::Cluster, manifest::Manifest},
     error::Result,
-    store,
+    store::{self, connections::Lane, news::Heard},
 };
 
-/// The timer behind NOTIFY, which also picks up new cluster admins.
-const RELOAD: Duration = Duration::from_secs(3);
 /// A burst of changes becomes one reading: the next waits this many times as long as the last took,
 /// within limits.
 const REST: u32 = 50;
@@ -29,50 +29,42 @@ const RENEW: Duration = Duration::from_secs(3600);
 
 /// To be called before the replica is ready.
 pub async fn prepare(app: &App, gate: &Gate) -> Result<()> {
-    renew(app, gate).await?;
-    load_those(app, gate, None).await
+    let app = &app.on(Lane::Webhooks);
+    app.attend(renew(app, gate)).await??;
+    app.attend(load_those(app, gate, &Heard::everything())).await?
 }
 
 pub async fn run(app: App, gate: Arc<Gate>) {
+    let app = app.on(Lane::Webhooks);
+    let rules = Loop::new(&app, Job::WebhookRules, None);
     let mut renewed = Instant::now();
+    let mut changed = Heard::everything();
     loop {
-        if let Err(error) = follow(&app, &gate, &mut renewed).await {
-            tracing::warn!(
-                error = error.for_log(),
-                "the webhooks go on with the rules that they have"
-            );
+        if renewed.elapsed() > RENEW && rules.turn(renew(&app, &gate)).await.is_some() {
+            renewed = Instant::now();
         }
-        sleep(Duration::from_secs(1)).await;
+        let started = Instant::now();
+        if rules.turn(load_those(&app, &gate, &changed)).await.is_some() {
+            changed = next_change(&rules, &gate, started.elapsed()).await;
+        } else {
+            rules.back_off().await;
+            changed = Heard::everything();
+        }
     }
 }
 
-async fn follow(app: &App, gate: &Gate, renewed: &mut Instant) -> Result<()> {
-    let mut listener = PgListener::connect_with(&app.pool).await?;
-    listener.listen(store::sync::CHANNEL).await?;
-    let (mut woken, mut due) = (None, Instant::now());
-    loop {
-        let (started, all) = (Instant::now(), woken.is_none());
-        load_those(app, gate, woken.take()).await?;
-        due = if all { Instant::now() + RELOAD } else { due };
-        let rest = (started.elapsed() * REST).clamp(PAUSE, LONGEST_PAUSE);
-        if renewed.elapsed() > RENEW {
-            renew(app, gate).await?;
-            *renewed = Instant::now();
-        }
-        tokio::select! {
-            biased;
-            () = gate.behind.notified() => sleep(PAUSE).await,
-            () = sleep_until(due) => {}
-            notification = listener.recv() => {
-                let mut names = BTreeSet::from([notification?.payload().to_owned()]);
-                let is_behind = timeout(rest, gate.behind.notified()).await.is_ok();
-                while let Ok(notification) = timeout(Duration::ZERO, listener.recv()).await {
-                    names.insert(notification?.payload().to_owned());
-                }
-                woken = Some(names).filter(|_| !is_behind);
-            }
+/// A review about an unknown namespace ends the wait. With no news to explain that, or none for
+/// long, everything is read.
+async fn next_change(rules: &Loop, gate: &Gate, last_reading: Duration) -> Heard {
+    tokio::select! {
+        () = gate.behind.notified() => sleep(last_reading.clamp(PAUSE, LONGEST_PAUSE)).await,
+        () = rules.wait(Some(None)) => {
+            let rest = (last_reading * REST).clamp(PAUSE, LONGEST_PAUSE);
+            let _behind_or_rested = timeout(rest, gate.behind.notified()).await;
         }
     }
+    let heard = rules.take_heard();
+    if heard.clusters.is_empty() { Heard::everything() } else { heard }
 }
 
 async fn renew(app: &App, gate: &Gate) -> Result<()> {
@@ -86,14 +78,12 @@ async fn renew(app: &App, gate: &Gate) -> Result<()> {
     Ok(gate.certificate.renew(&store::authorities::unexpired(db).await?, &app.key, host, now)?)
 }
 
-/// The clusters of these names, or else all.
-async fn load_those(app: &App, gate: &Gate, names: Option<BTreeSet<String>>) -> Result<()> {
+async fn load_those(app: &App, gate: &Gate, changed: &Heard) -> Result<()> {
     let mut clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
     gate.known.send_modify(|sites| {
         sites.retain(|id, _| clusters.iter().any(|cluster| cluster.id == *id))
     });
-    clusters
-        .retain(|cluster| names.as_ref().is_none_or(|names| names.contains(cluster.name.as_str())));
+    clusters.retain(|cluster| changed.all || changed.clusters.contains(&cluster.name));
     let mut outcome = Ok(());
     for cluster in clusters {
         outcome = outcome.and(load(app, gate, cluster, |_| false).await);

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     access::Caller,
-    app::{App, Page, Paging},
+    app::{App, Page, Paging, fleet},
     domain::requests::{RequestId, Source, State},
     error::Result,
     store::{
@@ -73,6 +73,8 @@ pub async fn report(app: &App, caller: &Caller, id: RequestId) -> Result<Request
     let timeline = store::timeline::of(db, &request).await?;
     let ending = ending::of(db, &request).await?;
     let source = request.review.source;
-    let detail = RequestDetail { request: RequestView::of(request), timeline, budget_after, may };
+    let mut request = RequestView::of(request);
+    fleet::explain_wait(db, &mut request).await?;
+    let detail = RequestDetail { request, timeline, budget_after, may };
     Ok(RequestReport { detail, source, ending })
 }

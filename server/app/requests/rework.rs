@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     access::Scope,
-    app::App,
+    app::{
+        App,
+        loops::{Job, Loop, Next},
+    },
     domain::{
         requests::{RequestId, State},
         values::names::UserName,
@@ -21,13 +24,12 @@ use crate::{
     error::Result,
     store::{
         self, Db,
+        connections::Lane,
         requests::{Request, RequestFilter},
     },
 };
 
 const AT_ONCE: i64 = 20;
-/// How soon another replica's work is taken up, and a resolved denial noticed.
-const POLL: Duration = Duration::from_secs(2);
 
 /// Works a pending request out again, and stores what moved. To be called under its locks. Returns
 /// none where it cannot be approved as it stands.
@@ -57,10 +59,8 @@ pub async fn rework_one(app: &App, id: RequestId) -> Result<(Request, Option<Eva
 /// Has the pending requests that match worked out again in the background. To be called after the
 /// change that moved them is committed, so a failure is only logged.
 pub async fn refresh(app: &App, filter: RequestFilter) {
-    match enqueue(app, &filter).await {
-        Ok(0) => {}
-        Ok(_) => app.stale_requests.notify_one(),
-        Err(error) => tracing::warn!(error = error.for_log(), "cannot queue pending requests"),
+    if let Err(error) = enqueue(app, &filter).await {
+        tracing::warn!(error = error.for_log(), "cannot queue pending requests");
     }
 }
 
@@ -78,25 +78,23 @@ pub async fn refresh_neighbours(app: &App, request: &Request) -> Result<()> {
 
 /// Runs until it is dropped. Every replica may run it.
 pub async fn run(app: App) {
+    let app = app.on(Lane::Background);
+    let stale_requests = Loop::new(&app, Job::StaleRequests, None);
     loop {
-        if let Err(error) = drain(&app).await {
-            tracing::warn!(error = error.for_log(), "cannot read the stale requests");
-        }
-        let _woken_or_due = tokio::time::timeout(POLL, app.stale_requests.notified()).await;
+        let next = stale_requests.turn(rework_oldest(&app)).await;
+        stale_requests.wait(next).await;
     }
 }
 
-async fn drain(app: &App) -> Result<()> {
-    store::stale_requests::add_resolved_fixes(&mut *app.db().await?).await?;
-    loop {
-        let stale = store::stale_requests::take(&mut *app.db().await?, AT_ONCE).await?;
-        if stale.is_empty() {
-            return Ok(());
-        }
-        for id in stale {
-            if let Err(error) = rework_one(app, id).await {
-                tracing::warn!(request = %id, error = error.for_log(), "cannot work it out again");
-            }
+async fn rework_oldest(app: &App) -> Result<Next> {
+    let stale = store::stale_requests::take(&mut *app.db().await?, AT_ONCE).await?;
+    if stale.is_empty() {
+        return Ok(None);
+    }
+    for id in stale {
+        if let Err(error) = rework_one(app, id).await {
+            tracing::warn!(request = %id, error = error.for_log(), "cannot work it out again");
         }
     }
+    Ok(Some(Duration::ZERO))
 }

@@ -7,7 +7,10 @@ use tokio::time::Instant;
 
 use super::install::Installer;
 use crate::{
-    app::guardrails::{Need, gate::Known, memory},
+    app::{
+        guardrails::{Need, gate::Known, memory},
+        loops::{Job, Next},
+    },
     cluster::Fault,
     domain::{
         admission,
@@ -18,42 +21,34 @@ use crate::{
     reconcile::{
         context::{Context, GuardrailMemory},
         metrics::{PassResult, Subject, measured},
+        pace::Routine,
     },
     store,
 };
 
-/// How soon an edit is noticed, and how soon drift.
-const POLL: Duration = Duration::from_millis(500);
-const CHECK: Duration = Duration::from_secs(5);
-/// How often a dry run shows that guardrails still bite, while nothing changes.
-const VERIFY: Duration = Duration::from_secs(300);
+/// How soon a pass that the cluster failed is tried again.
+const RETRY: Duration = Duration::from_secs(5);
 
+/// An edit wakes it. Leasehold's role cannot watch policies, so drift is looked for at intervals.
 pub async fn run(context: Context) {
-    let mut seen = String::new();
-    let mut due = Instant::now();
+    let guardrails = context.new_loop(Job::Guardrails);
     loop {
-        match fingerprint(&context).await {
-            Ok(latest) if latest == seen && Instant::now() < due => {}
-            Ok(latest) => {
-                let memory = &mut *context.guardrails.lock().await;
-                // A cluster's fault is on its page. After one of Leasehold's own, it tries again.
-                if pass(&context, memory).await.is_ok() {
-                    seen = latest;
-                    due = Instant::now() + CHECK;
-                }
-            }
-            Err(error) => {
-                let cluster = &context.cluster;
-                tracing::warn!(%cluster, error = error.for_log(), "cannot check the guardrails");
-            }
-        }
-        tokio::time::sleep(POLL).await;
+        let next = guardrails.turn(check(&context)).await;
+        guardrails.wait(next).await;
     }
 }
 
-/// Changes with anything that the cluster's guardrails are rendered from.
-async fn fingerprint(context: &Context) -> Result<String> {
-    Ok(store::guardrails::fingerprint(&mut *context.db().await?, &context.cluster).await?)
+async fn check(context: &Context) -> Result<Next> {
+    let memory = &mut *context.guardrails.lock().await;
+    // A cluster's fault is on its page, and Leasehold's own in the log.
+    let passed = matches!(pass(context, memory).await, Ok(Ok(())));
+    let is_enforced = memory.installed.as_ref().is_some_and(|need| {
+        need.status.validation_problem.is_none() && need.status.mutation_problem.is_none()
+    });
+    if passed && is_enforced {
+        return Ok(Some(context.pace.between(Routine::Guardrails)));
+    }
+    Ok(Some(RETRY))
 }
 
 /// Returns once the guardrails that `namespace` names are installed, or says why nobody should be
@@ -93,7 +88,7 @@ pub async fn cover(context: &Context, namespace: &Value) -> PassResult {
 }
 
 async fn pass(context: &Context, memory: &mut GuardrailMemory) -> PassResult {
-    measured(&context.cluster, Subject::Guardrails, "", install(context, memory)).await
+    measured(&context.cluster, Subject::Guardrails, "", Box::pin(install(context, memory))).await
 }
 
 async fn install(context: &Context, memory: &mut GuardrailMemory) -> PassResult {
@@ -110,10 +105,13 @@ async fn install(context: &Context, memory: &mut GuardrailMemory) -> PassResult 
     });
     let before = need.status.clone();
     need.status.uses = need.uses.clone();
-    let verify = memory.failed || memory.verified.elapsed() > VERIFY;
+    let is_due = memory.verified.elapsed() > context.pace.between(Routine::Enforcement);
+    let verify = memory.failed || is_due;
+    // It stays set if this pass is cut short.
+    let failed_before = std::mem::replace(&mut memory.failed, true);
     let outcome =
         Installer { client: &context.client, need: &mut need, address, verify }.run().await;
-    let unconfirmed = memory.failed || need.status.written != before.written;
+    let unconfirmed = failed_before || need.status.written != before.written;
     memory.failed = outcome.is_err() && unconfirmed;
     if verify && outcome.is_ok() {
         memory.verified = Instant::now();

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     cluster::Fault,
     domain::{
-        bundles::{BundleKind, Drift, Stage, covers},
+        bundles::{BundleKey, BundleKind, Drift, Stage, covers},
         values::labels,
     },
     reconcile::{
@@ -79,6 +79,18 @@ impl<'a> Executor<'a> {
                 let why = "is stamped by another Leasehold, so this one leaves it untouched.";
                 self.not_ours(plan, format!("{} {why}", self.record.name)).await
             }
+        }
+    }
+
+    /// Takes away these of the plan's bindings, and other people's in a freeze.
+    pub async fn revoke_ahead(&mut self, plan: &Plan, keys: &[BundleKey]) -> Result<(), Fault> {
+        let Found::Ours(live) = find(&self.keeper, &self.history.era).await? else { return Ok(()) };
+        revoke::remove_all(&mut self.keeper, keys).await?;
+        match &plan.others {
+            Others::Suspend(spared) if plan.leaving_operators.is_empty() => {
+                self.suspend(plan, &live, spared).await
+            }
+            Others::Suspend(_) | Others::Leave | Others::Restore => Ok(()),
         }
     }
 

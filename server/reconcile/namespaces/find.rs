@@ -24,7 +24,8 @@ pub enum Found {
 
 pub async fn find(keeper: &Keeper<'_, NamespaceOwner<'_>>, era: &Era) -> Result<Found, Fault> {
     let NamespaceOwner { context, record, .. } = keeper.owner;
-    let Some(live) = context.client.get(kinds::NAMESPACE, "", &record.name).await? else {
+    let read = context.client.get(kinds::NAMESPACE, "", &record.name);
+    let Some(live) = context.unless_silent(read).await? else {
         return Ok(Found::Missing);
     };
     if stamp_of(&live) != Some(record.id) {

@@ -1,6 +1,6 @@
 //! One pass over a namespace: read its revisions, plan, execute, and record the outcome.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, convert::Infallible, time::Duration};
 
 use super::{
     execute::{Executor, Outcome},
@@ -18,28 +18,32 @@ use crate::{
     reconcile::{
         context::Context, guardrails, history::History, metrics::PassResult, operators, retry,
     },
-    store::{self, namespaces::Namespace, sync::Setback},
+    store::{self, namespaces::Namespace, news::Topic, sync::Setback},
 };
 
 /// How many unapplied revisions are in memory at a time.
 const REVISIONS_AT_ONCE: i32 = 50;
+/// How long a pass usually prepares. A revocation waits no longer for that.
+const PREPARING_TAKES: Duration = Duration::from_millis(100);
 /// The longest that a revocation waits for operators to stop watching the namespace.
 const UNWATCH: Duration = Duration::from_secs(40);
 
 pub async fn run(context: &Context, history: &History, record: &Namespace) -> PassResult {
     let (current, mut backlog) = read_revisions(context, record).await?;
     let mut plan = plan::plan(history, record, &current, &backlog);
+    let mut executor = Executor::new(context, history, record);
     let mut guarded = Ok(());
     if !history.cluster_paused {
-        guarded = guardrails::pass::cover(context, current.bundle.namespace()).await?;
-        unwatch(context, &plan.leaving_operators).await?;
+        guarded = tokio::select! {
+            prepared = prepare(context, &current, &plan) => prepared?,
+            never = Box::pin(revoke_meanwhile(&mut executor, &plan, &backlog)) => match never {},
+        };
     }
     if guarded.is_err() {
         plan.hold_access();
     }
 
-    let mut executor = Executor::new(context, history, record);
-    let mut outcome = executor.run(&plan).await;
+    let mut outcome = Box::pin(executor.run(&plan)).await;
     match &outcome {
         Ok(Outcome::Applied) => {
             if guarded.is_ok() {
@@ -69,6 +73,10 @@ pub async fn run(context: &Context, history: &History, record: &Namespace) -> Pa
             store::sync::save_backlog(&mut *context.db().await?, record.id, &backlog).await?;
             let overdue = plan.revokes() && !executor.has_revoked;
             let error = report(context, record, &current, &fault, overdue).await?;
+            if fault.code.is_none() && overdue {
+                // Once the probe knows that it is down, its return ends the back-off.
+                context.publish(Topic::Unanswered);
+            }
             let retry = retry::after(&context.client, &fault, record.attempts).await;
             let setback = Setback {
                 uids: &keeper.uids,
@@ -81,6 +89,30 @@ pub async fn run(context: &Context, history: &History, record: &Namespace) -> Pa
         }
     }
     Ok(Ok(()))
+}
+
+/// Installs the namespace's guardrails, and has the operators that leave it stop watching.
+async fn prepare(context: &Context, current: &Revision, plan: &Plan) -> PassResult {
+    let guarded = guardrails::pass::cover(context, current.bundle.namespace()).await?;
+    unwatch(context, &plan.leaving_operators).await?;
+    Ok(guarded)
+}
+
+/// Preparing can take many seconds, and only an operator's bindings have to wait for it.
+async fn revoke_meanwhile(
+    executor: &mut Executor<'_>,
+    plan: &Plan,
+    backlog: &Backlog,
+) -> Infallible {
+    if plan.revokes() {
+        tokio::time::sleep(PREPARING_TAKES).await;
+        let of_operators: BTreeSet<_> = backlog.earlier_operators.values().flatten().collect();
+        let mut keys = plan.revoke.clone();
+        keys.retain(|key| !of_operators.contains(&key.to_string()));
+        // The pass does all this again, and then reports what fails.
+        let _tried = executor.revoke_ahead(plan, &keys).await;
+    }
+    std::future::pending().await
 }
 
 /// The current revision, and the sum of those before it. A retry reads only the revisions that

@@ -41,7 +41,7 @@ async fn take_turn(context: &Context, name: &OperatorName, least: Extent) -> Pas
     if extent == Extent::WatchList && !has_work(&tracked.record) {
         return Ok(Ok(()));
     }
-    measured(cluster, Subject::Operator, name, run(context, &tracked, extent)).await
+    measured(cluster, Subject::Operator, name, Box::pin(run(context, &tracked, extent))).await
 }
 
 fn has_work(record: &Installation) -> bool {

@@ -1,29 +1,25 @@
 //! Gives an operator a pass when it has work due, or when one of its objects has changed.
 //!
 //! Its objects are of any kind, and Leasehold reads most of them as the installer. So their
-//! versions are listed every few seconds, and are not watched.
+//! versions are listed at intervals, and are not watched.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    time::Duration,
-};
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
 use super::pass;
 use crate::{
+    app::loops::{Job, Next},
     cluster::Fault,
     domain::{
         operators::catalogue::{INSTALLER, ObjectId},
         values::{labels, names::OperatorName},
     },
     error::Result,
-    reconcile::context::Context,
-    store::{self, installations::Installation},
+    reconcile::{context::Context, pace::Routine},
+    store::{self, installations::Installation, news::Topic},
 };
 
-const POLL: Duration = Duration::from_millis(500);
-const INSPECT: Duration = Duration::from_secs(3);
 /// As many as an operator can have.
 const MOST_OBJECTS: usize = 2000;
 
@@ -31,32 +27,29 @@ const MOST_OBJECTS: usize = 2000;
 type Versions = Vec<Value>;
 
 pub async fn run(context: Context) {
+    let operators = context.new_loop(Job::Operators);
     loop {
-        if let Err(error) = follow_due(&context).await {
-            let cluster = &context.cluster;
-            tracing::warn!(%cluster, error = error.for_log(), "cannot reconcile operators");
-        }
-        tokio::time::sleep(POLL).await;
+        let next = operators.turn(follow_due(&context)).await;
+        operators.wait(next).await;
     }
 }
 
-async fn follow_due(context: &Context) -> Result<()> {
+async fn follow_due(context: &Context) -> Result<Next> {
     let due = store::installations::due(&mut *context.db().await?, &context.cluster).await?;
     for name in &due {
         // The pass has recorded or logged its own failure.
         let _reported = pass::follow(context, name).await;
+        context.publish(Topic::Passed);
     }
-    Ok(())
+    Ok(store::agenda::next_operator_pass(&mut *context.db().await?, &context.cluster).await?)
 }
 
 pub async fn inspect(context: Context) {
+    let drift = context.new_loop(Job::OperatorDrift);
     let mut compared = HashMap::new();
     loop {
-        if let Err(error) = inspect_all(&context, &mut compared).await {
-            let cluster = &context.cluster;
-            tracing::warn!(%cluster, error = error.for_log(), "cannot inspect operators");
-        }
-        tokio::time::sleep(INSPECT).await;
+        let next = drift.turn(inspect_all(&context, &mut compared)).await;
+        drift.wait(next).await;
     }
 }
 
@@ -64,10 +57,11 @@ pub async fn inspect(context: Context) {
 async fn inspect_all(
     context: &Context,
     compared: &mut HashMap<OperatorName, Versions>,
-) -> Result<()> {
+) -> Result<Next> {
     let cluster = Some(&context.cluster);
     let installed =
         store::installations::list_tracked(&mut *context.db().await?, cluster, None).await?;
+    let next = (!installed.is_empty()).then(|| context.pace.between(Routine::Operators));
     let mut earlier = std::mem::take(compared);
     for tracked in installed {
         let owes_repairs = !tracked.differences.is_empty() && !tracked.holds_repairs();
@@ -79,7 +73,7 @@ async fn inspect_all(
         let versions = match versions(context, &record).await {
             Ok(versions) => Some(versions),
             // The probe reports a cluster that is down.
-            Err(fault) if fault.code.is_none() => return Ok(()),
+            Err(fault) if fault.code.is_none() => return Ok(next),
             // Only a full pass can tell whether this is drift.
             Err(_) => None,
         };
@@ -93,7 +87,7 @@ async fn inspect_all(
             compared.insert(record.operator, versions);
         }
     }
-    Ok(())
+    Ok(next)
 }
 
 async fn versions(context: &Context, record: &Installation) -> Result<Versions, Fault> {

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::{
     app::{
-        fleet::{self, FleetEntry, Removal},
+        fleet::{self, FleetView, Removal},
         namespaces::{self, Address, Pause, Repair},
     },
     domain::values::names::ClusterName,
@@ -15,10 +15,10 @@ pub fn routes(config: &mut Routes) {
 }
 
 /// Each cluster's health, and its quota promised against capacity and use
-#[utoipa::path(params(Paging), responses((status = OK, body = Page<FleetEntry>)))]
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<FleetView>)))]
 #[get("/fleet")]
-async fn get_fleet(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<FleetEntry>>> {
-    fleet::overview(&app, &caller, &paging).await.map(Json)
+async fn get_fleet(app: App, caller: Caller, paging: Paging) -> Result<Json<Page<FleetView>>> {
+    fleet::overview_with_leaders(&app, &caller, &paging).await.map(Json)
 }
 
 /// Let the database overrule a cluster that is ahead of it

@@ -28,23 +28,39 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
+    let unled = fleet::unled(&visit.app).await?;
     if visit.caller.oversees() {
         let found = fleet::overview(&visit.app, &visit.caller, &paging).await?;
-        return render!(visit, form, "clusters/fleet.html", fleet: Page<FleetEntry> = found);
+        return render!(
+            visit,
+            form,
+            "clusters/fleet.html",
+            fleet: Page<FleetEntry> = found,
+            unled: Vec<ClusterName> = unled,
+        );
     }
-    render!(visit, form, "clusters/list.html", clusters: Page<Cluster> = clusters::list(&visit.app, &visit.caller, &paging).await?)
+    let found = clusters::list(&visit.app, &visit.caller, &paging).await?;
+    render!(
+        visit,
+        form,
+        "clusters/list.html",
+        clusters: Page<Cluster> = found,
+        unled: Vec<ClusterName> = unled,
+    )
 }
 
 async fn view(visit: Visit, form: Form, At(name): At<ClusterName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let cluster = clusters::get(app, caller, &name).await?;
-    let ClusterView { cluster, warnings } = clusters::with_warnings(app, caller, cluster).await?;
+    let ClusterView { cluster, warnings, led } =
+        clusters::with_warnings(app, caller, cluster).await?;
     render!(
         visit,
         form,
         "clusters/view.html",
         cluster: Cluster = cluster,
         warnings: Vec<String> = warnings,
+        led: bool = led,
         standings: Standings = guardrails::standings(app, caller, &name).await?,
     )
 }

@@ -1,0 +1,92 @@
+//! Keeps the routine work of many clusters from adding up.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
+
+use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
+
+const LISTINGS_AT_ONCE: usize = 4;
+/// A listing that takes longer lets the next one start, so that a slow cluster holds up no other.
+const LONGEST_TURN: Duration = Duration::from_secs(5);
+
+/// A check that no watch can stand in for.
+#[derive(Clone, Copy)]
+pub enum Routine {
+    /// Whether the cluster answers, and is of the same version.
+    Probe,
+    /// Whether the guardrails' policies and the webhooks' configurations have drifted.
+    Guardrails,
+    /// Whether the guardrails still bite.
+    Enforcement,
+    /// Whether the operators' objects have drifted.
+    Operators,
+    Capacity,
+}
+
+/// Shared by the clusters that one replica leads.
+pub struct Pace {
+    /// All that are registered, whoever leads them.
+    clusters: AtomicU32,
+    pub listings: Gate,
+    /// Apart from the watches' listings, because revocations wait for these.
+    pub comparisons: Gate,
+}
+
+impl Pace {
+    pub fn new() -> Self {
+        Self { clusters: AtomicU32::new(1), listings: Gate::new(), comparisons: Gate::new() }
+    }
+
+    pub fn set_clusters(&self, count: usize) {
+        self.clusters.store(count.try_into().unwrap_or(u32::MAX), Ordering::Relaxed);
+    }
+
+    /// It varies a little, so that clusters which started together drift apart.
+    pub fn between(&self, routine: Routine) -> Duration {
+        let clusters = self.clusters.load(Ordering::Relaxed);
+        interval(routine, clusters).mul_f64(rand::random_range(0.9..1.1))
+    }
+}
+
+/// It grows with the fleet, so that the calls of all clusters together stay about the same.
+fn interval(routine: Routine, clusters: u32) -> Duration {
+    let scaled = |least_seconds, millis_for_each, most_seconds| {
+        let for_all = Duration::from_millis(millis_for_each) * clusters;
+        for_all.clamp(Duration::from_secs(least_seconds), Duration::from_secs(most_seconds))
+    };
+    match routine {
+        // An alert fires when a cluster has not been checked for two minutes.
+        Routine::Probe => scaled(5, 1000, 100),
+        Routine::Guardrails => scaled(5, 1500, 300),
+        Routine::Enforcement => scaled(300, 9000, 1800),
+        // An operator reads as stale after a minute.
+        Routine::Operators => scaled(3, 1000, 45),
+        Routine::Capacity => scaled(120, 9000, 1800),
+    }
+}
+
+/// Each listing holds a page in memory, so only a few run at a time.
+pub struct Gate(Arc<Semaphore>);
+
+/// The next listing may start when this is dropped.
+pub type Admission = AbortOnDropHandle<()>;
+
+impl Gate {
+    fn new() -> Self {
+        Self(Semaphore::new(LISTINGS_AT_ONCE).into())
+    }
+
+    pub async fn enter(&self) -> Admission {
+        let permit = self.0.clone().acquire_owned().await;
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::time::sleep(LONGEST_TURN).await;
+            drop(permit);
+        }))
+    }
+}
