@@ -30,8 +30,12 @@ use crate::support::{
 const RULES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/helm/alerts.yaml");
 
 /// A metric, a bad value of it, and the one alert that this raises, with words of its summary.
-const FAULTS: [(&str, u32, &str, &str); 7] = [
+const FAULTS: [(&str, u32, &str, &str); 11] = [
     ("database_up", 0, "LeaseholdDatabaseDown", "127.0.0.1:"),
+    ("database_read_only", 1, "LeaseholdDatabaseReadOnly", "no writes from 127.0.0.1:"),
+    ("rights_overdue_seconds", 31, "LeaseholdRightsOverdue", "on main is past its end"),
+    ("loop_stuck", 1, "LeaseholdLoopStuck", "names the loop"),
+    ("cluster_led", 0, "LeaseholdClusterUnattended", "reconciles main"),
     ("cluster_paused", 1, "LeaseholdClusterPaused", "main is ahead"),
     ("cluster_reachable", 0, "LeaseholdClusterDown", "main does not answer"),
     ("cluster_checked_timestamp_seconds", 1, "LeaseholdClusterUnattended", "reconciles main"),

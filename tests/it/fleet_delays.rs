@@ -53,12 +53,9 @@ async fn a_leader_that_wakes_up_late_leaves_a_newer_revision_alone() {
 
 /// Returns whether the old leader tried to write. Either way, the newer revision must stay.
 async fn a_late_write_is_refused() -> bool {
-    let (mut app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(NEW));
+    let ((app, to_database), cluster) =
+        tokio::join!(TestApp::behind_a_relay(), Cluster::shared(NEW));
     let to_cluster = Relay::to(cluster).await;
-    let to_database = Relay::to_database(&app.database_url).await;
-    app.kill();
-    app.set("DATABASE_URL", &to_database.account);
-    app.resume().await;
     let site = app.with_tenants_through(&to_cluster.account).await;
     let name = site.namespace("fenced").await;
     let second = site.app.replica().await;

@@ -56,6 +56,16 @@ async fn what_the_cluster_has_not_taken_is_overdue_and_never_foreign() {
     assert_has(pages.get("/access").await.texts("#overdue").concat(), "no-node-ports");
     assert_eq!(pages.get(&review).await.texts(".badge.overdue"), ["overdue"]);
 
+    eventually("the metric counts them", async || {
+        let text = pages.get("/metrics").await.text;
+        if text.contains(r#"leasehold_rights_overdue{cluster="main"} 2"#) {
+            Ok(())
+        } else {
+            Err(text)
+        }
+    })
+    .await;
+
     let during = chrono::Utc::now().format("%Y-%m-%dT%H:%M:%S%.6fZ");
     relay.release();
     site.app.admin.sees(OVERDUE, json!({"items": []})).await;

@@ -32,13 +32,22 @@ async fn a_delete_fails_if_the_object_has_changed_since_it_was_read() {
 
 #[tokio::test]
 async fn a_stalled_leader_does_not_freeze_a_namespace_that_was_thawed() {
-    let (mut app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(NEW));
+    // A leader that is stopped during a heartbeat, or in another pass, sends nothing when it wakes.
+    // That is right too, but says nothing of the fence.
+    for _ in 0..5 {
+        if a_late_freeze_changes_nothing().await {
+            return;
+        }
+    }
+    panic!("the old leader never began to freeze");
+}
+
+/// Returns whether the old leader began to freeze. Either way, the namespace must stay thawed.
+async fn a_late_freeze_changes_nothing() -> bool {
+    let ((app, to_database), cluster) =
+        tokio::join!(TestApp::behind_a_relay(), Cluster::shared(NEW));
     let to_cluster = Relay::to(cluster).await;
-    let to_database = Relay::to_database(&app.database_url).await;
-    app.kill();
-    app.set("DATABASE_URL", &to_database.account);
-    app.resume().await;
-    let mut site = app.with_tenants_through(&to_cluster.account).await;
+    let site = app.with_tenants_through(&to_cluster.account).await;
     let (name, root) = (unique("thawed"), cluster.admin());
     root.run(&format!("create namespace {name}")).await.ok();
     root.run(&format!("-n {name} create rolebinding own --clusterrole=edit --user=olga"))
@@ -46,24 +55,19 @@ async fn a_stalled_leader_does_not_freeze_a_namespace_that_was_thawed() {
         .ok();
     let dana = site.app.user("dana", json!({"admin": true})).await;
     site.app.grant(&dana.ask("adopt", &name, json!({"profile": "small"})).await.ok()).await;
-    let direct = site.app.database_url.clone();
-    site.app.set("DATABASE_URL", &direct);
     let second = site.app.replica().await;
     let alice = Api::new(&second.url, &site.alice.token);
     let release = alice.ask("release", &name, json!({})).await.ok();
     let calls =
         |path: &str| cluster.audit_log(&format!("/namespaces/{name}{path}")).lines().count();
-    let exceed = async |path: &str, count: usize| {
-        let more = async || (calls(path) > count).then_some(()).ok_or(String::new());
-        eventually("the first leader has asked", more).await;
-    };
 
     // The leader reads the namespace in order to freeze it, and hangs before it has the answer.
     let read = "\",\"verb\":\"get\"";
     let reads = calls(read);
     to_cluster.hold_those_that_are_open();
     second.admin.approve(&release).await.ok();
-    exceed(read, reads).await;
+    let has_asked = async || (calls(read) > reads).then_some(()).ok_or(String::new());
+    eventually("the first leader has asked", has_asked).await;
     site.app.signal(Signal::SIGSTOP);
     // Otherwise it would learn that it has lost the lead as soon as it wakes.
     to_database.hold_all();
@@ -76,10 +80,10 @@ async fn a_stalled_leader_does_not_freeze_a_namespace_that_was_thawed() {
     let lists = calls("/rolebindings?limit");
     to_cluster.release();
     site.app.signal(Signal::SIGCONT);
-    exceed("/rolebindings?limit", lists).await;
     site.app.logs("stopped reconciling").await;
     assert_eq!(root.get(&binding).await, thawed);
     assert_eq!(thawed["subjects"][0]["name"], "olga");
+    calls("/rolebindings?limit") > lists
 }
 
 #[tokio::test]

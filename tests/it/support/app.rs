@@ -17,6 +17,7 @@ use super::{
     cluster::Policies,
     eventually,
     program::{leasehold, under_test},
+    relay::Relay,
     unique,
 };
 
@@ -91,6 +92,15 @@ impl TestApp {
         TestApp::serve(bootstrapped_database().await, port, settings).await.signed_in().await
     }
 
+    /// Its connections to Postgres go through the relay. The test's own, and a replica's, do not.
+    pub async fn behind_a_relay() -> (TestApp, Relay) {
+        let direct = bootstrapped_database().await;
+        let relay = Relay::to_database(&direct).await;
+        let settings = [("DATABASE_URL", relay.account.as_str())];
+        let app = TestApp::serve(direct, free_port().unwrap(), &settings).await;
+        (app.signed_in().await, relay)
+    }
+
     pub async fn start_on(postgres: &Postgres, port: u16, settings: &[(&str, &str)]) -> TestApp {
         let database_url = bootstrap(postgres, &unique("test")).await;
         TestApp::serve(database_url, port, settings).await.signed_in().await
@@ -147,8 +157,7 @@ impl TestApp {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.server.as_ref().expect("it runs").id().cast_signed()), signal)
-            .unwrap();
+        kill(Pid::from_raw(self.id().cast_signed()), signal).unwrap();
     }
 
     /// The server's process id.
@@ -219,6 +228,12 @@ impl TestApp {
     /// Takes the place of whoever was signed in.
     pub async fn sign_in(&self, browser: &Browser, name: &str) {
         browser.sign_in(&self.url, name, PASSWORD).await;
+    }
+}
+
+impl Relay {
+    pub async fn to(cluster: &Cluster) -> Relay {
+        Relay::to_api_server(&cluster.account).await
     }
 }
 

@@ -13,8 +13,6 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Cluster;
-
 pub struct Relay {
     /// The kubeconfig of Leasehold's account, or a database's URL, by way of this relay.
     pub account: String,
@@ -25,11 +23,11 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub async fn to(cluster: &Cluster) -> Relay {
-        let config = yaml::read(&cluster.account).unwrap().remove(0);
+    pub async fn to_api_server(kubeconfig: &str) -> Relay {
+        let config = yaml::read(kubeconfig).unwrap().remove(0);
         let server = config["clusters"][0]["cluster"]["server"].as_str().unwrap();
         let server = server.trim_start_matches("https://").trim_end_matches('/');
-        Relay::start(server.to_owned(), &cluster.account).await
+        Relay::start(server.to_owned(), kubeconfig).await
     }
 
     pub async fn to_database(url: &str) -> Relay {
