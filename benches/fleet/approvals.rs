@@ -2,31 +2,23 @@
 //!
 //! The server is stopped during each direct run, so that its watches do not slow that down.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures::{StreamExt, future::try_join_all, stream};
 use leasehold::domain::yaml;
 use serde_json::Value;
-use sqlx::{Executor, postgres::PgListener};
 
 use crate::{
     judge, quantile,
     site::{AT_ONCE, Site},
     stage::{Stage, settle},
+    stopwatch::{BETWEEN, Stopwatch},
 };
 
 const MANY: usize = 500;
 const TURNS: usize = 3;
 const SINGLES: usize = 41;
 const TENANTS: usize = 20;
-/// Lets the controllers finish with one namespace before the next is timed.
-const BETWEEN: Duration = Duration::from_millis(250);
-/// Tells when a request is applied. Asking every millisecond would take a good part of a core from
-/// what is measured.
-const TELL: &str = "
-    create function tell() returns trigger language plpgsql as 'begin perform pg_notify(''applied'', new.id::text); return null; end';
-    create trigger tell after update on requests for each row when (new.state = 'applied') execute function tell()";
-
 async fn seconds(work: impl Future) -> f64 {
     let start = Instant::now();
     work.await;
@@ -39,15 +31,13 @@ pub async fn measure(stage: &Stage) -> bool {
     let bundle = site.get("/clusters/main/namespaces/model-0/bundle").await;
     let model = Value::from(yaml::read(bundle.as_str().unwrap()).unwrap());
     println!("Each namespace is {} objects.", model.as_array().unwrap().len());
-    let (model, client) = (model.to_string(), &stage.client);
+    let (model, client) = (model.to_string(), &stage.plane.client);
     let objects = |name: String| -> Vec<Value> {
         serde_json::from_str(&model.replace("model-0", &name)).unwrap()
     };
     let mut met = true;
 
-    site.database.execute(TELL).await.unwrap();
-    let mut applied = PgListener::connect_with(&site.database).await.unwrap();
-    applied.listen("applied").await.unwrap();
+    let mut stopwatch = Stopwatch::start(&site).await;
     // In turns, so that whatever else the machine does weighs on both alike.
     let (mut direct, mut through) = (Vec::new(), Vec::new());
     for turn in 0..TURNS {
@@ -66,15 +56,10 @@ pub async fn measure(stage: &Stage) -> bool {
         let requests = site.ask(&format!("single-{turn}"), SINGLES, TENANTS).await;
         settle().await;
         for request in requests {
-            tokio::time::sleep(BETWEEN).await;
-            let grant = async {
-                site.approve(&request).await;
-                assert_eq!(applied.recv().await.unwrap().payload(), request["id"].to_string());
-            };
-            through.push(seconds(grant).await);
+            through.push(stopwatch.seconds(&site, &request).await);
         }
     }
-    site.database.execute("drop function tell cascade").await.unwrap();
+    stopwatch.stop(&site).await;
     let [direct, through] = [direct, through].map(|mut samples| quantile(&mut samples, 0.5) * 1e3);
     met &= judge(
         &format!("One approval, {through:.1} ms against {direct:.1} ms"),

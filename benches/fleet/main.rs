@@ -1,15 +1,21 @@
 //! Measures `leasehold serve` on a real Postgres and control plane, and fails where it misses a
 //! target.
 //!
-//! Arguments choose among `approvals`, `recovery` and `scale`. Memory and idleness are read from
+//! Arguments choose among `approvals`, `clusters`, `recovery`, `revocations` and `scale`. Memory and idleness are read from
 //! Linux's `/proc`.
 
 mod approvals;
+mod clusters;
 mod pages;
 mod recovery;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/it/support/relay.rs"]
+mod relay;
+mod revocations;
 mod scale;
 mod site;
 mod stage;
+mod stopwatch;
 
 use std::process::ExitCode;
 
@@ -43,6 +49,12 @@ async fn main() -> ExitCode {
     }
     if wanted("recovery") {
         met &= recovery::measure(&Stage::start().await).await;
+    }
+    if wanted("revocations") {
+        met &= revocations::measure(&Stage::start().await).await;
+    }
+    if wanted("clusters") {
+        met &= clusters::measure(&Stage::start().await).await;
     }
     if wanted("scale") {
         met &= scale::measure(&Stage::start().await).await;

@@ -20,8 +20,8 @@ pub async fn measure(stage: &Stage) -> bool {
     // Each is deleted twice in a row, since a repair that follows another waits longest.
     for name in (0..DRIFTS).map(|n| format!("kept-{}", n / 2)) {
         let limits =
-            async || stage.client.get(kinds::LIMIT_RANGE, &name, "leasehold").await.unwrap();
-        stage.client.delete(&limits().await.unwrap()).await.unwrap();
+            async || stage.plane.client.get(kinds::LIMIT_RANGE, &name, "leasehold").await.unwrap();
+        stage.plane.client.delete(&limits().await.unwrap()).await.unwrap();
         let start = Instant::now();
         while limits().await.is_none() {
             tokio::time::sleep(Duration::from_millis(10)).await;

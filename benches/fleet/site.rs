@@ -8,7 +8,7 @@ use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 use sqlx::PgPool;
 
-use crate::stage::{LEASEHOLD, Stage, run};
+use crate::stage::{LEASEHOLD, Plane, Stage, run};
 
 pub const PASSWORD: &str = "a password for benchmarks";
 pub const AT_ONCE: usize = 16;
@@ -21,7 +21,7 @@ pub struct Server {
 pub struct Site {
     pub server: Server,
     pub database: PgPool,
-    database_url: String,
+    pub database_url: String,
     log: PathBuf,
     client: Client,
     /// The tokens of two admins, since nobody approves their own request.
@@ -53,10 +53,18 @@ impl Server {
     }
 
     pub fn peak_megabytes(&self) -> f64 {
+        self.megabytes("VmHWM:")
+    }
+
+    pub fn resident_megabytes(&self) -> f64 {
+        self.megabytes("VmRSS:")
+    }
+
+    fn megabytes(&self, field: &str) -> f64 {
         let status =
             std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-        peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1.024e-3
+        let amount = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+        amount.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1.024e-3
     }
 }
 
@@ -87,11 +95,11 @@ impl Site {
             log,
         };
         (site.asker, site.approver) = (site.sign_in("asker").await, site.sign_in("admin").await);
-        site.post(
-            "/clusters",
-            json!({"name": "main", "kubeconfig": stage.account, "platform_namespaces": ["ingress"]}),
-        )
-        .await;
+        let unlimited =
+            json!({"calls_per_minute": 1_000_000, "tenant_calls_per_minute": 1_000_000});
+        answer(site.client.put(site.api("/limits")).bearer_auth(&site.asker).json(&unlimited))
+            .await;
+        site.register("main", &stage.plane).await;
         let owners = "insert into users (name, password_hash, created_by)
             select 'owner-' || n, password_hash, name from users, generate_series(0, $1 - 1) n where name = 'admin'";
         sqlx::query(owners).bind(tenants as i32).execute(&site.database).await.unwrap();
@@ -107,6 +115,12 @@ impl Site {
             .await;
         }
         site
+    }
+
+    pub async fn register(&self, name: &str, plane: &Plane) {
+        let cluster =
+            json!({"name": name, "kubeconfig": plane.account, "platform_namespaces": ["ingress"]});
+        self.post("/clusters", cluster).await;
     }
 
     pub async fn replica(&self) -> Server {
@@ -139,11 +153,25 @@ impl Site {
         answer(self.client.post(self.api(path)).bearer_auth(&self.asker).json(&body)).await
     }
 
+    pub async fn patch(&self, path: &str, body: Value) -> Value {
+        answer(self.client.patch(self.api(path)).bearer_auth(&self.asker).json(&body)).await
+    }
+
     /// Requests the namespaces `STEM-0` and on, for the first `tenants` in turn.
     pub async fn ask(&self, stem: &str, count: usize, tenants: usize) -> Vec<Value> {
+        self.ask_on("main", stem, count, tenants).await
+    }
+
+    pub async fn ask_on(
+        &self,
+        cluster: &str,
+        stem: &str,
+        count: usize,
+        tenants: usize,
+    ) -> Vec<Value> {
         let ask = async |n: usize| {
             let (tenant, name) = (format!("team-{}", n % tenants), format!("{stem}-{n}"));
-            let draft = json!({"kind": "namespace", "tenant": tenant, "cluster": "main", "namespace": name, "profile": "small", "reason": "A place for the new service"});
+            let draft = json!({"kind": "namespace", "tenant": tenant, "cluster": cluster, "namespace": name, "profile": "small", "reason": "A place for the new service"});
             let request = self.post("/requests", draft).await;
             json!({"id": request["id"], "digest": request["digest"]})
         };

@@ -2,7 +2,7 @@
 
 use std::{
     io::Write,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     time::Duration,
 };
@@ -18,10 +18,15 @@ pub const LEASEHOLD: &str = env!("CARGO_BIN_EXE_leasehold");
 pub struct Stage {
     pub postgres: Postgres,
     pub dir: PathBuf,
+    pub plane: Plane,
+}
+
+pub struct Plane {
     /// The kubeconfig of Leasehold's account, and a client with it.
     pub account: String,
     pub client: Client,
-    _plane: ControlPlane,
+    dir: PathBuf,
+    running: ControlPlane,
 }
 
 pub fn run(command: &mut Command, input: &str) -> String {
@@ -36,42 +41,58 @@ impl Stage {
     pub async fn start() -> Self {
         let dir = scratch_dir("bench").unwrap();
         let postgres = Postgres::start(&dir.join("postgres"), Durability::Throwaway).await.unwrap();
-        let plane =
-            ControlPlane::start(&dir.join("plane"), DEFAULT_KUBERNETES, Durability::Throwaway)
-                .await
-                .unwrap();
-        let (own, manifest) = (
-            plane.admin_kubeconfig(),
-            run(Command::new(LEASEHOLD).args(["cluster", "manifest"]), ""),
-        );
-        run(
-            Command::new(plane.kubectl())
-                .env("HOME", &dir)
-                .env("KUBECONFIG", &own)
-                .args(["apply", "-f", "-"]),
-            &manifest,
-        );
-        let account = run(
-            Command::new(LEASEHOLD).args(["cluster", "kubeconfig", "--kubeconfig"]).arg(&own),
-            "",
-        );
+        let plane = Plane::start(dir.join("plane")).await;
+        Self { postgres, dir, plane }
+    }
+}
+
+impl Plane {
+    pub async fn start(dir: PathBuf) -> Self {
+        let running =
+            ControlPlane::start(&dir, DEFAULT_KUBERNETES, Durability::Throwaway).await.unwrap();
+        let manifest = run(Command::new(LEASEHOLD).args(["cluster", "manifest"]), "");
+        run(kubectl(&running, &dir).args(["apply", "-f", "-"]), &manifest);
+        let mut kubeconfig = Command::new(LEASEHOLD);
+        kubeconfig.args(["cluster", "kubeconfig", "--kubeconfig"]).arg(running.admin_kubeconfig());
+        let account = run(&mut kubeconfig, "");
         let client =
             Client::connect(&Credential::from_kubeconfig(&account).unwrap()).await.unwrap();
-        Self { postgres, dir, account, client, _plane: plane }
+        Self { account, client, dir, running }
     }
+
+    /// How many calls Leasehold has made, watches included, by the API server's own count. It is
+    /// the only ServiceAccount outside `kube-system`.
+    pub fn calls(&self) -> f64 {
+        let metrics = run(kubectl(&self.running, &self.dir).args(["get", "--raw", "/metrics"]), "");
+        let series =
+            "apiserver_flowcontrol_dispatched_requests_total{flow_schema=\"service-accounts\"";
+        let line = metrics.lines().find(|line| line.starts_with(series)).unwrap();
+        line.rsplit(' ').next().unwrap().parse().unwrap()
+    }
+}
+
+fn kubectl(plane: &ControlPlane, home: &Path) -> Command {
+    let mut command = Command::new(plane.kubectl());
+    command.env("HOME", home).env("KUBECONFIG", plane.admin_kubeconfig());
+    command
 }
 
 /// Waits, for up to a minute, until the controllers have caught up and the machine is nearly idle.
 pub async fn settle() {
+    settle_within(60, 0.85).await;
+}
+
+/// `idle` is the share of the processors' time that must be free.
+pub async fn settle_within(seconds: u32, idle: f64) {
     let ticks = || -> Vec<f64> {
         let stat = std::fs::read_to_string("/proc/stat").unwrap();
         stat.split_whitespace().skip(1).take(7).map(|count| count.parse().unwrap()).collect()
     };
-    for _ in 0..60 {
+    for _ in 0..seconds {
         let before = ticks();
         tokio::time::sleep(Duration::from_secs(1)).await;
         let spent: Vec<_> = ticks().iter().zip(before).map(|(now, before)| now - before).collect();
-        if spent[3] > 0.85 * spent.iter().sum::<f64>() {
+        if spent[3] > idle * spent.iter().sum::<f64>() {
             return;
         }
     }

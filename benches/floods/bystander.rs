@@ -115,7 +115,7 @@ impl<'a> TimedGrant<'a> {
     }
 
     async fn is_bound(&self) -> bool {
-        let bindings = self.stage.client.list(kinds::ROLE_BINDING, "calm").await.unwrap();
+        let bindings = self.stage.plane.client.list(kinds::ROLE_BINDING, "calm").await.unwrap();
         bindings.iter().any(|binding| binding["subjects"][0]["name"] == self.user.as_str())
     }
 }

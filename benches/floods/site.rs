@@ -82,7 +82,7 @@ impl Site {
         let webhook_url = String::new();
         let mut site = Self { url, webhook_url, client, admin, noisy, calm, process };
         site.admin = site.sign_in("admin").await;
-        let cluster = json!({"name": "main", "kubeconfig": stage.account});
+        let cluster = json!({"name": "main", "kubeconfig": stage.plane.account});
         site.post(&site.admin, "/clusters", cluster).await;
         site.noisy = site.add_tenant("noisy").await;
         site.calm = site.add_tenant("calm").await;
