@@ -103,6 +103,11 @@ impl ControlPlane {
         self.components.programs.bin("kubectl")
     }
 
+    /// None while it is stopped.
+    pub fn api_server_process_id(&self) -> Option<u32> {
+        self.api_server.as_ref().map(Process::id)
+    }
+
     /// Cuts the cluster off at once. The controllers stop too, or they would come back only after a
     /// long back-off.
     pub fn stop_api_server(&mut self) {

@@ -143,6 +143,11 @@ impl Postgres {
         Ok(())
     }
 
+    /// The id of its first process, which starts all the others. None while it is stopped.
+    pub fn process_id(&self) -> Option<u32> {
+        self.server.as_ref().map(Process::id)
+    }
+
     /// A program of the server's version, such as `psql` or `pg_dump`.
     pub fn bin(&self, name: &str) -> PathBuf {
         self.programs.bin(name)

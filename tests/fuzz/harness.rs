@@ -15,7 +15,7 @@ use std::{
 use crate::{dice::Dice, heap};
 
 const MOST_BYTES: usize = 128 << 20;
-/// Processor time, so that a busy machine fails nothing. No input needs a tenth of it.
+/// Processor time, so that a busy machine fails nothing.
 const MOST_SECONDS: u64 = 60;
 
 /// The heap and the panic hook are the whole program's, so the tests take turns.
