@@ -11,7 +11,9 @@ mod webhook;
 pub use dispatch::Outbox;
 pub use mail::{Encryption, MailServer, Mailer};
 
+use crate::domain::values::visible;
+
 /// Text without hidden characters, which could end a header or make a name read as another.
 fn one_line(text: &str) -> String {
-    crate::domain::values::visible::joined(text)
+    visible::joined(text)
 }

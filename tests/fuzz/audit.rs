@@ -47,7 +47,10 @@ fn event(dice: &mut Dice) -> Value {
             "namespace": word(dice, "team"),
             "name": word(dice, NAMES),
         },
-        "responseStatus": {"code": dice.pick(&[201, 400, 403, 403, 422, 500]), "message": message(dice)},
+        "responseStatus": {
+            "code": dice.pick(&[201, 400, 403, 403, 422, 500]),
+            "message": message(dice),
+        },
         "annotations": {
             "authorization.k8s.io/decision": dice.word("allow allow forbid"),
             "pod-security.kubernetes.io/audit-violations": message(dice),

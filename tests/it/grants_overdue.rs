@@ -75,6 +75,27 @@ async fn what_the_cluster_has_not_taken_is_overdue_and_never_foreign() {
 }
 
 #[tokio::test]
+async fn a_freeze_that_the_cluster_has_not_taken_leaves_all_but_view_overdue() {
+    let (app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(NEW));
+    let relay = Relay::to(cluster).await;
+    let site = app.with_tenants_through(&relay.account).await;
+    let name = site.namespace("unfrozen").await;
+    site.change("access", &name, json!({"subject": subject("dana"), "role": "view"})).await;
+    let rule = json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["delete"]});
+    site.change("permission", &name, json!({"subject": subject("bob"), "rules": [rule]})).await;
+    let release = site.alice.ask("release", &name, json!({})).await.ok();
+
+    relay.hold_all();
+    site.app.admin.approve(&release).await.ok();
+    let writers = ["alice", "bob", "carol"].map(|name| json!({"subject": subject(name)}));
+    assert_includes(&site.app.admin.get(OVERDUE).await.ok(), json!({"items": writers}));
+
+    relay.release();
+    site.app.admin.sees(OVERDUE, json!({"items": []})).await;
+    cluster.user("carol", &[]).loses(&format!("create pods -n {name}")).await;
+}
+
+#[tokio::test]
 async fn what_the_clock_has_not_ended_is_overdue() {
     let (site, cluster) = Site::start().await;
     let name = site.namespace("unended").await;

@@ -15,7 +15,8 @@ use crate::support::{
 /// What YAML, JSON or a terminal reads as something else than itself.
 const CHARACTERS: &str = "\u{1}\u{7}\u{8}\t\n\u{b}\u{c}\r\u{1b}\u{7f}\u{80}\u{85}\u{9b}\u{a0}\u{ad}\
     \u{200b}\u{200d}\u{2028}\u{2029}\u{202e}\u{3000}\u{d7ff}\u{e000}\u{fdd0}\u{fe0f}\u{feff}\
-    \u{fffd}\u{fffe}\u{ffff}\u{10000}\u{1f642}\u{1ffff}\u{e0041}\u{10ffff} \"'\\/#:,-?&!|>%@`{}[]<=";
+    \u{fffd}\u{fffe}\u{ffff}\u{10000}\u{1f642}\u{1ffff}\u{e0041}\
+    \u{10ffff} \"'\\/#:,-?&!|>%@`{}[]<=";
 const WORDS: &str = "y No on ~ null true 0644 0o17 0x_1 1_000 1e3 .5 .inf 12:30 2026-01-01 << = \
     --- ... \\u0085 \\x01 %YAML !!str";
 
@@ -130,7 +131,8 @@ fn manifest_with(operator: &TestOperator, texts: &[String]) -> (String, Value) {
     let data: Value =
         (0..).zip(texts).map(|(key, text)| (format!("k{key}"), text.as_str())).collect();
     let mut manifest = format!(
-        "{}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: texts, namespace: {}}}\ndata:\n",
+        "{}\n---\napiVersion: v1\nkind: ConfigMap\n\
+         metadata: {{name: texts, namespace: {}}}\ndata:\n",
         operator.manifest(),
         operator.home,
     );

@@ -1,4 +1,4 @@
--- The grants and exceptions that are past their end, and that the cluster has not been seen to lose.
+-- The grants and exceptions that are past their end, and have not been seen to leave the cluster.
 -- $1 whether the caller sees everything, $2 the caller's tenants, $3 the present moment.
 with behind as (
     -- An end has not been written as a revision yet, or a revision has not been applied.
@@ -29,7 +29,9 @@ with behind as (
             case when not state.frozen and g->>'role' <> 'view'
                 then (u.life->>'ends_at')::timestamptz end) as ends_at
     from unsettled u, jsonb_array_elements(u.grants) g,
-        lateral (select u.life->'ended' = 'true' or u.life->>'deletes_at' is not null as frozen) state
+        lateral (
+            select u.life->'ended' = 'true' or u.life->>'deletes_at' is not null as frozen
+        ) state
     where u.life->'let_go' <> 'true'
         and (not state.frozen or g->>'role' in ('admin', 'edit', 'view'))
     union all

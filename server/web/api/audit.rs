@@ -35,7 +35,10 @@ async fn export_audit(
 }
 
 /// Review who holds which role where, now or at a past time
-#[utoipa::path(params(AccessFilter, Paging), responses((status = OK, body = Page<ReviewedHolding>)))]
+#[utoipa::path(
+    params(AccessFilter, Paging),
+    responses((status = OK, body = Page<ReviewedHolding>)),
+)]
 #[get("/access")]
 async fn list_access(
     app: App,
