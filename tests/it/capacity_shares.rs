@@ -110,6 +110,10 @@ async fn a_rate_that_an_admin_sets_holds_on_every_replica_and_the_client_waits_f
     assert_retry_after(&page);
     page.alerts(429, "20 calls a minute for one caller");
 
+    for _ in 0..40 {
+        app.admin.get("/me").await.ok();
+    }
+
     let guesser = Api::new(&replica.url, "lh_unknown");
     let refusal = spend(async || guesser.get("/me").await).await;
     refusal.refused(429, "10 calls a minute for one address");

@@ -16,6 +16,7 @@ const NETWORK_MASK: u128 = u128::MAX << 64;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
     Account(UserName),
+    Admin(UserName),
     Address(IpAddr),
     /// The sender of a cluster's audit events.
     Feed(ClusterName),
@@ -58,6 +59,9 @@ impl Party {
     pub const BACKGROUND: Self = Self { caller: Key::Background, group: Key::Background };
 
     pub fn of(caller: &Caller) -> Self {
+        if caller.is_admin() {
+            return Self::alone(Key::Admin(caller.name().clone()));
+        }
         let account = Key::Account(caller.name().clone());
         match caller.scope().tenants() {
             [] => Self::alone(account),
@@ -75,6 +79,10 @@ impl Party {
 
     pub fn alone(caller: Key) -> Self {
         Self { group: caller.clone(), caller }
+    }
+
+    pub fn is_admin(&self) -> bool {
+        matches!(self.caller, Key::Admin(_))
     }
 
     pub fn is_stranger(&self) -> bool {

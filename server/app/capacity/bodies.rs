@@ -50,20 +50,20 @@ pub(super) struct Bodies {
 
 impl Capacity {
     pub async fn receive(&self, party: &Party, length: usize) -> Result<Lease, Busy> {
-        self.bodies.bytes.take(party, length, self.with_queue(BYTES)).await
+        self.bodies.bytes.take(party, length, self.with_queue(party, BYTES)).await
     }
 
     /// An admin's upload is outside both budgets, so there is one at a time.
     pub async fn receive_operator(&self, party: &Party) -> Result<Lease, Busy> {
-        self.bodies.uploads.take(party, 1, self.with_queue(UPLOADS)).await
+        self.bodies.uploads.take(party, 1, self.with_queue(party, UPLOADS)).await
     }
 
     pub async fn work_on(&self, party: &Party, length: usize) -> Result<Lease, Busy> {
         let grown = (length * GROWTH).min(MOST_GROWN);
-        self.bodies.memory.take(party, grown, self.with_queue(MEMORY)).await
+        self.bodies.memory.take(party, grown, self.with_queue(party, MEMORY)).await
     }
 
-    fn with_queue(&self, share: Share) -> Share {
-        Share { waiting: self.limits().calls_waiting, ..share }
+    fn with_queue(&self, party: &Party, share: Share) -> Share {
+        Share { waiting: self.limits_of(party).calls_waiting, ..share }
     }
 }

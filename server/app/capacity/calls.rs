@@ -38,7 +38,7 @@ impl Capacity {
     }
 
     pub async fn start_call(&self, party: &Party) -> Result<Lease, Busy> {
-        let limits = self.limits();
+        let limits = self.limits_of(party);
         let share = Share {
             what: "calls at once",
             total: MOST_CALLS_AT_ONCE,

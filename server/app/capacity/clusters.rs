@@ -60,3 +60,41 @@ impl Capacity {
         all.entry(cluster.clone()).or_default().clone()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+    use crate::access::shares::Party;
+
+    fn call_from(host: u8) -> Call {
+        Call::new(Party::stranger([192, 0, 2, host].into()))
+    }
+
+    #[tokio::test]
+    async fn dry_runs_are_capped_for_each_cluster_by_itself() {
+        let capacity = Capacity::default();
+        let call = call_from(1);
+        let start = |cluster: &str| {
+            let cluster = cluster.parse().unwrap();
+            call.run(capacity.start_dry_run(&cluster)).now_or_never()
+        };
+        let mut running: Vec<_> = std::iter::from_fn(|| start("busy")).take(100).collect();
+        assert_eq!(running.len(), capacity.limits().dry_runs_at_once);
+        assert!(start("other").is_some());
+        running.pop();
+        assert!(start("busy").is_some());
+    }
+
+    #[tokio::test]
+    async fn callers_who_fill_a_cluster_leave_it_open_to_the_loops() {
+        let capacity = Capacity::default();
+        let cluster = "busy".parse().unwrap();
+        let reaches = |call: &Call| call.run(capacity.reach(&cluster)).now_or_never().is_some();
+        let admitted: Vec<_> = (0..20).map(call_from).filter(reaches).collect();
+        assert_eq!(admitted.len(), CALLS.per_group);
+        assert!(reaches(&admitted[0]), "a call needs only one place");
+        assert!(capacity.reach(&cluster).now_or_never().is_some());
+    }
+}

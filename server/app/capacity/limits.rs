@@ -7,7 +7,7 @@ use std::{
 
 use super::Capacity;
 use crate::{
-    access::Caller,
+    access::{Caller, shares::Party},
     app::App,
     domain::tenancy::limits::Limits,
     error::Result,
@@ -29,6 +29,10 @@ struct Known {
 impl Capacity {
     pub fn limits(&self) -> Limits {
         self.known().limits
+    }
+
+    pub(super) fn limits_of(&self, party: &Party) -> Limits {
+        if party.is_admin() { self.limits().for_admins() } else { self.limits() }
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {

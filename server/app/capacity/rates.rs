@@ -76,6 +76,7 @@ impl Debts {
         now: Instant,
     ) -> Result<Duration, Throttled> {
         self.tidy(limits, now);
+        let limits = if party.is_admin() { limits.for_admins() } else { limits };
         let mut longest = Duration::ZERO;
         let mut charged = Vec::new();
         for Rate { key, per_minute, whom } in rates(party, &limits) {

@@ -9,7 +9,6 @@ use crate::error::{Error, FieldError, Result};
 
 /// As many as one replica runs in all.
 pub const MOST_CALLS_AT_ONCE: usize = 64;
-/// The lowest still lets an admin reach the page that raises it.
 const RATES: RangeInclusive<usize> = 10..=1_000_000;
 
 /// Each holds on every replica by itself.
@@ -48,6 +47,17 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// No less than the defaults, so that whoever set them too low can raise them again.
+    pub fn for_admins(self) -> Self {
+        let defaults = Self::default();
+        Self {
+            calls_at_once: self.calls_at_once.max(defaults.calls_at_once),
+            calls_waiting: self.calls_waiting.max(defaults.calls_waiting),
+            calls_per_minute: self.calls_per_minute.max(defaults.calls_per_minute),
+            ..self
+        }
+    }
+
     pub fn check(&self) -> Result<()> {
         let ranges = [
             ("calls_at_once", self.calls_at_once, 1..=MOST_CALLS_AT_ONCE),
