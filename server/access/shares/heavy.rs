@@ -1,6 +1,9 @@
 //! The pool for work that takes a processor for a while: parsing, CEL and password hashes.
 
-use std::{sync::LazyLock, time::Duration};
+use std::{
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
 
 use anyhow::Context;
 use tokio::sync::oneshot;
@@ -18,9 +21,13 @@ const THREADS: Share = Share {
     waiting: 64,
     patience: Duration::from_secs(120),
 };
-/// On a busy core such a thread gets a third of the time that another gets.
+/// On a busy core such a thread gets two thirds of the time that another gets. Much less, and a
+/// sign-in would take seconds on a busy node.
 #[cfg(target_os = "linux")]
-const NICENESS: libc::c_int = 5;
+const NICENESS: libc::c_int = 2;
+
+/// Work that takes this long has usually freed megabytes.
+const LONG: Duration = Duration::from_millis(200);
 
 static POOL: LazyLock<Queue> = LazyLock::new(Queue::default);
 
@@ -34,7 +41,11 @@ pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
     // The work goes on when its caller hangs up, so it keeps the place and all that the call holds.
     let in_place = move || {
         lower_priority();
+        let started = Instant::now();
         let _ = done.send(work());
+        if started.elapsed() > LONG {
+            return_free_memory();
+        }
         drop(place);
         drop(call);
     };
@@ -50,5 +61,14 @@ fn lower_priority() {
     // SAFETY: it takes no pointer, and only changes how this thread is scheduled.
     unsafe {
         libc::nice(NICENESS);
+    }
+}
+
+/// glibc keeps what was freed in small pieces, and a large buffer would come on top of that.
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and any thread may call it at any time.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }

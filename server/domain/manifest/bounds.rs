@@ -51,3 +51,23 @@ pub(crate) fn footprint(value: &Value) -> usize {
     };
     VALUE + own
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::domain::manifest::Manifest;
+
+    #[test]
+    fn the_longest_file_to_apply_may_share_a_quota_by_an_alias() {
+        let quota = "&quota {requests.cpu: 2, requests.memory: 4Gi, limits.cpu: 4, pods: 20}";
+        let item = |at| {
+            let quota = if at == 0 { quota } else { "*quota" };
+            format!(
+                "- {{apiVersion: leasehold.dev/v1, kind: Namespace, metadata: {{name: n{at}}}, \
+                 spec: {{tenant: search, cluster: main, profile: small, quota: {quota}}}}}\n"
+            )
+        };
+        let file = format!("kind: List\nitems:\n{}", (0..2000).map(item).collect::<String>());
+        let objects = Manifest::read_sent(file.as_bytes()).unwrap().objects;
+        assert_eq!(objects[1999].value()["spec"]["quota"]["pods"], 20);
+    }
+}

@@ -3,6 +3,7 @@
 
 mod bounds;
 mod catalog;
+mod compact;
 mod error;
 mod object;
 mod placement;

@@ -9,7 +9,9 @@ use serde::{
 use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, Error, Spanned, budget::BudgetBreach};
 
-use super::{Bounds, MOST_DEPTH, MOST_OBJECTS, ManifestError, Object, template, text};
+use super::{
+    Bounds, MOST_DEPTH, MOST_OBJECTS, ManifestError, Object, compact::Compact, template, text,
+};
 use crate::domain::formats::json_size;
 
 const REPEATED: &str = "a top-level key is repeated, so a `---` may be missing between two objects";
@@ -192,26 +194,10 @@ impl<'de> Visitor<'de> for DocumentVisitor {
             if map.contains_key(&key) {
                 return Err(de::Error::custom(REPEATED));
             }
-            map.insert(key, compact(entries.next_value()?));
+            let Compact(value) = entries.next_value()?;
+            map.insert(key, value);
         }
         // A chart leaves `{}` where it has nothing to say.
         Ok(Document(if map.is_empty() { serde_json::json!({"kind": "List"}) } else { map.into() }))
-    }
-}
-
-/// Gives back the spare room of lists and maps, which in a manifest are mostly tiny.
-fn compact(value: Value) -> Value {
-    match value {
-        Value::Array(items) => {
-            let mut exact = Vec::with_capacity(items.len());
-            exact.extend(items.into_iter().map(compact));
-            exact.into()
-        }
-        Value::Object(entries) => {
-            let mut exact = Map::with_capacity(entries.len());
-            exact.extend(entries.into_iter().map(|(key, value)| (key, compact(value))));
-            exact.into()
-        }
-        scalar => scalar,
     }
 }

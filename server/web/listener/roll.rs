@@ -11,7 +11,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::connection::{Connection, Phase};
 use crate::access::shares::Key;
 
-const MOST_CONNECTIONS: usize = 1000;
+/// Each may hold 90 KiB, with a long head and a small body.
+const MOST_CONNECTIONS: usize = 640;
 /// Each may hold 128 KiB.
 const MOST_LONG_HEADS: usize = 32;
 
