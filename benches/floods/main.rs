@@ -21,7 +21,7 @@ use strum::VariantArray;
 
 const QUIET_FOR: Duration = Duration::from_secs(4);
 const FLOOD_FOR: Duration = Duration::from_secs(12);
-/// Lets the flood's queues fill before anything is measured, and empty afterwards.
+/// Lets a server finish starting, or a flood's queues fill, before anything is measured.
 const SETTLING: Duration = Duration::from_secs(2);
 
 const MOST_SLOWDOWN: f64 = 3.0;
@@ -42,21 +42,23 @@ fn judge_slowdown(what: &str, quiet: f64, flooded: f64) -> bool {
     judge(&what, flooded / quiet, MOST_SLOWDOWN)
 }
 
-async fn measure(stage: &Stage, site: &Site, kind: Kind) -> bool {
+async fn measure(stage: &Stage, site: &mut Site, kind: Kind) -> bool {
+    site.restart().await;
+    let site = &*site;
+    tokio::time::sleep(SETTLING).await;
     let quiet = Experience::over(site, QUIET_FOR).await;
     let grant = TimedGrant::make(stage, site, &format!("during-{kind}")).await;
     let flood = flood::start(site, kind);
     tokio::time::sleep(SETTLING).await;
     let (flooded, late) = tokio::join!(Experience::over(site, FLOOD_FOR), grant.seconds_late());
     println!("{kind}, answered with {:?}", flood.stop());
-    tokio::time::sleep(SETTLING).await;
     let verdicts = [
         judge_slowdown("another tenant's page", quiet.page, flooded.page),
         judge_slowdown("another tenant's approval", quiet.approval, flooded.approval),
         judge("seconds by which a grant ends late", late, MOST_SECONDS_LATE),
         judge("the slowest /readyz, in ms", flooded.probe, MOST_MILLISECONDS_TO_ANSWER),
         judge("the slowest review, in ms", flooded.review, MOST_MILLISECONDS_TO_ANSWER),
-        judge("peak memory so far, in MB", site.peak_megabytes(), MOST_MEGABYTES),
+        judge("peak memory, in MB", site.peak_megabytes(), MOST_MEGABYTES),
     ];
     verdicts.into_iter().all(|met| met)
 }
@@ -70,11 +72,11 @@ async fn main() -> ExitCode {
     }
     leasehold::install_crypto();
     let stage = Stage::start().await;
-    let site = Site::start(&stage).await;
+    let mut site = Site::start(&stage).await;
     let mut met = true;
     for &kind in Kind::VARIANTS {
         if names.is_empty() || names.contains(&kind.to_string()) {
-            met &= measure(&stage, &site, kind).await;
+            met &= measure(&stage, &mut site, kind).await;
         }
     }
     if met || cfg!(debug_assertions) { ExitCode::SUCCESS } else { ExitCode::FAILURE }

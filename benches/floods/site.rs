@@ -1,7 +1,7 @@
 //! A server with two tenants: `noisy`, whose owner floods it, and `calm`. Each has a namespace,
 //! and both are named after their tenant.
 
-use std::{process::Command, time::Duration};
+use std::{path::PathBuf, process::Command, time::Duration};
 
 use leasehold::{
     access::secrets::csrf_token,
@@ -30,7 +30,34 @@ pub struct Site {
     pub admin: Person,
     pub noisy: Person,
     pub calm: Person,
+    launch: Launch,
     process: Process,
+}
+
+struct Launch {
+    database_url: String,
+    listen: String,
+    webhook: String,
+    log: PathBuf,
+}
+
+fn leasehold(database_url: &str) -> Command {
+    let mut command = Command::new(LEASEHOLD);
+    command.env("DATABASE_URL", database_url).env("LEASEHOLD_SECRET_KEY", "5e".repeat(32));
+    command
+}
+
+impl Launch {
+    async fn serve(&self) -> Process {
+        let mut serve = leasehold(&self.database_url);
+        serve.args(["serve", "--listen", &self.listen, "--webhook-listen", &self.webhook]);
+        let mut process = Process::spawn("leasehold", serve, &self.log).unwrap();
+        let client = client().build().unwrap();
+        let ready = format!("http://{}/readyz", self.listen);
+        let answers = || async { client.get(&ready).send().await.is_ok() };
+        process.wait_until(answers).await.unwrap();
+        process
+    }
 }
 
 /// It takes any certificate, since it calls only the server that was started here.
@@ -63,34 +90,33 @@ pub fn draft(tenant: &str, mut fields: Value) -> Value {
 impl Site {
     pub async fn start(stage: &Stage) -> Self {
         let database_url = stage.postgres.database("floods").await.unwrap();
-        let leasehold = || {
-            let mut command = Command::new(LEASEHOLD);
-            command.env("DATABASE_URL", &database_url).env("LEASEHOLD_SECRET_KEY", "5e".repeat(32));
-            command
-        };
-        run(leasehold().args(["bootstrap", "admin"]), PASSWORD);
+        run(leasehold(&database_url).args(["bootstrap", "admin"]), PASSWORD);
         let [listen, webhook] = [(); 2].map(|()| format!("127.0.0.1:{}", free_port().unwrap()));
-        let mut serve = leasehold();
-        serve.args(["serve", "--listen", &listen, "--webhook-listen", &webhook]);
-        let mut process = Process::spawn("leasehold", serve, &stage.dir.join("log")).unwrap();
-        let url = format!("http://{listen}");
+        let launch = Launch { database_url, listen, webhook, log: stage.dir.join("log") };
+        let process = launch.serve().await;
+        let url = format!("http://{}", launch.listen);
         let client = client().build().unwrap();
-        let answers = || async { client.get(format!("{url}/readyz")).send().await.is_ok() };
-        process.wait_until(answers).await.unwrap();
 
         let [admin, noisy, calm] = Default::default();
         let webhook_url = String::new();
-        let mut site = Self { url, webhook_url, client, admin, noisy, calm, process };
+        let mut site = Self { url, webhook_url, client, admin, noisy, calm, launch, process };
         site.admin = site.sign_in("admin").await;
         let cluster = json!({"name": "main", "kubeconfig": stage.plane.account});
         site.post(&site.admin, "/clusters", cluster).await;
         site.noisy = site.add_tenant("noisy").await;
         site.calm = site.add_tenant("calm").await;
-        let mut db = PgConnection::connect(&database_url).await.unwrap();
+        let mut db = PgConnection::connect(&site.launch.database_url).await.unwrap();
         let id = sqlx::query_scalar("select id from clusters").fetch_one(&mut db).await;
         let id: String = id.unwrap();
-        site.webhook_url = format!("https://{webhook}/validate/{id}");
+        site.webhook_url = format!("https://{}/validate/{id}", site.launch.webhook);
         site
+    }
+
+    /// Leaves nothing of a flood: no call that still waits, no spent rate, and no peak of memory.
+    pub async fn restart(&mut self) {
+        self.process.kill();
+        self.process = self.launch.serve().await;
+        self.client = client().build().unwrap();
     }
 
     async fn add_tenant(&self, name: &str) -> Person {
