@@ -200,7 +200,7 @@ impl Run<'_> {
             reason: reason.parse().expect("a line fits in a note"),
             ask: ask.clone(),
         };
-        self.open(draft).await
+        Box::pin(self.open(draft)).await
     }
 
     async fn open(&self, draft: Draft) -> Result<Step> {

@@ -116,11 +116,11 @@ pub async fn apply(
     for declared in all {
         let (kind, name) = (declared.kind(), declared.name());
         let step = match declared {
-            Declared::Guardrail(name, fields) => run.guardrail(&name, &fields).await,
-            Declared::Profile(name, spec) => run.profile(&name, *spec).await,
-            Declared::Tenant(tenant) => run.tenant(tenant).await,
-            Declared::Workflow(name, spec) => run.workflow(&name, spec).await,
-            Declared::Namespace(namespace) => run.namespace(&namespace).await,
+            Declared::Guardrail(name, fields) => Box::pin(run.guardrail(&name, &fields)).await,
+            Declared::Profile(name, spec) => Box::pin(run.profile(&name, *spec)).await,
+            Declared::Tenant(tenant) => Box::pin(run.tenant(tenant)).await,
+            Declared::Workflow(name, spec) => Box::pin(run.workflow(&name, spec)).await,
+            Declared::Namespace(namespace) => Box::pin(run.namespace(&namespace)).await,
         };
         let Step { outcome, request, detail } = match step {
             Err(error @ Error::Internal(_)) => return Err(error),

@@ -32,9 +32,11 @@ use crate::{
 /// For a draft whose author has been authorised.
 pub async fn evaluate(db: &mut Db, inputs: Inputs<'_>) -> Result<Evaluation> {
     match inputs.target {
-        Target::Namespace(place, policy) => for_namespace(db, inputs, place, policy).await,
-        Target::Tenant(name, policy) => for_tenant(db, inputs, name, policy).await,
-        Target::Cluster(name, policy) => for_cluster(db, inputs, name, policy).await,
+        Target::Namespace(place, policy) => {
+            Box::pin(for_namespace(db, inputs, place, policy)).await
+        }
+        Target::Tenant(name, policy) => Box::pin(for_tenant(db, inputs, name, policy)).await,
+        Target::Cluster(name, policy) => Box::pin(for_cluster(db, inputs, name, policy)).await,
     }
 }
 
