@@ -162,7 +162,7 @@ fn it_names_every_command_and_setting_and_none_that_is_not_there() {
     let mut read: BTreeSet<_> =
         arguments.filter_map(|argument| argument.get_env()?.to_str()).collect();
     let without_a_flag = ["TOKEN", "LOG", "LOG_FORMAT", "CACHE_DIR"];
-    let of_the_tests = ["SAMPLES", "PROGRAM", "FAULTS", "SEED", "STEPS", "STORIES"];
+    let of_the_tests = ["SAMPLES", "PROGRAM", "FAULTS", "SEED", "STEPS", "STORIES", "CASES"];
     for end in without_a_flag.into_iter().chain(of_the_tests) {
         read.insert(format!("LEASEHOLD_{end}").leak());
     }
