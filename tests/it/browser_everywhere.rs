@@ -104,6 +104,7 @@ async fn a_namespace_is_requested_found_and_approved_by_keyboard_alone() {
     browser.enter("Skip to the content").await;
     browser.enter("New request").await;
     browser.wait_for("What is asked for").await;
+    browser.wait_for_scripts().await;
     browser.tab_to("namespace").await;
     browser.keys(&name).await;
     // The form is drawn again as it is typed, and must keep the focus.
@@ -120,6 +121,7 @@ async fn a_namespace_is_requested_found_and_approved_by_keyboard_alone() {
     browser.wait_for("Password").await;
 
     sign_in("admin").await;
+    browser.wait_for_scripts().await;
     browser.keys(&format!("/mouse{}", Key::Enter)).await;
     browser.wait_for("For “mouse”").await;
     browser.enter(&format!("Create {name} on main with profile medium")).await;

@@ -62,8 +62,9 @@ async fn a_late_write_is_refused() -> bool {
     let alice = Api::new(&second.url, &site.alice.token);
     let ask_for =
         async |pods| alice.ask("quota", &name, json!({"quota": {"pods": pods}})).await.ok();
+    let audit_log = cluster.audit_log_from_now();
     let calls = |verb: &str| -> Vec<Value> {
-        let log = cluster.audit_log(&format!("/namespaces/{name}"));
+        let log = audit_log.lines_with(&format!("/namespaces/{name}"));
         let events = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
         events.filter(|event| event["verb"] == verb).collect()
     };

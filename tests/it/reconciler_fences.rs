@@ -58,8 +58,9 @@ async fn a_late_freeze_changes_nothing() -> bool {
     let second = site.app.replica().await;
     let alice = Api::new(&second.url, &site.alice.token);
     let release = alice.ask("release", &name, json!({})).await.ok();
+    let audit_log = cluster.audit_log_from_now();
     let calls =
-        |path: &str| cluster.audit_log(&format!("/namespaces/{name}{path}")).lines().count();
+        |path: &str| audit_log.lines_with(&format!("/namespaces/{name}{path}")).lines().count();
 
     // The leader reads the namespace in order to freeze it, and hangs before it has the answer.
     let read = "\",\"verb\":\"get\"";

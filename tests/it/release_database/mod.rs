@@ -124,7 +124,9 @@ async fn reconcile_everything(app: &TestApp) {
     let queue =
         "update namespaces set generation = generation + 1, drift_generation = generation + 1
         where phase <> 'gone'";
-    sqlx::query(queue).execute(&mut app.database().await).await.unwrap();
+    let db = &mut app.database().await;
+    sqlx::query(queue).execute(&mut *db).await.unwrap();
+    leasehold::store::sync::wake(db, &"main".parse().unwrap()).await.unwrap();
     let operator = "/clusters/main/operators/cache";
     let checked_before = app.admin.get(operator).await.ok()["checked_at"].take();
     app.admin.post(&format!("{operator}/recheck"), json!({})).await.ok();

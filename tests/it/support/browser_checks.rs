@@ -6,7 +6,7 @@ use fantoccini::{
 };
 use serde_json::{Value, json};
 
-use super::{Browser, browser::Firefox, npm};
+use super::{Browser, browser::Firefox, eventually, npm};
 
 const MOST_TABS: usize = 80;
 /// A finding has the impact of its rule, so the lesser rules need not run.
@@ -48,6 +48,15 @@ impl Browser {
         let said = self.script(CONSOLE).await;
         enter("content").await.unwrap();
         serde_json::from_value(said).unwrap()
+    }
+
+    /// Waits until the page's scripts have run, which may be some time after it shows.
+    pub async fn wait_for_scripts(&self) {
+        eventually("the page has loaded", async || {
+            let state = self.script("return document.readyState").await;
+            if state == "complete" { Ok(()) } else { Err(state.to_string()) }
+        })
+        .await;
     }
 
     /// Types into whatever has the focus.

@@ -1,6 +1,10 @@
 //! Real control planes with Leasehold's account on them, and kubectl as any of their users.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::File,
+    io::{Seek, SeekFrom},
+    path::{Path, PathBuf},
+};
 
 use leasehold::sandbox::{ControlPlane, Durability, scratch_dir};
 use serde_json::Value;
@@ -16,6 +20,22 @@ pub struct Cluster {
     /// The kubeconfig of Leasehold's own ServiceAccount.
     pub account: String,
     dir: PathBuf,
+}
+
+/// What an API server has logged since some moment.
+pub struct AuditTail {
+    file: PathBuf,
+    start: u64,
+}
+
+impl AuditTail {
+    pub fn lines_with(&self, words: &str) -> String {
+        let mut file = File::open(&self.file).unwrap();
+        file.seek(SeekFrom::Start(self.start)).unwrap();
+        let log = std::io::read_to_string(file).unwrap();
+        let whole_lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        whole_lines.filter(|line| line.contains(words)).collect()
+    }
 }
 
 impl Cluster {
@@ -58,10 +78,13 @@ impl Cluster {
 
     /// The lines of the API server's audit log that hold `words`.
     pub fn audit_log(&self, words: &str) -> String {
-        let log = std::fs::read_to_string(self.audit_file()).unwrap();
-        log.split_inclusive('\n')
-            .filter(|line| line.ends_with('\n') && line.contains(words))
-            .collect()
+        AuditTail { file: self.audit_file(), start: 0 }.lines_with(words)
+    }
+
+    /// A shared cluster's whole log takes seconds to read, which a test of timing cannot spare.
+    pub fn audit_log_from_now(&self) -> AuditTail {
+        let file = self.audit_file();
+        AuditTail { start: std::fs::metadata(&file).unwrap().len(), file }
     }
 
     pub fn audit_file(&self) -> PathBuf {
@@ -92,6 +115,8 @@ async fn plane(dir: &Path, version: &str) -> ControlPlane {
     let flags = vec![
         format!("--audit-policy-file={}/audit-policy.yaml", dir.display()),
         format!("--audit-log-path={}/audit.log", dir.display()),
+        // Past the default size the log would be rotated under the tests that read it.
+        "--audit-log-maxsize=10000".into(),
         "--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into(),
     ];
     ControlPlane::start_with(&dir.join("plane"), version, Durability::Throwaway, flags)
