@@ -89,7 +89,7 @@ impl Run<'_> {
             if_any(tenants::find(&mut *app.db().await?, caller.scope(), &wanted.name).await)?;
         let before = before.map(|tenant| Tenant { disabled: Vec::new(), ..tenant });
         if !caller.is_admin() {
-            return self.ask_for_tenant(before, wanted).await;
+            return Box::pin(self.ask_for_tenant(before, wanted)).await;
         }
         let check = async || {
             tenants::check_newcomers(&mut *app.db().await?, before.as_ref(), &wanted).await

@@ -52,7 +52,7 @@ pub async fn submit_from(
 ) -> Result<RequestView> {
     let inputs = Inputs::new(&draft, caller.name(), background.source)?;
     authorise::may_ask(&mut *app.db().await?, caller, inputs.target).await?;
-    let survey = inspect(app, inputs).await?;
+    let survey = Box::pin(inspect(app, inputs)).await?;
     let inputs = inputs.with_survey(survey.as_ref());
 
     let mut locked = Locked::begin(app, inputs.target, None).await?;
@@ -67,7 +67,7 @@ pub async fn submit_from(
     if !store::denials::link(db, &background.denials, request.id).await? {
         return Err(Error::conflict("A request for this denial was made just now."));
     }
-    finish(app, locked, request, evaluation).await
+    Box::pin(finish(app, locked, request, evaluation)).await
 }
 
 /// Replaces a pending request's fields. It is routed as a new one would be, so the approvals given
@@ -84,7 +84,7 @@ pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Re
     let inputs = Inputs::new(&draft, caller.name(), source_after_edit(&before, &draft))?;
     authorise::may_ask(&mut *app.db().await?, caller, inputs.target).await?;
     must_be_pending(&before)?;
-    let survey = inspect(app, inputs).await?;
+    let survey = Box::pin(inspect(app, inputs)).await?;
     let inputs = inputs.with_survey(survey.as_ref());
 
     let (mut locked, mut request) =
@@ -103,7 +103,7 @@ pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Re
     request.survey = survey;
     request.problem = None;
     journal::save(db, &request, caller.name(), Act::Edited, None).await?;
-    finish(app, locked, request, evaluation).await
+    Box::pin(finish(app, locked, request, evaluation)).await
 }
 
 /// A request that asks for something else is no longer a file's, nor a denial's fix.

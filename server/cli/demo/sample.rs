@@ -47,7 +47,7 @@ pub async fn fill(
             let sample: Value =
                 yaml::read(include_str!("sample.yaml")).map_err(anyhow::Error::msg)?.remove(0);
             set_up(app, plane, state, &sample).await?;
-            ask(app, state, &sample).await?;
+            Box::pin(ask(app, state, &sample)).await?;
             deploy(app, plane, state).await?;
             state.remember(|kept| kept.filled = true)?;
         }

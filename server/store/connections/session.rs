@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use futures::future::BoxFuture;
 use sqlx::{
     Connection as _, Error, PgPool, Result,
     postgres::{PgConnectOptions, PgPoolOptions},
@@ -58,13 +59,13 @@ impl Session {
 
     pub async fn connection(self: Arc<Self>, lane: Lane) -> Result<Connection> {
         let pool = self.pool(lane);
-        let connection = self.in_time(pool.acquire()).await?;
+        let connection = self.in_time(Box::pin(pool.acquire())).await?;
         Ok(Lease::until(self.expiry(lane, pool), connection))
     }
 
     pub async fn transaction(self: Arc<Self>, lane: Lane) -> Result<Transaction> {
         let pool = self.pool(lane);
-        let transaction = self.in_time(pool.begin()).await?;
+        let transaction = self.in_time(Box::pin(pool.begin())).await?;
         Ok(Lease::until(self.expiry(lane, pool), transaction))
     }
 
@@ -88,11 +89,11 @@ impl Session {
             replicas::expect_heartbeat(&mut db).await?;
             Ok(db)
         };
-        self.in_time(connect).await
+        self.in_time(Box::pin(connect)).await
     }
 
-    /// Waits for a connection.
-    async fn in_time<T>(&self, wait: impl Future<Output = Result<T>>) -> Result<T> {
+    /// Waits for a connection. The wait is boxed, because it would make every caller's future large.
+    async fn in_time<T>(&self, wait: BoxFuture<'_, Result<T>>) -> Result<T> {
         match self.ended.run_until_cancelled(timeout(ACQUIRE, self.at_home(wait))).await {
             Some(Ok(outcome)) => outcome,
             Some(Err(_)) => Err(Error::PoolTimedOut),
