@@ -1,5 +1,7 @@
 //! Follows every object of a kind.
 
+use std::time::Duration;
+
 use futures::{Stream, StreamExt};
 use kube::{
     Api,
@@ -19,6 +21,9 @@ pub enum Seen {
     Deleted(Value),
 }
 
+/// The client library allows a little more than this.
+const LONGEST_WATCH: Duration = Duration::from_secs(290);
+
 impl Client {
     /// After a fault the stream resumes by itself when it is polled again.
     pub fn watch(
@@ -26,6 +31,18 @@ impl Client {
         kind: Kind,
         labels: &str,
         fields: &str,
+    ) -> impl Stream<Item = Result<Seen, Fault>> + Send + use<> {
+        self.watch_in_spans(kind, labels, fields, LONGEST_WATCH)
+    }
+
+    /// The API server ends each call after `span`, and the next goes on from there. So a call that
+    /// is silent for longer has lost its connection, and gets a new one.
+    pub(crate) fn watch_in_spans(
+        &self,
+        kind: Kind,
+        labels: &str,
+        fields: &str,
+        span: Duration,
     ) -> impl Stream<Item = Result<Seen, Fault>> + Send + use<> {
         let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
         let resource = ApiResource {
@@ -44,6 +61,7 @@ impl Client {
             value
         };
         let config = watcher::Config::default().labels(labels).fields(fields).page_size(PAGE);
+        let config = config.timeout(span.min(LONGEST_WATCH).as_secs() as u32);
         watcher::watcher(Api::all_with(self.0.clone(), &resource), config).map(move |event| {
             match event {
                 Ok(Event::Init) => Ok(Seen::Listing),

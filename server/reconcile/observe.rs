@@ -23,18 +23,26 @@ const PAUSE: Duration = Duration::from_secs(1);
 const BATCH: usize = 100;
 const GATHER: Duration = Duration::from_millis(200);
 
-/// What could not be recorded is seen again in the next listing.
 pub async fn objects(context: Context, watches: Loop, kind: BundleKind) {
-    loop {
-        follow_objects(&context, &watches, kind).await;
-        watches.back_off().await;
-    }
+    keep_following(&context, &watches, |span| follow_objects(&context, &watches, kind, span)).await;
 }
 
 pub async fn events(context: Context, watches: Loop) {
+    keep_following(&context, &watches, |span| follow_events(&context, &watches, span)).await;
+}
+
+/// What could not be recorded is seen again in the next listing.
+async fn keep_following<F: Future>(
+    context: &Context,
+    watches: &Loop,
+    follow: impl Fn(Duration) -> F,
+) {
     loop {
-        follow_events(&context, &watches).await;
-        watches.back_off().await;
+        let span = context.pace.watch_span();
+        tokio::select! {
+            _ = Box::pin(follow(span)) => watches.back_off().await,
+            () = context.pace.outdates(span) => {}
+        }
     }
 }
 
@@ -50,8 +58,8 @@ async fn after_fault(context: &Context, kind: Kind, fault: &Fault) {
 }
 
 /// Returns when something could not be recorded, as does the next.
-async fn follow_events(context: &Context, watches: &Loop) -> Option<()> {
-    let mut stream = pin!(context.client.watch(kinds::EVENT, "", "type=Warning"));
+async fn follow_events(context: &Context, watches: &Loop, span: Duration) -> Option<()> {
+    let mut stream = pin!(context.client.watch_in_spans(kinds::EVENT, "", "type=Warning", span));
     let mut admission = None;
     loop {
         match stream.next().await? {
@@ -67,12 +75,17 @@ async fn follow_events(context: &Context, watches: &Loop) -> Option<()> {
     }
 }
 
-async fn follow_objects(context: &Context, watches: &Loop, kind: BundleKind) -> Option<()> {
+async fn follow_objects(
+    context: &Context,
+    watches: &Loop,
+    kind: BundleKind,
+    span: Duration,
+) -> Option<()> {
     let selector = match kind.row().watch {
         Watch::All => "",
         Watch::Labelled(selector) => selector,
     };
-    let mut stream = pin!(context.client.watch(Kind::in_bundle(kind), selector, ""));
+    let mut stream = pin!(context.client.watch_in_spans(Kind::in_bundle(kind), selector, "", span));
     let mut listing = None;
     let mut admission = None;
     let mut batch = Batch::new();

@@ -1,14 +1,8 @@
 //! Keeps the routine work of many clusters from adding up.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering},
-    },
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 const LISTINGS_AT_ONCE: usize = 4;
@@ -32,7 +26,7 @@ pub enum Routine {
 /// Shared by the clusters that one replica leads.
 pub struct Pace {
     /// All that are registered, whoever leads them.
-    clusters: AtomicU32,
+    clusters: watch::Sender<u32>,
     pub listings: Gate,
     /// Apart from the watches' listings, because revocations wait for these.
     pub comparisons: Gate,
@@ -40,18 +34,39 @@ pub struct Pace {
 
 impl Pace {
     pub fn new() -> Self {
-        Self { clusters: AtomicU32::new(1), listings: Gate::new(), comparisons: Gate::new() }
+        Self { clusters: watch::Sender::new(1), listings: Gate::new(), comparisons: Gate::new() }
     }
 
     pub fn set_clusters(&self, count: usize) {
-        self.clusters.store(count.try_into().unwrap_or(u32::MAX), Ordering::Relaxed);
+        let count = count.try_into().unwrap_or(u32::MAX);
+        self.clusters.send_if_modified(|known| std::mem::replace(known, count) != count);
     }
 
     /// It varies a little, so that clusters which started together drift apart.
     pub fn between(&self, routine: Routine) -> Duration {
-        let clusters = self.clusters.load(Ordering::Relaxed);
+        let clusters = *self.clusters.borrow();
         interval(routine, clusters).mul_f64(rand::random_range(0.9..1.1))
     }
+
+    /// How long one call of a watch lasts. A watch that falls silent is noticed after that time.
+    pub fn watch_span(&self) -> Duration {
+        watch_span(*self.clusters.borrow())
+    }
+
+    /// Returns once the fleet has grown or shrunk to a size that has another span.
+    pub async fn outdates(&self, span: Duration) {
+        let mut clusters = self.clusters.subscribe();
+        let _sender_lives = clusters.wait_for(|&count| watch_span(count) != span).await;
+    }
+}
+
+/// It grows in a few steps, because a watch has to list again in order to change it.
+fn watch_span(clusters: u32) -> Duration {
+    Duration::from_secs(match clusters {
+        ..=10 => 30,
+        11..=40 => 120,
+        41.. => 290,
+    })
 }
 
 /// It grows with the fleet, so that the calls of all clusters together stay about the same.

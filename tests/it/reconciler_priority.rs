@@ -79,3 +79,18 @@ async fn connections_to_a_cluster_that_have_fallen_silent_are_replaced() {
     root.run(&format!("-n {name} delete limitrange leasehold")).await.ok();
     root.sees(&format!("-n {name} limitrange leasehold"), json!({"kind": "LimitRange"})).await;
 }
+
+#[tokio::test]
+async fn a_watch_that_alone_has_fallen_silent_is_opened_again() {
+    let (app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(NEW));
+    let relay = Relay::to(cluster).await;
+    let site = app.with_tenants_through(&relay.account).await;
+    let name = site.namespace("unwatched").await;
+    let limits = format!("-n {name} limitrange leasehold");
+
+    relay.forget_those_that_are_open();
+    cluster.admin().run(&format!("delete {limits}")).await.ok();
+    cluster.admin().sees(&limits, json!({"kind": "LimitRange"})).await;
+    let log = site.app.log();
+    assert!(!log.contains("its connections fell silent"), "another call noticed it: {log}");
+}

@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicUsize, Ordering},
+    atomic::{AtomicBool, AtomicUsize, Ordering},
 };
 
 use leasehold::domain::yaml;
@@ -19,6 +19,8 @@ pub struct Relay {
     opened: Arc<AtomicUsize>,
     /// Connections are numbered, and those below this are held.
     held_below: watch::Sender<usize>,
+    /// Whether a held connection is closed when the caller sends on it.
+    resets: Arc<AtomicBool>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -38,19 +40,23 @@ impl Relay {
     async fn start(server: String, account: &str) -> Relay {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let account = account.replace(&server, &listener.local_addr().unwrap().to_string());
-        let (opened, (held_below, held)) = (Arc::new(AtomicUsize::new(0)), watch::channel(0));
-        let count = opened.clone();
+        let opened = Arc::new(AtomicUsize::new(0));
+        let resets = Arc::new(AtomicBool::new(false));
+        let (held_below, held) = watch::channel(0);
+        let (count, is_resetting) = (opened.clone(), resets.clone());
         let task = tokio::spawn(async move {
             while let Ok((caller, _)) = listener.accept().await {
+                let number = count.fetch_add(1, Ordering::SeqCst);
                 tokio::spawn(pass(
                     caller,
                     server.clone(),
-                    count.fetch_add(1, Ordering::SeqCst),
+                    number,
                     held.clone(),
+                    is_resetting.clone(),
                 ));
             }
         });
-        Relay { account, opened, held_below, _task: AbortOnDropHandle::new(task) }
+        Relay { account, opened, held_below, resets, _task: AbortOnDropHandle::new(task) }
     }
 
     pub fn hold_all(&self) {
@@ -60,6 +66,12 @@ impl Relay {
     /// Later connections pass.
     pub fn hold_those_that_are_open(&self) {
         self.held_below.send_replace(self.opened.load(Ordering::SeqCst));
+    }
+
+    /// As a load balancer does: whoever only listens hears nothing more, and whoever sends is cut off.
+    pub fn forget_those_that_are_open(&self) {
+        self.resets.store(true, Ordering::SeqCst);
+        self.hold_those_that_are_open();
     }
 
     pub fn release(&self) {
@@ -72,10 +84,23 @@ async fn pass(
     server: String,
     number: usize,
     mut held: watch::Receiver<usize>,
+    resets: Arc<AtomicBool>,
 ) -> std::io::Result<()> {
     let mut server = TcpStream::connect(server).await?;
     let ((mut calls, mut to_caller), (mut answers, mut to_server)) =
         (caller.split(), server.split());
+    let held_below = held.clone();
+    let call = async {
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            let length = calls.read(&mut buffer).await?;
+            let is_forgotten = resets.load(Ordering::SeqCst) && number < *held_below.borrow();
+            if length == 0 || is_forgotten {
+                return Ok(());
+            }
+            to_server.write_all(&buffer[..length]).await?;
+        }
+    };
     let answer = async {
         let mut buffer = vec![0; 1 << 16];
         loop {
@@ -87,7 +112,7 @@ async fn pass(
         }
     };
     tokio::select! {
-        ended = tokio::io::copy(&mut calls, &mut to_server) => ended.map(drop),
+        ended = call => ended,
         ended = answer => ended,
     }
 }
