@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use futures::{Stream, StreamExt};
+use futures::{
+    FutureExt, Stream, StreamExt,
+    stream::{self, BoxStream},
+};
 use kube::{
     Api,
     api::{ApiResource, DynamicObject},
@@ -52,27 +55,62 @@ impl Client {
             kind: kind.name.into(),
             plural: kind.plural.into(),
         };
-        let json = move |mut object: DynamicObject| {
-            object.metadata.managed_fields = None;
-            let mut value = serde_json::to_value(object).unwrap_or_default();
-            // The items of a list come without their type.
-            value["kind"] = kind.name.into();
-            value["apiVersion"] = kind.api_version.into();
-            value
-        };
+        let api = Api::all_with(self.0.clone(), &resource);
         let config = watcher::Config::default().labels(labels).fields(fields).page_size(PAGE);
         let config = config.timeout(span.min(LONGEST_WATCH).as_secs() as u32);
-        watcher::watcher(Api::all_with(self.0.clone(), &resource), config).map(move |event| {
-            match event {
-                Ok(Event::Init) => Ok(Seen::Listing),
-                Ok(Event::InitDone) => Ok(Seen::Listed),
-                Ok(Event::InitApply(object) | Event::Apply(object)) => {
-                    Ok(Seen::Present(json(object)))
-                }
-                Ok(Event::Delete(object)) => Ok(Seen::Deleted(json(object))),
-                Err(watcher::Error::WatchError(status)) => Err(kube::Error::Api(status).into()),
-                Err(error) => Err(Fault::passing(error.to_string())),
-            }
-        })
+        stream::unfold(Watch::open(kind, api, config), Watch::next)
     }
+}
+
+/// The library's watcher, with the deadline that its listings lack.
+struct Watch {
+    kind: Kind,
+    api: Api<DynamicObject>,
+    config: watcher::Config,
+    events: BoxStream<'static, watcher::Result<Event<DynamicObject>>>,
+    is_listing: bool,
+}
+
+impl Watch {
+    fn open(kind: Kind, api: Api<DynamicObject>, config: watcher::Config) -> Self {
+        let events = watcher::watcher(api.clone(), config.clone()).boxed();
+        Self { kind, api, config, events, is_listing: false }
+    }
+
+    async fn next(mut self) -> Option<(Result<Seen, Fault>, Self)> {
+        let event = if self.is_listing {
+            match Client::in_time(self.events.next().map(Ok)).await {
+                Ok(event) => event?,
+                Err(late) => {
+                    return Some((Err(late), Self::open(self.kind, self.api, self.config)));
+                }
+            }
+        } else {
+            self.events.next().await?
+        };
+        self.is_listing = matches!(event, Ok(Event::Init | Event::InitApply(_)));
+        Some((seen(self.kind, event), self))
+    }
+}
+
+fn seen(kind: Kind, event: watcher::Result<Event<DynamicObject>>) -> Result<Seen, Fault> {
+    match event {
+        Ok(Event::Init) => Ok(Seen::Listing),
+        Ok(Event::InitDone) => Ok(Seen::Listed),
+        Ok(Event::InitApply(object) | Event::Apply(object)) => {
+            Ok(Seen::Present(json(kind, object)))
+        }
+        Ok(Event::Delete(object)) => Ok(Seen::Deleted(json(kind, object))),
+        Err(watcher::Error::WatchError(status)) => Err(kube::Error::Api(status).into()),
+        Err(error) => Err(Fault::passing(error.to_string())),
+    }
+}
+
+fn json(kind: Kind, mut object: DynamicObject) -> Value {
+    object.metadata.managed_fields = None;
+    let mut value = serde_json::to_value(object).unwrap_or_default();
+    // The items of a list come without their type.
+    value["kind"] = kind.name.into();
+    value["apiVersion"] = kind.api_version.into();
+    value
 }

@@ -44,6 +44,8 @@ pub struct GuardrailMemory {
 
 impl Context {
     pub async fn new(app: &App, cluster: &ClusterName, pace: &Arc<Pace>) -> Result<Self> {
+        // The connections that are kept may have fallen silent while this replica did not lead.
+        app.forget_client(cluster);
         let memory = GuardrailMemory { installed: None, failed: false, verified: Instant::now() };
         Ok(Self {
             app: app.clone(),

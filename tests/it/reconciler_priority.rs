@@ -1,9 +1,18 @@
 //! Nothing delays a revocation: no other tenant's lock, no backlog, and no silent connection.
 
+use std::pin::pin;
+
+use futures::StreamExt;
+use leasehold::{
+    cluster::{Client, Seen, kinds},
+    sandbox::scratch_dir,
+};
 use serde_json::json;
 use sqlx::Executor;
 
-use crate::support::{Cluster, NEW, Site, TestApp, at, relay::Relay, subject, unique};
+use crate::support::{
+    Cluster, NEW, Site, TestApp, assert_has, at, eventually, relay::Relay, subject, unique,
+};
 
 #[tokio::test]
 async fn a_grant_ends_while_another_tenant_is_locked_with_something_due() {
@@ -68,11 +77,17 @@ async fn connections_to_a_cluster_that_have_fallen_silent_are_replaced() {
     let site = app.with_tenants_through(&to_cluster.account).await;
     let name = site.namespace("silent").await;
     let fields = json!({"subject": subject("bob"), "role": "edit", "expires_in": "2s"});
-    site.change("access", &name, fields).await;
+    let bob = cluster.user("bob", &[]);
 
-    to_cluster.hold_those_that_are_open();
-    site.app.logs("its connections fell silent").await;
-    cluster.user("bob", &[]).loses(&format!("get configmaps -n {name}")).await;
+    // A revocation that finds no idle connection opens a new one, and meets no silence.
+    eventually("a revocation has met the silence", async || {
+        site.change("access", &name, fields.clone()).await;
+        to_cluster.hold_those_that_are_open();
+        bob.loses(&format!("get configmaps -n {name}")).await;
+        let log = site.app.log();
+        if log.contains("its connections fell silent") { Ok(()) } else { Err(log) }
+    })
+    .await;
 
     // The watches are new too.
     let root = cluster.admin();
@@ -93,4 +108,25 @@ async fn a_watch_that_alone_has_fallen_silent_is_opened_again() {
     cluster.admin().sees(&limits, json!({"kind": "LimitRange"})).await;
     let log = site.app.log();
     assert!(!log.contains("its connections fell silent"), "another call noticed it: {log}");
+}
+
+#[tokio::test]
+async fn a_listing_that_gets_no_answer_is_begun_again() {
+    let relay = Relay::to(Cluster::shared(NEW).await).await;
+    let kubeconfig = scratch_dir("listing").unwrap().join("kubeconfig");
+    std::fs::write(&kubeconfig, &relay.account).unwrap();
+    let (client, _) = Client::trusted(Some(&kubeconfig), None).await.unwrap();
+    let mut watch = pin!(client.watch(kinds::NAMESPACE, "", "metadata.name=default"));
+
+    // This leaves a connection for the listing. A new one would fail sooner, at its handshake.
+    client.version().await.unwrap();
+    relay.hold_all();
+    assert!(matches!(watch.next().await, Some(Ok(Seen::Listing))));
+    let fault = watch.next().await.unwrap().err().expect("nothing was answered");
+    assert_has(fault, "did not answer within 30 s");
+
+    relay.hold_those_that_are_open();
+    assert!(matches!(watch.next().await, Some(Ok(Seen::Listing))));
+    assert!(matches!(watch.next().await, Some(Ok(Seen::Present(_)))));
+    assert!(matches!(watch.next().await, Some(Ok(Seen::Listed))));
 }
