@@ -30,7 +30,7 @@ pub enum Answer {
     Unknown(String),
 }
 
-/// No fault excuses a 500.
+/// No fault excuses a 500. A replica that was frozen while a call came in may answer 408.
 pub async fn call(api: &Api, method: Method, path: &str, body: &Value) -> Answer {
     let mut request = api.request(method.clone(), path).timeout(DEADLINE);
     match body {
@@ -44,7 +44,7 @@ pub async fn call(api: &Api, method: Method, path: &str, body: &Value) -> Answer
     };
     match reply.await {
         Ok((200..300, text)) => Answer::Done(serde_json::from_str(&text).unwrap_or_default()),
-        Ok((status @ (404 | 409 | 422 | 429), _)) => Answer::Refused(status),
+        Ok((status @ (404 | 408 | 409 | 422 | 429), _)) => Answer::Refused(status),
         Ok((503, text)) => Answer::Unknown(text),
         Ok((status, text)) => panic!("{method} {path} answered {status}: {text}"),
         Err(error) => Answer::Unknown(format!("{error:?}")),
@@ -56,7 +56,7 @@ pub async fn insist(api: &Api, method: Method, path: &str, body: &Value) -> Opti
     eventually(&format!("{method} {path} is answered"), async || {
         match call(api, method.clone(), path, body).await {
             Answer::Done(reply) => Ok(Some(reply)),
-            Answer::Refused(429) => Err("429".into()),
+            Answer::Refused(status @ (408 | 429)) => Err(status.to_string()),
             Answer::Refused(_) => Ok(None),
             Answer::Unknown(why) => Err(why),
         }
