@@ -14,5 +14,6 @@ mod workloads;
 pub use admission::DryRun;
 pub use client::{Client, Fault, Kind, kinds};
 pub use located::Collection;
+pub(crate) use watch::LONGEST_WATCH;
 pub use watch::Seen;
 pub use workloads::Lineage;

@@ -25,7 +25,7 @@ pub enum Seen {
 }
 
 /// The client library allows a little more than this.
-const LONGEST_WATCH: Duration = Duration::from_secs(290);
+pub(crate) const LONGEST_WATCH: Duration = Duration::from_secs(290);
 
 impl Client {
     /// After a fault the stream resumes by itself when it is polled again.
@@ -58,12 +58,12 @@ impl Client {
         let api = Api::all_with(self.0.clone(), &resource);
         let config = watcher::Config::default().labels(labels).fields(fields).page_size(PAGE);
         let config = config.timeout(span.min(LONGEST_WATCH).as_secs() as u32);
-        stream::unfold(Watch::open(kind, api, config), Watch::next)
+        stream::unfold(Watcher::open(kind, api, config), Watcher::next)
     }
 }
 
 /// The library's watcher, with the deadline that its listings lack.
-struct Watch {
+struct Watcher {
     kind: Kind,
     api: Api<DynamicObject>,
     config: watcher::Config,
@@ -71,7 +71,7 @@ struct Watch {
     is_listing: bool,
 }
 
-impl Watch {
+impl Watcher {
     fn open(kind: Kind, api: Api<DynamicObject>, config: watcher::Config) -> Self {
         let events = watcher::watcher(api.clone(), config.clone()).boxed();
         Self { kind, api, config, events, is_listing: false }

@@ -5,6 +5,8 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::cluster::LONGEST_WATCH;
+
 const LISTINGS_AT_ONCE: usize = 4;
 /// A listing that takes longer lets the next one start, so that a slow cluster holds up no other.
 const LONGEST_TURN: Duration = Duration::from_secs(5);
@@ -39,7 +41,9 @@ impl Pace {
 
     pub fn set_clusters(&self, count: usize) {
         let count = count.try_into().unwrap_or(u32::MAX);
-        self.clusters.send_if_modified(|known| std::mem::replace(known, count) != count);
+        if *self.clusters.borrow() != count {
+            self.clusters.send_replace(count);
+        }
     }
 
     /// It varies a little, so that clusters which started together drift apart.
@@ -62,11 +66,11 @@ impl Pace {
 
 /// It grows in a few steps, because a watch has to list again in order to change it.
 fn watch_span(clusters: u32) -> Duration {
-    Duration::from_secs(match clusters {
-        ..=10 => 30,
-        11..=40 => 120,
-        41.. => 290,
-    })
+    match clusters {
+        ..=10 => Duration::from_secs(30),
+        11..=40 => Duration::from_secs(120),
+        41.. => LONGEST_WATCH,
+    }
 }
 
 /// It grows with the fleet, so that the calls of all clusters together stay about the same.

@@ -76,6 +76,7 @@ mod reconciler_fences;
 mod reconciler_priority;
 mod reconciler_revocations;
 mod reconciler_upkeep;
+mod reconciler_watches;
 mod release_database;
 mod requests_backlog;
 mod requests_bad_input;

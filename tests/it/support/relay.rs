@@ -1,14 +1,20 @@
 //! Stands between Leasehold and an API server or Postgres, and can hold back the answers.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, AtomicUsize, Ordering},
+use std::{
+    future::ready,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
 };
 
 use leasehold::domain::yaml;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpListener, TcpStream},
+    net::{
+        TcpListener, TcpStream,
+        tcp::{ReadHalf, WriteHalf},
+    },
     sync::watch,
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -83,36 +89,35 @@ async fn pass(
     mut caller: TcpStream,
     server: String,
     number: usize,
-    mut held: watch::Receiver<usize>,
+    held: watch::Receiver<usize>,
     resets: Arc<AtomicBool>,
 ) -> std::io::Result<()> {
     let mut server = TcpStream::connect(server).await?;
-    let ((mut calls, mut to_caller), (mut answers, mut to_server)) =
-        (caller.split(), server.split());
-    let held_below = held.clone();
-    let call = async {
-        let mut buffer = vec![0; 1 << 16];
-        loop {
-            let length = calls.read(&mut buffer).await?;
-            let is_forgotten = resets.load(Ordering::SeqCst) && number < *held_below.borrow();
-            if length == 0 || is_forgotten {
-                return Ok(());
-            }
-            to_server.write_all(&buffer[..length]).await?;
-        }
-    };
-    let answer = async {
-        let mut buffer = vec![0; 1 << 16];
-        loop {
-            let length = answers.read(&mut buffer).await?;
-            if length == 0 || held.wait_for(|below| number >= *below).await.is_err() {
-                return Ok(());
-            }
-            to_caller.write_all(&buffer[..length]).await?;
-        }
+    let (calls, to_caller) = caller.split();
+    let (answers, to_server) = server.split();
+    let is_remembered = || ready(!resets.load(Ordering::SeqCst) || number >= *held.borrow());
+    let is_released = || {
+        let mut held = held.clone();
+        async move { held.wait_for(|below| number >= *below).await.is_ok() }
     };
     tokio::select! {
-        ended = call => ended,
-        ended = answer => ended,
+        ended = copy(calls, to_server, is_remembered) => ended,
+        ended = copy(answers, to_caller, is_released) => ended,
+    }
+}
+
+/// Each piece that is read waits for `may_pass`. The copying ends where that says no.
+async fn copy<F: Future<Output = bool>>(
+    mut from: ReadHalf<'_>,
+    mut to: WriteHalf<'_>,
+    may_pass: impl Fn() -> F,
+) -> std::io::Result<()> {
+    let mut buffer = vec![0; 1 << 16];
+    loop {
+        let length = from.read(&mut buffer).await?;
+        if length == 0 || !may_pass().await {
+            return Ok(());
+        }
+        to.write_all(&buffer[..length]).await?;
     }
 }
