@@ -2,14 +2,12 @@
 //!
 //! The server is stopped during each direct run, so that its watches do not slow that down.
 
-use std::time::Instant;
-
 use futures::{StreamExt, future::try_join_all, stream};
 use leasehold::domain::yaml;
 use serde_json::Value;
 
 use crate::{
-    judge, quantile,
+    judge, quantile, seconds,
     site::{AT_ONCE, Site},
     stage::{Stage, settle},
     stopwatch::{BETWEEN, Stopwatch},
@@ -19,11 +17,6 @@ const MANY: usize = 500;
 const TURNS: usize = 3;
 const SINGLES: usize = 41;
 const TENANTS: usize = 20;
-async fn seconds(work: impl Future) -> f64 {
-    let start = Instant::now();
-    work.await;
-    start.elapsed().as_secs_f64()
-}
 
 pub async fn measure(stage: &Stage) -> bool {
     let mut site = Site::start(stage, "approvals", TENANTS).await;

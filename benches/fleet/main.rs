@@ -1,8 +1,8 @@
 //! Measures `leasehold serve` on a real Postgres and control plane, and fails where it misses a
 //! target.
 //!
-//! Arguments choose among `approvals`, `clusters`, `recovery`, `revocations` and `scale`. Memory and idleness are read from
-//! Linux's `/proc`.
+//! Arguments choose among `approvals`, `clusters`, `recovery`, `revocations`, `rollout` and `scale`.
+//! Memory and idleness are read from Linux's `/proc`.
 
 mod approvals;
 mod clusters;
@@ -12,12 +12,13 @@ mod recovery;
 #[path = "../../tests/it/support/relay.rs"]
 mod relay;
 mod revocations;
+mod rollout;
 mod scale;
 mod site;
 mod stage;
 mod stopwatch;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Instant};
 
 use stage::Stage;
 
@@ -28,6 +29,12 @@ fn judge(what: &str, figure: f64, most: f64) -> bool {
         if figure <= most { "" } else { "  MISSED" }
     );
     figure <= most
+}
+
+async fn seconds(work: impl Future) -> f64 {
+    let start = Instant::now();
+    work.await;
+    start.elapsed().as_secs_f64()
 }
 
 fn quantile(samples: &mut [f64], share: f64) -> f64 {
@@ -46,6 +53,9 @@ async fn main() -> ExitCode {
     let mut met = true;
     if wanted("approvals") {
         met &= approvals::measure(&Stage::start().await).await;
+    }
+    if wanted("rollout") {
+        met &= rollout::measure(&Stage::start().await).await;
     }
     if wanted("recovery") {
         met &= recovery::measure(&Stage::start().await).await;

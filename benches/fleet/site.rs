@@ -153,6 +153,10 @@ impl Site {
         answer(self.client.post(self.api(path)).bearer_auth(&self.asker).json(&body)).await
     }
 
+    pub async fn put(&self, path: &str, body: Value) -> Value {
+        answer(self.client.put(self.api(path)).bearer_auth(&self.asker).json(&body)).await
+    }
+
     pub async fn patch(&self, path: &str, body: Value) -> Value {
         answer(self.client.patch(self.api(path)).bearer_auth(&self.asker).json(&body)).await
     }

@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use leasehold::{
     cluster::Client,
     domain::clusters::Credential,
@@ -58,6 +59,14 @@ impl Plane {
         let client =
             Client::connect(&Credential::from_kubeconfig(&account).unwrap()).await.unwrap();
         Self { account, client, dir, running }
+    }
+
+    /// A client of the cluster's own admin.
+    pub async fn admin(&self) -> kube::Client {
+        let kubeconfig = Kubeconfig::read_from(self.running.admin_kubeconfig()).unwrap();
+        let options = KubeConfigOptions::default();
+        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.unwrap();
+        config.try_into().unwrap()
     }
 
     /// How many calls Leasehold has made, watches included, by the API server's own count. It is

@@ -59,6 +59,22 @@ impl Caller {
         Ok(Self { session: Some(hash), ..Self::of(db, user).await? })
     }
 
+    /// The caller as `apply` and its export see them: a pipeline may there do what an admin may.
+    pub(crate) fn for_files(&self) -> Self {
+        if !self.user.is_pipeline() {
+            return self.clone();
+        }
+        let user = User { admin: true, ..self.user.clone() };
+        Self { scope: Scope::of_caller(&user, Vec::new()), user, ..self.clone() }
+    }
+
+    /// The caller as an owner of their tenant, to take back what their own files asked for.
+    pub(crate) fn for_pruning_in(&self, tenant: &TenantName) -> Self {
+        let mut caller = self.clone();
+        caller.user.owns.extend(self.acts_for(tenant).then(|| tenant.clone()));
+        caller
+    }
+
     pub fn name(&self) -> &UserName {
         &self.user.name
     }

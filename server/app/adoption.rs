@@ -71,6 +71,7 @@ pub(crate) async fn adopt_with_warnings(
         cluster: Some(cluster.clone()),
         namespace: Some(namespace),
         reason: adoption.reason.clone(),
+        more_clusters: Default::default(),
         ask: Ask::Adopt(AdoptAsk { profile: adoption.profile.clone() }),
     };
     let drafts = mapping.into_iter().map(draft).collect();

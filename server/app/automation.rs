@@ -1,4 +1,5 @@
-//! Accounts for scripts. Each is a member of one tenant, has only tokens, and never approves.
+//! Accounts for scripts. Each has only tokens, and never approves. It is a member of one tenant, or
+//! else a pipeline of the platform, which is filed under the tenant `leasehold`.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -46,7 +47,10 @@ async fn view(db: &mut Db, account: User) -> Result<Automation> {
 }
 
 async fn accounts(db: &mut Db, caller: &Caller, tenant: &TenantName) -> Result<Vec<User>> {
-    tenants::find(db, caller.scope(), tenant).await?;
+    let asks_for_pipelines = *tenant == TenantName::platform() && caller.oversees();
+    if !asks_for_pipelines {
+        tenants::find(db, caller.scope(), tenant).await?;
+    }
     Ok(store::users::automation_of(db, tenant).await?)
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{App, deliveries::Backlog};
+use super::{App, deliveries::Backlog, requests::Assumed};
 use crate::{
     access::{Caller, Scope},
     domain::{
@@ -86,17 +86,11 @@ pub async fn get(app: &App, caller: &Caller, name: &ChannelName) -> Result<Chann
 pub async fn create(app: &App, caller: &Caller, new: NewChannel) -> Result<ChannelView> {
     caller.must_be_admin()?;
     let NewChannel { name, kind, url, secret, topics, tenants } = new;
-    if kind == ChannelKind::Webhook && secret.is_none() {
-        return Err(Error::invalid("secret", "A webhook needs a secret to sign with."));
-    }
     let mut tx = app.begin().await?;
-    let channel = checked(&mut tx, Channel { name, kind, topics, tenants }).await?;
+    let channel =
+        checked(&mut tx, Channel { name, kind, topics, tenants }, Assumed::NOTHING).await?;
+    check_new(&mut tx, &channel, secret.is_some()).await?;
     let (url, secret) = (seal_url(app, &channel, &url), seal_secret(app, &channel, secret)?);
-    if store::channels::all(&mut tx).await?.len() >= MOST {
-        return Err(Error::conflict(format!(
-            "There can be at most {MOST} channels. Delete one first."
-        )));
-    }
     if !store::channels::insert(&mut tx, &channel, &url, secret.as_deref()).await? {
         return Err(Error::taken("name", format!("The name {} is taken.", channel.name)));
     }
@@ -121,7 +115,8 @@ pub async fn update(
         patch.topics.unwrap_or(before.topics.clone()),
         patch.tenants.unwrap_or(before.tenants.clone()),
     );
-    let after = checked(&mut tx, Channel { topics, tenants, ..before.clone() }).await?;
+    let after =
+        checked(&mut tx, Channel { topics, tenants, ..before.clone() }, Assumed::NOTHING).await?;
     let (url, secret) =
         (patch.url.map(|url| seal_url(app, &after, &url)), seal_secret(app, &after, patch.secret)?);
     store::channels::update(&mut tx, &after, url.as_deref(), secret.as_deref()).await?;
@@ -149,7 +144,31 @@ pub async fn delete(app: &App, caller: &Caller, name: &ChannelName) -> Result<()
     Ok(tx.commit().await?)
 }
 
-async fn checked(db: &mut Db, mut channel: Channel) -> Result<Channel> {
+pub(super) async fn check_new(db: &mut Db, channel: &Channel, has_secret: bool) -> Result<()> {
+    if channel.kind == ChannelKind::Webhook && !has_secret {
+        return Err(Error::invalid("secret", "A webhook needs a secret to sign with."));
+    }
+    if store::channels::all(db).await?.len() >= MOST {
+        let why = format!("There can be at most {MOST} channels. Delete one first.");
+        return Err(Error::conflict(why));
+    }
+    Ok(())
+}
+
+pub(super) fn check_signing(channel: &Channel, has_secret: bool) -> Result<()> {
+    if has_secret && channel.kind == ChannelKind::Slack {
+        let why = "Slack-style messages are not signed. Leave the secret out.";
+        return Err(Error::invalid("secret", why));
+    }
+    Ok(())
+}
+
+/// Returns it with its lists in order.
+pub(super) async fn checked(
+    db: &mut Db,
+    mut channel: Channel,
+    assumed: &Assumed,
+) -> Result<Channel> {
     if channel.topics.contains(&Topic::Test) {
         return Err(Error::invalid(
             "topics",
@@ -165,7 +184,7 @@ async fn checked(db: &mut Db, mut channel: Channel) -> Result<Channel> {
             format!("Name at most {MOST_TENANTS} tenants, or none for all."),
         ));
     }
-    for tenant in &channel.tenants {
+    for tenant in channel.tenants.iter().filter(|it| !assumed.tenants.contains_key(it)) {
         if store::tenants::get(db, Scope::SYSTEM, tenant).await?.is_none() {
             return Err(Error::invalid("tenants", format!("There is no tenant {tenant}.")));
         }
@@ -182,11 +201,6 @@ fn seal_secret(
     channel: &Channel,
     secret: Option<SigningSecret>,
 ) -> Result<Option<Vec<u8>>> {
-    if secret.is_some() && channel.kind == ChannelKind::Slack {
-        return Err(Error::invalid(
-            "secret",
-            "Slack-style messages are not signed. Leave the secret out.",
-        ));
-    }
+    check_signing(channel, secret.is_some())?;
     Ok(secret.map(|secret| app.key.seal(&SigningSecret::purpose(&channel.name), secret.expose())))
 }

@@ -52,7 +52,7 @@ impl ClusterInput {
         input::both(credential, self.clone().over(ClusterSettings::default())).map(drop)
     }
 
-    fn over(self, mut base: ClusterSettings) -> Result<ClusterSettings> {
+    pub(super) fn over(self, mut base: ClusterSettings) -> Result<ClusterSettings> {
         base.labels = self.labels.unwrap_or(base.labels);
         base.user_prefix = self.user_prefix.map_or(base.user_prefix, |prefix| prefix.trim().into());
         base.group_prefix =
@@ -73,7 +73,8 @@ impl ClusterInput {
 pub(crate) struct ClusterView {
     #[serde(flatten)]
     pub cluster: Cluster,
-    /// The names in its `tenants` that no tenant has. Empty for all but admins and auditors.
+    /// The names in its `tenants` that no tenant has, and the sources that cannot be copied. Empty
+    /// for all but admins and auditors.
     pub warnings: Vec<String>,
     /// False while no replica reconciles it.
     pub led: bool,
@@ -94,6 +95,10 @@ pub(crate) async fn with_warnings(
                  that name can ask for namespaces here."
             ));
         }
+    }
+    let lost = super::fleet::lost_sources(app, caller).await?;
+    for source in lost.iter().filter(|source| source.cluster == cluster.name) {
+        warnings.push(source.to_string());
     }
     let led = !super::fleet::unled(app).await?.contains(&cluster.name);
     Ok(ClusterView { cluster, warnings, led })
@@ -165,15 +170,7 @@ pub async fn update(
         cluster.endpoint = credential.endpoint;
     }
     let mut tx = app.begin().await?;
-    for platform in &cluster.settings.platform_namespaces {
-        if let Some(held) = store::namespaces::get(&mut tx, Scope::SYSTEM, name, platform).await? {
-            let message = format!(
-                "{platform} belongs to tenant {}, whose pods would then reach every tenant.",
-                held.tenant
-            );
-            return Err(Error::invalid("platform_namespaces", message));
-        }
-    }
+    check_platform_namespaces(&mut tx, &cluster).await?;
     store::clusters::update(&mut tx, &cluster, sealed.as_deref()).await?;
     audit::record(caller.name(), "cluster.changed", name)
         .before(&before)
@@ -189,6 +186,21 @@ pub async fn update(
         requests::refresh(app, on_it).await;
     }
     Ok(cluster)
+}
+
+pub(super) async fn check_platform_namespaces(db: &mut Db, cluster: &Cluster) -> Result<()> {
+    for platform in &cluster.settings.platform_namespaces {
+        if let Some(held) =
+            store::namespaces::get(db, Scope::SYSTEM, &cluster.name, platform).await?
+        {
+            let message = format!(
+                "{platform} belongs to tenant {}, whose pods would then reach every tenant.",
+                held.tenant
+            );
+            return Err(Error::invalid("platform_namespaces", message));
+        }
+    }
+    Ok(())
 }
 
 fn credential(kubeconfig: &SecretString) -> Result<Credential> {

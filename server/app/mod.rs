@@ -30,6 +30,7 @@ pub mod setup;
 pub mod single_sign_on;
 pub mod sync;
 pub mod tenants;
+pub(crate) mod updates;
 pub mod upkeep;
 pub mod users;
 pub mod workflows;
@@ -126,8 +127,9 @@ impl App {
         for (name, sealed) in store::clusters::sealed_credentials(db).await? {
             self.unseal(&name, &sealed).context("cannot start with this LEASEHOLD_SECRET_KEY")?;
         }
-        guardrails::ship(db).await?;
-        Ok(())
+        let mut tx = sqlx::Connection::begin(db).await?;
+        updates::ship(&mut tx).await?;
+        Ok(tx.commit().await?)
     }
 
     pub fn gate(&self) -> Option<&Arc<guardrails::gate::Gate>> {

@@ -14,7 +14,7 @@ use crate::{
     cluster::{Client, DryRun, Fault, kinds},
     domain::{
         admission::{
-            self, Identity, install, naming,
+            self, Identity, install, naming, params,
             preflight::{self, Checked, Report, Step, World},
         },
         bundles::Revision,
@@ -65,10 +65,21 @@ async fn policies(
     let chosen: std::collections::BTreeMap<_, _> = admission::chosen(namespace).collect();
     let guardrails =
         store::guardrails::named(db, &chosen.keys().copied().collect::<Vec<_>>()).await?;
-    Ok(guardrails
-        .iter()
-        .flat_map(|it| install::policy(&cluster.id, it, &[chosen[it.name.as_str()]].into(), exempt))
-        .collect())
+    let mut variants = params::variants([namespace].into_iter());
+    let mut policies = Vec::new();
+    for guardrail in &guardrails {
+        let name = guardrail.name.as_str();
+        let actions = [chosen[name]].into();
+        let own = variants.remove(name).unwrap_or_default();
+        policies.extend(install::policy_with_variants(
+            &cluster.id,
+            guardrail,
+            &actions,
+            &own,
+            exempt,
+        ));
+    }
+    Ok(policies)
 }
 
 /// The bundle with its guardrails, for `leasehold preflight --rules`. It does not name the

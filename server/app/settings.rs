@@ -119,3 +119,11 @@ async fn missing_roles(
     }
     Ok(missing)
 }
+
+/// The guardrails that this installation has on by default, besides those that all have.
+pub(crate) async fn default_guardrails(
+    app: &App,
+) -> Result<std::collections::BTreeSet<crate::domain::values::names::GuardrailName>> {
+    let (_, defaults) = store::settings::with_defaults(&mut *app.db().await?).await?;
+    Ok(defaults)
+}

@@ -6,10 +6,12 @@ use std::{collections::BTreeMap, time::Duration};
 use super::{App, namespaces, requests};
 use crate::{
     domain::{
-        notices::notice::Topic,
+        notices::notice::{Notice, Topic},
         operators::catalogue::Answer,
+        people::subject::Hat,
         requests::{Act, State},
-        values::names::{SYSTEM, UserName},
+        tenancy::privileges::CopySource,
+        values::names::{ClusterName, SYSTEM, TenantName, UserName},
     },
     error::Result,
     store::{
@@ -26,9 +28,48 @@ pub async fn applied(
     namespace: &Namespace,
     uids: &BTreeMap<String, String>,
 ) -> Result<()> {
+    applied_but(app, namespace, uids, &BTreeMap::new()).await
+}
+
+/// `gaps` has the revisions of which something is still missing, each with the reason.
+pub(crate) async fn applied_but(
+    app: &App,
+    namespace: &Namespace,
+    uids: &BTreeMap<String, String>,
+    gaps: &BTreeMap<i32, String>,
+) -> Result<()> {
     let mut tx = app.begin().await?;
     store::sync::succeeded(&mut tx, namespace, uids).await?;
-    settle(&mut tx, namespace, namespace.revision, Some(State::Applied), None).await?;
+    let outcome = (Some(State::Applied), None);
+    let moved =
+        store::requests::settle_but(&mut tx, namespace.id, namespace.revision, outcome, gaps)
+            .await?;
+    log(&mut tx, moved).await?;
+    Ok(tx.commit().await?)
+}
+
+/// Tells the admins, once, that the copies of a source are no longer renewed.
+pub(crate) async fn source_lost(
+    app: &App,
+    cluster: &ClusterName,
+    source: &CopySource,
+    why: &str,
+) -> Result<()> {
+    let mut tx = app.begin().await?;
+    if store::provided::lose(&mut tx, cluster, source, why).await? {
+        let notice = Notice {
+            topic: Topic::CopySourceLost,
+            tenant: TenantName::platform(),
+            title: format!("The {source} on {cluster} can no longer be copied"),
+            text: format!("{why} Its copies stay as they are, and new namespaces get none."),
+            path: format!("/clusters/{cluster}"),
+            data: serde_json::json!({"cluster": cluster, "source": source}),
+            audience: vec![Hat::admin()],
+            except: Vec::new(),
+        };
+        store::notices::queue(&mut tx, &notice).await?;
+        audit::record(SYSTEM, "cluster.source_lost", cluster).after(source).write(&mut tx).await?;
+    }
     Ok(tx.commit().await?)
 }
 
@@ -55,7 +96,7 @@ pub async fn revocation_blocked(app: &App, namespace: &Namespace, why: &str) -> 
         namespace.label()
     );
     tracing::error!(namespace = namespace.label(), why, "the webhook blocks a revocation");
-    let admins = vec![crate::domain::people::subject::Hat::admin()];
+    let admins = vec![Hat::admin()];
     namespaces::tell(&mut tx, namespace, Topic::RevocationBlocked, title, why, admins).await?;
     audit::record(SYSTEM, "revocation.blocked", namespace.label())
         .tenant(&namespace.tenant)
@@ -69,8 +110,9 @@ pub async fn gone(app: &App, namespace: &Namespace) -> Result<()> {
     let mut tx = app.begin().await?;
     let action =
         if namespace.phase == Phase::Deleting { "namespace.deleted" } else { "namespace.let_go" };
+    namespaces::end_references(&mut tx, namespace, "is gone").await?;
     close(&mut tx, namespace, action, State::Applied, None).await?;
-    if namespace.phase == Phase::Deleting {
+    if namespace.phase == Phase::Deleting && namespace.life.ephemeral.is_none() {
         let title = format!("{} has been deleted", namespace.label());
         namespaces::tell(
             &mut tx,
@@ -89,6 +131,10 @@ pub async fn gone(app: &App, namespace: &Namespace) -> Result<()> {
 /// budget are given back.
 pub async fn abandoned(app: &App, namespace: &Namespace, reason: &str) -> Result<()> {
     let mut tx = app.begin().await?;
+    // Otherwise the name is another's, to whom others may rightly have given something.
+    if namespace.was_applied() {
+        namespaces::end_references(&mut tx, namespace, "is gone").await?;
+    }
     close(&mut tx, namespace, "namespace.abandoned", State::Failed, Some(reason)).await?;
     Ok(tx.commit().await?)
 }
@@ -115,13 +161,13 @@ async fn settle(
     problem: Option<&str>,
 ) -> Result<()> {
     let moved = store::requests::settle(db, namespace.id, revision, state, problem).await?;
-    log(db, moved, problem).await
+    log(db, moved).await
 }
 
-async fn log(db: &mut Db, moved: Vec<Request>, problem: Option<&str>) -> Result<()> {
+async fn log(db: &mut Db, moved: Vec<Request>) -> Result<()> {
     for request in moved {
         let act = if request.state == State::Applied { Act::Applied } else { Act::Failed };
-        requests::log(db, &request, &UserName::system(), act, problem).await?;
+        requests::log(db, &request, &UserName::system(), act, request.problem.as_deref()).await?;
     }
     Ok(())
 }
@@ -131,7 +177,7 @@ pub async fn installed(app: &App, record: &Installation, answers: &[Answer]) -> 
     store::installations::succeeded(&mut tx, record, answers).await?;
     let moved =
         store::requests::settle_installs(&mut tx, record, Some(State::Applied), None).await?;
-    log(&mut tx, moved, None).await?;
+    log(&mut tx, moved).await?;
     Ok(tx.commit().await?)
 }
 
@@ -151,6 +197,6 @@ pub async fn not_installed(
         Some(error),
     )
     .await?;
-    log(&mut tx, moved, Some(error)).await?;
+    log(&mut tx, moved).await?;
     Ok(tx.commit().await?)
 }

@@ -68,3 +68,15 @@ pub async fn export(
     }
     Ok(all.len())
 }
+
+/// Today's set-up as files for `apply`. `write` gets each one's path, without an ending, and text.
+pub(crate) async fn export_declared(
+    database_url: &str,
+    mut write: impl FnMut(&str, String) -> Result<()>,
+) -> Result<()> {
+    let mut tx = store::open(database_url).await?.begin().await?;
+    let written = super::declared::today(&mut tx, |file| {
+        Ok(write(&file.path, yaml::write_all(&file.objects))?)
+    });
+    written.await.map_err(|error| anyhow::anyhow!(error.for_log()))
+}

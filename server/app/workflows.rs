@@ -3,12 +3,12 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{App, Page, Paging, single_sign_on};
+use super::{App, Page, Paging, requests::Assumed, single_sign_on};
 use crate::{
     access::{Caller, Scope},
     domain::{
         requests::{Workflow, WorkflowSpec, workflow::directory::Directory},
-        values::names::{TenantName, WorkflowName},
+        values::names::WorkflowName,
     },
     error::{Error, Result},
     store::{self, Db, audit},
@@ -41,6 +41,14 @@ async fn directory(app: &App, db: &mut Db) -> Result<Directory> {
     })
 }
 
+fn assume(directory: &mut Directory, assumed: &Assumed) {
+    directory.tenants.extend(assumed.tenants.keys().cloned());
+    directory.profiles.extend(assumed.profiles.keys().cloned());
+    directory.guardrails.extend(assumed.guardrails.keys().cloned());
+    directory.clusters.retain(|stored| !assumed.clusters.contains_key(&stored.name));
+    directory.clusters.extend(assumed.clusters.values().cloned());
+}
+
 fn view(workflow: Workflow, directory: &Directory) -> WorkflowView {
     WorkflowView { warnings: directory.warnings(&workflow.spec), workflow }
 }
@@ -66,29 +74,29 @@ async fn check(spec: &WorkflowSpec) -> Result<()> {
     super::aside(move || spec.check()).await?
 }
 
-/// Refuses what [`put`] would, if the tenants in `declared` existed.
+/// Refuses what [`put`] would, if all that is `assumed` were stored.
 pub(super) async fn dry_run(
     app: &App,
     name: &WorkflowName,
     spec: &WorkflowSpec,
-    declared: &[TenantName],
+    assumed: &Assumed,
 ) -> Result<()> {
     check(spec).await?;
     let db = &mut *app.db().await?;
     let stored = store::workflows::get(db, name).await?;
     let mut directory = directory(app, db).await?;
-    directory.tenants.extend_from_slice(declared);
+    assume(&mut directory, assumed);
     directory.check(spec, stored.as_ref().map(|stored| &stored.spec))
 }
 
-/// The warnings that a workflow would have, if the tenants in `declared` existed.
+/// The warnings that a workflow would have, if all that is `assumed` were stored.
 pub(super) async fn warnings(
     app: &App,
     spec: &WorkflowSpec,
-    declared: &[TenantName],
+    assumed: &Assumed,
 ) -> Result<Vec<String>> {
     let mut directory = directory(app, &mut *app.db().await?).await?;
-    directory.tenants.extend_from_slice(declared);
+    assume(&mut directory, assumed);
     Ok(directory.warnings(spec))
 }
 

@@ -1,6 +1,9 @@
-//! `leasehold export`: every namespace's bundle as a tree of YAML.
+//! `leasehold export`: every namespace's bundle, or today's set-up, as a tree of YAML.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
@@ -15,23 +18,36 @@ use crate::{
 pub struct Options {
     /// A directory that is empty or new. It gets CLUSTER/NAMESPACE/KIND.NAME.yaml
     dir: PathBuf,
+    /// Write the set-up instead, as files for `leasehold apply`. They hold no credentials
+    #[arg(long)]
+    declared: bool,
     #[command(flatten)]
     database: Database,
 }
 
-pub async fn run(Options { dir, database }: Options) -> Result<()> {
+pub async fn run(Options { dir, declared, database }: Options) -> Result<()> {
     let shown = dir.display();
     fs::create_dir_all(&dir).with_context(|| format!("cannot make {shown}"))?;
     ensure!(
         fs::read_dir(&dir)?.next().is_none(),
         "{shown} is not empty: files that are left there would look current"
     );
+    let url = database.database_url.expose_secret();
+    if declared {
+        upkeep::export_declared(url, |path, yaml| save(&dir.join(format!("{path}.yaml")), &yaml))
+            .await?;
+        return super::print(&format!("The set-up is written to {shown}.\n"));
+    }
     let write = |Exported { cluster, namespace, kind, name, yaml }: Exported| {
-        let folder = dir.join(cluster).join(namespace);
-        let file = folder.join(format!("{}.{}.yaml", kind.to_lowercase(), escaped(name)));
-        let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, yaml));
-        written.with_context(|| format!("cannot write {}", file.display()))
+        let file = format!("{}.{}.yaml", kind.to_lowercase(), escaped(name));
+        save(&dir.join(cluster).join(namespace).join(file), &yaml)
     };
-    let count = upkeep::export(database.database_url.expose_secret(), write).await?;
+    let count = upkeep::export(url, write).await?;
     super::print(&format!("Namespaces written to {shown}: {count}.\n"))
+}
+
+fn save(file: &Path, text: &str) -> Result<()> {
+    let written =
+        file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
+    written.with_context(|| format!("cannot write {}", file.display()))
 }

@@ -51,7 +51,7 @@ enum Command {
     Serve(Box<crate::config::Config>),
     /// Migrate the database and create an admin, with the password from standard input
     Bootstrap(bootstrap::Options),
-    /// Write every namespace's bundle as a tree of YAML files
+    /// Write every namespace's bundle, or the whole set-up, as a tree of YAML files
     Export(export::Options),
     /// Encrypt what is stored with the first of several secret keys
     Reseal(reseal::Options),

@@ -29,11 +29,8 @@ pub async fn credential(
                  apply -f -` first"
             )
         })?;
-        if let Some(token) = secret["data"]["token"].as_str() {
-            return Ok(Credential::with_token(
-                endpoint,
-                &String::from_utf8(BASE64_STANDARD.decode(token)?)?,
-            ));
+        if let Some(token) = token_in(&secret) {
+            return Ok(Credential::with_token(endpoint, &token));
         }
         tokio::time::sleep(PAUSE).await;
     }
@@ -41,4 +38,9 @@ pub async fn credential(
         "the cluster has put no token into the Secret {home}/{TOKEN_SECRET}: is its controller \
          manager running?"
     )
+}
+
+pub(super) fn token_in(secret: &serde_json::Value) -> Option<String> {
+    let bytes = BASE64_STANDARD.decode(secret["data"]["token"].as_str()?).ok()?;
+    String::from_utf8(bytes).ok()
 }

@@ -138,7 +138,7 @@ impl Client {
         })
     }
 
-    async fn call_as(
+    pub(super) async fn call_as(
         &self,
         user: &Identity,
         method: Method,

@@ -3,8 +3,11 @@
 
 use std::time::Duration;
 
-use http::{Method, header};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use http::{HeaderValue, Method, header};
+use kube::{
+    client::Body,
+    config::{KubeConfigOptions, Kubeconfig},
+};
 use serde_json::Value;
 
 pub(super) use crate::domain::values::names::escaped;
@@ -14,6 +17,7 @@ use crate::{
         clipped,
         clusters::Credential,
         formats::json,
+        tenancy::privileges::CopyKind,
     },
     error::Error,
 };
@@ -61,6 +65,7 @@ kinds! {
     EVENT = "Event", "v1", "events";
     POD = "Pod", "v1", "pods";
     SECRET = "Secret", "v1", "secrets";
+    CONFIG_MAP = "ConfigMap", "v1", "configmaps";
     SERVICE = "Service", "v1", "services";
     SERVICE_ACCOUNT = "ServiceAccount", "v1", "serviceaccounts";
     CLAIM = "PersistentVolumeClaim", "v1", "persistentvolumeclaims";
@@ -88,11 +93,7 @@ impl Kind {
 
     /// An empty namespace, or one for a Namespace itself, gives the path at cluster scope.
     pub(super) fn collection(self, namespace: &str) -> String {
-        let root = if self.api_version.contains('/') { "apis" } else { "api" };
-        let scoped = !namespace.is_empty() && self != kinds::NAMESPACE;
-        let scope =
-            if scoped { format!("/namespaces/{}", escaped(namespace)) } else { String::new() };
-        format!("/{root}/{}{scope}/{}", self.api_version, self.plural)
+        Resource::from(self).path(if self == kinds::NAMESPACE { "" } else { namespace })
     }
 
     pub(super) fn path(self, namespace: &str, name: &str) -> String {
@@ -103,6 +104,44 @@ impl Kind {
         let name = bundles::kind_of(object);
         Self::named(name)
             .ok_or_else(|| Fault::refusal(format!("This Leasehold cannot apply a {name}.")))
+    }
+}
+
+impl From<CopyKind> for Kind {
+    fn from(kind: CopyKind) -> Self {
+        match kind {
+            CopyKind::Secret => kinds::SECRET,
+            CopyKind::ConfigMap => kinds::CONFIG_MAP,
+        }
+    }
+}
+
+/// A kind that may be known only from discovery.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Resource {
+    pub api_version: String,
+    pub kind: String,
+    pub plural: String,
+}
+
+impl From<Kind> for Resource {
+    fn from(Kind { name, api_version, plural }: Kind) -> Self {
+        Self { api_version: api_version.into(), kind: name.into(), plural: plural.into() }
+    }
+}
+
+impl Resource {
+    pub fn group_and_version(&self) -> (&str, &str) {
+        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
+    }
+
+    /// Of its objects in one namespace, or in all where that is empty.
+    pub(super) fn path(&self, namespace: &str) -> String {
+        let root = super::admission::root(&self.api_version);
+        match namespace {
+            "" => format!("{root}/{}", self.plural),
+            _ => format!("{root}/namespaces/{}/{}", escaped(namespace), self.plural),
+        }
     }
 }
 
@@ -177,6 +216,17 @@ impl Client {
         // The reconciler has its own back-off, and people should not wait on a hidden one.
         config.default_retry = false;
         kube::Client::try_from(config).map(Self).ok()
+    }
+
+    /// The same connections, with every call made as `user`.
+    pub(crate) fn acting_as(&self, user: &'static str) -> Self {
+        let own = self.0.clone();
+        let impersonating = tower::service_fn(move |mut request: http::Request<Body>| {
+            request.headers_mut().insert("impersonate-user", HeaderValue::from_static(user));
+            let own = own.clone();
+            async move { own.send(request).await }
+        });
+        Self(kube::Client::new(impersonating, "default"))
     }
 
     pub(super) fn request(

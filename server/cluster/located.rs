@@ -5,7 +5,7 @@ use http::{HeaderValue, Method, header};
 use serde_json::{Value, json};
 
 use super::{
-    Client, Fault, Kind,
+    Client, Fault, Kind, Resource,
     admission::root,
     client::escaped,
     objects::{APPLY_PATCH, MERGE_PATCH},
@@ -33,6 +33,11 @@ impl Client {
     /// For a kind that every cluster serves, which needs no discovery.
     pub(crate) fn collection_of(&self, kind: Kind, namespace: &str) -> Collection {
         Collection { client: self.clone(), path: kind.collection(namespace), user: None }
+    }
+
+    /// For a namespaced kind that discovery has named before.
+    pub(crate) fn collection_at(&self, resource: &Resource, namespace: &str) -> Collection {
+        Collection { client: self.clone(), path: resource.path(namespace), user: None }
     }
 
     /// None where the cluster does not serve the kind in this version.
@@ -167,6 +172,27 @@ impl Collection {
         self.patch(name_of(object), "&force=true", (APPLY_PATCH, object)).await
     }
 
+    /// Server-side apply of an object that does not exist yet. It fails with 409 where one does,
+    /// because no stored object has the first version.
+    pub(crate) async fn apply_new(&self, object: &Value) -> Result<Value, Fault> {
+        let mut conditional = object.clone();
+        conditional["metadata"]["resourceVersion"] = "1".into();
+        self.apply(&conditional).await
+    }
+
+    /// Puts `object` in the place of `live`, unless that has changed since it was read.
+    pub(crate) async fn replace(&self, object: &Value, live: &Value) -> Result<Value, Fault> {
+        let mut conditional = object.clone();
+        conditional["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        let rest = format!("/{}?fieldManager={MANAGER}", escaped(name_of(live)));
+        let request = self.request(Method::PUT, &rest, Some(("application/json", &conditional)))?;
+        Client::in_time(self.client.0.request(request)).await
+    }
+
+    pub(crate) async fn json_patch(&self, name: &str, operations: &Value) -> Result<Value, Fault> {
+        self.patch(name, "", ("application/json-patch+json", operations)).await
+    }
+
     /// What `apply` would store.
     pub(crate) async fn try_apply(&self, object: &Value) -> Result<Value, Fault> {
         self.patch(name_of(object), "&force=true&dryRun=All", (APPLY_PATCH, object)).await
@@ -185,7 +211,7 @@ impl Collection {
             {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
             {"op": "replace", "path": "/spec", "value": spec},
         ]);
-        self.patch(name_of(live), "", ("application/json-patch+json", &patch)).await
+        self.json_patch(name_of(live), &patch).await
     }
 
     /// Deletes this very object and then what it made, unless it has changed since `live` was read.

@@ -103,14 +103,7 @@ impl Client {
 
     /// Puts `object` in the place of `live`, unless that has changed since it was read.
     pub async fn replace(&self, object: &Value, live: &Value) -> Result<Value, Fault> {
-        let mut object = object.clone();
-        object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-        self.call(
-            Method::PUT,
-            &format!("{}?fieldManager={MANAGER}", path_of(live)?),
-            Some(("application/json", &object)),
-        )
-        .await
+        self.collection_of(Kind::of(live)?, namespace_of(live)).replace(object, live).await
     }
 
     /// A JSON merge patch, which fails if the object has changed since `live` was read.

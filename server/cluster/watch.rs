@@ -13,7 +13,7 @@ use kube::{
 };
 use serde_json::Value;
 
-use super::{Client, Fault, Kind, objects::PAGE};
+use super::{Client, Fault, Kind, Resource, objects::PAGE};
 
 pub enum Seen {
     /// A listing begins: every object that exists follows as `Present`.
@@ -22,6 +22,13 @@ pub enum Seen {
     Listed,
     Present(Value),
     Deleted(Value),
+}
+
+/// Which objects of a kind are followed. What is empty selects all.
+pub(crate) struct Selection<'a> {
+    pub namespace: &'a str,
+    pub labels: &'a str,
+    pub fields: &'a str,
 }
 
 /// The client library allows a little more than this.
@@ -47,24 +54,36 @@ impl Client {
         fields: &str,
         span: Duration,
     ) -> impl Stream<Item = Result<Seen, Fault>> + Send + use<> {
-        let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
+        self.watch_selection(kind.into(), &Selection { namespace: "", labels, fields }, span)
+    }
+
+    pub(crate) fn watch_selection(
+        &self,
+        kind: Resource,
+        selection: &Selection<'_>,
+        span: Duration,
+    ) -> impl Stream<Item = Result<Seen, Fault>> + Send + use<> {
+        let (group, version) = kind.group_and_version();
         let resource = ApiResource {
             group: group.into(),
             version: version.into(),
-            api_version: kind.api_version.into(),
-            kind: kind.name.into(),
-            plural: kind.plural.into(),
+            api_version: kind.api_version.clone(),
+            kind: kind.kind.clone(),
+            plural: kind.plural.clone(),
         };
-        let api = Api::all_with(self.0.clone(), &resource);
-        let config = watcher::Config::default().labels(labels).fields(fields).page_size(PAGE);
-        let config = config.timeout(span.min(LONGEST_WATCH).as_secs() as u32);
+        let api = match selection.namespace {
+            "" => Api::all_with(self.0.clone(), &resource),
+            namespace => Api::namespaced_with(self.0.clone(), namespace, &resource),
+        };
+        let config = watcher::Config::default().labels(selection.labels).fields(selection.fields);
+        let config = config.page_size(PAGE).timeout(span.min(LONGEST_WATCH).as_secs() as u32);
         stream::unfold(Watcher::open(kind, api, config), Watcher::next)
     }
 }
 
 /// The library's watcher, with the deadline that its listings lack.
 struct Watcher {
-    kind: Kind,
+    kind: Resource,
     api: Api<DynamicObject>,
     config: watcher::Config,
     events: BoxStream<'static, watcher::Result<Event<DynamicObject>>>,
@@ -72,7 +91,7 @@ struct Watcher {
 }
 
 impl Watcher {
-    fn open(kind: Kind, api: Api<DynamicObject>, config: watcher::Config) -> Self {
+    fn open(kind: Resource, api: Api<DynamicObject>, config: watcher::Config) -> Self {
         let events = watcher::watcher(api.clone(), config.clone()).boxed();
         Self { kind, api, config, events, is_listing: false }
     }
@@ -89,11 +108,11 @@ impl Watcher {
             self.events.next().await?
         };
         self.is_listing = matches!(event, Ok(Event::Init | Event::InitApply(_)));
-        Some((seen(self.kind, event), self))
+        Some((seen(&self.kind, event), self))
     }
 }
 
-fn seen(kind: Kind, event: watcher::Result<Event<DynamicObject>>) -> Result<Seen, Fault> {
+fn seen(kind: &Resource, event: watcher::Result<Event<DynamicObject>>) -> Result<Seen, Fault> {
     match event {
         Ok(Event::Init) => Ok(Seen::Listing),
         Ok(Event::InitDone) => Ok(Seen::Listed),
@@ -106,11 +125,11 @@ fn seen(kind: Kind, event: watcher::Result<Event<DynamicObject>>) -> Result<Seen
     }
 }
 
-fn json(kind: Kind, mut object: DynamicObject) -> Value {
+fn json(kind: &Resource, mut object: DynamicObject) -> Value {
     object.metadata.managed_fields = None;
     let mut value = serde_json::to_value(object).unwrap_or_default();
     // The items of a list come without their type.
-    value["kind"] = kind.name.into();
-    value["apiVersion"] = kind.api_version.into();
+    value["kind"] = kind.kind.as_str().into();
+    value["apiVersion"] = kind.api_version.as_str().into();
     value
 }

@@ -8,6 +8,7 @@ pub mod crds;
 pub mod denials;
 pub(crate) mod formats;
 pub mod manifest;
+pub mod network;
 pub(crate) mod notices;
 pub mod operators;
 pub(crate) mod people;
@@ -23,7 +24,7 @@ pub use notices::{channel, delivery, notice};
 pub use operators::catalogue;
 pub use people::{identity, subject, user};
 pub use quota::{budget, quantity, resources, usage};
-pub use tenancy::{adoption, declared, profile, settings, tenant};
+pub use tenancy::{adoption, declared, privileges, profile, settings, tenant};
 pub use values::{instant::Instant, labels, names, severity, span};
 
 pub type DateTime = chrono::DateTime<chrono::Utc>;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::{sync::Mutex, time::Instant};
 
-use super::{pace::Pace, silence::Silence};
+use super::{pace::Pace, provider::Provider, silence::Silence};
 use crate::{
     app::{
         App,
@@ -31,6 +31,7 @@ pub struct Context {
     pub installing: Arc<Mutex<()>>,
     /// Held during a pass over the guardrails.
     pub guardrails: Arc<Mutex<GuardrailMemory>>,
+    pub provider: Arc<Provider>,
 }
 
 /// What one pass over the guardrails leaves for the next.
@@ -46,11 +47,13 @@ impl Context {
     pub async fn new(app: &App, cluster: &ClusterName, pace: &Arc<Pace>) -> Result<Self> {
         // The connections that are kept may have fallen silent while this replica did not lead.
         app.forget_client(cluster);
+        let client = app.client(cluster).await?;
         let memory = GuardrailMemory { installed: None, failed: false, verified: Instant::now() };
         Ok(Self {
             app: app.clone(),
             cluster: cluster.clone(),
-            client: app.client(cluster).await?,
+            provider: Provider::new(app, cluster, &client).into(),
+            client,
             pace: pace.clone(),
             silence: Arc::default(),
             installing: Arc::default(),

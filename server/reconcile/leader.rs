@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 
 use super::{
     context::Context, guardrails, history, namespaces, observe, operators, pace::Pace, probe,
-    stuck, tally,
+    provided, stuck, tally,
 };
 use crate::{
     app::{
@@ -59,6 +59,7 @@ async fn write(context: Context, starting: Loop) {
     tasks.spawn(namespaces::queue::run(context.clone(), history));
     tasks.spawn(operators::queue::run(context.clone()));
     tasks.spawn(operators::queue::inspect(context.clone()));
+    tasks.spawn(provided::run(context.clone()));
     tasks.spawn(stuck::run(context.clone()));
     tasks.spawn(guardrails::pass::run(context));
     tasks.join_next().await;

@@ -12,6 +12,8 @@ mod observe;
 mod operators;
 mod pace;
 mod probe;
+mod provided;
+mod provider;
 mod retry;
 mod shares;
 mod sightings;

@@ -32,7 +32,7 @@ pub async fn events(context: Context, watches: Loop) {
 }
 
 /// What could not be recorded is seen again in the next listing.
-async fn keep_following<F: Future>(
+pub async fn keep_following<F: Future>(
     context: &Context,
     watches: &Loop,
     follow: impl Fn(Duration) -> F,

@@ -12,7 +12,7 @@ use crate::{
     domain::{
         clusters::{Capabilities, Cluster},
         quota::resources::{self, Resources},
-        values::labels,
+        values::{labels, names::NamespaceName},
     },
     error::Result,
     store,
@@ -70,7 +70,10 @@ async fn upkeep(
     capacity_due: &mut Instant,
 ) -> Result<()> {
     if !capabilities.name_labels {
-        label_platform_namespaces(context, cluster).await?;
+        let mut names =
+            store::references::egress_targets(&mut *context.db().await?, &cluster.name).await?;
+        names.extend(cluster.settings.platform_namespaces.iter().cloned());
+        label_namespaces(context, &names).await?;
     }
     if *capacity_due <= Instant::now() {
         *capacity_due = Instant::now() + context.pace.between(Routine::Capacity);
@@ -94,8 +97,8 @@ async fn capabilities(context: &Context, cluster: &Cluster) -> Result<Capabiliti
 
 /// A NetworkPolicy can name a namespace only by a label. This is the one that newer clusters set by
 /// themselves.
-async fn label_platform_namespaces(context: &Context, cluster: &Cluster) -> Result<(), Fault> {
-    for name in &cluster.settings.platform_namespaces {
+async fn label_namespaces(context: &Context, names: &[NamespaceName]) -> Result<(), Fault> {
+    for name in names {
         let live = context.client.get(kinds::NAMESPACE, "", name).await?;
         if let Some(live) =
             live.filter(|live| live["metadata"]["labels"][labels::NAME] != name.as_str())

@@ -1,4 +1,5 @@
-//! Records what the watches see of quotas and bindings, and queues namespaces that have drifted.
+//! Records what the watches see of quotas, policies and bindings, and queues namespaces that have
+//! drifted.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,9 @@ use serde_json::{Value, json};
 use super::{context::Context, namespaces::freeze};
 use crate::{
     domain::{
-        bundles::{BundleKind, covers, is_from_a_bundle, name_of, namespace_of, stamp_of},
+        bundles::{
+            BundleKey, BundleKind, covers, is_from_a_bundle, name_of, namespace_of, stamp_of,
+        },
         manifest::{RBAC_GROUP, items, text},
         quota::{budget::SeenQuota, resources},
     },
@@ -59,7 +62,7 @@ impl Listing {
 /// Postgres cannot store the NUL that an RBAC name may hold, and one such object must not stop the
 /// watch.
 fn storable(kind: BundleKind, object: Value) -> Value {
-    if kind.row().group != RBAC_GROUP {
+    if kind.row().group != RBAC_GROUP && kind != BundleKind::NetworkPolicy {
         return object;
     }
     let text = object.to_string();
@@ -76,6 +79,8 @@ pub async fn listed(context: &Context, kind: BundleKind, listing: Listing) -> Re
     if kind == BundleKind::ResourceQuota {
         store::seen::keep_quotas(db, cluster, &listing.on_cluster).await?;
         context.publish(Topic::Usage);
+    } else if kind == BundleKind::NetworkPolicy {
+        store::seen::keep_policies(db, cluster, &listing.on_cluster).await?;
     } else if kind.grants_access() {
         let cluster_wide = kind.outlives_namespace();
         store::seen::keep_bindings(db, cluster, cluster_wide, &listing.on_cluster).await?;
@@ -97,6 +102,12 @@ pub async fn record(context: &Context, kind: BundleKind, batch: Batch) -> Result
         }
         store::seen::quotas(db, cluster, &quotas).await?;
         context.publish(Topic::Usage);
+    } else if kind == BundleKind::NetworkPolicy {
+        let mut policies = Vec::new();
+        for (place, sighting) in &batch {
+            policies.push((place, sighting.live.as_ref().map(|live| &live["spec"])));
+        }
+        store::seen::policies(db, cluster, &policies).await?;
     } else if kind.grants_access() {
         let mut bindings = Vec::new();
         for (place, sighting) in &batch {
@@ -132,8 +143,9 @@ fn has_drifted(kind: BundleKind, wanted: &Wanted, live: Option<&Value>) -> bool 
             lost_stamp || is_going || !covers(live, object)
         }
         (None, Some(live)) => {
-            let breaks_freeze = wanted.frozen && freeze::may_write(live);
-            kind.grants_access() && (is_from_a_bundle(live) || breaks_freeze)
+            let key = BundleKey { kind, name: name_of(live).into() };
+            let breaks_freeze = kind.grants_access() && wanted.frozen && freeze::may_write(live);
+            breaks_freeze || (key.grants_access() && is_from_a_bundle(live))
         }
     }
 }

@@ -11,7 +11,8 @@ with places as (
         where namespace_id = n.id and created_at <= $3 order by number desc limit 1
     ) r
     where (n.gone_at is null or n.gone_at > $3)
-        and ($1 or r.spec->>'tenant' = any($2))
+        and ($1 or (r.spec->>'tenant' = any($2) and not exists (
+            select from former_tenants where name = r.spec->>'tenant' and deleted_at > $3)))
         and ($4::text is null or r.spec->>'tenant' = $4)
         and ($5::text is null or n.cluster = $5)
         and ($6::text is null or n.name = $6)
@@ -41,6 +42,9 @@ with places as (
                 where i.cluster = b.cluster and i.objects @> jsonb_build_array(
                     jsonb_build_object('kind', 'ClusterRoleBinding', 'name', b.name))
             ) then 'operator'
+            when b.subjects @> '[{"name": "system:leasehold:provider"}]'
+                and jsonb_array_length(b.subjects) = 1 and b.name = b.role
+                and b.name like 'leasehold.%.provider' then 'profile'
             else 'foreign'
         end
     from seen_bindings b
@@ -93,6 +97,13 @@ select * from (
     from places p, jsonb_each(p.spec->'operators') o,
         jsonb_array_elements(o.value->'offer'->'bindings') b
     where $7::text is null
+    union all
+    -- the connections that it lets in,
+    select p.cluster, p.name, p.tenant, false, 'Namespace', c->'from'->>'namespace', null,
+        'connect on TCP ' || btrim(c->>'ports', '[]'), '"request"'::jsonb, null,
+        (c->>'request')::bigint, c->'approvers', (c->>'ends_at')::timestamptz
+    from places p, jsonb_array_elements(p.spec->'connections') c
+    where $7::text is null and c->'to'->>'namespace' = p.name
     union all
     -- and each subject of the bindings that were found.
     select f.cluster, f.namespace, f.tenant, f.frozen, s->>'kind', s->>'name',

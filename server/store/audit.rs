@@ -126,6 +126,9 @@ pub async fn list(
         // The latest of each tenant come straight from an index, however long its trail is.
         sql.push("unnest(").push_bind(scope.owned()).push(") owned, ");
         sql.push("lateral (select * from audit where tenant = owned and id < ").push_bind(before);
+        sql.push(
+            " and id > coalesce((select last_audit from former_tenants where name = owned), 0)",
+        );
     }
     filter.push_conditions(&mut sql);
     sql.push(" order by id desc limit ").push_bind(paging.rows());

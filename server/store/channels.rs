@@ -18,6 +18,12 @@ pub async fn get(db: &mut Db, name: &ChannelName) -> Result<Option<Channel>> {
     query_as(sql).bind(name).fetch_optional(db).await
 }
 
+/// Its URL and its secret.
+pub(crate) async fn sealed(db: &mut Db, name: &ChannelName) -> Result<(Vec<u8>, Option<Vec<u8>>)> {
+    let sql = "select sealed_url, sealed_secret from channels where name = $1";
+    query_as(sql).bind(name).fetch_one(db).await
+}
+
 /// Returns false when the name is taken.
 pub async fn insert(
     db: &mut Db,

@@ -225,6 +225,12 @@ pub async fn labels(db: &mut Db, scope: &Scope) -> Result<Vec<String>> {
     query_scalar(sql).bind(scope.everything()).bind(scope.tenants()).fetch_all(db).await
 }
 
+/// The clusters on which a tenant has a namespace of this name.
+pub(crate) async fn clusters_with(db: &mut Db, name: &NamespaceName) -> Result<Vec<ClusterName>> {
+    let sql = "select cluster from namespaces where name = $1 and phase <> 'gone' order by cluster";
+    query_scalar(sql).bind(name).fetch_all(db).await
+}
+
 /// Reserves the name, and stores the first revision. Returns none when the name is taken.
 pub async fn create(
     db: &mut Db,
@@ -234,9 +240,9 @@ pub async fn create(
 ) -> Result<Option<Uuid>> {
     let sql = "insert into namespaces (id, cluster, name, uids, created_at, revised_at, revision,
             tenant, profile, profile_revision, life, grantees, requested_for, due_at, operators,
-            claim, held)
-        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
-        on conflict do nothing returning pg_notify($18, cluster)";
+            claim, held, provided, names)
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+        on conflict do nothing returning pg_notify($20, cluster)";
     let id = Uuid::new_v4();
     let spec = &first.spec;
     let claim = spec.claim();
@@ -263,6 +269,8 @@ pub async fn create(
         .bind(operators(spec))
         .bind(Json(claim))
         .bind(Json(held))
+        .bind(Json(first.bundle.provided()))
+        .bind(names(spec))
         .bind(sync::CHANNEL)
         .execute(&mut *db)
         .await?;
@@ -279,7 +287,7 @@ pub async fn revise(db: &mut Db, namespace: &Namespace, next: &Revision) -> Resu
     revisions::insert(db, namespace.id, next).await?;
     let sql = "update namespaces set revised_at = $2, revision = $3, tenant = $4, profile = $5,
             profile_revision = $6, life = $7, grantees = $8, requested_for = $9, due_at = $10,
-            operators = $11, claim = $12, held = $13,
+            operators = $11, claim = $12, held = $13, provided = provided || $16, names = $17,
             generation = generation + 1, retry_at = '-infinity',
             revoking_revision = case when $15 then $3 else revoking_revision end
         where id = $1 returning pg_notify($14, cluster)";
@@ -302,16 +310,17 @@ pub async fn revise(db: &mut Db, namespace: &Namespace, next: &Revision) -> Resu
         .bind(Json(held))
         .bind(sync::CHANNEL)
         .bind(takes_access_away(namespace, next))
+        .bind(Json(next.bundle.provided()))
+        .bind(names(spec))
         .execute(db)
         .await?;
     Ok(())
 }
 
-/// Whether a revision removes a binding, freezes the namespace, or ends something on time.
+/// Whether a revision removes a binding or a connection, freezes the namespace, or ends something on time.
 fn takes_access_away(namespace: &Namespace, next: &Revision) -> bool {
     let departed = namespace.uids.keys().filter(|key| next.bundle.get(key).is_none());
-    let unbinds =
-        departed.filter_map(|key| BundleKey::parse(key)).any(|it| it.kind.grants_access());
+    let unbinds = departed.filter_map(|key| BundleKey::parse(key)).any(|it| it.grants_access());
     let freezes = next.spec.life.frozen() && !namespace.life.frozen();
     let is_due = namespace.due_at.is_some_and(|due| due <= next.created_at);
     unbinds || freezes || is_due
@@ -324,6 +333,10 @@ fn grantees(spec: &Spec) -> Vec<Hat> {
 fn grantees_by_request(spec: &Spec) -> Vec<Hat> {
     let requested = spec.grants.iter().filter(|grant| grant.origin == Origin::Request);
     requested.map(|grant| grant.subject.hat()).collect()
+}
+
+fn names(spec: &Spec) -> Vec<&str> {
+    spec.named_namespaces().into_iter().map(NamespaceName::as_str).collect()
 }
 
 fn operators(spec: &Spec) -> Vec<OperatorName> {

@@ -26,6 +26,8 @@ pub(crate) enum Topic {
     Operators,
     /// Something that a cluster's guardrails are rendered from has changed.
     Guardrails,
+    /// What profiles provide on a cluster has changed, or something is amiss with it.
+    Provided,
     Denials,
     /// A grant, an exception or a namespace ends soon.
     Ends,

@@ -28,3 +28,8 @@ pub async fn insert(db: &mut Db, profile: &Profile) -> Result<()> {
         .await
         .map(drop)
 }
+
+/// With all its revisions. Those that namespaces have had stay in their history.
+pub(crate) async fn delete(db: &mut Db, name: &ProfileName) -> Result<()> {
+    query("delete from profiles where name = $1").bind(name).execute(db).await.map(drop)
+}

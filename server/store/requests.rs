@@ -4,6 +4,8 @@ pub(crate) mod checks;
 pub(crate) mod pending;
 pub(crate) mod withdrawals;
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use sqlx::{Postgres, QueryBuilder, query, query_as, query_scalar, types::Json};
 use utoipa::{IntoParams, ToSchema};
@@ -64,6 +66,7 @@ pub async fn save(db: &mut Db, request: &Request) -> Result<()> {
     let Request { draft, review, .. } = request;
     let mut readers = review.named();
     readers.push(Hat::user(&request.author));
+    readers.extend(review.concerned.iter().map(Hat::owner));
     query(sql)
         .bind(request.id)
         .bind(&draft.tenant)
@@ -246,6 +249,17 @@ pub async fn overdue(db: &mut Db, now: DateTime) -> Result<Vec<RequestId>> {
     Ok(query_scalar(sql).bind(now).fetch_all(db).await?)
 }
 
+/// For a request that revised several namespaces: it is applied once each has this revision.
+pub(crate) async fn await_all(
+    db: &mut Db,
+    request: RequestId,
+    revisions: &BTreeMap<Uuid, i32>,
+) -> Result<()> {
+    let sql = "update requests set awaited = $2 where id = $1";
+    query(sql).bind(request).bind(Json(revisions)).execute(db).await?;
+    Ok(())
+}
+
 /// Sets the state of the approved requests up to `revision` that are not applied yet. Returns those
 /// that moved.
 pub async fn settle(
@@ -255,14 +269,40 @@ pub async fn settle(
     state: Option<State>,
     problem: Option<&str>,
 ) -> Result<Vec<Request>> {
+    settle_but(db, namespace, revision, (state, problem), &BTreeMap::new()).await
+}
+
+/// The same, but the requests that made the revisions in `gaps` fail, each for that reason.
+pub(crate) async fn settle_but(
+    db: &mut Db,
+    namespace: Uuid,
+    revision: i32,
+    (state, problem): (Option<State>, Option<&str>),
+    gaps: &BTreeMap<i32, String>,
+) -> Result<Vec<Request>> {
     let sql = "
-        with moved as (
-            update requests r set state = coalesce($3, r.state), problem = $4 from requests earlier
-            where earlier.id = r.id and r.namespace_id = $1 and r.revision <= $2
-                and r.state in ('approved', 'failed')
-            returning r.*, earlier.state as was)
+        with waiting as (
+            select id, state as was, awaited - $1::uuid::text as others,
+                coalesce((awaited->>$1::text)::integer, revision) as made
+            from requests where state in ('approved', 'failed')
+                and ((awaited is null and namespace_id = $1)
+                    or (awaited is not null and awaited ? $1::text))
+            order by id for update
+        ), judged as (
+            select *, $5::jsonb->>made::text as gap,
+                ($3 = 'applied' and not $5 ? made::text) is true as done
+            from waiting where made <= $2
+        ), moved as (
+            update requests r set
+                awaited = case when done then others else r.awaited end,
+                state = case when gap is not null then 'failed'
+                    when done and others <> '{}' then r.state else coalesce($3, r.state) end,
+                problem = case when done and others <> '{}' and r.state = 'failed' then r.problem
+                    else coalesce(gap, $4) end
+            from judged where judged.id = r.id returning r.*, was)
         select * from moved where state <> was order by id";
-    Ok(query_as(sql).bind(namespace).bind(revision).bind(state).bind(problem).fetch_all(db).await?)
+    let moved = query_as(sql).bind(namespace).bind(revision).bind(state).bind(problem);
+    Ok(moved.bind(Json(gaps)).fetch_all(db).await?)
 }
 
 /// The same for the requests that install or remove an operator.

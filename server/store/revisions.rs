@@ -63,6 +63,12 @@ pub(crate) async fn range(
     query_as(sql).bind(namespace.id).bind(first).bind(last).fetch_all(db).await
 }
 
+/// The request that made a namespace.
+pub(crate) async fn first_request(db: &mut Db, namespace: &Namespace) -> Result<Option<RequestId>> {
+    let sql = "select request from revisions where namespace_id = $1 and number = 1";
+    query_scalar(sql).bind(namespace.id).fetch_one(db).await
+}
+
 /// Whether any of a namespace's revisions holds the object with this key.
 pub(crate) async fn ever_held(db: &mut Db, namespace: &Namespace, key: &str) -> Result<bool> {
     let sql = "select exists (select from revisions where namespace_id = $1 and bundle ? $2)";

@@ -1,11 +1,12 @@
-//! What the clusters report: quotas with their use, and bindings with their history.
+//! What the clusters report: quotas with their use, NetworkPolicies, and bindings with their history.
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use sqlx::{Result, query, types::Json};
+use sqlx::{Result, query, query_as, types::Json};
 
-use super::Db;
+use super::{Db, namespaces::Namespace};
 use crate::domain::{
+    network::SeenPolicy,
     quota::{budget::SeenQuota, resources},
     values::names::ClusterName,
 };
@@ -61,6 +62,50 @@ pub async fn keep_quotas(db: &mut Db, cluster: &ClusterName, seen: &[String]) ->
     let sql = "delete from seen_quotas
         where cluster = $1 and namespace || '/' || name not in (select unnest($2::text[]))";
     query(sql).bind(cluster).bind(seen).execute(db).await.map(drop)
+}
+
+/// Each with its spec, or none where it is gone.
+pub(crate) async fn policies(
+    db: &mut Db,
+    cluster: &ClusterName,
+    policies: &[(&Place, Option<&Value>)],
+) -> Result<()> {
+    let sql = "with given as (
+            select * from jsonb_to_recordset($2) as given (namespace text, name text, spec jsonb)
+        ), gone as (
+            delete from seen_policies p using given g
+            where p.cluster = $1 and p.namespace = any($3) and p.namespace = g.namespace
+            and p.name = g.name and g.spec is null
+        ) insert into seen_policies as p select $1, namespace, name, spec from given
+        where spec is not null
+        on conflict (cluster, namespace, name) do update set spec = excluded.spec
+        where p.spec <> excluded.spec";
+    let row = |(place, spec): &(&Place, Option<&Value>)| json!({"namespace": place.namespace, "name": place.name, "spec": spec});
+    let rows: Value = policies.iter().map(row).collect();
+    let within = namespaces(policies.iter().map(|(place, _)| *place));
+    query(sql).bind(cluster).bind(rows).bind(within).execute(db).await.map(drop)
+}
+
+/// Forgets the policies that are not among `seen`, given as `namespace/name`.
+pub(crate) async fn keep_policies(
+    db: &mut Db,
+    cluster: &ClusterName,
+    seen: &[String],
+) -> Result<()> {
+    let sql = "delete from seen_policies
+        where cluster = $1 and namespace || '/' || name not in (select unnest($2::text[]))";
+    query(sql).bind(cluster).bind(seen).execute(db).await.map(drop)
+}
+
+/// The first `limit` by name.
+pub(crate) async fn policies_in(
+    db: &mut Db,
+    namespace: &Namespace,
+    limit: i64,
+) -> Result<Vec<SeenPolicy>> {
+    let sql = "select name, spec from seen_policies where cluster = $1 and namespace = $2
+        order by name limit $3";
+    query_as(sql).bind(&namespace.cluster).bind(&namespace.name).bind(limit).fetch_all(db).await
 }
 
 /// A binding as it is now. One that is gone has neither role nor subjects.

@@ -79,9 +79,10 @@ pub async fn joined_by(db: &mut Db, hats: &[Hat]) -> Result<Vec<TenantName>> {
 }
 
 pub async fn save(db: &mut Db, tenant: &Tenant) -> Result<()> {
-    let sql = "insert into tenants (name, owners, members, hats, budget)
-        values ($1, $2, $3, $4, $5)
-        on conflict (name) do update set owners = $2, members = $3, hats = $4, budget = $5";
+    let sql = "insert into tenants (name, owners, members, hats, budget, guardrail_params)
+        values ($1, $2, $3, $4, $5, $6)
+        on conflict (name) do update
+        set owners = $2, members = $3, hats = $4, budget = $5, guardrail_params = $6";
     let hats: Vec<_> = tenant.people().map(|subject| subject.hat()).collect();
     query(sql)
         .bind(&tenant.name)
@@ -89,7 +90,42 @@ pub async fn save(db: &mut Db, tenant: &Tenant) -> Result<()> {
         .bind(Json(&tenant.members))
         .bind(hats)
         .bind(Json(&tenant.budget))
+        .bind(Json(&tenant.guardrail_params))
         .execute(db)
         .await?;
+    Ok(())
+}
+
+/// The tenants that set params of their own for a guardrail.
+pub(crate) async fn with_params_for(db: &mut Db, guardrail: &str) -> Result<Vec<Tenant>> {
+    let sql = "select *, '{}'::text[] as disabled from tenants where guardrail_params ? $1";
+    query_as(sql).bind(guardrail).fetch_all(db).await
+}
+
+/// Deletes a tenant and its automation accounts. Its requests and the records of its namespaces
+/// stay, under a name that no tenant can have.
+pub(crate) async fn delete(db: &mut Db, name: &TenantName) -> Result<()> {
+    let statements = [
+        "insert into former_tenants select $1, clock_timestamp(), coalesce(max(id), 0) from audit
+            on conflict (name) do update
+            set deleted_at = excluded.deleted_at, last_audit = excluded.last_audit",
+        "update namespaces set tenant = tenant || ' (deleted)' where tenant = $1",
+        "update requests set tenant = tenant || ' (deleted)' where tenant = $1",
+        "update requests set readers = array(select hat from unnest(readers) hat
+                where hat <> 'owner:' || $1 and hat not like 'user:%+' || $1)
+            where id in (select request from request_readers where hat = any(array(
+                select 'user:' || name from users where automation_for = $1) || ('owner:' || $1)))",
+        "delete from request_readers where hat = 'tenant:' || $1",
+        "with accounts as (select name from users where automation_for = $1),
+            tokens as (delete from tokens where user_name in (table accounts)),
+            keys as (delete from idempotency_keys where user_name in (table accounts)),
+            history as (delete from group_history where user_name in (table accounts)),
+            mail as (delete from deliveries where recipient in (table accounts))
+        delete from users where automation_for = $1",
+        "delete from tenants where name = $1",
+    ];
+    for sql in statements {
+        query(sql).bind(name).execute(&mut *db).await?;
+    }
     Ok(())
 }

@@ -1,11 +1,11 @@
 //! Schemathesis calls every route with what the OpenAPI document allows, and with what it does not.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use leasehold::sandbox::{install, scratch_dir};
+use leasehold::sandbox::scratch_dir;
 use tokio::{process::Command, sync::OnceCell};
 
-use crate::support::{Api, TestApp, app::PASSWORD, assert_has, demo, program::run};
+use crate::support::{Api, TestApp, app::PASSWORD, assert_has, demo, program::run, python};
 
 const VERSION: &str = "schemathesis==4.32.5";
 const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,\
@@ -15,19 +15,16 @@ const REAL_NAMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/schemath
 /// made-up one.
 const STORING_ADDRESSES: [&str; 2] = ["POST /channels", "PATCH /channels/{channel}"];
 /// These take away what the other calls need, so they are called last.
-const ENDING: [&str; 2] = ["DELETE /tokens/{id}", "DELETE /clusters/{cluster}"];
+const ENDING: [&str; 4] = [
+    "DELETE /tokens/{id}",
+    "DELETE /profiles/{profile}",
+    "DELETE /tenants/{tenant}",
+    "DELETE /clusters/{cluster}",
+];
 
 async fn schemathesis() -> Command {
     static INSTALLED: OnceCell<PathBuf> = OnceCell::const_new();
-    let fetch = async || {
-        let (python, dir) = (
-            install(&["python=3.12"]).await.unwrap(),
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join("python"),
-        );
-        run(Command::new(python.bin("python")).args(["-m", "venv"]).arg(&dir), "").await.ok();
-        run(Command::new(dir.join("bin/pip")).args(["install", "--quiet", VERSION]), "").await.ok();
-        dir.join("bin/schemathesis")
-    };
+    let fetch = async || python::installed("python", &[VERSION]).await.join("schemathesis");
     let mut command = Command::new(INSTALLED.get_or_init(fetch).await);
     command.env_clear().env("LANG", "C.UTF-8").current_dir(scratch_dir("fuzzing").unwrap());
     command
@@ -76,7 +73,7 @@ async fn fuzz_as(url: &str, caller: &Api, filter: &str, operations: &[&str]) {
 async fn no_call_on_a_demo_breaks_the_server_or_its_document() {
     let (_demo, ready) = demo::start(&scratch_dir("demo").unwrap()).await;
     let (url, admin) = (ready["url"].as_str().unwrap(), demo::api(&ready, "admin"));
-    fuzz_as(url, &admin, "--exclude-name", &[STORING_ADDRESSES, ENDING].concat()).await;
+    fuzz_as(url, &admin, "--exclude-name", &[&STORING_ADDRESSES[..], &ENDING].concat()).await;
     assert_eq!(
         admin.get("/me").await.ok()["admin"],
         true,

@@ -26,7 +26,7 @@ async fn browser(dark: bool, width: u32) -> Browser {
 
 #[test]
 fn the_tour_leaves_out_no_page() {
-    let no_page = Regex::new(r"(kubeconfig|bundle|rules|\.csv|oidc|callback)$").unwrap();
+    let no_page = Regex::new(r"(kubeconfig|bundle|export|rules|\.csv|oidc|callback)$").unwrap();
     let parameter = Regex::new(r"\{\w+\}").unwrap();
     let toured: Vec<_> =
         EMPTY.iter().chain(FULL).filter_map(|stop| stop.2.split('?').next()).collect();

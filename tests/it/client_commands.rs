@@ -172,7 +172,7 @@ async fn a_token_is_kept_private_goes_to_one_server_and_is_revoked_at_logout() {
 
     terminal.variables =
         vec![("LEASEHOLD_URL", app.url.clone()), ("LEASEHOLD_TOKEN", app.admin.token.clone())];
-    assert_eq!(terminal.json("list profiles").await["items"].as_array().unwrap().len(), 3);
+    assert_eq!(terminal.json("list profiles").await["items"].as_array().unwrap().len(), 4);
 }
 
 #[tokio::test]

@@ -113,7 +113,10 @@ async fn a_directory_is_tried_applied_approved_and_then_changes_nothing() {
     write("a.yaml", namespace(json!({"labels": {"tier": "gold"}})));
     write("c.yaml", object("Profile", "tiny", profile(4)));
     let fared = admin.json("apply -f git").await;
-    assert_includes(&fared["items"][0], json!({"outcome": "changed", "detail": "quota"}));
+    assert_includes(
+        &fared["items"][0],
+        json!({"outcome": "changed", "detail": "quota.pods: 3 → 4"}),
+    );
     assert_eq!(site.bob.reread(&quota).await["state"], "withdrawn");
     let rollout = site.bob.reread(&json!({"id": fared["items"][3]["request"]})).await;
     let (waited, _) = tokio::join!(admin.run("apply -f git --wait"), site.bob.approve(&rollout));

@@ -75,7 +75,7 @@ async fn the_demo_has_sample_data_keeps_it_and_stops_whole() {
 
     let (mut demo, again) = start(&dir).await;
     assert_eq!(again["users"], ready["users"]);
-    assert_eq!(api(&again, "alice").items("/namespaces").await.len(), 3);
+    assert_eq!(api(&again, "alice").items("/namespaces").await.len(), 5);
     demo.kill();
     eventually("nothing runs after a crash either", async || match users_of(&dir.join("state")) {
         running if running.is_empty() => Ok(()),

@@ -37,7 +37,7 @@ async fn the_defaults_keep_a_tenant_in(version: &str) {
     let route = if version == NEW { "native" } else { "webhook" };
     let enforced = json!({"route": route, "enforced": true, "enforcement": ["deny"]});
     site.bob
-        .sees("/clusters/main/guardrails", json!({"problem": null, "items": vec![enforced; 5]}))
+        .sees("/clusters/main/guardrails", json!({"problem": null, "items": vec![enforced; 6]}))
         .await;
 
     let unknown = json!({"guardrail": "replica-cap", "expires_in": "1h"});
@@ -196,5 +196,5 @@ async fn the_cluster_page_is_loud_when_the_webhook_is_off() {
     site.namespace("open").await;
     let page = Pages::of(&site.app.url, "admin").await.get("/clusters/main").await;
     assert_has(&page.texts("#unguarded")[0], "LEASEHOLD_WEBHOOK_LISTEN");
-    assert_eq!(page.texts("#guardrails .badge"), ["not enforced"; 5]);
+    assert_eq!(page.texts("#guardrails .badge"), ["not enforced"; 6]);
 }

@@ -28,7 +28,9 @@ fn failures(guardrail: &str, object: Value, old: Value) -> Vec<String> {
     let [object, old] =
         [object, old].map(|it| if it.is_null() { it } else { preflight::with_api_defaults(it) });
     let attempt = Attempt::write(object, old, &Identity::tenant(), &Catalog::default());
-    let violations = rules.judge(&attempt, &json!({"metadata": {"labels": labels}})).violations;
+    let isolated = json!({"leasehold.dev/reach-in": ""});
+    let namespace = json!({"metadata": {"labels": labels, "annotations": isolated}});
+    let violations = rules.judge(&attempt, &namespace).violations;
     assert!(violations.iter().all(|it| it.failure.fault.is_none()), "{guardrail}: {violations:?}");
     violations.into_iter().map(|violation| violation.failure.message).collect()
 }

@@ -18,12 +18,18 @@ use crate::support::{
     receiver::Receiver,
 };
 
-/// These need Docker, a provider or a compiler. Other tests run what can be run of them.
-const NOT_RUN: [&str; 5] =
-    ["README.md", "contributing.md", "performance.md", "production.md", "sign-in.md"];
+/// These need Docker, a provider, a compiler or a chart. Other tests run what can be run of them.
+const NOT_RUN: [&str; 6] = [
+    "README.md",
+    "contributing.md",
+    "performance.md",
+    "previews.md",
+    "production.md",
+    "sign-in.md",
+];
 const ON_MILVUS: [&str; 2] = ["operator-commands.md", "operators.md"];
 /// The demo makes this many requests of its own.
-const SAMPLE_REQUESTS: i64 = 8;
+const SAMPLE_REQUESTS: i64 = 11;
 /// Passwords are typed, a refusal over HTTP is a failure, and findings are none.
 const SHELL: &str = r#"
 set -euo pipefail
@@ -52,7 +58,7 @@ fn pages() -> Vec<(PathBuf, String)> {
         .collect()
 }
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let fence = Regex::new(&format!(r"(?s)```{language}\n(.*?)```")).unwrap();
     fence.captures_iter(page).map(|block| block[1].to_owned()).collect()
 }

@@ -58,7 +58,7 @@ async fn a_token_can_be_read_only_expire_and_be_revoked() {
     let (reader, issued) =
         token(&app, "admin", json!({"name": "reports", "read_only": true})).await;
     let revoke = format!("/tokens/{}", issued["id"]);
-    assert_eq!(reader.items("/profiles").await.len(), 3);
+    assert_eq!(reader.items("/profiles").await.len(), 4);
     reader.put("/profiles/tiny", json!({})).await.refused(403, "read-only");
     reader.delete(&revoke).await.refused(403, "read-only");
 

@@ -98,6 +98,7 @@ impl World {
             ("{user}", "alice"),
             ("{account}", "ci+search"),
             ("{profile}", "small"),
+            ("{kind}/{name}", "profile/small"),
             ("{operator}", "cache"),
             ("{guardrail}", "no-node-ports"),
             ("{workflow}", "strict"),
@@ -130,6 +131,12 @@ impl World {
             )
         })
     }
+}
+
+/// Only its author edits a request, and a new installation has no update.
+fn admin_can_open(path: &str) -> bool {
+    let is_edit = path.starts_with("/requests/") && path.ends_with("/edit");
+    !is_edit && !path.starts_with("/updates/")
 }
 
 #[tokio::test]
@@ -201,7 +208,7 @@ async fn every_route_gives_each_role_only_what_is_theirs() {
             Reply::to(admin.bare_post(&path, &body))
                 .await
                 .alerts(403, "This form is from another site");
-        } else if !path.ends_with("/edit") || !path.starts_with("/requests/") {
+        } else if admin_can_open(&path) {
             let page = admin.get(&path).await;
             assert!(page.status < 400, "{path}: {}", page.status);
             assert_eq!(

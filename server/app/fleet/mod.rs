@@ -12,3 +12,4 @@ pub use pausing::{pause, resume};
 pub use removal::{Removal, remove};
 
 pub use crate::store::fleet::Health;
+pub(crate) use overview::{LostSource, lost_sources};

@@ -4,6 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Health;
+pub(crate) use crate::store::provided::LostSource;
 use crate::{
     access::Caller,
     app::{App, Page, Paging, namespaces::NamespaceSummary},
@@ -74,4 +75,12 @@ pub async fn overview(app: &App, caller: &Caller, paging: &Paging) -> Result<Pag
         items.push(FleetEntry { cluster, health, resources, troubled });
     }
     Ok(Page { items, next })
+}
+
+/// The sources of copies that cannot be followed. Empty for all but admins and auditors.
+pub(crate) async fn lost_sources(app: &App, caller: &Caller) -> Result<Vec<LostSource>> {
+    if !caller.oversees() {
+        return Ok(Vec::new());
+    }
+    Ok(store::provided::lost(&mut *app.db().await?).await?)
 }

@@ -34,7 +34,7 @@ pub async fn resume(app: &App, caller: &Caller, name: &ClusterName) -> Result<()
         .paused
         .ok_or_else(|| Error::conflict("It is not paused."))?;
     for namespace in store::namespaces::on_cluster(&mut tx, name).await? {
-        if namespace.life.deletes_at.is_some() {
+        if namespace.life.deletes_at.is_some() && namespace.life.ephemeral.is_none() {
             let cause = "Its release is called off, because the database was restored";
             namespaces::amend(&mut tx, &namespace, caller.name(), cause, |spec| {
                 spec.life.deletes_at = None

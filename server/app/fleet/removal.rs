@@ -11,6 +11,7 @@ use crate::{
     app::{App, clusters, requests, sync},
     cluster::{Client, Fault, kinds},
     domain::{
+        admission::naming,
         clusters::Cluster,
         requests::State,
         values::{labels, names::ClusterName},
@@ -82,7 +83,14 @@ pub async fn remove(
 /// The webhooks go first, since one that does not answer would block the revocations.
 async fn withdraw(client: &Client, cluster: &Cluster, endings: &[Ending]) -> Result<(), Fault> {
     unhook(client, cluster).await?;
-    revoking::revoke(client, endings).await
+    revoking::revoke(client, endings).await?;
+    let provider = naming::provider(&cluster.id);
+    for kind in [kinds::CLUSTER_ROLE_BINDING, kinds::CLUSTER_ROLE] {
+        if let Some(live) = client.get(kind, "", &provider).await? {
+            client.delete(&live).await?;
+        }
+    }
+    Ok(())
 }
 
 async fn unhook(client: &Client, cluster: &Cluster) -> Result<(), Fault> {

@@ -19,26 +19,27 @@ pub(super) struct Ending {
     uid: Option<String>,
 }
 
-/// The objects of timed and cluster-wide grants, and the bindings that have left a bundle and may
-/// still be on the cluster. Bindings come first.
+/// The objects of timed and cluster-wide grants and of timed connections, and the bindings that
+/// have left a bundle and may still be on the cluster. Bindings come first.
 pub(super) async fn endings(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Ending>> {
     let mut endings = Vec::new();
     for record in store::namespaces::on_cluster(db, cluster).await? {
         let current = store::revisions::current(db, &record).await?;
         let mut lasting = current.spec.clone();
         lasting.revoke(ends_with_cluster);
+        lasting.disconnect(|connection| connection.ends_at.is_some());
         let lasting = current.bundle.revised(&current.spec, &lasting);
         let written: BTreeSet<_> = record.uids.keys().chain(current.bundle.keys()).collect();
         for text in written.into_iter().filter(|key| lasting.get(key).is_none()) {
             let Some(key) = BundleKey::parse(text) else { continue };
             let outside = key.kind.outlives_namespace();
-            if outside || key.kind.grants_access() {
+            if outside || key.grants_access() {
                 let namespace = if outside { String::new() } else { record.name.to_string() };
                 endings.push(Ending { key, namespace, uid: record.uids.get(text).cloned() });
             }
         }
     }
-    endings.sort_by_key(|ending| !ending.key.kind.grants_access());
+    endings.sort_by_key(|ending| !ending.key.grants_access());
     Ok(endings)
 }
 

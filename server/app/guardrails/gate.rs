@@ -13,6 +13,7 @@ use crate::{
             install::{Hook, PROBE_ANSWER},
             review::Answer,
         },
+        bundles::PROVIDER,
         clipped,
         values::{labels, names::ClusterName},
     },
@@ -115,7 +116,9 @@ impl Gate {
             Some((_, Some(namespace))) => {
                 Answer::patched(&PodDefaults::of(namespace).patch(attempt))
             }
-            Some((known, None)) if known.account.as_deref() == Some(attempt.user()) => {
+            Some((known, None))
+                if [known.account.as_deref(), Some(PROVIDER)].contains(&Some(attempt.user())) =>
+            {
                 Answer::allow()
             }
             _ => Answer::refuse(

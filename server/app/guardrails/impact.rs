@@ -12,9 +12,10 @@ use crate::{
     app::{App, Paging, namespaces::NamespaceFilter},
     cluster::{Client, Fault, kinds},
     domain::{
-        admission::{Attempt, Enforcement, GuardrailSpec, Identity, Policy},
+        admission::{Attempt, CONNECTIONS, Enforcement, GuardrailSpec, Identity, Policy},
         bundles::{name_of, namespace_of},
         manifest::Catalog,
+        network,
         tenancy::profile::ProfileSpec,
         values::{
             labels,
@@ -22,7 +23,7 @@ use crate::{
         },
     },
     error::{Error, Result},
-    store,
+    store::{self, namespaces::Namespace},
 };
 
 const MOST_SHOWN: usize = 200;
@@ -54,7 +55,7 @@ pub async fn impact(
     profile: Option<ProfileName>,
 ) -> Result<LiveImpact> {
     caller.must_oversee()?;
-    of(app, &get(app, caller, name).await?.spec, profile).await
+    of(app, name, &get(app, caller, name).await?.spec, profile).await
 }
 
 /// The impact of each guardrail that `edit` sets to deny and the stored profile does not.
@@ -77,13 +78,18 @@ pub async fn newly_denied(
     )
     .await?;
     for guardrail in guardrails {
-        impacts.push((guardrail.name, of(app, &guardrail.spec, Some(name.clone())).await?));
+        let overrides = edit.guardrail_params.get(&guardrail.name);
+        let spec = overrides.map_or(guardrail.spec.clone(), |it| guardrail.spec.with_overrides(it));
+        let impact = of(app, &guardrail.name, &spec, Some(name.clone())).await?;
+        impacts.push((guardrail.name, impact));
     }
     Ok(impacts)
 }
 
-pub(super) async fn of(
+/// `name` is the guardrail that `spec` would be, whose params a namespace may override.
+pub(in crate::app) async fn of(
     app: &App,
+    name: &str,
     spec: &GuardrailSpec,
     profile: Option<ProfileName>,
 ) -> Result<LiveImpact> {
@@ -99,20 +105,52 @@ pub(super) async fn of(
             records.iter().map(|record| record.name.as_str()).collect(),
         );
         let mut unchecked = Vec::new();
-        let found = live(&app.client(&cluster).await?, &policy, &names, &mut unchecked).await;
+        let mut found = live(&app.client(&cluster).await?, &policy, &names, &mut unchecked).await;
+        if let Ok((namespaces, _)) = &mut found
+            && name == CONNECTIONS
+        {
+            add_approved_reach(app, records, namespaces).await?;
+        }
         unchecked.extend(found.as_ref().err().map(Fault::to_string));
         impact.unchecked.extend(unchecked.into_iter().map(|why| format!("On {cluster}: {why}")));
-        let (policy, params) = (policy.clone(), spec.params.clone());
+        let policy = policy.clone();
+        let spec = spec.clone();
+        let name = name.to_owned();
         let judge = move || {
             let (namespaces, objects) = found.unwrap_or_default();
-            objects.into_iter().for_each(|object| {
-                impact.judge(&cluster, &policy, &params, &namespaces[namespace_of(&object)], object)
-            });
+            for object in objects {
+                let namespace = &namespaces[namespace_of(&object)];
+                impact.judge(
+                    &cluster,
+                    &policy,
+                    &spec.params_in(namespace, &name),
+                    namespace,
+                    object,
+                );
+            }
             Ok::<_, Error>(impact)
         };
         impact = aside(judge).await?;
     }
     Ok(impact)
+}
+
+/// A Namespace says what is approved only once it has the guardrail that reads this.
+async fn add_approved_reach(
+    app: &App,
+    records: &[Namespace],
+    namespaces: &mut HashMap<String, Value>,
+) -> Result<()> {
+    let db = &mut *app.db().await?;
+    for record in records {
+        let Some(live) = namespaces.get_mut(record.name.as_str()) else { continue };
+        for (key, reach) in
+            network::approved_reach(&store::revisions::current(db, record).await?.spec)
+        {
+            live["metadata"]["annotations"][key] = reach.into();
+        }
+    }
+    Ok(())
 }
 
 /// The Namespaces of `names`, and the objects in them that `policy` is about.

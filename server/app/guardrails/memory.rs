@@ -110,7 +110,7 @@ pub(crate) async fn load(
         None => {
             let objects = policies.clone();
             let compile =
-                || Manifest::from_values(objects).and_then(|manifest| Rules::read(&manifest));
+                || Manifest::from_values(objects).and_then(|manifest| Rules::compile(&manifest));
             aside(|| Ok(compile().map_err(anyhow::Error::from)?.into())).await?
         }
     };

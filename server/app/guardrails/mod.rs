@@ -5,6 +5,7 @@ pub mod gate;
 mod impact;
 pub mod memory;
 mod need;
+pub(super) mod overrides;
 mod roster;
 mod standing;
 mod trial;
@@ -12,6 +13,7 @@ mod trial;
 use std::time::Duration;
 
 use futures::future::join_all;
+pub(super) use impact::of as impact_of;
 pub use impact::{Breach, LiveImpact, impact, newly_denied};
 pub use need::Need;
 pub(super) use roster::Roster;
@@ -24,26 +26,16 @@ use super::{App, Page, Paging};
 use crate::{
     access::Caller,
     domain::{
-        admission::{Guardrail, GuardrailSpec, Policy, Route, install, shipped},
+        admission::{Guardrail, GuardrailSpec, Policy, Route, install},
         clusters::Cluster,
-        tenancy::profile::ProfileSpec,
         values::names::GuardrailName,
     },
     error::{Error, FieldError, Result},
-    store::{self, Db, audit},
+    store::{self, audit},
 };
 
 /// How long a slow cluster may hold up a guardrail that is for all of them.
 const PATIENCE: Duration = Duration::from_secs(5);
-
-/// A stored guardrail is never replaced by a newer Leasehold's, which would change namespaces
-/// unseen.
-pub(super) async fn ship(db: &mut Db) -> Result<()> {
-    for guardrail in shipped::all() {
-        store::guardrails::insert(db, guardrail).await?;
-    }
-    Ok(())
-}
 
 /// Compiling and evaluating can take a while, and must not hold up the calls that share a thread.
 pub(super) async fn aside<T: Send + 'static>(
@@ -163,25 +155,4 @@ async fn objection(
         .err()
         .filter(|fault| fault.is(400) || fault.is(422))?;
     Some(format!("Cluster {name} cannot evaluate this: {fault}"))
-}
-
-/// Refuses a profile that names a guardrail that does not exist.
-pub(super) async fn must_exist(db: &mut Db, profile: &ProfileSpec) -> Result<()> {
-    let known = store::guardrails::named(
-        db,
-        &profile.guardrails.keys().map(|name| name.as_str()).collect::<Vec<_>>(),
-    )
-    .await?;
-    let unknown = profile
-        .guardrails
-        .keys()
-        .filter(|name| known.iter().all(|guardrail| guardrail.name != **name));
-    Error::unless_empty(
-        unknown
-            .take(12)
-            .map(|name| {
-                FieldError::new(format!("guardrails.{name}"), "There is no such guardrail.")
-            })
-            .collect(),
-    )
 }

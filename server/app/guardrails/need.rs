@@ -1,6 +1,9 @@
 //! What one cluster's namespaces need installed, from stored revisions alone.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
@@ -10,6 +13,8 @@ use crate::{
         admission::{
             self, Guardrail, Route, Status,
             install::{self, Exempt, Uses},
+            naming,
+            params::{self, Variants},
         },
         clusters::Cluster,
         values::labels,
@@ -28,6 +33,8 @@ pub struct Need {
     pub pod_defaults: bool,
     /// Those in `uses`.
     pub guardrails: Vec<Guardrail>,
+    /// By guardrail.
+    variants: BTreeMap<String, Variants>,
     admins: Vec<Value>,
 }
 
@@ -42,6 +49,7 @@ impl Need {
             uses.entry(name.into()).or_default().insert(enforcement);
         }
         let pod_defaults = held().any(has_pod_defaults);
+        let variants = params::variants(held());
         Ok(Self {
             guardrails: store::guardrails::named(
                 db,
@@ -54,14 +62,24 @@ impl Need {
             namespaces,
             uses,
             pod_defaults,
+            variants,
         })
     }
 
-    /// Each guardrail with its policy and bindings.
+    /// Each guardrail with its policies and bindings. Its own policy comes first.
     pub fn policies(&self) -> Vec<(&Guardrail, Vec<Value>)> {
+        self.policies_but(&BTreeSet::new())
+    }
+
+    /// The namespaces of a variant whose policy is among `refused` get the guardrail's own params.
+    pub(crate) fn policies_but(&self, refused: &BTreeSet<String>) -> Vec<(&Guardrail, Vec<Value>)> {
+        let site = &self.cluster.id;
         let exempt = Exempt::with(self.status.account.as_deref(), &self.admins);
-        let objects = |it: &Guardrail| {
-            install::policy(&self.cluster.id, it, &self.uses[it.name.as_str()], &exempt)
+        let objects = |guardrail: &Guardrail| {
+            let name = guardrail.name.as_str();
+            let mut variants = self.variants.get(name).cloned().unwrap_or_default();
+            variants.retain(|hash, _| !refused.contains(&naming::variant(site, name, hash)));
+            install::policy_with_variants(site, guardrail, &self.uses[name], &variants, &exempt)
         };
         self.guardrails.iter().map(|guardrail| (guardrail, objects(guardrail))).collect()
     }
@@ -69,7 +87,14 @@ impl Need {
     /// Whether a Namespace needs nothing beyond this.
     pub fn includes(&self, namespace: &Value) -> bool {
         let used = |(name, enforcement)| {
-            self.uses.get(name).is_some_and(|actions| actions.contains(&enforcement))
+            let actions = match params::overrides_in(namespace, name) {
+                Some((hash, _)) => {
+                    let variant = self.variants.get(name).and_then(|all| all.get(&hash));
+                    variant.map(|variant| &variant.actions)
+                }
+                None => self.uses.get(name),
+            };
+            actions.is_some_and(|actions| actions.contains(&enforcement))
         };
         admission::chosen(namespace).all(used)
             && (!has_pod_defaults(namespace) || self.pod_defaults)

@@ -51,7 +51,7 @@ pub async fn trial(app: &App, caller: &Caller, input: TrialInput) -> Result<Tria
     let (policy, params) = (compiled(&spec).await?, spec.params.clone());
     let mut trial = aside(move || try_on(&policy, &params, input.object.as_deref())).await?;
     if input.live {
-        trial.live = Some(impact::of(app, &spec, None).await?);
+        trial.live = Some(impact::of(app, "", &spec, None).await?);
     }
     Ok(trial)
 }

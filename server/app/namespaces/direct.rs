@@ -4,12 +4,12 @@ use chrono::Utc;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{Address, NamespaceFilter, find};
+use super::{Address, NamespaceFilter, find, links};
 use crate::{
     access::{Caller, Scope},
     app::{App, Paging, clusters, requests, tenants},
     domain::{
-        bundles::{Occasion, Revision, Spec},
+        bundles::{Occasion, Origin, Revision, Spec},
         people::subject::Subject,
         requests::{Kind, RequestId},
         values::names::{GuardrailName, OperatorName, TenantName, UserName},
@@ -86,7 +86,13 @@ async fn govern(
     Ok(())
 }
 
+/// Ends the grant or the connection that a request made.
 pub async fn revoke(app: &App, caller: &Caller, at: &Address, request: RequestId) -> Result<()> {
+    let namespace = find(&mut *app.db().await?, caller.scope(), at).await?;
+    let spec = store::revisions::current(&mut *app.db().await?, &namespace).await?.spec;
+    if let Some(connection) = spec.connections.iter().find(|it| it.request == Some(request)) {
+        return Box::pin(links::disconnect(app, caller, at, connection)).await;
+    }
     let revoke = |spec: &mut Spec| {
         let grant = spec
             .revoke(|grant| grant.request == Some(request))
@@ -151,6 +157,9 @@ pub async fn protect(
         if spec.life.deletes_at.is_some() {
             return Err(Error::conflict("It is already released. Restore it first."));
         }
+        if protected && spec.life.ephemeral.is_some() {
+            return Err(Error::conflict("It is ephemeral, so it cannot be protected."));
+        }
         spec.life.protected = protected;
         Ok(if protected { "Protected from release" } else { "No longer protected from release" }
             .into())
@@ -180,13 +189,21 @@ pub(in crate::app) async fn follow_team(
     cause: &str,
 ) -> Result<()> {
     let tenant = tenants::find(db, Scope::SYSTEM, name).await?;
+    let names: Vec<_> = leavers.iter().map(|leaver| leaver.name.clone()).collect();
+    let mut accounts = store::users::named(db, &names).await?;
+    accounts.retain(|account| account.disabled);
+    let disabled: Vec<_> = accounts.iter().map(|account| Subject::user(&account.name)).collect();
     let filter = NamespaceFilter { tenant: Some(name.clone()), ..NamespaceFilter::default() };
     for namespace in
         store::namespaces::list(db, Scope::SYSTEM, &filter, &Paging::all()).await?.items
     {
         let settings = clusters::find(db, &namespace.cluster).await?.settings;
         let follow = |spec: &mut Spec| {
-            spec.revoke(|grant| leavers.contains(&grant.subject));
+            // A profile's grant does not come from membership, so it ends only with the account.
+            spec.revoke(|grant| match grant.origin {
+                Origin::Profile => disabled.contains(&grant.subject),
+                _ => leavers.contains(&grant.subject),
+            });
             spec.follow_team(&tenant, &settings);
         };
         amend(db, &namespace, actor, cause, follow).await?;

@@ -10,17 +10,17 @@ use super::{Address, find};
 use crate::{
     access::Caller,
     app::{App, Paging, clusters},
+    cluster::Client,
     domain::{
         DateTime,
-        bundles::Control,
+        bundles::{Control, DEPLOYER, Spec},
         clusters as config,
-        clusters::Credential,
+        clusters::{Cluster, Credential},
         formats::yaml,
         values::{names::ObjectName, span::Span},
     },
     error::{Error, Result},
-    store,
-    store::audit,
+    store::{self, audit, namespaces::Namespace},
 };
 
 /// The API server refuses less.
@@ -30,9 +30,15 @@ const LONGEST: Span = Span::days(1);
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewAccountToken {
+    /// Left out, it is the account by which a preview's maker deploys.
+    #[serde(default = "deployer")]
     pub service_account: ObjectName,
     /// From 10 minutes to a day. An hour unless given. It ends no later than your own token.
     pub expires_in: Option<Span>,
+}
+
+fn deployer() -> ObjectName {
+    DEPLOYER.parse().expect("an object's name")
 }
 
 #[derive(Serialize, ToSchema)]
@@ -114,49 +120,27 @@ pub async fn account_token(
     new: NewAccountToken,
 ) -> Result<AccountToken> {
     let namespace = find(&mut *app.db().await?, caller.scope(), at).await?;
-    caller.must_govern(&namespace.tenant)?;
     let account = &new.service_account;
-    let lifetime = lifetime_for(caller, new.expires_in)?;
-    let (cluster, spec) = {
-        let db = &mut *app.db().await?;
-        (
-            clusters::find(db, &at.cluster).await?,
-            store::revisions::current(db, &namespace).await?.spec,
-        )
-    };
-    // A token must give an owner nothing that their own binding does not.
-    let refusals = [
-        (
-            !cluster.capabilities.token_requests,
-            "This cluster issues no short-lived tokens: it has no --service-account-issuer.",
-        ),
-        (spec.life.frozen(), "The namespace is frozen."),
-        (
-            !spec.has(Control::Access),
-            "Access to this namespace is only observed. Turn it on first.",
-        ),
-        (
-            namespace.applied_revision == 0 || namespace.error.is_some(),
-            "The namespace is not in sync with its cluster.",
-        ),
-    ];
-    if let Some((_, why)) = refusals.into_iter().find(|(holds, _)| *holds) {
-        return Err(Error::conflict(why));
+    let deploys_preview = account.as_str() == DEPLOYER && namespace.life.ephemeral.is_some();
+    let is_maker = namespace.life.is_made_by(caller.name()) && caller.acts_for(&namespace.tenant);
+    if !(deploys_preview && is_maker) {
+        caller.must_govern(&namespace.tenant)?;
     }
-    let status =
-        match app.client(&at.cluster).await?.token_for(&at.namespace, account, lifetime).await {
-            Err(fault) if fault.is(404) => {
-                let how = format!("kubectl -n {} create serviceaccount {account}", at.namespace);
-                return Err(Error::invalid(
-                    "service_account",
-                    format!("There is no such ServiceAccount. Make it with: {how}"),
-                ));
-            }
-            other => other?,
-        };
-    let token = status["token"].as_str().unwrap_or_default().to_owned();
-    let expires_at = serde_json::from_value(status["expirationTimestamp"].clone())
-        .map_err(anyhow::Error::from)?;
+    if account.as_str() == DEPLOYER && !deploys_preview {
+        let why = "Name a ServiceAccount. Only an ephemeral namespace comes with one.";
+        return Err(Error::invalid("service_account", why));
+    }
+    let lifetime = lifetime_for(caller, new.expires_in)?;
+    let cluster = clusters::find(&mut *app.db().await?, &at.cluster).await?;
+    let spec = store::revisions::current(&mut *app.db().await?, &namespace).await?.spec;
+    must_be_open(&cluster, &namespace, &spec, deploys_preview)?;
+    let client = app.client(&at.cluster).await?;
+    let (token, expires_at) = match &spec.life.ephemeral {
+        Some(ephemeral) if !cluster.capabilities.token_requests => {
+            (stored_token(&client, at).await?, ephemeral.latest_end)
+        }
+        Some(_) | None => issued_token(&client, at, account, lifetime).await?,
+    };
     let record = audit::record(caller.name(), "token.service_account", namespace.label())
         .tenant(&namespace.tenant);
     record
@@ -168,4 +152,56 @@ pub async fn account_token(
     kubeconfig["clusters"][0]["cluster"]["server"] = server.into();
     kubeconfig["contexts"][0]["context"]["namespace"] = at.namespace.as_str().into();
     Ok(AccountToken { token, expires_at, kubeconfig: yaml::write(&kubeconfig) })
+}
+
+/// A token must give an owner nothing that their own binding does not.
+fn must_be_open(
+    cluster: &Cluster,
+    namespace: &Namespace,
+    spec: &Spec,
+    deploys_preview: bool,
+) -> Result<()> {
+    let why = if !cluster.capabilities.token_requests && !deploys_preview {
+        "This cluster issues no short-lived tokens: it has no --service-account-issuer."
+    } else if spec.life.frozen() {
+        "The namespace is frozen."
+    } else if !spec.has(Control::Access) {
+        "Access to this namespace is only observed. Turn it on first."
+    } else if !namespace.was_applied() || namespace.error.is_some() {
+        "The namespace is not in sync with its cluster."
+    } else {
+        return Ok(());
+    };
+    Err(Error::conflict(why))
+}
+
+async fn issued_token(
+    client: &Client,
+    at: &Address,
+    account: &str,
+    lifetime: Span,
+) -> Result<(String, DateTime)> {
+    let status = match client.token_for(&at.namespace, account, lifetime).await {
+        Err(fault) if fault.is(404) => {
+            let how = format!("kubectl -n {} create serviceaccount {account}", at.namespace);
+            let why = format!("There is no such ServiceAccount. Make it with: {how}");
+            return Err(Error::invalid("service_account", why));
+        }
+        other => other?,
+    };
+    let token = status["token"].as_str().unwrap_or_default().to_owned();
+    let expires_at = serde_json::from_value(status["expirationTimestamp"].clone());
+    Ok((token, expires_at.map_err(anyhow::Error::from)?))
+}
+
+/// On a cluster that issues none, the deployer's own token serves, which ends with the preview.
+/// The controller manager makes it a moment after the account.
+async fn stored_token(client: &Client, at: &Address) -> Result<String> {
+    for _ in 0..25 {
+        if let Some(token) = client.stored_token(&at.namespace, DEPLOYER).await? {
+            return Ok(token);
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+    }
+    Err(Error::conflict("The cluster has made no token for the preview's ServiceAccount."))
 }

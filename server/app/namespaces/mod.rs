@@ -3,8 +3,10 @@
 mod direct;
 mod downloads;
 mod drift;
+mod links;
 mod overdue;
 mod read;
+mod surroundings;
 mod time;
 
 pub use direct::{Protection, end_exception, protect, restore, revoke, revoke_operator};
@@ -13,6 +15,7 @@ pub use downloads::{
     AccountToken, NewAccountToken, account_token, bundle, kubeconfig, whole_kubeconfig,
 };
 pub use drift::{Pause, pause, repairs};
+pub(super) use links::end_references;
 pub(crate) use overdue::{overdue, overdue_by_cluster};
 pub(crate) use read::{Departure, departure};
 pub use read::{
@@ -20,6 +23,7 @@ pub use read::{
     granted, history, labels, list, revision, survey,
 };
 use serde_json::json;
+pub(crate) use surroundings::{NamespaceReport, Network, ProvidedView, report};
 pub(super) use time::pass_time;
 
 pub(crate) use crate::store::access_review::overdue::{OverdueOnCluster, OverdueRight};

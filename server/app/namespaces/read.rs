@@ -13,7 +13,7 @@ use crate::{
     domain::{
         DateTime,
         admission::Enforcement,
-        bundles::{self, ChangeSet, Control, Extra, Grant, Life, OperatorGrant, Origin},
+        bundles::{self, ChangeSet, Control, Extra, Grant, Life, OperatorGrant, Origin, Spec},
         people::subject::Subject,
         quota::{
             budget::{self, Meter},
@@ -32,7 +32,7 @@ use crate::{
     },
     error::{Error, Result},
     store::{
-        self,
+        self, Db,
         namespaces::{Namespace, Phase},
     },
 };
@@ -222,6 +222,10 @@ pub async fn get(app: &App, caller: &Caller, at: &Address) -> Result<NamespaceVi
     let db = &mut *app.db().await?;
     let namespace = find(db, caller.scope(), at).await?;
     let spec = store::revisions::current(db, &namespace).await?.spec;
+    view(db, namespace, spec).await
+}
+
+pub(super) async fn view(db: &mut Db, namespace: Namespace, spec: Spec) -> Result<NamespaceView> {
     let latest = store::profiles::latest(db, &namespace.profile).await?;
     let guardrail = |(name, enforcement): (&str, _)| {
         let exception =

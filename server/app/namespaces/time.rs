@@ -56,6 +56,19 @@ pub(in crate::app) async fn pass_time(app: &App, found: &Namespace) -> Result<()
             .await?;
         causes.push(cause);
     }
+    for connection in &due.connections {
+        let cause = format!("The {connection} ended");
+        record("connection.ended").before(connection).write(db).await?;
+        let is_told_by_peer = connection.from.tenant == connection.to.tenant
+            && connection.from.namespace == namespace.name;
+        if !is_told_by_peer {
+            tell(db, &namespace, Topic::ConnectionEnded, cause.clone(), "", Vec::new()).await?;
+        }
+        causes.push(cause);
+    }
+    if due.delete && spec.life.ephemeral.is_some() {
+        causes.push("It is ephemeral, and has reached its end".into());
+    }
     if let Some(end) = spec.life.ends_at.filter(|_| due.remind) {
         let text = "It will then be frozen. Request an extension to keep using it.";
         tell(

@@ -62,9 +62,14 @@ pub(super) async fn void_those(db: &mut Db, requests: &[RequestId], why: &str) -
         let request = locks::find(db, Scope::SYSTEM, *id).await?;
         withdraw(db, request, why).await?;
     }
-    if !later.is_empty() {
-        withdrawals::defer(db, later, why).await?;
-        store::stale_requests::add_those(db, later).await?;
+    void_later(db, later, why).await
+}
+
+/// Leaves the withdrawals to the background, and so needs none of their locks.
+pub async fn void_later(db: &mut Db, requests: &[RequestId], why: &str) -> Result<()> {
+    if !requests.is_empty() {
+        withdrawals::defer(db, requests, why).await?;
+        store::stale_requests::add_those(db, requests).await?;
     }
     Ok(())
 }

@@ -1,21 +1,24 @@
 //! Stores what a fully approved request changes, in the approval's own transaction.
 
+use std::collections::BTreeMap;
+
 use chrono::Utc;
+use uuid::Uuid;
 
 use super::{
     close,
-    evaluation::{Change, Evaluation, NamespaceChange, TenantChange},
+    evaluation::{Change, Evaluation, Managed, NamespaceChange, TenantChange},
     filters,
 };
 use crate::{
-    app::operators,
+    app::{namespaces, operators},
     domain::{
-        bundles::{Occasion, Revision},
-        requests::{Kind, State, Withdrawal},
+        bundles::{Bundle, Occasion, Revision, Spec},
+        requests::{Kind, Revised, State, Withdrawal},
         values::names::UserName,
     },
     error::{Error, Result},
-    store::{self, Db, audit, requests::Request},
+    store::{self, Db, audit, namespaces::Phase, requests::Request},
 };
 
 pub async fn enact(
@@ -27,7 +30,7 @@ pub async fn enact(
     match evaluation.change {
         Change::Namespace(change) => {
             let withdrawals = &evaluation.assessment.withdrawals;
-            enact_for_namespace(db, request, *change, withdrawals, actor).await?;
+            Box::pin(enact_for_namespaces(db, request, *change, withdrawals, actor)).await?;
             request.state = State::Approved;
         }
         Change::Installation(change) => {
@@ -54,14 +57,42 @@ async fn enact_for_tenant(db: &mut Db, change: TenantChange, actor: &UserName) -
     record.before(&before).after(&after).write(db).await
 }
 
-async fn enact_for_namespace(
+async fn enact_for_namespaces(
     db: &mut Db,
     request: &mut Request,
-    change: NamespaceChange,
+    mut change: NamespaceChange,
     withdrawals: &[Withdrawal],
     actor: &UserName,
 ) -> Result<()> {
-    let NamespaceChange { cluster, current, mut spec, bundle, .. } = change;
+    let further = std::mem::take(&mut change.further);
+    let mut awaited = BTreeMap::new();
+    if let Some((current, Revised { spec, bundle })) = change.peer.take() {
+        let revision = approved(request, Some(&current), (spec, bundle), actor);
+        store::namespaces::revise(db, &current.record, &revision).await?;
+        awaited.insert(current.record.id, revision.number);
+    }
+    for change in further {
+        let (id, number) =
+            Box::pin(enact_for_namespace(db, request, change, withdrawals, actor)).await?;
+        awaited.insert(id, number);
+    }
+    let (id, number) =
+        Box::pin(enact_for_namespace(db, request, change, withdrawals, actor)).await?;
+    request.namespace_id = Some(id);
+    request.revision = Some(number);
+    if !awaited.is_empty() {
+        awaited.insert(id, number);
+        store::requests::await_all(db, request.id, &awaited).await?;
+    }
+    Ok(())
+}
+
+fn approved(
+    request: &Request,
+    current: Option<&Managed>,
+    (mut spec, bundle): (Spec, Bundle),
+    actor: &UserName,
+) -> Revision {
     let approvers = request.review.approvers();
     spec.credit_new_grants(request.id, &approvers);
     let occasion = Occasion {
@@ -71,23 +102,39 @@ async fn enact_for_namespace(
         actor,
         at: Utc::now(),
     };
-    let previous = current.as_ref().map(|current| &current.revision);
-    let revision = Revision::following(previous, spec, bundle, occasion);
-    request.revision = Some(revision.number);
+    Revision::following(current.map(|current| &current.revision), spec, bundle, occasion)
+}
 
-    let Some(current) = current else {
+/// Returns the id of its record, and the number of its new revision.
+async fn enact_for_namespace(
+    db: &mut Db,
+    request: &Request,
+    change: NamespaceChange,
+    withdrawals: &[Withdrawal],
+    actor: &UserName,
+) -> Result<(Uuid, i32)> {
+    let NamespaceChange { cluster, current, spec, bundle, .. } = change;
+    let revision = approved(request, current.as_ref(), (spec, bundle), actor);
+    let Some(Managed { record, .. }) = current else {
         let uid = request.survey.as_ref().map(|survey| survey.uid.as_str());
         let Some(id) = store::namespaces::create(db, &cluster.name, &revision, uid).await? else {
             let why = format!("The name {} is taken on {}.", revision.spec.name, cluster.name);
             return Err(Error::taken("namespace", why));
         };
-        request.namespace_id = Some(id);
-        return Ok(());
+        return Ok((id, revision.number));
     };
-    request.namespace_id = Some(current.record.id);
-    store::namespaces::revise(db, &current.record, &revision).await?;
+    store::namespaces::revise(db, &record, &revision).await?;
+    let Spec { tenant, life, .. } = &revision.spec;
+    if *tenant != record.tenant {
+        namespaces::end_references(db, &record, "has moved to another tenant").await?;
+    }
+    // So that its release is applied only once its name and its budget are free.
+    if life.ephemeral.is_some() && life.deletes_at.is_some() {
+        store::namespaces::set_phase(db, &record, Phase::Deleting).await?;
+        audit::record(actor, "namespace.deleting", record.label()).tenant(tenant).write(db).await?;
+    }
     for withdrawal in withdrawals {
-        let mut filter = filters::about(&current.record);
+        let mut filter = filters::about(&record);
         match withdrawal {
             Withdrawal::FormerTenants => {}
             Withdrawal::AutomaticRelease => {
@@ -99,5 +146,5 @@ async fn enact_for_namespace(
         others.retain(|other| *other != request.id);
         close::void_those(db, &others, withdrawal.reason()).await?;
     }
-    Ok(())
+    Ok((record.id, revision.number))
 }

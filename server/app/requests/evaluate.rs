@@ -2,31 +2,27 @@
 
 use chrono::Utc;
 
-use super::evaluation::{
-    Change, Evaluation, Inputs, InstallationChange, Managed, NamespaceChange, TenantChange,
+use super::{
+    evaluation::{
+        Change, Evaluation, Inputs, InstallationChange, Managed, NamespaceChange, TenantChange,
+    },
+    findings,
 };
 use crate::{
     access::Scope,
-    app::{Paging, guardrails, operators, tenants},
+    app::{guardrails, operators, tenants},
     domain::{
-        bundles::Origin,
         clusters::Cluster,
-        people::subject::{Subject, SubjectKind},
-        quota::{budget, resources::Resources},
+        quota::resources::Resources,
         requests::{
-            Assessment, ClusterPolicy, Findings, NamespaceAssessment, NamespaceContext,
-            NamespacePolicy, Needs, Place, Precondition, RecipientAccount, Situation, Target,
-            TenantContext, TenantPolicy,
+            Assessment, ClusterPolicy, NamespaceAssessment, NamespaceContext, NamespacePolicy,
+            Needs, Peer, Place, Precondition, Situation, Target, TenantContext, TenantPolicy,
         },
         tenancy::{profile::Profile, tenant::Tenant},
         values::names::{ClusterName, NamespaceName, TenantName},
     },
     error::{Error, Result},
-    store::{
-        self, Db,
-        access_review::{self, AccessFilter},
-        namespaces::Phase,
-    },
+    store::{self, Db, namespaces::Phase},
 };
 
 /// For a draft whose author has been authorised.
@@ -72,7 +68,7 @@ async fn for_cluster(
     name: &ClusterName,
     policy: &dyn ClusterPolicy,
 ) -> Result<Evaluation> {
-    let cluster = find_cluster(db, name).await?;
+    let cluster = find_cluster(db, inputs, name).await?;
     let operator = policy.operator().clone();
     let change =
         operators::install_change(db, &cluster, &operator, policy.install(), inputs.survey).await?;
@@ -87,28 +83,53 @@ async fn for_namespace(
     place: Place<'_>,
     policy: &dyn NamespacePolicy,
 ) -> Result<Evaluation> {
-    let needs = policy.needs();
-    let cluster = find_cluster(db, place.cluster).await?;
-    let mut current = None;
-    if needs.precondition.is_managed() {
-        current = Some(find_managed(db, place).await?);
-    } else {
-        must_be_free(db, &cluster, place.namespace).await?;
+    let (mut assessment, mut change) = on_one_cluster(db, inputs, place, policy).await?;
+    let mut parts = Vec::new();
+    for (cluster, draft) in inputs.draft.more_clusters.iter().zip(inputs.draft.parts()) {
+        let inputs = Inputs { draft: &draft, target: draft.target()?, survey: None, ..inputs };
+        let outcome = on_one_cluster(db, inputs, Place { cluster, ..place }, policy).await;
+        let (part, further) = outcome.map_err(|error| on_further_cluster(cluster, error))?;
+        parts.push((cluster, part));
+        change.further.push(further);
     }
-    let payer = find_payer(db, place, &needs, &cluster).await?;
+    assessment.extend_to(parts);
+    Ok(Evaluation { assessment, change: Change::Namespace(change.into()) })
+}
+
+fn on_further_cluster(cluster: &ClusterName, error: Error) -> Error {
+    match error {
+        Error::Invalid(_) | Error::NotFound(_) => {
+            Error::invalid("more_clusters", format!("On {cluster}: {}", error.plain()))
+        }
+        Error::Conflict(why) => Error::conflict(format!("On {cluster}: {why}")),
+        other => other,
+    }
+}
+
+async fn on_one_cluster(
+    db: &mut Db,
+    inputs: Inputs<'_>,
+    place: Place<'_>,
+    policy: &dyn NamespacePolicy,
+) -> Result<(Assessment, NamespaceChange)> {
+    let needs = policy.needs();
+    let cluster = find_cluster(db, inputs, place.cluster).await?;
+    let current = if needs.precondition.is_managed() {
+        Some(find_managed(db, place).await?)
+    } else {
+        own_preview_or_free(db, inputs, place, &needs, &cluster).await?
+    };
+    let payer = find_payer(db, inputs, place, &needs, &cluster).await?;
+    let profile = find_profile(db, inputs, &needs, current.as_ref()).await?;
+    let peer = find_peer(db, place.cluster, needs.peer).await?;
 
     let mut earlier = None;
     if let (Some(number), Some(current)) = (needs.revision, &current) {
         earlier = store::revisions::get(db, &current.record, number).await?;
     }
-    let mut findings = Findings {
-        used: used(inputs, current.as_ref()),
-        recipient: account_of(db, inputs.target.rules().recipient).await?,
-        ..Findings::default()
-    };
-    if needs.foreign_bindings {
-        findings.foreign_bindings = foreign_bindings(db, place).await?;
-    }
+    let next_profile = earlier.as_ref().map_or(&profile, |revision| &revision.spec.profile);
+    let mut findings =
+        findings::find(db, inputs, (place, &needs), current.as_ref(), &next_profile.spec).await?;
     let mut offer = None;
     if let Some(operator) = needs.operator {
         let (offered, concerns) =
@@ -116,31 +137,64 @@ async fn for_namespace(
         offer = Some(offered);
         findings.operator_concerns = concerns;
     }
-    let settings = store::settings::get(db).await?;
+    let (settings, default_guardrails) = store::settings::with_defaults(db).await?;
     let situation = Situation {
         now: Utc::now(),
         settings: &settings,
         tenant: &payer,
         cluster: &cluster,
-        profile: find_profile(db, &needs, current.as_ref()).await?,
+        profile,
         current: current.as_ref().map(|current| &current.revision),
         earlier: earlier.map(|revision| revision.spec),
         survey: inputs.survey,
         unguarded: guardrails::unguarded(db, &cluster).await?,
         offer,
     };
-
-    let context = NamespaceContext { situation, source: inputs.source, findings };
-    let NamespaceAssessment { assessment, spec, bundle, changed_quota } =
+    let context = NamespaceContext {
+        situation,
+        source: inputs.source,
+        author: inputs.author,
+        findings,
+        peer: peer.as_ref().map(|peer| Peer { id: peer.record.id, revision: &peer.revision }),
+        default_guardrails,
+    };
+    let NamespaceAssessment { assessment, spec, bundle, changed_quota, peer: revised_peer } =
         Assessment::of_namespace(inputs.draft, place, policy, &context)?;
-    let adopts = needs.precondition == Precondition::Unmanaged;
-    let change = NamespaceChange { cluster, payer, current, spec, bundle, changed_quota, adopts };
-    Ok(Evaluation { assessment, change: Change::Namespace(change.into()) })
+    let change = NamespaceChange {
+        cluster,
+        payer,
+        current,
+        spec,
+        bundle,
+        changed_quota,
+        adopts: needs.precondition == Precondition::Unmanaged,
+        peer: peer.zip(revised_peer),
+        further: Vec::new(),
+    };
+    Ok((assessment, change))
 }
 
-async fn find_cluster(db: &mut Db, name: &ClusterName) -> Result<Cluster> {
+async fn find_cluster(db: &mut Db, inputs: Inputs<'_>, name: &ClusterName) -> Result<Cluster> {
+    if let Some(assumed) = inputs.assumed.clusters.get(name) {
+        return Ok(assumed.clone());
+    }
     let cluster = store::clusters::get(db, name).await?;
     cluster.ok_or_else(|| Error::invalid("cluster", "There is no such cluster."))
+}
+
+async fn find_peer(
+    db: &mut Db,
+    cluster: &ClusterName,
+    name: Option<&NamespaceName>,
+) -> Result<Option<Managed>> {
+    let Some(name) = name else { return Ok(None) };
+    let found = store::namespaces::get(db, Scope::SYSTEM, cluster, name).await?;
+    let Some(record) = found.filter(|record| record.phase == Phase::Active && !record.life.let_go)
+    else {
+        return Ok(None);
+    };
+    let revision = store::revisions::current(db, &record).await?;
+    Ok(Some(Managed { record, revision }))
 }
 
 async fn find_managed(db: &mut Db, place: Place<'_>) -> Result<Managed> {
@@ -155,12 +209,35 @@ async fn find_managed(db: &mut Db, place: Place<'_>) -> Result<Managed> {
     Ok(Managed { record, revision })
 }
 
-/// Refuses a name that a tenant has, or that none may have.
-async fn must_be_free(db: &mut Db, cluster: &Cluster, name: &NamespaceName) -> Result<()> {
-    if store::namespaces::get(db, Scope::SYSTEM, &cluster.name, name).await?.is_some() {
-        let why = format!("The name {name} is taken on {}.", cluster.name);
-        return Err(Error::taken("namespace", why));
+/// Refuses a name that a tenant has, unless it is the author's own preview, which is returned.
+async fn own_preview_or_free(
+    db: &mut Db,
+    inputs: Inputs<'_>,
+    place: Place<'_>,
+    needs: &Needs<'_>,
+    cluster: &Cluster,
+) -> Result<Option<Managed>> {
+    let name = place.namespace;
+    let Some(record) = store::namespaces::get(db, Scope::SYSTEM, &cluster.name, name).await? else {
+        must_not_be_reserved(db, cluster, name).await?;
+        return Ok(None);
+    };
+    let is_own = needs.precondition == Precondition::Absent
+        && record.tenant == *place.tenant
+        && record.life.is_made_by(inputs.author);
+    let mut why = format!("The name {name} is taken on {}.", cluster.name);
+    if is_own && (record.phase != Phase::Active || record.life.frozen()) {
+        why.push_str(" Your preview of that name is being deleted. Try again shortly.");
+    } else if is_own && needs.profile != Some(&record.profile) {
+        why.push_str(&format!(" To renew your preview, name its profile, {}.", record.profile));
+    } else if is_own {
+        let revision = store::revisions::current(db, &record).await?;
+        return Ok(Some(Managed { record, revision }));
     }
+    Err(Error::taken("namespace", why))
+}
+
+async fn must_not_be_reserved(db: &mut Db, cluster: &Cluster, name: &NamespaceName) -> Result<()> {
     if let Some(why) = cluster.settings.reserved(name) {
         return Err(Error::invalid("namespace", why));
     }
@@ -175,6 +252,7 @@ async fn must_be_free(db: &mut Db, cluster: &Cluster, name: &NamespaceName) -> R
 /// The tenant that will hold the namespace. One that is new to it must be let onto the cluster.
 async fn find_payer(
     db: &mut Db,
+    inputs: Inputs<'_>,
     place: Place<'_>,
     needs: &Needs<'_>,
     cluster: &Cluster,
@@ -196,7 +274,10 @@ async fn find_payer(
         must_be_open_to(name, "to")?;
         return Ok(tenant);
     }
-    let tenant = tenants::find(db, Scope::SYSTEM, place.tenant).await?;
+    let tenant = match inputs.assumed.tenants.get(place.tenant) {
+        Some(assumed) => assumed.clone(),
+        None => tenants::find(db, Scope::SYSTEM, place.tenant).await?,
+    };
     if !needs.precondition.is_managed() {
         must_be_open_to(place.tenant, "cluster")?;
     }
@@ -205,51 +286,19 @@ async fn find_payer(
 
 async fn find_profile(
     db: &mut Db,
+    inputs: Inputs<'_>,
     needs: &Needs<'_>,
     current: Option<&Managed>,
 ) -> Result<Profile> {
     let own = current.map(|current| &current.record.profile);
     let name = needs.profile.or(own).ok_or_else(|| Error::missing("profile"))?;
+    if let Some(assumed) = inputs.assumed.profiles.get(name) {
+        return Ok(assumed.clone());
+    }
     let profile = store::profiles::latest(db, name).await?;
+    // A rollback can bring back a profile that has since been deleted.
+    let pinned =
+        current.map(|current| &current.revision.spec.profile).filter(|it| it.name == *name);
+    let profile = profile.or_else(|| pinned.cloned());
     profile.ok_or_else(|| Error::invalid("profile", "There is no such profile."))
-}
-
-/// What the namespace's quotas report goes over the survey, which is as old as the request.
-fn used(inputs: Inputs<'_>, current: Option<&Managed>) -> Resources {
-    let mut used = inputs.survey.map(|survey| survey.used.clone()).unwrap_or_default();
-    if let Some(current) = current {
-        used.extend(budget::combined(&current.record.quotas).used);
-    }
-    used
-}
-
-async fn account_of(db: &mut Db, recipient: Option<&Subject>) -> Result<RecipientAccount> {
-    let Some(subject) = recipient.filter(|subject| subject.kind == SubjectKind::User) else {
-        return Ok(RecipientAccount::InOrder);
-    };
-    Ok(match store::users::get(db, &subject.name).await? {
-        None => RecipientAccount::Unknown,
-        Some(user) if user.disabled => RecipientAccount::Disabled,
-        Some(_) => RecipientAccount::InOrder,
-    })
-}
-
-async fn foreign_bindings(db: &mut Db, place: Place<'_>) -> Result<Vec<String>> {
-    let filter = AccessFilter {
-        cluster: Some(place.cluster.clone()),
-        namespace: Some(place.namespace.clone()),
-        ..AccessFilter::default()
-    };
-    let review =
-        access_review::list(db, Scope::SYSTEM, &filter, Utc::now(), &Paging::all()).await?;
-    let mut bindings = Vec::new();
-    for holding in review.items {
-        if holding.origin == Origin::Foreign
-            && holding.namespace.is_some()
-            && let Some(name) = holding.binding
-        {
-            bindings.push(format!("{name} ({} for {})", holding.role, holding.subject));
-        }
-    }
-    Ok(bindings)
 }

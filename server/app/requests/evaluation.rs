@@ -1,5 +1,6 @@
 //! What a request is worked out from, what comes of it, and whether that fits the budget.
 
+use super::assumed::Assumed;
 use crate::{
     domain::{
         bundles::{Bundle, Revision, Spec},
@@ -9,7 +10,7 @@ use crate::{
             budget::{self, Meter},
             resources::{self, Resources},
         },
-        requests::{Assessment, Draft, Source, Target},
+        requests::{Assessment, Draft, Revised, Source, Target},
         tenancy::{adoption::Survey, tenant::Tenant},
         values::names::{OperatorName, UserName},
     },
@@ -25,11 +26,19 @@ pub struct Inputs<'a> {
     pub author: &'a UserName,
     pub source: Source,
     pub survey: Option<&'a Survey>,
+    pub assumed: &'a Assumed,
 }
 
 impl<'a> Inputs<'a> {
     pub fn new(draft: &'a Draft, author: &'a UserName, source: Source) -> Result<Self> {
-        Ok(Self { draft, target: draft.target()?, author, source, survey: None })
+        Ok(Self {
+            draft,
+            target: draft.target()?,
+            author,
+            source,
+            survey: None,
+            assumed: Assumed::NOTHING,
+        })
     }
 
     pub fn of(request: &'a Request) -> Result<Self> {
@@ -66,6 +75,28 @@ pub struct NamespaceChange {
     pub changed_quota: Resources,
     /// An adoption only records what is already there, so no budget refuses it.
     pub adopts: bool,
+    /// The other end of a connection, as it is now and as it would be.
+    pub peer: Option<(Managed, Revised)>,
+    /// What the request does on its further clusters.
+    pub further: Vec<Self>,
+}
+
+impl NamespaceChange {
+    /// This, and the same on each further cluster.
+    pub fn on_each_cluster(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.further)
+    }
+
+    /// What the payer is charged afterwards, if it is `charged` now.
+    fn charge_on(&self, charged: &Resources) -> Resources {
+        let record = self.current.as_ref().map(|current| &current.record);
+        let present = record.map(Namespace::charge).unwrap_or_default();
+        // A smaller quota frees nothing until the cluster has it.
+        let wanted = resources::largest(&budget::charge(&self.spec.claim(), &[]), &present);
+        let pays_already = record.is_some_and(|record| record.tenant == self.payer.name);
+        let paid = if pays_already { present } else { Resources::new() };
+        budget::after(charged, &paid, &wanted)
+    }
 }
 
 /// A namespace as it is now.
@@ -92,6 +123,8 @@ pub struct BudgetCheck {
     pub meters: Vec<Meter>,
     /// Why it does not fit.
     pub refusal: Option<Error>,
+    /// What it is charged in all. None where it has no budget.
+    pub charged: Option<Resources>,
 }
 
 impl Evaluation {
@@ -118,22 +151,27 @@ impl Evaluation {
     }
 
     pub async fn check_budget(&self, db: &mut Db) -> Result<BudgetCheck> {
+        self.check_budget_assuming(db, Assumed::NOTHING).await
+    }
+
+    pub async fn check_budget_assuming(
+        &self,
+        db: &mut Db,
+        assumed: &Assumed,
+    ) -> Result<BudgetCheck> {
         let Some(change) = self.namespace() else { return Ok(BudgetCheck::default()) };
         let payer = &change.payer;
         if payer.budget.is_empty() {
             return Ok(BudgetCheck::default());
         }
-        let record = change.current.as_ref().map(|current| &current.record);
-        let present = record.map(Namespace::charge).unwrap_or_default();
-        // A smaller quota frees nothing until the cluster has it.
-        let wanted = resources::largest(&budget::charge(&change.spec.claim(), &[]), &present);
-        let pays_already = record.is_some_and(|record| record.tenant == payer.name);
-        let paid = if pays_already { present } else { Resources::new() };
-
-        let charged = store::charges::of_tenant(db, &payer.name).await?;
-        let after = budget::after(&charged, &paid, &wanted);
+        let charged = match assumed.charged.get(&payer.name) {
+            Some(charged) => charged.clone(),
+            None => store::charges::of_tenant(db, &payer.name).await?,
+        };
+        let after = change.on_each_cluster().fold(charged.clone(), |sum, it| it.charge_on(&sum));
         let refusal =
             if change.adopts { None } else { budget::check(&payer.budget, &charged, &after).err() };
-        Ok(BudgetCheck { meters: budget::meters(&payer.budget, &after), refusal })
+        let meters = budget::meters(&payer.budget, &after);
+        Ok(BudgetCheck { meters, refusal, charged: Some(after) })
     }
 }

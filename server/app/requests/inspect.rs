@@ -1,7 +1,8 @@
 //! Asks the cluster what a request's approver should see. It happens before any transaction.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
+use futures::future::{join_all, try_join_all};
 use serde_json::Value;
 
 use super::{
@@ -11,10 +12,11 @@ use super::{
 use crate::{
     access::Scope,
     app::{App, operators},
-    cluster::{Client, kinds},
+    cluster::{Client, Discovered, kinds},
     domain::{
-        bundles::{Mark, stamp_of},
+        bundles::{Mark, Provided, stamp_of},
         clusters::Cluster,
+        manifest::Catalog,
         quota::budget,
         requests::{Inspection, Needs, Precondition, Target},
         tenancy::adoption::{self, Survey},
@@ -27,27 +29,65 @@ use crate::{
 /// A cluster that is down must not hold up a request. Applying checks again.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+#[derive(Default)]
+pub struct Inspected {
+    pub survey: Option<Survey>,
+    /// What a cluster lacks for the objects that the request brings.
+    pub notes: Vec<String>,
+}
+
 /// The store is asked first, so that the cluster is never asked about another tenant's namespace.
-pub async fn inspect(app: &App, inputs: Inputs<'_>) -> Result<Option<Survey>> {
+pub async fn inspect(app: &App, inputs: Inputs<'_>) -> Result<Inspected> {
+    let mut inspected = Inspected::default();
     match inputs.target {
-        Target::Tenant(..) => Ok(None),
+        Target::Tenant(..) => {}
         Target::Cluster(cluster, policy) => {
-            let Some(install) = policy.install() else { return Ok(None) };
+            let Some(install) = policy.install() else { return Ok(inspected) };
             evaluate(&mut *app.db().await?, inputs).await?;
-            operators::survey(app, cluster, install).await.map(Some)
+            inspected.survey = Some(operators::survey(app, cluster, install).await?);
         }
         Target::Namespace(_, policy) => {
             let needs = policy.needs();
             if needs.precondition.is_managed() && needs.inspection == Inspection::None {
-                return Ok(None);
+                return Ok(inspected);
             }
             let evaluation = evaluate(&mut *app.db().await?, inputs).await?;
-            match evaluation.namespace() {
-                Some(change) => inspect_namespace(app, &needs, change).await,
-                None => Ok(None),
-            }
+            let Some(change) = evaluation.namespace() else { return Ok(inspected) };
+            inspected.survey = inspect_namespace(app, &needs, change).await?;
+            let absences = change.further.iter().filter(|it| it.current.is_none());
+            try_join_all(absences.map(|it| inspect_namespace(app, &needs, it))).await?;
+            let notes = join_all(change.on_each_cluster().map(|it| unserved_kinds(app, it))).await;
+            inspected.notes = notes.concat();
         }
     }
+    Ok(inspected)
+}
+
+/// Says which custom kinds of its new objects the cluster does not serve.
+async fn unserved_kinds(app: &App, change: &NamespaceChange) -> Vec<String> {
+    let held = change.current.as_ref().map(|it| it.revision.bundle.provided()).unwrap_or_default();
+    let mut new = change.bundle.provided();
+    new.retain(|key, it| !held.contains_key(key) && !Catalog::is_built_in(it.id_in("").group()));
+    let kinds: BTreeSet<_> = new.values().map(Provided::right).collect();
+    let cluster = &change.cluster;
+    let mut notes = Vec::new();
+    if kinds.is_empty() || cluster.unreachable.is_some() {
+        return notes;
+    }
+    let Ok(client) = app.client(&cluster.name).await else { return notes };
+    let ask = async {
+        for Provided { api_version, kind, .. } in &kinds {
+            if let Ok(Discovered::Unserved) = client.discover(api_version, kind).await {
+                notes.push(format!(
+                    "{} does not serve {kind} in {api_version}. Such objects are written once it \
+                     does, and all else at once.",
+                    cluster.name
+                ));
+            }
+        }
+    };
+    let _answered_or_late = tokio::time::timeout(PATIENCE, ask).await;
+    notes
 }
 
 async fn inspect_namespace(
@@ -61,6 +101,8 @@ async fn inspect_namespace(
     let NamespaceChange { cluster, spec, .. } = change;
     let client = app.client(&cluster.name).await?;
     let live = match needs.precondition {
+        // It renews a preview.
+        Precondition::Absent if change.current.is_some() => None,
         Precondition::Absent => {
             must_be_absent(&client, cluster, &spec.name).await?;
             None

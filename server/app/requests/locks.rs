@@ -1,5 +1,7 @@
 //! Takes the locks that a request's policy names, and reads the request under them.
 
+use std::collections::BTreeSet;
+
 use crate::{
     access::{Scope, shares::Lease},
     app::{App, Transaction},
@@ -55,17 +57,43 @@ pub async fn find(db: &mut Db, scope: &Scope, id: RequestId) -> Result<Request> 
 }
 
 async fn lock(db: &mut Db, targets: &[Target<'_>]) -> Result<()> {
-    // No tenant can have this name, so its lock is free to stand for the operators' grants.
-    let operators = TenantName::platform();
-    let mut names = Vec::new();
-    for target in targets {
-        names.extend(target.tenant());
-        match target.rules().locks {
-            Locks::Tenant => {}
-            Locks::TwoTenants(other) => names.push(other),
-            Locks::TenantAndOperators => names.push(&operators),
-            Locks::AllTenants => return Ok(store::locks::all_tenants(db).await?),
-        }
+    if targets.iter().any(|target| target.rules().locks == Locks::AllTenants) {
+        return Ok(store::locks::all_tenants(db).await?);
     }
-    Ok(store::locks::tenants(db, &names).await?)
+    let mut held = BTreeSet::new();
+    // Until it is locked, another namespace may move to another tenant.
+    loop {
+        let mut wanted = BTreeSet::new();
+        for target in targets {
+            wanted.extend(tenants_of(db, *target).await?);
+        }
+        if wanted.is_subset(&held) {
+            return Ok(());
+        }
+        store::locks::tenants(db, &wanted.iter().collect::<Vec<_>>()).await?;
+        held.extend(wanted);
+    }
+}
+
+async fn tenants_of(db: &mut Db, target: Target<'_>) -> Result<Vec<TenantName>> {
+    let mut names: Vec<_> = target.tenant().into_iter().cloned().collect();
+    let Target::Namespace(place, _) = target else {
+        return Ok(names);
+    };
+    match target.rules().locks {
+        Locks::Tenant | Locks::AllTenants => {}
+        Locks::TwoTenants(other) => {
+            let referrers =
+                store::references::namespaces(db, place.cluster, place.namespace).await?;
+            names.extend(referrers.into_iter().map(|referrer| referrer.tenant));
+            names.push(other.clone());
+        }
+        Locks::TenantAndPeer(name) => {
+            let peer = store::namespaces::get(db, Scope::SYSTEM, place.cluster, name).await?;
+            names.extend(peer.map(|peer| peer.tenant));
+        }
+        // No tenant can have this name, so its lock is free to stand for the operators' grants.
+        Locks::TenantAndOperators => names.push(TenantName::platform()),
+    }
+    Ok(names)
 }

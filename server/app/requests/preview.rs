@@ -4,13 +4,19 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    authorise, evaluate::evaluate, evaluation::Inputs, inspect::inspect, routing, view::StageView,
+    assumed::Assumed,
+    authorise,
+    evaluate::evaluate,
+    evaluation::Inputs,
+    inspect::{Inspected, inspect},
+    routing,
+    view::StageView,
 };
 use crate::{
     access::Caller,
     app::App,
     domain::{
-        quota::budget::Meter,
+        quota::{budget::Meter, resources::Resources},
         requests::{Draft, Oversight, Source, Terms},
         tenancy::adoption::Survey,
         values::names::{UserName, WorkflowName},
@@ -43,27 +49,42 @@ pub struct Routing {
 
 /// What submitting this draft would show.
 pub async fn preview(app: &App, caller: &Caller, draft: &Draft) -> Result<Preview> {
-    let inputs = Inputs::new(draft, caller.name(), Source::Direct)?;
-    authorise::may_ask(&mut *app.db().await?, caller, inputs.target).await?;
-    let survey = inspect(app, inputs).await?;
+    let (preview, _) =
+        preview_assuming(app, caller, draft, Source::Direct, Assumed::NOTHING).await?;
+    Ok(preview)
+}
+
+/// Also returns what its tenant would be charged afterwards, where that has a budget.
+pub async fn preview_assuming(
+    app: &App,
+    caller: &Caller,
+    draft: &Draft,
+    source: Source,
+    assumed: &Assumed,
+) -> Result<(Preview, Option<Resources>)> {
+    let inputs = Inputs { assumed, ..Inputs::new(draft, caller.name(), source)? };
+    authorise::may_ask(&mut *app.db().await?, caller, inputs).await?;
+    let Inspected { survey, notes } = Box::pin(inspect(app, inputs)).await?;
     let inputs = inputs.with_survey(survey.as_ref());
 
     let db = &mut *app.db().await?;
     let evaluation = evaluate(db, inputs).await?;
-    let budget = evaluation.check_budget(db).await?;
+    let budget = evaluation.check_budget_assuming(db, assumed).await?;
     let refusal = budget.refusal.or(evaluation.refuse_idle(inputs.target).err());
     let review = routing::route(db, inputs, &caller.user, &evaluation).await?;
     let mut terms = evaluation.assessment.terms;
     terms.warnings.extend(review.warning.clone());
+    terms.warnings.extend(notes);
     terms.warnings.extend(routing::shortage(db, &review).await?);
-    Ok(Preview {
+    let preview = Preview {
         terms,
         stages: StageView::all(&review, false),
         workflow: review.workflow,
         budget_after: budget.meters,
         errors: refusal.map(|error| error.fields().to_vec()).unwrap_or_default(),
         survey,
-    })
+    };
+    Ok((preview, budget.charged))
 }
 
 /// The workflow that this draft would get from `author`, or else from the caller.
@@ -81,9 +102,8 @@ pub async fn trial(
     let evaluation = evaluate(db, inputs).await?;
     let review = routing::route(db, inputs, &author, &evaluation).await?;
 
-    let oversight = evaluation.assessment.oversight.as_ref();
-    let mut warnings = Vec::new();
-    warnings.extend(oversight.and_then(Oversight::warning).map(String::from));
+    let oversight = evaluation.assessment.oversight.iter();
+    let mut warnings: Vec<_> = oversight.filter_map(Oversight::warning).map(String::from).collect();
     warnings.extend(review.warning.clone());
     warnings.extend(routing::shortage(db, &review).await?);
     Ok(Routing { stages: StageView::all(&review, false), workflow: review.workflow, warnings })

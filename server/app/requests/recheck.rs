@@ -67,9 +67,10 @@ pub async fn recheck(db: &mut Db, request: &mut Request) -> Result<Recheck> {
         entries.push(Entry { act: Act::Commented, comment: Some(why) });
     }
     // What the request would do may have grown since it was routed.
-    let oversight = evaluation.as_ref().and_then(|it| it.assessment.oversight.as_ref());
-    if let (Some(oversight), Some(author)) = (oversight, author) {
-        request.review.require(oversight, author);
+    if let (Some(evaluation), Some(author)) = (&evaluation, author) {
+        for oversight in &evaluation.assessment.oversight {
+            request.review.require(oversight, author);
+        }
     }
     let moved =
         digest_moved || request.problem != stored_problem || request.review != stored_review;
@@ -92,7 +93,7 @@ async fn people_of(db: &mut Db, request: &Request) -> Result<Vec<User>> {
 async fn evaluate_for(db: &mut Db, request: &Request, author: Option<&User>) -> Result<Evaluation> {
     let inputs = Inputs::of(request)?;
     if let Some(author) = author
-        && !authorise::may_still_ask(db, author, inputs.target).await?
+        && !authorise::may_still_ask(db, author, inputs).await?
     {
         let why = format!("Its author, {}, may no longer ask for this.", author.name);
         return Err(Error::conflict(why));

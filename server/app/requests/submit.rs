@@ -8,7 +8,7 @@ use super::{
     evaluate::evaluate,
     evaluation::{Evaluation, Inputs},
     filters,
-    inspect::inspect,
+    inspect::{Inspected, inspect},
     journal,
     locks::{self, Locked},
     queue, rework, routing,
@@ -19,7 +19,7 @@ use crate::{
     access::{Caller, Scope},
     app::{App, users},
     domain::{
-        requests::{Act, Ask, Draft, ReleaseAsk, RequestId, Review, Source, State},
+        requests::{Act, Ask, Draft, Oversight, ReleaseAsk, RequestId, Review, Source, State},
         values::names::UserName,
     },
     error::{Error, Result},
@@ -51,8 +51,8 @@ pub async fn submit_from(
     background: Background,
 ) -> Result<RequestView> {
     let inputs = Inputs::new(&draft, caller.name(), background.source)?;
-    authorise::may_ask(&mut *app.db().await?, caller, inputs.target).await?;
-    let survey = Box::pin(inspect(app, inputs)).await?;
+    authorise::may_ask(&mut *app.db().await?, caller, inputs).await?;
+    let Inspected { survey, notes } = Box::pin(inspect(app, inputs)).await?;
     let inputs = inputs.with_survey(survey.as_ref());
 
     let mut locked = Locked::begin(app, inputs.target, None).await?;
@@ -60,6 +60,7 @@ pub async fn submit_from(
     let evaluation = evaluate_new(db, inputs).await?;
     let mut review = routing::route(db, inputs, &caller.user, &evaluation).await?;
     review.doubt = background.unverified;
+    review.notes = notes;
     if review.stage().is_some() {
         queue::must_have_room(db, caller.name(), &draft).await?;
     }
@@ -82,9 +83,9 @@ pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Re
         return Err(Error::invalid("kind", why));
     }
     let inputs = Inputs::new(&draft, caller.name(), source_after_edit(&before, &draft))?;
-    authorise::may_ask(&mut *app.db().await?, caller, inputs.target).await?;
+    authorise::may_ask(&mut *app.db().await?, caller, inputs).await?;
     must_be_pending(&before)?;
-    let survey = Box::pin(inspect(app, inputs)).await?;
+    let Inspected { survey, notes } = Box::pin(inspect(app, inputs)).await?;
     let inputs = inputs.with_survey(survey.as_ref());
 
     let (mut locked, mut request) =
@@ -97,6 +98,7 @@ pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Re
     let evaluation = evaluate_new(db, inputs).await?;
     let mut review = routing::route(db, inputs, &caller.user, &evaluation).await?;
     review.doubt = request.review.doubt.take();
+    review.notes = notes;
     request.review = review;
     request.terms = evaluation.assessment.terms.clone();
     request.draft = draft;
@@ -119,6 +121,7 @@ pub async fn open_release(db: &mut Db, namespace: &Namespace) -> Result<()> {
         cluster: Some(namespace.cluster.clone()),
         namespace: Some(namespace.name.clone()),
         reason: "The namespace has reached its end date.".parse().expect("a note"),
+        more_clusters: Default::default(),
         ask: Ask::Release(ReleaseAsk { keep: false }),
     };
     let releases = RequestFilter { kind: Some(draft.kind()), ..filters::about(namespace) };
@@ -180,8 +183,12 @@ async fn finish(
     let db = &mut *locked.tx;
     if request.review.stage().is_none() {
         let author = request.author.clone();
-        enact(db, &mut request, evaluation, &author).await?;
-        let why = Some("Its workflow has no stages.");
+        let why = if evaluation.assessment.oversight.contains(&Oversight::Covered) {
+            Some("The approval that made the preview covers this.")
+        } else {
+            Some("Its workflow has no stages.")
+        };
+        Box::pin(enact(db, &mut request, evaluation, &author)).await?;
         journal::save(db, &request, &UserName::system(), Act::Approved, why).await?;
     } else {
         request.terms.warnings.extend(routing::shortage(db, &request.review).await?);

@@ -74,7 +74,7 @@ impl StageView {
         let view = |(index, stage): (usize, &Stage)| Self {
             stage: stage.clone(),
             approved_by: review.given(index).cloned().collect(),
-            waiting: pending && review.stage() == Some(index),
+            waiting: pending && review.open_stages().contains(&index),
         };
         review.rules.stages.iter().enumerate().map(view).collect()
     }
@@ -85,7 +85,7 @@ impl RequestView {
         let Request { mut terms, review, .. } = request;
         let pending = request.state == State::Pending;
         let stages = StageView::all(&review, pending);
-        for warning in [review.warning, review.doubt].into_iter().flatten() {
+        for warning in [review.warning, review.doubt].into_iter().flatten().chain(review.notes) {
             if !terms.warnings.contains(&warning) {
                 terms.warnings.push(warning);
             }

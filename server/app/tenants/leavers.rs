@@ -26,7 +26,11 @@ pub(super) async fn follow(
     let tenant = &after.name;
     let has_left = |person: &Subject| after.people().all(|stayer| stayer != *person);
     let leavers: Vec<_> = before.people().filter(has_left).collect();
-    let cause = "The tenant's people changed";
+    let cause = if before.guardrail_params == after.guardrail_params {
+        "The tenant's people changed"
+    } else {
+        "The tenant's params for guardrails changed"
+    };
     namespaces::follow_team(db, tenant, &leavers, caller.name(), cause).await?;
     requests::void_for_leavers(db, tenant, &leavers).await?;
 

@@ -1,15 +1,22 @@
 //! Tenants: their people and their budget.
 
+mod deletion;
 mod leavers;
 
+pub(crate) use deletion::{delete, try_delete};
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use super::{App, Page, Paging, requests};
+use super::{
+    App, Page, Paging,
+    guardrails::overrides::{self, Holder},
+    requests::{self, Assumed},
+};
 pub use crate::store::tenants::TenantFilter;
 use crate::{
     access::{Caller, Scope},
     domain::{
+        admission::GuardrailParams,
         people::subject::{Subject, SubjectKind},
         quota::{
             budget::{self, Meter},
@@ -55,6 +62,9 @@ pub struct TenantPatch {
     #[serde(default, deserialize_with = "some_budget")]
     #[schema(value_type = Option<HashMap<String, Quantity>>)]
     pub budget: Option<Resources>,
+    /// Replaces them all, and takes effect in its namespaces at once.
+    #[schema(value_type = Option<HashMap<String, Object>>)]
+    pub guardrail_params: Option<GuardrailParams>,
 }
 
 fn some_budget<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Resources>, D::Error> {
@@ -110,6 +120,7 @@ pub async fn create(app: &App, caller: &Caller, new: NewTenant) -> Result<Tenant
     let mut tx = app.begin().await?;
     store::locks::tenants(&mut tx, &[&new.name]).await?;
     let tenant = founded(&mut tx, new, "name").await?;
+    check_params(&mut tx, None, &tenant, Assumed::NOTHING).await?;
     store::tenants::save(&mut tx, &tenant).await?;
     audit::record(caller.name(), "tenant.created", &tenant.name)
         .tenant(&tenant.name)
@@ -130,6 +141,20 @@ pub(super) async fn founded(db: &mut Db, new: NewTenant, name_field: &str) -> Re
     }
     let tenant = Tenant::new(new)?;
     check_newcomers(db, None, &tenant).await.map(|()| tenant)
+}
+
+pub(super) async fn check_params(
+    db: &mut Db,
+    before: Option<&Tenant>,
+    after: &Tenant,
+    assumed: &Assumed,
+) -> Result<()> {
+    let params = &after.guardrail_params;
+    if params.is_empty() || before.is_some_and(|before| before.guardrail_params == *params) {
+        return Ok(());
+    }
+    store::locks::profiles(db).await?;
+    overrides::check(db, Holder::Tenant(&after.name), params, assumed).await
 }
 
 /// A name without an account would pass to whoever signs in with it first.
@@ -193,11 +218,15 @@ pub(crate) async fn update_with_warnings(
             "Only an admin changes a tenant's owners or budget. You can request more budget.",
         ));
     }
+    if !caller.is_admin() && patch.guardrail_params.is_some() {
+        return Err(Error::forbidden("Only an admin changes a tenant's params for guardrails."));
+    }
     let wanted = Tenant::new(NewTenant {
         name: name.clone(),
         owners: patch.owners.unwrap_or_else(|| before.owners.clone()),
         members: patch.members.unwrap_or_else(|| before.members.clone()),
         budget: patch.budget.unwrap_or_else(|| before.budget.clone()),
+        guardrail_params: patch.guardrail_params.unwrap_or_else(|| before.guardrail_params.clone()),
     })?;
     if wanted.as_object() == before.as_object() {
         return Ok(ChangedTenant { view: view(&mut tx, before).await?, warnings: Vec::new() });
@@ -222,6 +251,7 @@ pub(super) async fn change(
 ) -> Result<ChangedTenant> {
     let name = &before.name;
     check_newcomers(db, Some(before), &wanted).await?;
+    check_params(db, Some(before), &wanted, Assumed::NOTHING).await?;
     store::tenants::save(db, &wanted).await?;
     let warnings = leavers::follow(db, caller, before, &wanted).await?;
     let after = find(db, Scope::SYSTEM, name).await?;

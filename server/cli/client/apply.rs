@@ -42,6 +42,12 @@ pub struct Options {
     /// For the approvers, such as the commit's subject
     #[arg(long, short = 'm')]
     reason: Option<String>,
+    /// A name for these files, under which what they make is remembered
+    #[arg(long, value_name = "NAME")]
+    set: Option<String>,
+    /// Also take away what this set has made and no longer declares
+    #[arg(long, requires = "set")]
+    prune: bool,
     #[command(flatten)]
     patience: Patience,
 }
@@ -64,9 +70,10 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Each file is checked here, where an error can name it.
-fn read(paths: &[PathBuf]) -> Result<Manifest> {
+fn read(paths: &[PathBuf], prunes: bool) -> Result<Manifest> {
     let mut all = Manifest::default();
     for path in paths {
+        let read_before = all.objects.len();
         for file in files(path)? {
             let manifest = match Manifest::read(&offline::read(&file, manifest::MOST_BYTES)?) {
                 Err(ManifestError::Empty) => continue,
@@ -74,6 +81,13 @@ fn read(paths: &[PathBuf]) -> Result<Manifest> {
             };
             all.objects.extend(manifest.with_context(|| offline::name(&file))?.objects);
         }
+        // A checkout that went wrong must not read as if all had been deleted.
+        let is_empty = all.objects.len() == read_before;
+        ensure!(
+            !(prunes && is_empty),
+            "{} declares nothing, so nothing is pruned",
+            offline::name(path)
+        );
     }
     ensure!(!all.objects.is_empty(), "the files declare nothing");
     Ok(all)
@@ -81,16 +95,22 @@ fn read(paths: &[PathBuf]) -> Result<Manifest> {
 
 pub async fn run(
     server: &Server,
-    Options { filename, dry_run, reason, patience }: Options,
+    Options { filename, dry_run, reason, set, prune, patience }: Options,
     format: Format,
 ) -> Result<ExitCode> {
-    let application = json!({"manifest": read(&filename)?.into_list().to_string(), "dry_run": dry_run, "reason": reason});
-    let fared = server.post("/apply", &application).await?;
-    output::list(&fared, COLUMNS, format)?;
+    let manifest = read(&filename, prune)?.into_list().to_string();
+    let mut application = json!({"manifest": manifest, "dry_run": dry_run, "reason": reason});
+    // An earlier server knows neither field.
+    if let Some(set) = set {
+        application["set"] = set.into();
+        application["prune"] = prune.into();
+    }
+    let rows = server.post("/apply", &application).await?;
+    output::list(&rows, COLUMNS, format)?;
     if dry_run {
         offline::print_aside("This was a dry run: nothing has changed.\n")?;
     }
-    let (objects, deadline) = (items(&fared["items"]), patience.deadline());
+    let (objects, deadline) = (items(&rows["items"]), patience.deadline());
     let mut clean = objects.iter().all(|object| object["outcome"] != "refused");
     for object in objects.iter().filter(|object| {
         patience.wait && matches!(text(&object["outcome"]), "requested" | "waiting")

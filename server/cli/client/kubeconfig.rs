@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use reqwest::Method;
+use serde_json::json;
 
 use super::{lookup::locate, server::Server};
 use crate::{
@@ -22,11 +23,17 @@ pub struct Options {
     /// Its cluster, if several have it
     #[arg(long, requires = "namespace")]
     cluster: Option<String>,
+    /// With a short-lived token that can deploy to this preview, which you made
+    #[arg(long, requires = "namespace")]
+    deploy: bool,
+    /// How long that token lasts, from 10m to 1d [default: 1h]
+    #[arg(long, requires = "deploy", value_name = "DURATION")]
+    expires_in: Option<String>,
 }
 
 pub async fn run(
     server: &Server,
-    Options { namespace, cluster }: Options,
+    Options { namespace, cluster, deploy, expires_in }: Options,
     format: Format,
 ) -> Result<ExitCode> {
     let owner = match namespace {
@@ -38,7 +45,13 @@ pub async fn run(
         }
         None => "/me".into(),
     };
-    let kubeconfig = server.text(server.call(Method::GET, &format!("{owner}/kubeconfig"))).await?;
+    let kubeconfig = if deploy {
+        let issued =
+            server.post(&format!("{owner}/tokens"), &json!({"expires_in": expires_in})).await?;
+        text(&issued["kubeconfig"]).to_owned()
+    } else {
+        server.text(server.call(Method::GET, &format!("{owner}/kubeconfig"))).await?
+    };
     print(&match format {
         Format::Text => kubeconfig,
         Format::Json => offline::json(&yaml::read(&kubeconfig).map_err(|why| anyhow!(why))?.pop())?,

@@ -41,7 +41,7 @@ pub enum Command {
     Denials(Call<denials::Options>),
     /// Print a kubeconfig for your namespaces
     Kubeconfig(Call<kubeconfig::Options>),
-    /// Set up tenants, profiles, workflows, guardrails and namespaces from files
+    /// Set up tenants, profiles, namespaces, access and more from files
     Apply(Call<apply::Options>),
 }
 

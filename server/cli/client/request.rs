@@ -63,7 +63,7 @@ pub struct Options {
     /// A label of the namespace
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     label: Vec<Pair>,
-    /// Who gets access: NAME, group:NAME or serviceaccount:NAME
+    /// Who gets access: NAME, group:NAME, serviceaccount:NAME or serviceaccount:NAMESPACE:NAME
     #[arg(long)]
     subject: Option<String>,
     /// view, edit, admin, or one that an admin offers
@@ -75,6 +75,12 @@ pub struct Options {
     /// The guardrail to lift
     #[arg(long)]
     guardrail: Option<String>,
+    /// The namespace to connect to, or the tenant to transfer to
+    #[arg(long)]
+    to: Option<String>,
+    /// The TCP ports of a connection. Repeat it, or part several with commas
+    #[arg(long, value_name = "PORT", value_delimiter = ',')]
+    ports: Vec<u16>,
     /// Such as 8h or 30d
     #[arg(long, value_name = "DURATION")]
     expires_in: Option<String>,
@@ -120,6 +126,7 @@ impl Options {
             "profile": self.profile.or((kind == Kind::Namespace).then(|| "small".into())),
             "quota": map(self.quota), "budget": map(self.budget), "labels": map(self.label),
             "subject": self.subject, "role": self.role, "operator": self.operator, "guardrail": self.guardrail,
+            "to": self.to, "ports": Some(self.ports).filter(|ports| !ports.is_empty()),
             "expires_in": self.expires_in,
         });
         for (field, value) in self.set {

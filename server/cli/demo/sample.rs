@@ -10,7 +10,7 @@ use super::{Kubectl, State};
 use crate::{
     access::Caller,
     app::{
-        App, Paging, account, clusters, denials, operators, requests,
+        App, Paging, account, clusters, denials, operators, profiles, requests,
         requests::{Decision, RequestFilter, Verdict},
         tenants, users, workflows,
     },
@@ -103,6 +103,11 @@ async fn set_up(app: &App, plane: &ControlPlane, state: &State, sample: &Value) 
     for tenant in each(sample, "tenants") {
         unless_there(tenants::create(app, &admin, read(tenant.clone())?).await)?;
     }
+    Kubectl::new(plane, &own).apply(include_str!("platform.yaml")).await?;
+    for (name, spec) in sample["profiles"].as_object().into_iter().flatten() {
+        let name = name.parse().map_err(anyhow::Error::msg)?;
+        Box::pin(profiles::put(app, &admin, &name, read(spec.clone())?)).await?;
+    }
     for (name, workflow) in sample["workflows"].as_object().into_iter().flatten() {
         workflows::put(
             app,
@@ -126,6 +131,9 @@ async fn ask(app: &App, state: &State, sample: &Value) -> Result<()> {
             Some(request) => request.id,
             None => requests::submit(app, &author, draft).await?.id,
         };
+        if let Some(owner) = entry["agreed_by"].as_str() {
+            approve(app, &person(app, state, owner).await?, id).await?;
+        }
         if entry["approved"] == true {
             carry_through(app, &admin, id).await?;
         }
@@ -133,12 +141,17 @@ async fn ask(app: &App, state: &State, sample: &Value) -> Result<()> {
     Ok(())
 }
 
-async fn carry_through(app: &App, admin: &Caller, id: RequestId) -> Result<()> {
-    let request = requests::get(app, admin, id).await?.request;
-    if request.state == RequestState::Pending {
-        let decision = Decision { digest: Some(request.terms.digest), comment: None };
-        requests::decide(app, admin, id, Verdict::Approve, decision).await?;
+async fn approve(app: &App, approver: &Caller, id: RequestId) -> Result<()> {
+    let detail = requests::get(app, approver, id).await?;
+    if detail.may.approve {
+        let decision = Decision { digest: Some(detail.request.terms.digest), comment: None };
+        Box::pin(requests::decide(app, approver, id, Verdict::Approve, decision)).await?;
     }
+    Ok(())
+}
+
+async fn carry_through(app: &App, admin: &Caller, id: RequestId) -> Result<()> {
+    approve(app, admin, id).await?;
     let applied =
         async || Ok(requests::get(app, admin, id).await?.request.state == RequestState::Applied);
     Ok(until(applied).await.with_context(|| format!("request {id} was not applied"))?)

@@ -9,6 +9,21 @@ tenants:
 - name: payments
   owners: [bob]
   budget: {requests.cpu: 24, requests.memory: 48Gi, requests.storage: 800Gi, namespaces: 15}
+profiles:
+  service:
+    description: A service that pulls from the company's registry
+    tenants: [search, payments]
+    quota: {requests.cpu: 2, requests.memory: 4Gi, limits.memory: 8Gi, requests.storage: 20Gi, pods: 20}
+    default_requests: {cpu: 100m, memory: 128Mi}
+    default_limits: {memory: 512Mi}
+    copies: [{kind: Secret, namespace: platform-shared, name: company-registry}]
+    pod_defaults: {image_pull_secrets: [company-registry]}
+    egress: {cidrs: [10.20.0.0/16]}
+    objects:
+    - apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: platform-facts}
+      data: {tenant: "${leasehold.tenant}", domain: "${leasehold.namespace}.${leasehold.cluster}.example.com"}
 workflows:
   # Ranks below any workflow that a user adds without a priority.
   view-access:
@@ -53,3 +68,16 @@ requests:
   approved: true
   request: {kind: operator, tenant: search, cluster: sandbox, namespace: search-prod, operator: cache,
     reason: Query results are worth keeping.}
+- by: alice
+  approved: true
+  request: {kind: namespace, tenant: search, cluster: sandbox, namespace: search-shop, profile: service,
+    reason: The shop gets a search service of its own.}
+- by: alice
+  approved: true
+  agreed_by: bob
+  request: {kind: connection, tenant: search, cluster: sandbox, namespace: search-shop, to: payments-dev,
+    ports: [8443], reason: Results show today's prices.}
+- by: alice
+  approved: true
+  request: {kind: namespace, tenant: search, cluster: sandbox, namespace: search-pr-42, profile: preview,
+    reason: Try the new ranking before it is merged.}

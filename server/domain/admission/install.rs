@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 
 use super::{
     API_VERSION, BINDING, Enforcement, Guardrail, GuardrailSpec, POLICY, WebhookSettings, naming,
+    params::Variants,
 };
 use crate::domain::{
+    bundles::PROVIDER,
     cel::{literal, with_name_replaced},
     manifest::{items, text},
     values::labels,
@@ -34,7 +36,9 @@ pub struct Exempt {
 
 impl Default for Exempt {
     fn default() -> Self {
-        let users = ["system:apiserver", "system:kube-controller-manager"].map(String::from).into();
+        let users = ["system:apiserver", "system:kube-controller-manager", PROVIDER]
+            .map(String::from)
+            .into();
         Self {
             users,
             groups: ["system:masters", "system:serviceaccounts:kube-system"]
@@ -119,25 +123,64 @@ pub fn policy(
     actions: &BTreeSet<Enforcement>,
     exempt: &Exempt,
 ) -> Vec<Value> {
+    policy_with_variants(site, guardrail, actions, &Variants::new(), exempt)
+}
+
+/// The same, with a policy and bindings for each variant of its params. They are in the order of
+/// writing: a namespace leaves the guardrail's own bindings only once its variant is there.
+pub(crate) fn policy_with_variants(
+    site: &str,
+    guardrail: &Guardrail,
+    actions: &BTreeSet<Enforcement>,
+    variants: &Variants,
+    exempt: &Exempt,
+) -> Vec<Value> {
     let name = naming::policy(site, &guardrail.name);
-    let binding = |enforcement: &Enforcement| {
-        let actions: &[&str] = match enforcement {
-            Enforcement::Deny => &["Deny"],
-            Enforcement::Warn => &["Warn", "Audit"],
-            Enforcement::Audit | Enforcement::Off => &["Audit"],
-        };
-        let selector = json!({labels::GUARDED_BY: site, format!("{}{}", labels::GUARDRAIL, guardrail.name): enforcement});
-        // A namespace selector alone would let the policy reach everything at cluster scope.
-        let namespaced = rule(&["*"], &["*/*"], &["*"], "Namespaced");
-        let matches =
-            json!({"namespaceSelector": {"matchLabels": selector}, "resourceRules": [namespaced]});
-        let spec =
-            json!({"policyName": name, "validationActions": actions, "matchResources": matches});
-        object(site, BINDING, &format!("{name}.{enforcement}"), "spec", spec)
+    let params_label = format!("{}{}", labels::PARAMS, guardrail.name);
+    let policy = |name: &str, spec: &GuardrailSpec| {
+        let mut policy = object(site, POLICY, name, "spec", policy_spec(spec, exempt));
+        policy["metadata"]["annotations"][labels::REVISION] = guardrail.revision.to_string().into();
+        policy
     };
-    let mut policy = object(site, POLICY, &name, "spec", policy_spec(&guardrail.spec, exempt));
-    policy["metadata"]["annotations"] = json!({labels::REVISION: guardrail.revision.to_string()});
-    [policy].into_iter().chain(actions.iter().map(binding)).collect()
+    let selector = |enforcement: Enforcement| {
+        let own_label = format!("{}{}", labels::GUARDRAIL, guardrail.name);
+        json!({"matchLabels": {labels::GUARDED_BY: site, own_label: enforcement}})
+    };
+
+    let mut objects = vec![policy(&name, &guardrail.spec)];
+    for (hash, variant) in variants {
+        let name = naming::variant(site, &guardrail.name, hash);
+        objects.push(policy(&name, &guardrail.spec.with_overrides(&variant.overrides)));
+        for &enforcement in &variant.actions {
+            let mut selector = selector(enforcement);
+            selector["matchLabels"][&params_label] = json!(hash);
+            objects.push(binding(site, &name, enforcement, selector));
+        }
+    }
+    for &enforcement in actions {
+        let mut selector = selector(enforcement);
+        if !variants.is_empty() {
+            let hashes: Vec<_> = variants.keys().collect();
+            selector["matchExpressions"] =
+                json!([{"key": params_label, "operator": "NotIn", "values": hashes}]);
+        }
+        objects.push(binding(site, &name, enforcement, selector));
+    }
+    objects
+}
+
+fn binding(site: &str, policy: &str, enforcement: Enforcement, namespaces: Value) -> Value {
+    let actions: &[&str] = match enforcement {
+        Enforcement::Deny => &["Deny"],
+        Enforcement::Warn => &["Warn", "Audit"],
+        Enforcement::Audit | Enforcement::Off => &["Audit"],
+    };
+    // A namespace selector alone would let the policy reach everything at cluster scope.
+    let namespaced = rule(&["*"], &["*/*"], &["*"], "Namespaced");
+    let matches = json!({"namespaceSelector": namespaces, "resourceRules": [namespaced]});
+    let spec =
+        json!({"policyName": policy, "validationActions": actions, "matchResources": matches});
+    object(site, BINDING, &format!("{policy}.{enforcement}"), "spec", spec)
 }
 
 fn rule(groups: &[&str], resources: &[&str], operations: &[&str], scope: &str) -> Value {
@@ -192,18 +235,59 @@ pub fn validating(
     at: &Address,
     settings: &WebhookSettings,
 ) -> Value {
+    let selected = json!({labels::GUARDED_BY: site});
+    let (by_label, others): (Vec<&Guardrail>, Vec<&Guardrail>) =
+        guardrails.iter().copied().partition(|it| is_about_labelled_objects(it));
+    let mut entries = vec![Entry::main(Hook::Validate, selected.clone(), rules_of(&others))];
+    for guardrail in by_label {
+        entries.push(Entry {
+            name: format!("{}.{}", guardrail.name, Hook::Validate),
+            namespaces: json!({"matchLabels": selected}),
+            objects: constraints(guardrail)["objectSelector"].clone(),
+            rules: rules_of(&[guardrail]).into(),
+        });
+    }
+    configuration(site, Hook::Validate, entries, at, settings)
+}
+
+fn constraints(guardrail: &Guardrail) -> &Value {
+    &guardrail.spec.policy["spec"]["matchConstraints"]
+}
+
+/// One that is about every resource with some label gets a webhook of its own, with that selector.
+/// Otherwise every write would be sent, each Secret's included.
+fn is_about_labelled_objects(guardrail: &Guardrail) -> bool {
+    let constraints = constraints(guardrail);
+    let is_wide = |rule: &Value| items(&rule["resources"]).iter().any(|name| name == "*");
+    constraints["objectSelector"].is_object()
+        && items(&constraints["resourceRules"]).iter().any(is_wide)
+}
+
+fn rules_of(guardrails: &[&Guardrail]) -> Vec<Value> {
     let mut rules = Vec::new();
-    for written in guardrails
-        .iter()
-        .flat_map(|it| items(&it.spec.policy["spec"]["matchConstraints"]["resourceRules"]))
-    {
+    for written in guardrails.iter().flat_map(|it| items(&constraints(it)["resourceRules"])) {
         let list = |field: &str| items(&written[field]).iter().map(text).collect::<Vec<_>>();
         let rule = rule(&list("apiGroups"), &list("resources"), &list("operations"), "Namespaced");
         if written["scope"] != "Cluster" && !rules.contains(&rule) {
             rules.push(rule);
         }
     }
-    configuration(site, Hook::Validate, json!({labels::GUARDED_BY: site}), rules, at, settings)
+    rules
+}
+
+/// One webhook of a configuration, and the writes that it is sent.
+struct Entry {
+    name: String,
+    namespaces: Value,
+    objects: Value,
+    rules: Value,
+}
+
+impl Entry {
+    fn main(hook: Hook, namespace_labels: Value, rules: Vec<Value>) -> Self {
+        let namespaces = json!({"matchLabels": namespace_labels});
+        Self { name: hook.to_string(), namespaces, objects: json!({}), rules: rules.into() }
+    }
 }
 
 pub fn mutating(site: &str, at: &Address, settings: &WebhookSettings) -> Value {
@@ -217,11 +301,11 @@ pub fn mutating(site: &str, at: &Address, settings: &WebhookSettings) -> Value {
         ),
         rule(&["batch"], &["jobs", "cronjobs"], &["CREATE", "UPDATE"], "Namespaced"),
     ];
+    let selected = json!({labels::GUARDED_BY: site, labels::POD_DEFAULTS: "true"});
     configuration(
         site,
         Hook::Mutate,
-        json!({labels::GUARDED_BY: site, labels::POD_DEFAULTS: "true"}),
-        rules,
+        vec![Entry::main(Hook::Mutate, selected, rules)],
         at,
         settings,
     )
@@ -242,8 +326,7 @@ fn service(url: &str) -> Option<Value> {
 fn configuration(
     site: &str,
     hook: Hook,
-    selected: Value,
-    rules: Vec<Value>,
+    mut entries: Vec<Entry>,
     at: &Address,
     settings: &WebhookSettings,
 ) -> Value {
@@ -255,16 +338,20 @@ fn configuration(
     let mut client =
         service(&url).map_or_else(|| json!({"url": url}), |service| json!({"service": service}));
     client["caBundle"] = BASE64_STANDARD.encode(&at.authorities).into();
-    let webhook = |name: String, selector: Value, rules: Value| {
+    let webhook = |Entry { name, namespaces, objects, rules }| {
         json!({
             "name": format!("{name}.{site}.leasehold.dev"), "clientConfig": client, "rules": rules,
-            "namespaceSelector": selector, "objectSelector": {}, "matchPolicy": "Equivalent",
+            "namespaceSelector": namespaces, "objectSelector": objects, "matchPolicy": "Equivalent",
             "failurePolicy": failure, "timeoutSeconds": settings.timeout_seconds, "sideEffects": "NoneOnDryRun",
             "admissionReviewVersions": ["v1", "v1beta1"],
         })
     };
-    let main = (!rules.is_empty())
-        .then(|| webhook(hook.to_string(), json!({"matchLabels": selected}), rules.into()));
-    let probe = webhook("probe".into(), probe_selector(site, hook), probe_rules());
-    object(site, kind, &naming::base(site), "webhooks", main.into_iter().chain([probe]).collect())
+    entries.retain(|entry| !items(&entry.rules).is_empty());
+    entries.push(Entry {
+        name: "probe".into(),
+        namespaces: probe_selector(site, hook),
+        objects: json!({}),
+        rules: probe_rules(),
+    });
+    object(site, kind, &naming::base(site), "webhooks", entries.into_iter().map(webhook).collect())
 }

@@ -4,9 +4,11 @@
 mod attempt;
 mod choice;
 mod guardrail;
+pub(crate) mod hostnames;
 pub mod install;
 mod matching;
 pub mod naming;
+pub(crate) mod params;
 mod pod_defaults;
 mod policy;
 pub mod preflight;
@@ -18,7 +20,9 @@ mod traps;
 
 pub use attempt::{Attempt, Identity, Operation};
 pub use choice::{BASELINE, Enforcement, Exception, Guarding, RESTRICTED, chosen};
+pub(crate) use choice::{CONNECTIONS, LATER_DEFAULTS};
 pub use guardrail::{Guardrail, GuardrailSpec};
+pub use params::{GuardrailParams, Overrides};
 pub use pod_defaults::{PodDefaults, PullPolicy, Toleration};
 pub use policy::{Failure, Policy};
 pub use rules::{Judgement, Rules, Violation};

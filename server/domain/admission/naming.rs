@@ -15,8 +15,18 @@ pub fn policy(site: &str, guardrail: &str) -> String {
     format!("leasehold.{site}.{guardrail}")
 }
 
+/// Of a guardrail's policy with other params.
+pub(crate) fn variant(site: &str, guardrail: &str, hash: &str) -> String {
+    format!("{}.{hash}", policy(site, guardrail))
+}
+
+/// Of the role and the binding by which Leasehold writes what profiles provide.
+pub(crate) fn provider(site: &str) -> String {
+    format!("{}.provider", base(site))
+}
+
 pub fn guardrail_of(policy: &str) -> Option<&str> {
-    Some(policy.strip_prefix("leasehold.")?.split_once('.')?.1)
+    policy.strip_prefix("leasehold.")?.split('.').nth(1)
 }
 
 /// How the webhook words one failure.
@@ -29,7 +39,7 @@ pub fn refusal(guardrail: &str, message: &str) -> String {
 pub fn guardrail_in(message: &str) -> Option<&str> {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
-            r"(?:ValidatingAdmissionPolicy 'leasehold\.[0-9a-z]+\.|\[guardrail )([a-z0-9-]+)['\]]",
+            r"(?:ValidatingAdmissionPolicy 'leasehold\.[0-9a-z]+\.|\[guardrail )([a-z0-9-]+)[.'\]]",
         )
         .unwrap()
     });

@@ -8,7 +8,10 @@ use super::Attempt;
 use crate::{
     domain::{
         manifest::items,
-        values::labels::{self, Labels},
+        values::{
+            labels::{self, Labels},
+            names::ObjectName,
+        },
     },
     error::FieldError,
 };
@@ -26,6 +29,9 @@ pub struct PodDefaults {
     /// Replaces each container's own, since the API server has filled that in before any webhook
     /// is asked.
     pub pull_policy: Option<PullPolicy>,
+    /// The names of Secrets, added to those that a pod and its ServiceAccount name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub image_pull_secrets: Vec<ObjectName>,
 }
 
 #[derive(
@@ -100,6 +106,9 @@ impl PodDefaults {
         let fault =
             fault.or_else(|| (self.tolerations.len() > 32).then(|| "Give at most 32.".into()));
         faults.extend(fault.map(|message| FieldError::new("pod_defaults.tolerations", message)));
+        if self.image_pull_secrets.len() > 32 {
+            faults.push(FieldError::new("pod_defaults.image_pull_secrets", "Give at most 32."));
+        }
         faults
     }
 
@@ -152,18 +161,17 @@ impl PodDefaults {
                 }
             }
         }
-        let present = &pod["spec"]["tolerations"];
-        let missing = self
-            .tolerations
-            .iter()
-            .map(Toleration::object)
-            .filter(|wanted| !items(present).contains(wanted));
-        match missing.collect::<Vec<_>>() {
-            missing if !present.is_array() && !missing.is_empty() => {
-                add("/spec/tolerations", missing.into())
-            }
-            missing => {
-                missing.into_iter().for_each(|toleration| add("/spec/tolerations/-", toleration))
+        let tolerations: Vec<_> = self.tolerations.iter().map(Toleration::object).collect();
+        // A template that named one would keep its pods from getting their ServiceAccount's.
+        let secrets = self.image_pull_secrets.iter().filter(|_| root.is_empty());
+        let secrets: Vec<_> = secrets.map(|name| json!({"name": name})).collect();
+        for (list, mut missing) in [("tolerations", tolerations), ("imagePullSecrets", secrets)] {
+            let present = &pod["spec"][list];
+            missing.retain(|wanted| !items(present).contains(wanted));
+            if present.is_array() {
+                missing.into_iter().for_each(|entry| add(&format!("/spec/{list}/-"), entry));
+            } else if !missing.is_empty() {
+                add(&format!("/spec/{list}"), missing.into());
             }
         }
         for (list, policy) in ["initContainers", "containers"]

@@ -79,12 +79,17 @@ pub struct Judgement<'a> {
 
 impl Rules {
     pub fn read(manifest: &Manifest) -> Result<Self, ManifestError> {
-        let unfit = |object: &Object, error: crate::error::Error| {
-            object.invalid(format!("is not valid: {}", error.to_string().trim_end_matches('.')))
-        };
         if manifest.of_kind(GROUP, POLICY).count() > MOST_POLICIES {
             return Err(ManifestError::TooMany { limit: MOST_POLICIES, what: "policies" });
         }
+        Self::compile(manifest)
+    }
+
+    /// For Leasehold's own policies, of which each tenant may have some.
+    pub(crate) fn compile(manifest: &Manifest) -> Result<Self, ManifestError> {
+        let unfit = |object: &Object, error: crate::error::Error| {
+            object.invalid(format!("is not valid: {}", error.to_string().trim_end_matches('.')))
+        };
         let mut rules = Vec::<Bound>::new();
         for object in manifest.of_kind(GROUP, POLICY) {
             let policy =

@@ -18,7 +18,7 @@ pub struct FieldChange {
 }
 
 /// Every field in which two objects differ.
-pub(super) fn changed_fields(old: &Value, new: &Value) -> Vec<FieldChange> {
+pub(crate) fn changed_fields(old: &Value, new: &Value) -> Vec<FieldChange> {
     let mut found = Vec::new();
     collect_changes(&mut Vec::new(), old, new, &mut found);
     found

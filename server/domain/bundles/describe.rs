@@ -3,13 +3,10 @@
 
 use serde_json::Value;
 
-use super::{
-    Action, Change, ChangeSet, Extra, FieldChange, operators::read_tenant_role,
-    render::OPERATOR_POLICY,
-};
+use super::{Action, Change, ChangeSet, Extra, FieldChange, Provided, operators::read_tenant_role};
 use crate::domain::{
     admission::{self, Enforcement},
-    listed,
+    clipped, listed, network,
     rbac::Rule,
     values::labels,
 };
@@ -49,6 +46,9 @@ fn text(value: &Value) -> String {
 
 fn sentences(change: &Change) -> Vec<String> {
     let object = change.object();
+    if let Some(provided) = Provided::of(object) {
+        return provided_sentences(change, &provided);
+    }
     let sentence = match (change.kind.as_str(), change.action) {
         ("RoleBinding" | "ClusterRoleBinding", action) => {
             let subject = &object["subjects"][0];
@@ -73,11 +73,6 @@ fn sentences(change: &Change) -> Vec<String> {
                 rules.iter().map(Rule::to_string).collect::<Vec<_>>().join("; ")
             )
         }
-        ("NetworkPolicy", _) if change.name.starts_with(OPERATOR_POLICY) => {
-            let peer = &object["spec"]["ingress"][0]["from"][0];
-            let homes = &peer["namespaceSelector"]["matchExpressions"][0]["values"];
-            format!("The operator's pods in {} may connect to its pods.", text(homes))
-        }
         ("LimitRange", _) => {
             let range = &object["spec"]["limits"][0];
             let parts = [
@@ -90,7 +85,7 @@ fn sentences(change: &Change) -> Vec<String> {
                 set.map(|(field, words)| format!("{words} {}", text(&range[field]))).collect();
             format!("For each container: {}.", parts.join("; "))
         }
-        ("NetworkPolicy", _) => network(&object["spec"]["ingress"][0]["from"]),
+        ("NetworkPolicy", _) => network::describe(object),
         ("Namespace", Action::Add) => return namespace(object),
         ("ResourceQuota", Action::Add) => {
             format!("The quota is {}.", text(&object["spec"]["hard"]))
@@ -109,7 +104,9 @@ fn sentences(change: &Change) -> Vec<String> {
                 text(&spec["budget"])
             )
         }
-        (_, Action::Alter) => return change.fields.iter().map(field).collect(),
+        (_, Action::Alter) => {
+            return change.fields.iter().filter(|it| !is_derived(it)).map(field).collect();
+        }
         (kind, Action::Add) => format!("The {kind} {} is added.", change.name),
     };
     vec![sentence]
@@ -129,6 +126,11 @@ fn namespace(object: &Value) -> Vec<String> {
             (!names.is_empty()).then(|| format!("These guardrails {wanted}: {}.", listed(names))),
         );
     }
+    for (key, params) in metadata["annotations"].as_object().into_iter().flatten() {
+        if let Some(guardrail) = key.strip_prefix(labels::PARAMS) {
+            sentences.push(format!("The guardrail {guardrail} has the params {}.", text(params)));
+        }
+    }
     if let Some(defaults) = metadata["annotations"][labels::POD_DEFAULTS].as_str() {
         sentences.push(format!("Pods get these defaults: {defaults}."));
     }
@@ -144,17 +146,36 @@ fn namespace(object: &Value) -> Vec<String> {
     sentences
 }
 
-fn network(peers: &Value) -> String {
-    let platform = &peers[0]["namespaceSelector"]["matchExpressions"][0]["values"];
-    match peers[1]["namespaceSelector"]["matchLabels"][labels::TENANT].as_str() {
-        _ if !platform.is_null() => {
-            format!("The platform namespaces {} may connect to its pods.", text(platform))
+fn provided_sentences(change: &Change, provided: &Provided) -> Vec<String> {
+    let Provided { kind, name, .. } = provided;
+    let sentence = match (change.action, provided.copy_source()) {
+        (Action::Remove, _) if provided.is_volume_claim() => {
+            format!("The {kind} {name} stays with its data, and becomes the tenant's.")
         }
-        Some(tenant) => {
-            format!("Pods of tenant {tenant} may connect to its pods; other tenants may not.")
+        (Action::Remove, _) if provided.is_default_account() => {
+            format!("The {kind} {name} loses the fields that the profile gave it.")
         }
-        None => "Its own pods may connect to each other; other namespaces may not.".into(),
-    }
+        (Action::Remove, _) => format!("The {kind} {name} is removed."),
+        (Action::Add | Action::Alter, Some(source)) => {
+            format!("It gets a copy of the {source}, which the tenant's people can read.")
+        }
+        (Action::Add, None) if provided.is_default_account() => {
+            format!("The {kind} {name}, which every namespace has, gets the profile's fields.")
+        }
+        (Action::Add, None) => format!("The {kind} {name} is added."),
+        (Action::Alter, None) => {
+            let in_words = |changed| format!("{kind} {name}: {}", clipped(&field(changed), 300));
+            return change.fields.iter().map(in_words).collect();
+        }
+    };
+    vec![sentence]
+}
+
+/// These only repeat, for policies to read, what another field or object says.
+fn is_derived(changed: &FieldChange) -> bool {
+    let [_, part, key] = &changed.path[..] else { return false };
+    [labels::REACH_IN, labels::REACH_OUT, labels::NAME].contains(&key.as_str())
+        || (part == "labels" && key.starts_with(labels::PARAMS))
 }
 
 fn field(FieldChange { path, old, new }: &FieldChange) -> String {
@@ -164,6 +185,9 @@ fn field(FieldChange { path, old, new }: &FieldChange) -> String {
         ["spec", "budget", resource] => format!("The budget for {resource}"),
         ["metadata", "labels", key] if key.starts_with(labels::GUARDRAIL) => {
             format!("The guardrail {}", &key[labels::GUARDRAIL.len()..])
+        }
+        ["metadata", "annotations", key] if key.starts_with(labels::PARAMS) => {
+            format!("What it sets of the params of {}", &key[labels::PARAMS.len()..])
         }
         ["metadata", "labels", key] => format!("The label {key}"),
         ["metadata", "annotations", key] => format!("The annotation {key}"),

@@ -4,14 +4,14 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use super::{Control, Spec};
+use super::{Control, DEPLOYER, Spec};
 use crate::domain::{
     DateTime,
     clusters::ClusterSettings,
-    people::subject::Subject,
+    people::subject::{Subject, SubjectKind},
     rbac::Rule,
     requests::RequestId,
-    tenancy::tenant::Tenant,
+    tenancy::{privileges::StandingGrant, tenant::Tenant},
     values::names::{RoleName, UserName},
 };
 
@@ -25,6 +25,8 @@ pub enum Origin {
     Operator,
     /// A binding that Leasehold found and did not make.
     Foreign,
+    /// It comes with the namespace's profile.
+    Profile,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,7 +109,7 @@ fn team_grants(tenant: &Tenant, cluster: &ClusterSettings) -> Vec<Grant> {
 
 impl Spec {
     /// Gives today's owners `admin` and members `edit`, and takes those roles from everyone who no
-    /// longer is one.
+    /// longer is one. It also takes up the tenant's params for guardrails.
     pub fn follow_team(&mut self, tenant: &Tenant, cluster: &ClusterSettings) {
         let mut grants = Vec::new();
         if self.has(Control::Access) {
@@ -117,8 +119,32 @@ impl Spec {
                 grants.push(known.cloned().unwrap_or(grant));
             }
         }
-        grants.extend(self.grants.iter().filter(|grant| grant.origin == Origin::Request).cloned());
+        let is_of_team = |grant: &Grant| matches!(grant.origin, Origin::Owner | Origin::Member);
+        grants.extend(self.grants.iter().filter(|grant| !is_of_team(grant)).cloned());
         self.grants = grants;
+        self.guarding.tenant_params = tenant.guardrail_params.clone();
+    }
+
+    /// The grants of its profile, as far as its controls are on.
+    pub(crate) fn standing_grants(&self) -> &[StandingGrant] {
+        if self.has(Control::Access) { &self.profile.spec.grants } else { &[] }
+    }
+
+    /// Gives the roles that come with its present profile, and takes those of an earlier one.
+    pub(crate) fn follow_profile(&mut self, cluster: &ClusterSettings) {
+        let mut standing = self.standing_grants().to_vec();
+        if self.life.ephemeral.is_some() {
+            let subject = Subject { kind: SubjectKind::ServiceAccount, ..Subject::user(DEPLOYER) };
+            standing.push(StandingGrant { subject, role: RoleName::edit() });
+        }
+        let grant = |it: StandingGrant| Grant::new(it.subject, it.role, Origin::Profile, cluster);
+        let wanted: Vec<_> = standing.into_iter().map(grant).collect();
+        self.revoke(|held| {
+            held.origin == Origin::Profile && !wanted.iter().any(|grant| grant.repeats(held))
+        });
+        for grant in wanted {
+            self.grant(grant);
+        }
     }
 
     /// Names the request and its approvers on the grants that it has just added.
@@ -128,6 +154,10 @@ impl Spec {
                 grant.request = Some(request);
                 grant.approvers = approvers.to_vec();
             }
+        }
+        for connection in self.connections.iter_mut().filter(|it| it.request.is_none()) {
+            connection.request = Some(request);
+            connection.approvers = approvers.to_vec();
         }
         for grant in self.operators.values_mut() {
             if grant.request.is_none() {

@@ -5,8 +5,8 @@
 use serde_json::Value;
 use strum::VariantArray;
 
-use super::{Extra, kind_of, name_of, namespace_of};
-use crate::domain::{manifest::RBAC_GROUP, values::labels};
+use super::{Extra, NAME, kind_of, name_of, namespace_of};
+use crate::domain::{manifest::RBAC_GROUP, network::CONNECTION_POLICY, values::labels};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub(crate) enum BundleKind {
@@ -61,7 +61,7 @@ pub(crate) enum Stage {
 /// Which objects of a kind the reconciler follows.
 #[derive(Clone, Copy)]
 pub(crate) enum Watch {
-    /// Other people's too, since budgets and the access review count them.
+    /// Other people's too, since budgets, the access review and a namespace's reach count them.
     All,
     /// Those that match a label selector.
     Labelled(&'static str),
@@ -128,8 +128,8 @@ impl BundleKind {
                 plural: "networkpolicies",
                 scope: Scope::Namespaced,
                 stage: Stage::Rules,
-                watch: Watch::Labelled(MANAGED_SELECTOR),
-                comparison: Comparison::ExactAt(&["spec", "ingress"]),
+                watch: Watch::All,
+                comparison: Comparison::ExactAt(&["spec"]),
                 verbs: MANAGE,
             },
             Self::Role => &KindRow {
@@ -225,10 +225,19 @@ pub(crate) struct BundleKey {
 }
 
 impl BundleKey {
-    /// From `Kind/name`.
+    /// From `Kind/name`. None for a profile's own objects, which may be of the same kinds, but
+    /// never have such names.
     pub fn parse(key: &str) -> Option<Self> {
         let (kind, name) = key.split_once('/')?;
-        Some(Self { kind: BundleKind::named(kind)?, name: name.into() })
+        let kind = BundleKind::named(kind)?;
+        let is_rendered = kind != BundleKind::Role || name.starts_with(NAME);
+        is_rendered.then(|| Self { kind, name: name.into() })
+    }
+
+    /// A binding, or the policy of a connection. Each is taken away before all else is done.
+    pub fn grants_access(&self) -> bool {
+        self.kind.grants_access()
+            || (self.kind == BundleKind::NetworkPolicy && self.name.starts_with(CONNECTION_POLICY))
     }
 }
 

@@ -4,20 +4,17 @@ use serde_json::{Value, json};
 
 use super::{
     Bundle, BundleKind, Control, NAME, Spec, granting, kinds::Scope, limits, operator_bindings,
+    provided,
 };
-use crate::domain::{tenancy::profile::Isolation, values::labels};
-
-/// Starts the name of the NetworkPolicy that lets an operator in.
-pub(super) const OPERATOR_POLICY: &str = "leasehold-operator-";
+use crate::domain::{network, values::labels};
 
 pub fn render(spec: &Spec) -> Bundle {
     let mut objects = vec![namespace(spec)];
     if spec.has(Control::Quota) {
         objects.extend(quota_and_limits(spec));
     }
-    if spec.has(Control::Network) {
-        objects.extend(network_policies(spec));
-    }
+    objects.extend(network::policies(spec));
+    objects.extend(provided::objects(spec));
     for grant in &spec.grants {
         objects.extend(granting(spec, grant));
     }
@@ -26,7 +23,7 @@ pub fn render(spec: &Spec) -> Bundle {
 }
 
 /// An object of the bundle, with its type, its place and Leasehold's label.
-pub(super) fn managed(spec: &Spec, kind: BundleKind, name: &str, mut body: Value) -> Value {
+pub(crate) fn managed(spec: &Spec, kind: BundleKind, name: &str, mut body: Value) -> Value {
     let row = kind.row();
     body["apiVersion"] = row.api_version.into();
     body["kind"] = row.name.into();
@@ -54,6 +51,13 @@ fn namespace(spec: &Spec) -> Value {
     if !spec.life.let_go {
         labels.insert(labels::TENANT.into(), spec.tenant.to_string());
     }
+    // The other end selects it by this label, which clusters before 1.21 do not set by themselves.
+    if !spec.connections.is_empty() {
+        labels.insert(labels::NAME.into(), spec.name.to_string());
+    }
+    if spec.life.ephemeral.is_some() {
+        labels.insert(labels::EPHEMERAL.into(), "true".into());
+    }
     let mut metadata = json!({"name": spec.name, "labels": labels});
     if !annotations.is_empty() {
         metadata["annotations"] = json!(annotations);
@@ -80,37 +84,4 @@ fn quota_and_limits(spec: &Spec) -> Vec<Value> {
         objects.push(managed(spec, BundleKind::LimitRange, NAME, body));
     }
     objects
-}
-
-fn network_policies(spec: &Spec) -> Vec<Value> {
-    let policy = |name: &str, from: Vec<Value>| {
-        let rules =
-            json!({"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{"from": from}]});
-        managed(spec, BundleKind::NetworkPolicy, name, json!({"spec": rules}))
-    };
-    let mut own = vec![json!({"podSelector": {}})];
-    match spec.profile.spec.network {
-        Isolation::Open => return Vec::new(),
-        Isolation::Tenant => {
-            own.push(json!({"namespaceSelector": {"matchLabels": {labels::TENANT: spec.tenant}}}))
-        }
-        Isolation::Namespace => {}
-    }
-    let mut policies = vec![policy("leasehold-isolation", own)];
-    let operators = spec
-        .operators
-        .iter()
-        .map(|(name, it)| (format!("{OPERATOR_POLICY}{name}"), &it.offer.namespaces));
-    for (name, namespaces) in
-        operators.chain([("leasehold-platform".into(), &spec.platform_namespaces)])
-    {
-        if !namespaces.is_empty() {
-            let named = json!({"key": labels::NAME, "operator": "In", "values": namespaces});
-            policies.push(policy(
-                &name,
-                vec![json!({"namespaceSelector": {"matchExpressions": [named]}})],
-            ));
-        }
-    }
-    policies
 }

@@ -9,6 +9,7 @@ use super::{Grant, Life, OperatorGrant};
 use crate::domain::{
     admission::Guarding,
     clusters::ClusterSettings,
+    network::Connection,
     quota::{
         budget,
         resources::{COMPUTE, NAMESPACES, Resources, amount},
@@ -16,7 +17,7 @@ use crate::domain::{
     tenancy::{profile::Profile, tenant::Tenant},
     values::{
         labels::Labels,
-        names::{NamespaceName, OperatorName, TenantName},
+        names::{ClusterName, NamespaceName, OperatorName, TenantName},
     },
 };
 
@@ -42,11 +43,12 @@ pub enum Control {
     Quota,
     Network,
     PodSecurity,
-    /// The guardrails other than Pod Security, and the pod defaults.
+    /// The guardrails other than Pod Security, the pod defaults, and the profile's objects and
+    /// copies.
     Guardrails,
     /// The profile's labels and annotations.
     Labels,
-    /// Bindings for the tenant's owners and members.
+    /// Bindings for the tenant's owners and members, and the profile's grants.
     Access,
 }
 
@@ -56,7 +58,7 @@ impl Control {
             Self::Quota => "Quota and limit defaults",
             Self::Network => "Network isolation",
             Self::PodSecurity => "Pod Security",
-            Self::Guardrails => "Guardrails and pod defaults",
+            Self::Guardrails => "Guardrails, pod defaults, objects and copies",
             Self::Labels => "The profile's labels and annotations",
             Self::Access => "Access for owners and members",
         }
@@ -83,6 +85,12 @@ pub struct Spec {
     /// What an adopted namespace used when it was found. It is charged for that until its quota is
     /// on.
     pub found_use: Resources,
+    /// Known wherever its profile has objects, whose placeholders may name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterName>,
+    /// Those from it and those to it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub connections: Vec<Connection>,
 }
 
 impl Spec {
@@ -102,6 +110,8 @@ impl Spec {
             guarding: Guarding::default(),
             life: Life::default(),
             found_use: Resources::new(),
+            cluster: None,
+            connections: Vec::new(),
         }
     }
 
@@ -157,8 +167,15 @@ impl Spec {
         self.platform_namespaces = cluster.platform_namespaces.clone();
         self.cap(&tenant.budget);
         self.follow_team(tenant, cluster);
+        self.follow_profile(cluster);
         for grant in &mut self.grants {
             grant.bound_as = cluster.name_of(&grant.subject);
+        }
+    }
+
+    pub(crate) fn place_on(&mut self, cluster: &ClusterName) {
+        if !self.profile.spec.objects.is_empty() {
+            self.cluster = Some(cluster.clone());
         }
     }
 

@@ -6,7 +6,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{DenialKind, pod_security, workload};
-use crate::domain::{admission::naming, clipped, listed, rbac::Right};
+use crate::domain::{
+    admission::{CONNECTIONS, naming},
+    clipped, listed,
+    rbac::Right,
+};
 
 /// Quantities by resource, both spelled as in the message.
 pub type Amounts = BTreeMap<String, String>;
@@ -147,6 +151,14 @@ impl Cause {
         }
     }
 
+    /// The words of the policy or webhook that refused.
+    pub(super) fn policy_reason(&self) -> Option<&str> {
+        match self {
+            Self::Policy { reason, .. } | Self::Webhook { reason, .. } => Some(reason),
+            _ => None,
+        }
+    }
+
     pub fn kind(&self) -> DenialKind {
         match self {
             Self::Rbac(_) => DenialKind::Rbac,
@@ -202,6 +214,12 @@ impl Cause {
             | Self::ServiceAccountMissing { service_account: name, .. }
             | Self::ImagePull { image: name } => name.clone(),
             Self::Unknown { text } => gist(text),
+            // Each peer takes a connection of its own.
+            _ if self.guardrail() == Some(CONNECTIONS) => {
+                let reason = self.policy_reason().unwrap_or_default();
+                let refused = reason.split(" is not approved").next().unwrap_or_default();
+                clipped(refused.rsplit("] ").next().unwrap_or_default(), 200)
+            }
             _ => String::new(),
         };
         format!("{} {} {detail}", self.kind(), self.rule())

@@ -2,14 +2,17 @@
 
 use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{Attempt, Cause, Outcome, Record, need};
 use crate::domain::{
+    admission::CONNECTIONS,
     bundles,
     manifest::Manifest,
+    network::Ports,
     people::subject::{Subject, SubjectKind},
     quota::{
         quantity::Quantity,
@@ -17,7 +20,7 @@ use crate::domain::{
     },
     rbac::{self, Finding, Policy, Reach, Rights, Risk, RoleId, Rule},
     values::{
-        names::{OperatorName, RoleName},
+        names::{NamespaceName, OperatorName, RoleName},
         severity::Severity,
         span::Span,
     },
@@ -64,13 +67,20 @@ pub enum Mend {
         guardrail: String,
         expires_in: Span,
     },
+    Connection {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        to: Option<NamespaceName>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        from: Option<NamespaceName>,
+        ports: Ports,
+    },
 }
 
 impl Mend {
     /// Whether it gives rights, whose duration is the asker's to choose.
     pub(crate) fn is_grant(&self) -> bool {
         match self {
-            Self::Access { .. } | Self::Permission { .. } => true,
+            Self::Access { .. } | Self::Permission { .. } | Self::Connection { .. } => true,
             Self::Quota { .. } | Self::Budget { .. } | Self::Exception { .. } => false,
         }
     }
@@ -83,6 +93,7 @@ impl Mend {
             Self::Access { .. } => "Request this access",
             Self::Permission { .. } => "Request these rights",
             Self::Exception { .. } => "Request an exception",
+            Self::Connection { .. } => "Request this connection",
         }
     }
 }
@@ -137,6 +148,7 @@ impl Remedy {
             }
             Cause::Quota { quota: Some(_), status_unknown: false, .. } => quota(record, at),
             Cause::Rbac(_) => grantable(record).and_then(|attempt| rights(attempt, at)),
+            cause if cause.guardrail() == Some(CONNECTIONS) => Some(connection(cause)),
             cause => exception(cause, at),
         };
         remedy.unwrap_or_else(|| Self::text(record.cause.advice()))
@@ -218,6 +230,27 @@ fn quota(record: &Record, at: &Surroundings) -> Option<Remedy> {
             Remedy { request: Some(Mend::Budget { budget }), ..Remedy::text(text) }
         }
     })
+}
+
+/// The guardrail's message names the namespace and the ports, where the policy does.
+fn connection(cause: &Cause) -> Remedy {
+    static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(ingress from|egress to) namespace ([a-z0-9-]+) on ports ([0-9, ]+) is not")
+            .unwrap()
+    });
+    let named = || {
+        let (_, [way, peer, ports]) = NAMED.captures(cause.policy_reason()?)?.extract();
+        let numbers: Vec<i64> = ports.split(", ").filter_map(|port| port.parse().ok()).collect();
+        Some((way, peer.parse::<NamespaceName>().ok()?, Ports::try_from(numbers).ok()?))
+    };
+    let Some((way, peer, ports)) = named() else {
+        let advice = "Narrow the policy as the message says. For each other namespace that it \
+                      needs, request a connection.";
+        return Remedy::text(advice.into());
+    };
+    let text = format!("Once a connection allows {way} {peer} on {ports}, apply the policy again.");
+    let (to, from) = if way == "egress to" { (Some(peer), None) } else { (None, Some(peer)) };
+    Remedy { request: Some(Mend::Connection { to, from, ports }), ..Remedy::text(text) }
 }
 
 fn exception(cause: &Cause, at: &Surroundings) -> Option<Remedy> {

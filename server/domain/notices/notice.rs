@@ -44,6 +44,9 @@ pub enum Topic {
     /// Access cannot be taken away, because the cluster does not reach Leasehold's webhook.
     RevocationBlocked,
     DenialSeen,
+    ConnectionEnded,
+    /// The source of a copy is gone or cannot be used, so its copies are no longer renewed.
+    CopySourceLost,
     /// Sent on an admin's word to one receiver, whatever its topics.
     Test,
 }

@@ -28,7 +28,8 @@ pub enum SubjectKind {
     ServiceAccount,
 }
 
-/// A user, a group or a ServiceAccount. As input it may also be a string: `alice`, or `group:devs`.
+/// A user, a group or a ServiceAccount. As input it may also be a string: `alice`, `group:devs`,
+/// `serviceaccount:NAME` or `serviceaccount:NAMESPACE:NAME`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
 pub struct Subject {
     pub kind: SubjectKind,
@@ -53,7 +54,24 @@ impl Subject {
 
     /// The string form, as it is typed.
     pub fn typed(&self) -> String {
-        if self.kind == SubjectKind::User { self.name.clone() } else { self.hat().0 }
+        match (self.kind, &self.namespace) {
+            (SubjectKind::User, _) => self.name.clone(),
+            (_, Some(namespace)) => format!("serviceaccount:{namespace}:{}", self.name),
+            (_, None) => self.hat().0,
+        }
+    }
+
+    fn from_typed(text: &str) -> Result<Self, String> {
+        let Some((prefix, rest)) = text.trim().split_once(':') else {
+            return Self::checked("User", text, None);
+        };
+        match (prefix.parse(), rest.split_once(':')) {
+            (Ok(SubjectKind::ServiceAccount), Some((namespace, name))) => {
+                Self::checked(prefix, name, Some(namespace))
+            }
+            (Ok(_), _) => Self::checked(prefix, rest, None),
+            (Err(_), _) => Self::checked("User", text, None),
+        }
     }
 
     fn checked(kind: &str, name: &str, namespace: Option<&str>) -> Result<Self, String> {
@@ -79,11 +97,8 @@ impl<'de> Deserialize<'de> for Subject {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
         let part = |key: &str| value.get(key).and_then(Value::as_str);
-        let subject = match value.as_str().map(|text| (text, text.trim().split_once(':'))) {
-            Some((_, Some((kind, name)))) if kind.parse::<SubjectKind>().is_ok() => {
-                Self::checked(kind, name, None)
-            }
-            Some((name, _)) => Self::checked("User", name, None),
+        let subject = match value.as_str() {
+            Some(text) => Self::from_typed(text),
             None => Self::checked(
                 part("kind").unwrap_or(""),
                 part("name").unwrap_or(""),
@@ -162,6 +177,8 @@ mod tests {
             read(json!({"kind": "serviceaccount", "name": "ci"})).unwrap(),
             "ServiceAccount ci"
         );
+        assert_eq!(read(json!("serviceaccount:argocd:ci")).unwrap(), "ServiceAccount argocd/ci");
+        assert_eq!(read(json!("group:oidc:devs")).unwrap(), "group oidc:devs");
         assert!(
             read(json!({"kind": "Group", "name": "system:authenticated"}))
                 .unwrap_err()

@@ -37,6 +37,11 @@ impl User {
         std::iter::once(Hat::user(&self.name)).chain(groups).chain(roles).collect()
     }
 
+    /// The account of a platform's pipeline, which may do from files what an admin may.
+    pub(crate) fn is_pipeline(&self) -> bool {
+        self.automation_for == Some(TenantName::platform())
+    }
+
     /// Only people approve: whoever holds an automation account's token could otherwise count
     /// twice.
     pub fn can_approve(&self) -> bool {

@@ -53,6 +53,7 @@ kinds! {
     Rollback(RollbackAsk),
     Release(ReleaseAsk),
     Rollout(RolloutAsk),
+    Connection(ConnectionAsk),
 }
 
 /// What a request names, and so which fields a form or a body must have.
@@ -79,7 +80,8 @@ impl Kind {
             | Self::Extend
             | Self::Rollback
             | Self::Release
-            | Self::Rollout => About::ManagedNamespace,
+            | Self::Rollout
+            | Self::Connection => About::ManagedNamespace,
         }
     }
 
@@ -95,6 +97,11 @@ impl Kind {
     /// Whether it is about one namespace.
     pub fn has_place(self) -> bool {
         self.has_cluster() && !self.installs()
+    }
+
+    /// Whether one request can be about the namespaces of one name on several clusters.
+    pub(crate) fn spans_clusters(self) -> bool {
+        matches!(self, Self::Namespace | Self::Quota | Self::Rollout | Self::Extend)
     }
 
     /// Whether its namespace must already be managed.

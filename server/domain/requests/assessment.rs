@@ -9,12 +9,16 @@ use super::{
     plan::{Oversight, Plan, SideEffect, Signed, Withdrawal},
     policy::{ClusterPolicy, NamespacePolicy, Precondition, TenantPolicy},
     situation::{InstallChange, NamespaceContext, Source, TenantContext},
+    taking,
 };
 use crate::{
     domain::{
-        bundles::{self, Bundle, ChangeSet, Control, Spec},
+        bundles::{self, Bundle, ChangeSet, Control, Origin, Spec},
+        listed, network,
+        people::subject::Subject,
         quota::resources::{self, Resources},
         tenancy::tenant::Tenant,
+        values::names::ClusterName,
     },
     error::{Error, Result},
 };
@@ -36,7 +40,7 @@ impl Terms {
     /// The request's own fields are signed with its objects, since a duration or a target is in no
     /// object.
     pub fn sign(&mut self, draft: &Draft, extra: Value) {
-        let Draft { tenant, cluster, namespace, ask, reason: _ } = draft;
+        let Draft { tenant, cluster, namespace, ask, reason: _, more_clusters: _ } = draft;
         self.digest = self.changes.digest(json!([tenant, cluster, namespace, ask, extra]));
     }
 
@@ -50,7 +54,7 @@ pub(crate) struct Assessment {
     pub terms: Terms,
     /// Approving it would leave everything as it is.
     pub idle: bool,
-    pub oversight: Option<Oversight>,
+    pub oversight: Vec<Oversight>,
     pub withdrawals: Vec<Withdrawal>,
 }
 
@@ -60,6 +64,13 @@ pub(crate) struct NamespaceAssessment {
     pub bundle: Bundle,
     /// The caps that are new or differ.
     pub changed_quota: Resources,
+    /// The other end of a connection.
+    pub peer: Option<Revised>,
+}
+
+pub(crate) struct Revised {
+    pub spec: Spec,
+    pub bundle: Bundle,
 }
 
 impl Assessment {
@@ -81,36 +92,67 @@ impl Assessment {
         let quota_before = enforced_quota(&spec);
         let mut plan = policy.plan(at, &mut spec)?;
 
+        let renders_anew = at.current.is_none() || matches!(plan.signed, Signed::Rendering);
+        complete(at, &mut spec, renders_anew);
         let mut changed_quota = enforced_quota(&spec);
         changed_quota.retain(|key, cap| quota_before.get(key) != Some(cap));
         plan.warnings.extend(caps_below_use(&changed_quota, &at.findings.used));
+        let more_oversight = oversight_of_any_kind(at, &spec)?;
 
-        let bundle = match (at.current, &plan.signed) {
-            (None, _) | (_, Signed::Rendering) => bundles::render(&spec),
-            (Some(current), Signed::Changes | Signed::ChangesAnd(_) | Signed::Grant(_)) => {
-                current.bundle.revised(&current.spec, &spec)
-            }
+        let bundle = match at.current {
+            Some(current) if !renders_anew => current.bundle.revised(&current.spec, &spec),
+            Some(_) | None => bundles::render(&spec),
         };
-        let nothing = Bundle::default();
-        let stored = at.current.map_or(&nothing, |current| &current.bundle);
-        let (changes, extra) = match &plan.signed {
-            Signed::Changes => (ChangeSet::between(stored, &bundle), Value::Null),
-            Signed::ChangesAnd(fact) => (ChangeSet::between(stored, &bundle), fact.clone()),
-            Signed::Rendering => {
-                (ChangeSet::between(stored, &bundle), json!(spec.profile.revision))
-            }
-            Signed::Grant(grant) => {
-                let own_objects = bundles::granting(&spec, grant).into_iter().collect();
-                (ChangeSet::between(&nothing, &own_objects), Value::Null)
-            }
-        };
-
+        let peer = revised_peer(at, &plan.signed);
+        let (changes, extra) = to_sign(at, &plan.signed, &spec, &bundle);
         let unchanged = at.current.is_some_and(|it| it.bundle == bundle && it.spec == spec);
-        // A script may ask for the same grant twice. That is one binding, and no error.
-        let may_repeat = matches!(plan.signed, Signed::Grant(_)) && at.source != Source::Denial;
-        let idle = unchanged && !may_repeat;
-        let assessment = Self::signed(draft, plan, Terms::of_changes(changes), extra, idle);
-        Ok(NamespaceAssessment { assessment, spec, bundle, changed_quota })
+        // A script may ask for the same grant or preview twice. That is one object, and no error.
+        let may_repeat = matches!(plan.signed, Signed::Grant(_) | Signed::Connection(_))
+            || plan.oversight == Some(Oversight::Covered);
+        let idle = unchanged && (!may_repeat || at.source == Source::Denial);
+        let mut assessment = Self::signed(draft, plan, Terms::of_changes(changes), extra, idle);
+        for oversight in more_oversight {
+            assessment.terms.warnings.extend(oversight.warning().map(String::from));
+            assessment.oversight.push(oversight);
+        }
+        Ok(NamespaceAssessment { assessment, spec, bundle, changed_quota, peer })
+    }
+
+    /// Adds what the same request does on further clusters. One digest then covers them all.
+    pub fn extend_to(&mut self, parts: Vec<(&ClusterName, Self)>) {
+        if parts.is_empty() {
+            return;
+        }
+        let terms = &mut self.terms;
+        let mut digests = vec![terms.digest.clone()];
+        let first_details = terms.details.clone();
+        let mut clusters = Vec::new();
+        for (cluster, part) in parts {
+            clusters.push(cluster);
+            digests.push(part.terms.digest);
+            let on_it = |text: &String| format!("On {cluster}: {text}");
+            if part.terms.details == first_details {
+                terms.details.push(format!("On {cluster} it is the same."));
+            } else {
+                terms.details.extend(part.terms.details.iter().map(on_it));
+            }
+            let mut warnings = part.terms.warnings;
+            warnings.retain(|warning| !terms.warnings.contains(warning));
+            terms.warnings.extend(warnings.iter().map(on_it));
+            let mut changes = part.terms.changes.0;
+            changes.retain(|change| !terms.changes.0.contains(change));
+            terms.changes.0.extend(changes);
+            self.idle &= part.idle;
+            if !part.oversight.contains(&Oversight::Covered) {
+                self.oversight.retain(|oversight| *oversight != Oversight::Covered);
+            }
+            self.oversight
+                .extend(part.oversight.into_iter().filter(|it| *it != Oversight::Covered));
+            self.withdrawals.extend(part.withdrawals);
+            self.withdrawals.dedup();
+        }
+        terms.summary = format!("{}, and likewise on {}", terms.summary, listed(clusters));
+        terms.digest = ChangeSet::default().digest(json!(digests));
     }
 
     /// Also returns the tenant as it would be.
@@ -147,7 +189,66 @@ impl Assessment {
             }
         }
         terms.sign(draft, extra);
-        Self { terms, idle, oversight: plan.oversight, withdrawals }
+        Self { terms, idle, oversight: plan.oversight.into_iter().collect(), withdrawals }
+    }
+}
+
+/// What every kind's spec needs, so that no policy can forget it.
+fn complete(at: &NamespaceContext<'_>, spec: &mut Spec, renders_anew: bool) {
+    spec.place_on(&at.cluster.name);
+    if renders_anew {
+        spec.guarding.defaults = at.default_guardrails.clone();
+    }
+    let disabled: Vec<_> = at.findings.disabled.iter().map(|name| Subject::user(name)).collect();
+    spec.revoke(|grant| grant.origin == Origin::Profile && disabled.contains(&grant.subject));
+}
+
+fn oversight_of_any_kind(at: &NamespaceContext<'_>, spec: &Spec) -> Result<Vec<Oversight>> {
+    let mut all = Vec::new();
+    all.extend(taking::check(at, at.current.map(|current| &current.spec), spec)?);
+    if at.current.is_none() && !at.findings.referrers.is_empty() {
+        all.push(Oversight::Admin(format!(
+            "Whoever gets the name {} gets what was given to it before, so it takes an admin: {}.",
+            spec.name,
+            listed(&at.findings.referrers)
+        )));
+    }
+    if at.source == Source::Prune {
+        let why = "It has left the files that made it, so an owner or an admin must agree.";
+        all.extend([Oversight::Owner(why.into()), Oversight::Person]);
+    }
+    Ok(all)
+}
+
+fn revised_peer(at: &NamespaceContext<'_>, signed: &Signed) -> Option<Revised> {
+    let (Some(peer), Signed::Connection(connection)) = (&at.peer, signed) else { return None };
+    let current = peer.revision;
+    let mut spec = current.spec.clone();
+    spec.connect((**connection).clone());
+    Some(Revised { bundle: current.bundle.revised(&current.spec, &spec), spec })
+}
+
+/// The changes that the digest covers, and what it covers besides.
+fn to_sign(
+    at: &NamespaceContext<'_>,
+    signed: &Signed,
+    spec: &Spec,
+    bundle: &Bundle,
+) -> (ChangeSet, Value) {
+    let nothing = Bundle::default();
+    let stored = at.current.map_or(&nothing, |current| &current.bundle);
+    let adding = |objects: Vec<Value>| ChangeSet::between(&nothing, &objects.into_iter().collect());
+    match signed {
+        Signed::Changes => (ChangeSet::between(stored, bundle), Value::Null),
+        Signed::ChangesAnd(fact) => (ChangeSet::between(stored, bundle), fact.clone()),
+        Signed::Rendering => (ChangeSet::between(stored, bundle), json!(spec.profile.revision)),
+        Signed::Grant(grant) => (adding(bundles::granting(spec, grant)), Value::Null),
+        Signed::Connection(connection) => {
+            let ends = at.peer.iter().map(|peer| &peer.revision.spec).chain([spec]);
+            let policies = ends.filter_map(|end| network::connecting(end, connection)).collect();
+            let peer = at.peer.as_ref().map(|peer| (peer.id, &peer.revision.spec.tenant));
+            (adding(policies), json!(peer))
+        }
     }
 }
 
@@ -156,7 +257,7 @@ impl Signed {
     fn fact(&self) -> Value {
         match self {
             Self::ChangesAnd(fact) => fact.clone(),
-            Self::Changes | Self::Rendering | Self::Grant(_) => Value::Null,
+            Self::Changes | Self::Rendering | Self::Grant(_) | Self::Connection(_) => Value::Null,
         }
     }
 }

@@ -1,7 +1,9 @@
 //! A request as its author wrote it, and the one check that it names what its kind is about.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::{
@@ -18,6 +20,7 @@ use crate::{
 };
 
 const MOST_UNKNOWN_FIELDS: usize = 12;
+const MOST_CLUSTERS: usize = 100;
 
 /// A request as its author wrote it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -29,6 +32,9 @@ pub struct Draft {
     /// Required, except for the kinds `tenant`, `budget`, `install` and `uninstall`.
     pub namespace: Option<NamespaceName>,
     pub reason: Note,
+    /// For `namespace`, `quota`, `rollout` and `extend`: further clusters on which the same is done.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub more_clusters: BTreeSet<ClusterName>,
     #[serde(flatten)]
     pub ask: Ask,
 }
@@ -90,12 +96,15 @@ struct Head {
     cluster: Option<ClusterName>,
     namespace: Option<NamespaceName>,
     reason: Note,
+    #[serde(default)]
+    more_clusters: BTreeSet<ClusterName>,
 }
 
 impl Draft {
     pub fn read(mut body: Value) -> Result<Self> {
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
+            fields.retain(|name, value| name != "more_clusters" || *value != json!([]));
         }
         let Tag { kind } = input::read(body.clone())?;
         if kind.installs() {
@@ -108,6 +117,7 @@ impl Draft {
             cluster: head.cluster.filter(|_| kind.has_cluster()),
             namespace: head.namespace.filter(|_| kind.has_place()),
             reason: head.reason,
+            more_clusters: head.more_clusters,
             ask,
         };
         input::both(draft.target(), draft.refuse_unknown_fields(&body))?;
@@ -125,6 +135,7 @@ impl Draft {
 
     /// Pairs the draft's names with its kind's policy, or says which name is missing.
     pub(crate) fn target(&self) -> Result<Target<'_>> {
+        self.check_more_clusters()?;
         let tenant = &self.tenant;
         let cluster = || self.cluster.as_ref().ok_or_else(|| Error::missing("cluster"));
         let place = || {
@@ -145,11 +156,33 @@ impl Draft {
             Ask::Rollback(ask) => Target::Namespace(place()?, ask),
             Ask::Release(ask) => Target::Namespace(place()?, ask),
             Ask::Rollout(ask) => Target::Namespace(place()?, ask),
+            Ask::Connection(ask) => Target::Namespace(place()?, ask),
             Ask::Tenant(ask) => Target::Tenant(tenant, ask),
             Ask::Budget(ask) => Target::Tenant(tenant, ask),
             Ask::Install(ask) => Target::Cluster(cluster()?, ask),
             Ask::Uninstall(ask) => Target::Cluster(cluster()?, ask),
         })
+    }
+
+    fn check_more_clusters(&self) -> Result<()> {
+        let more = &self.more_clusters;
+        let why = if !more.is_empty() && !self.kind().spans_clusters() {
+            format!("A {} request cannot be about several clusters.", self.kind())
+        } else if more.len() >= MOST_CLUSTERS {
+            format!("One request is about at most {MOST_CLUSTERS} clusters.")
+        } else if self.cluster.as_ref().is_some_and(|first| more.contains(first)) {
+            "Name each cluster once.".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid("more_clusters", why))
+    }
+
+    /// What it asks of each of its further clusters.
+    pub(crate) fn parts(&self) -> Vec<Self> {
+        let alone = Self { more_clusters: BTreeSet::new(), ..self.clone() };
+        let on = |cluster: &ClusterName| Self { cluster: Some(cluster.clone()), ..alone.clone() };
+        self.more_clusters.iter().map(on).collect()
     }
 
     pub fn to_json(&self) -> Value {

@@ -12,25 +12,27 @@ mod policy;
 mod proposal;
 mod review;
 mod situation;
+mod taking;
 pub(crate) mod workflow;
 
 pub use act::Act;
 pub use ask::{Ask, Kind};
 pub use assessment::Terms;
-pub(crate) use assessment::{Assessment, NamespaceAssessment};
+pub(crate) use assessment::{Assessment, NamespaceAssessment, Revised};
 pub use condition::Condition;
+pub(crate) use condition::Reference;
 pub use draft::Draft;
 pub(crate) use draft::{Place, Target};
 pub use id::RequestId;
 pub use kinds::*;
 pub(crate) use plan::{Footprint, Oversight, Withdrawal};
 pub(crate) use policy::{
-    ClusterPolicy, Inspection, Locks, NamespacePolicy, Needs, Precondition, TenantPolicy,
+    Askers, ClusterPolicy, Inspection, Locks, NamespacePolicy, Needs, Precondition, TenantPolicy,
 };
 pub use proposal::{Effect, Proposal};
 pub use review::{Approval, Review, State};
 pub use situation::Situation;
 pub(crate) use situation::{
-    Findings, InstallChange, NamespaceContext, RecipientAccount, Source, TenantContext,
+    Findings, InstallChange, NamespaceContext, Peer, RecipientAccount, Source, TenantContext,
 };
 pub use workflow::{Approvers, Match, Stage, Workflow, WorkflowSpec, choose, facts};

@@ -8,7 +8,8 @@ use crate::domain::{
     DateTime,
     admission::Exception,
     bundles::{Grant, Spec},
-    values::names::OperatorName,
+    network::Connection,
+    values::names::{OperatorName, TenantName},
 };
 
 pub(crate) struct Plan {
@@ -33,6 +34,8 @@ pub(crate) enum Signed {
     Rendering,
     /// The grant's own objects, whether or not another grant has made the same ones meanwhile.
     Grant(Box<Grant>),
+    /// The policies of both ends, and which namespace the other end is.
+    Connection(Box<Connection>),
 }
 
 pub(crate) enum SideEffect {
@@ -42,7 +45,7 @@ pub(crate) enum SideEffect {
 }
 
 /// Pending requests about the same namespace that an approval calls off.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Withdrawal {
     /// All of them, because the namespace leaves the tenant that made them.
     FormerTenants,
@@ -85,12 +88,16 @@ pub(crate) enum Oversight {
     Admin(String),
     /// An admin, also where another is the author.
     SecondAdmin(String),
+    /// An owner of each of these tenants, unless one is the author. No admin can stand in.
+    Consent(Vec<TenantName>),
+    /// The opposite: an earlier approval covers it, so no workflow is asked.
+    Covered,
 }
 
 impl Oversight {
     pub fn warning(&self) -> Option<&str> {
         match self {
-            Self::Person => None,
+            Self::Person | Self::Consent(_) | Self::Covered => None,
             Self::Owner(warning) | Self::Admin(warning) | Self::SecondAdmin(warning) => {
                 Some(warning)
             }
@@ -108,6 +115,8 @@ pub(crate) enum Footprint {
     /// The operator, as this request granted it.
     Operator(OperatorName, Option<RequestId>),
     Exception(Exception),
+    /// The connection that this request made.
+    Connection(RequestId),
     /// The release with this date of deletion.
     Release(DateTime),
 }
@@ -121,6 +130,9 @@ impl Footprint {
                 spec.operators.get(name).is_some_and(|granted| granted.request == *request)
             }
             Self::Exception(exception) => spec.guarding.exceptions.contains(exception),
+            Self::Connection(request) => {
+                spec.connections.iter().any(|connection| connection.request == Some(*request))
+            }
             Self::Release(deletes_at) => spec.life.deletes_at == Some(*deletes_at),
         }
     }

@@ -13,7 +13,7 @@ use crate::{
         bundles::Spec,
         people::{subject::Subject, user::User},
         tenancy::tenant::Tenant,
-        values::names::{OperatorName, ProfileName, TenantName},
+        values::names::{NamespaceName, OperatorName, ProfileName, TenantName},
     },
     error::{Error, Result},
 };
@@ -69,6 +69,7 @@ pub(crate) enum Askers<'a> {
     People,
     /// The tenant's owners, members and automation accounts.
     Members,
+    /// The owners, and of an ephemeral namespace also the member who made it.
     Owners,
     /// Whoever owns this other tenant too.
     OwnersOfBoth(&'a TenantName),
@@ -103,8 +104,10 @@ impl Askers<'_> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Locks<'a> {
     Tenant,
-    /// Its tenant and this one.
+    /// Its tenant, this one, and those whose namespaces name the one that it is about.
     TwoTenants(&'a TenantName),
+    /// Its tenant, and that of this other namespace on its cluster.
+    TenantAndPeer(&'a NamespaceName),
     /// Its tenant, and every tenant's grants of operators.
     TenantAndOperators,
     AllTenants,
@@ -121,6 +124,8 @@ pub(crate) struct Needs<'a> {
     pub operator: Option<&'a OperatorName>,
     /// The tenant that gets the namespace.
     pub new_tenant: Option<&'a TenantName>,
+    /// Another namespace of the cluster, which is revised with it.
+    pub peer: Option<&'a NamespaceName>,
     /// The namespace's bindings that Leasehold did not make.
     pub foreign_bindings: bool,
     pub inspection: Inspection,
@@ -134,6 +139,7 @@ impl Needs<'_> {
         revision: None,
         operator: None,
         new_tenant: None,
+        peer: None,
         foreign_bindings: false,
         inspection: Inspection::None,
     };
@@ -141,7 +147,7 @@ impl Needs<'_> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Precondition {
-    /// Neither Leasehold nor the cluster has the namespace.
+    /// Neither Leasehold nor the cluster has the namespace, or it is the author's own preview.
     Absent,
     /// The cluster has it, and no Leasehold manages it.
     Unmanaged,

@@ -13,7 +13,7 @@ use crate::{
         bundles::{Bundle, Spec},
         operators::catalogue::Installed,
         tenancy::tenant::Tenant,
-        values::names::OperatorName,
+        values::names::{OperatorName, UserName},
     },
     error::{Error, Result},
 };
@@ -54,7 +54,12 @@ impl Proposal {
         let Target::Namespace(place, policy) = draft.target()? else {
             return Err(Error::invalid("kind", "This kind has no namespace."));
         };
+        let author = UserName::system();
+        let defaults = at.current.map(|current| current.spec.guarding.defaults.clone());
         let context = NamespaceContext {
+            author: &author,
+            peer: None,
+            default_guardrails: defaults.unwrap_or_default(),
             situation: at,
             source: Source::Direct,
             findings: Findings::default(),

@@ -1,5 +1,7 @@
 //! A request's state machine: whose word is still needed, and what each act does.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -65,6 +67,16 @@ pub struct Review {
     pub doubt: Option<String>,
     #[serde(default)]
     pub(crate) source: Source,
+    /// What the cluster said when the request was made, for its approvers to weigh.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notes: Vec<String>,
+    /// By their index: the stages for the owners of a tenant that must agree. They wait from the
+    /// start, beside the workflow's.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    consents: BTreeMap<usize, TenantName>,
+    /// The tenants whose people may read the request, though it is not theirs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) concerned: Vec<TenantName>,
     tenant: TenantName,
     /// The author, whoever stands behind an automation account, and a grant's recipient.
     interested: Vec<Hat>,
@@ -90,6 +102,9 @@ impl Review {
             warning: None,
             doubt: None,
             source: Source::Direct,
+            notes: Vec::new(),
+            consents: BTreeMap::new(),
+            concerned: Vec::new(),
             tenant: draft.tenant.clone(),
             interested,
             approvals: Vec::new(),
@@ -107,13 +122,56 @@ impl Review {
 
     /// Adds the stage that a kind's policy demands, unless the workflow has one like it.
     pub(crate) fn require(&mut self, oversight: &Oversight, author: &User) {
+        // A platform pipeline may ask for what an admin may, but its word is no admin's.
+        let is_admin = author.admin && author.automation_for.is_none();
         match oversight {
             Oversight::Person if self.rules.stages.is_empty() => self.require_admin(),
-            Oversight::Person => {}
-            Oversight::Owner(_) if author.admin || author.owns.contains(&self.tenant) => {}
+            Oversight::Person | Oversight::Covered => {}
+            Oversight::Owner(_) if is_admin || author.owns.contains(&self.tenant) => {}
             Oversight::Owner(_) => self.require_owner(),
-            Oversight::Admin(_) if author.admin => {}
+            Oversight::Admin(_) if is_admin => {}
             Oversight::Admin(_) | Oversight::SecondAdmin(_) => self.require_admin(),
+            Oversight::Consent(tenants) => self.require_consents(tenants, author),
+        }
+    }
+
+    fn require_consents(&mut self, tenants: &[TenantName], author: &User) {
+        self.concerned = tenants.to_vec();
+        let is_asked = |tenant: &TenantName| self.consents.values().any(|asked| asked == tenant);
+        let lacks_one = tenants.iter().any(|it| !is_asked(it) && !author.owns.contains(it));
+        let has_a_former_end = self.consents.values().any(|asked| !tenants.contains(asked));
+        if !lacks_one && !has_a_former_end {
+            return;
+        }
+        // The stages are numbered anew.
+        self.lapse();
+        for index in std::mem::take(&mut self.consents).into_keys().rev() {
+            self.rules.stages.remove(index);
+        }
+        for tenant in tenants.iter().filter(|tenant| !author.owns.contains(tenant)) {
+            self.consents.insert(self.rules.stages.len(), tenant.clone());
+            self.rules.stages.push(Stage {
+                name: format!("Tenant {tenant}").parse().expect("a line"),
+                approvers: Approvers { tenant_owners: true, ..Approvers::default() },
+                required: 1,
+            });
+        }
+    }
+
+    /// Takes on the stages that another cluster's workflow asks of the same request.
+    pub(crate) fn join(&mut self, other: Self) {
+        if self.rules.stages.is_empty() {
+            self.workflow = other.workflow;
+            self.rules.allow_self_approval = other.rules.allow_self_approval;
+        } else if !other.rules.stages.is_empty() {
+            self.rules.allow_self_approval &= other.rules.allow_self_approval;
+        }
+        self.warning = self.warning.take().or(other.warning);
+        for stage in other.rules.stages {
+            match self.rules.stages.iter_mut().find(|own| own.approvers == stage.approvers) {
+                Some(own) => own.required = own.required.max(stage.required),
+                None => self.rules.stages.push(stage),
+            }
         }
     }
 
@@ -143,24 +201,39 @@ impl Review {
         (0..self.rules.stages.len()).find(|stage| self.missing(*stage) > 0)
     }
 
+    /// The first of the workflow's stages that waits, and each consent that is not given.
+    pub(crate) fn open_stages(&self) -> Vec<usize> {
+        let unsatisfied = (0..self.rules.stages.len()).filter(|stage| self.missing(*stage) > 0);
+        let (consents, mut open): (Vec<_>, Vec<_>) =
+            unsatisfied.partition(|stage| self.consents.contains_key(stage));
+        open.truncate(1);
+        open.extend(consents);
+        open
+    }
+
+    fn hats_of(&self, stage: usize) -> Vec<Hat> {
+        let tenant = self.consents.get(&stage).unwrap_or(&self.tenant);
+        self.rules.stages[stage].approvers.hats(tenant)
+    }
+
     pub fn approvers(&self) -> Vec<UserName> {
-        self.approvals.iter().map(|approval| approval.user.clone()).collect()
+        let mut names: Vec<_> = self.approvals.iter().map(|given| given.user.clone()).collect();
+        names.dedup();
+        names
     }
 
     /// Everyone whom any stage names.
     pub fn named(&self) -> Vec<Hat> {
-        self.rules.stages.iter().flat_map(|stage| stage.approvers.hats(&self.tenant)).collect()
+        (0..self.rules.stages.len()).flat_map(|stage| self.hats_of(stage)).collect()
     }
 
-    /// Whose word is awaited: the stage's approvers, or nobody while the author is asked for
-    /// changes.
+    /// Whose word is awaited: the approvers of the open stages, or nobody while the author is asked
+    /// for changes.
     pub fn waiting(&self) -> Vec<Hat> {
-        match self.stage() {
-            Some(stage) if self.changes_requested_by.is_none() => {
-                self.rules.stages[stage].approvers.hats(&self.tenant)
-            }
-            Some(_) | None => Vec::new(),
+        if self.changes_requested_by.is_some() {
+            return Vec::new();
         }
+        self.open_stages().into_iter().flat_map(|stage| self.hats_of(stage)).collect()
     }
 
     /// Who does not count: the interested, and those who have counted once.
@@ -174,8 +247,12 @@ impl Review {
         if self.rules.allow_self_approval { &[] } else { &self.interested }
     }
 
-    fn is_approver(&self, stage: &Stage, user: &User) -> bool {
-        user.can_approve() && overlap(&user.hats(), &stage.approvers.hats(&self.tenant))
+    fn is_approver(&self, stage: usize, user: &User) -> bool {
+        user.can_approve() && overlap(&user.hats(), &self.hats_of(stage))
+    }
+
+    fn open_stages_for(&self, user: &User) -> Vec<usize> {
+        self.open_stages().into_iter().filter(|stage| self.is_approver(*stage, user)).collect()
     }
 
     /// The stage in which `user` may approve now.
@@ -191,13 +268,12 @@ impl Review {
             let why = "Nobody approves their own request, or a grant to themselves.";
             return Err(Error::forbidden(why));
         }
-        let stage = &self.rules.stages[index];
-        if !self.is_approver(stage, user) {
-            let approvers = stage.approvers.in_words();
-            let why = format!("The stage “{}” waits for {approvers}.", stage.name);
-            return Err(Error::forbidden(why));
+        if let Some(own) = self.open_stages_for(user).first() {
+            return Ok(*own);
         }
-        Ok(index)
+        let stage = &self.rules.stages[index];
+        let approvers = stage.approvers.in_words();
+        Err(Error::forbidden(format!("The stage “{}” waits for {approvers}.", stage.name)))
     }
 
     #[deprecated = "use `stage_for`"]
@@ -217,9 +293,12 @@ impl Review {
 
     /// Returns whether this was the last approval needed.
     pub fn approve(&mut self, user: &User, at: DateTime) -> Result<bool> {
-        let stage = self.may_approve(user)?;
+        self.may_approve(user)?;
         self.changes_requested_by = None;
-        self.approvals.push(Approval { user: user.name.clone(), stage, at });
+        // A consent is no second pair of eyes, so one word gives it and counts in a stage too.
+        for stage in self.open_stages_for(user) {
+            self.approvals.push(Approval { user: user.name.clone(), stage, at });
+        }
         Ok(self.stage().is_none())
     }
 
@@ -262,9 +341,8 @@ impl Review {
         let account = |name: &UserName| people.iter().find(|user| user.name == *name);
         let mut struck = Vec::new();
         for approval in &self.approvals {
-            let stage = &self.rules.stages[approval.stage];
             let counts = account(&approval.user).is_some_and(|user| {
-                self.is_approver(stage, user) && !overlap(&user.hats(), self.conflicted())
+                self.is_approver(approval.stage, user) && !overlap(&user.hats(), self.conflicted())
             });
             if !counts {
                 struck.push(approval.user.clone());
@@ -284,12 +362,20 @@ impl Review {
 
     /// The stage that the people who exist today could not satisfy, if there is one.
     pub fn unsatisfiable(&self, people: &[User]) -> Option<String> {
-        let seats: Vec<_> = (0..self.rules.stages.len()).map(|stage| self.missing(stage)).collect();
         let barred = self.barred();
-        let eligible = |stage: &Stage, user: &User| {
-            self.is_approver(stage, user) && !overlap(&user.hats(), &barred)
-        };
-        self.rules.shortage(&seats, eligible, people)
+        let mut counting = people.to_vec();
+        counting.retain(|user| user.can_approve() && !overlap(&user.hats(), &barred));
+        let mut seats: Vec<_> =
+            (0..self.rules.stages.len()).map(|stage| self.missing(stage)).collect();
+        for (&stage, tenant) in &self.consents {
+            if seats[stage] > 0 && !counting.iter().any(|user| self.is_approver(stage, user)) {
+                return Some(format!("No owner of {tenant} can count, and one must approve."));
+            }
+            seats[stage] = 0;
+        }
+        let eligible =
+            |stage: &Stage, user: &User| overlap(&user.hats(), &stage.approvers.hats(&self.tenant));
+        self.rules.shortage(&seats, eligible, &counting)
     }
 }
 

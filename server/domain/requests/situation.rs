@@ -1,7 +1,10 @@
 //! The world as a request finds it: all that a policy may base its plan on.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use super::Terms;
 use crate::domain::{
@@ -11,7 +14,7 @@ use crate::domain::{
     operators::catalogue::Installed,
     quota::resources::Resources,
     tenancy::{adoption::Survey, profile::Profile, settings::Settings, tenant::Tenant},
-    values::names::{TenantName, UserName},
+    values::names::{GuardrailName, TenantName, UserName},
 };
 
 /// How a request came to be. Leasehold records this, and no author can type it.
@@ -28,6 +31,8 @@ pub(crate) enum Source {
     Denial,
     /// Leasehold opened it when a namespace reached its end.
     EndDate,
+    /// `apply` opened it for what has left the files. It always needs a person.
+    Prune,
 }
 
 /// The world as a request about one namespace finds it.
@@ -59,6 +64,10 @@ pub(crate) struct Findings {
     /// What is dangerous about the operator that the request names.
     pub operator_concerns: Vec<String>,
     pub recipient: RecipientAccount,
+    /// The users with disabled accounts among those that a profile's grants name.
+    pub disabled: Vec<UserName>,
+    /// What else has this namespace's name in a grant, a connection or a profile's egress, in words.
+    pub referrers: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -73,7 +82,18 @@ pub(crate) enum RecipientAccount {
 pub(crate) struct NamespaceContext<'a> {
     pub situation: Situation<'a>,
     pub source: Source,
+    pub author: &'a UserName,
     pub findings: Findings,
+    /// None where the request names no other namespace, or one that no tenant has.
+    pub peer: Option<Peer<'a>>,
+    /// The guardrails that this installation adds to the defaults.
+    pub default_guardrails: BTreeSet<GuardrailName>,
+}
+
+pub(crate) struct Peer<'a> {
+    /// Of its record.
+    pub id: Uuid,
+    pub revision: &'a Revision,
 }
 
 impl<'a> std::ops::Deref for NamespaceContext<'a> {

@@ -45,6 +45,30 @@ impl ProfileSpec {
         if self.pod_defaults.tolerations.iter().any(|toleration| !tolerated.contains(toleration)) {
             ways.push("pods get other tolerations".into());
         }
+        ways.extend(self.reaches_past(other));
+        ways
+    }
+
+    /// What this profile lets a namespace get or reach, and `other` does not.
+    fn reaches_past(&self, other: &Self) -> Vec<String> {
+        let mut ways = Vec::new();
+        for source in self.copies.iter().filter(|source| !other.copies.contains(source)) {
+            ways.push(format!("it gets a copy of the {source}"));
+        }
+        for grant in self.grants.iter().filter(|grant| !other.grants.contains(grant)) {
+            ways.push(format!("{} gets the role {}", grant.subject, grant.role));
+        }
+        if self.objects != other.objects {
+            ways.push("it gets other objects".into());
+        }
+        if self.guardrail_params != other.guardrail_params {
+            ways.push("its guardrails get other params".into());
+        }
+        if let Some(limit) = &other.egress
+            && !self.egress.as_ref().is_some_and(|egress| egress.is_within(limit))
+        {
+            ways.push("its pods can reach more".into());
+        }
         ways
     }
 }

@@ -3,19 +3,26 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::{
+    objects,
+    privileges::{CopySource, StandingGrant},
+};
 use crate::{
     domain::{
-        admission::{Enforcement, PodDefaults},
+        admission::{Enforcement, GuardrailParams, PodDefaults, params},
         listed,
+        network::Egress,
         quota::{
             quantity::Quantity,
             resources::{self, Resources},
         },
         values::{
             labels::{self, Labels},
-            names::{GuardrailName, Line, ProfileName},
+            names::{GuardrailName, Line, ProfileName, TenantName},
+            span::Span,
         },
     },
     error::{Error, FieldError, Result},
@@ -62,7 +69,37 @@ pub struct ProfileSpec {
     /// Keys that a request may set. `example.com/*` allows a whole prefix.
     pub allowed_labels: Vec<String>,
     pub allowed_annotations: Vec<String>,
+    /// Manifests of namespaced objects. In string values, `${leasehold.namespace}`,
+    /// `${leasehold.tenant}` and `${leasehold.cluster}` are filled in.
+    #[serde(deserialize_with = "objects::read", skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    pub objects: Vec<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<CopySource>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<StandingGrant>,
+    /// Who may take it. Empty means every tenant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tenants: Vec<TenantName>,
+    /// By guardrail: params over its own. A tenant's go over these.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = HashMap<String, Object>)]
+    pub guardrail_params: GuardrailParams,
+    /// Without it, egress is open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub egress: Option<Egress>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ephemeral: Option<Lifetime>,
 }
+
+/// New namespaces must end within `max` of their creation, and are deleted when they do.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Lifetime {
+    pub max: Span,
+}
+
+const LONGEST_LIFETIME: Span = Span::days(90);
 
 /// Whose pods may connect, besides those of the platform namespaces.
 #[derive(
@@ -114,6 +151,14 @@ impl ProfileSpec {
         let mut faults = labels::label_faults("labels", &self.labels);
         faults.extend(labels::annotation_faults("annotations", &self.annotations));
         faults.extend(self.pod_defaults.faults());
+        faults.extend(objects::faults(&self.objects));
+        faults.extend(self.privilege_faults());
+        faults.extend(params::size_fault(&self.guardrail_params));
+        faults.extend(self.egress.iter().flat_map(Egress::faults));
+        if self.ephemeral.is_some_and(|lifetime| lifetime.max > LONGEST_LIFETIME) {
+            let advice = format!("Use at most {LONGEST_LIFETIME}.");
+            faults.push(FieldError::new("ephemeral.max", advice));
+        }
         for (field, patterns) in [
             ("allowed_labels", &self.allowed_labels),
             ("allowed_annotations", &self.allowed_annotations),

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use crate::{
     domain::{
+        admission::{GuardrailParams, params},
         people::subject::{Subject, SubjectKind},
         quota::{
             quantity::Quantity,
@@ -30,6 +31,11 @@ pub struct Tenant {
     pub budget: Resources,
     /// Owners and members whose accounts are disabled, and who therefore get no binding.
     pub disabled: Vec<UserName>,
+    /// By guardrail: params over those of the guardrail and of a namespace's profile.
+    #[sqlx(json)]
+    #[serde(default, skip_serializing_if = "GuardrailParams::is_empty")]
+    #[schema(value_type = HashMap<String, Object>)]
+    pub guardrail_params: GuardrailParams,
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -42,11 +48,17 @@ pub struct NewTenant {
     #[serde(default, deserialize_with = "resources::budget")]
     #[schema(value_type = HashMap<String, Quantity>)]
     pub budget: Resources,
+    /// By guardrail: params over those of the guardrail and of a namespace's profile.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, Object>)]
+    pub guardrail_params: GuardrailParams,
 }
 
 impl Tenant {
     /// Puts the lists in order, and names nobody twice.
-    pub fn new(NewTenant { name, mut owners, mut members, budget }: NewTenant) -> Result<Self> {
+    pub fn new(new: NewTenant) -> Result<Self> {
+        let NewTenant { name, mut owners, mut members, budget, guardrail_params } = new;
+        Error::unless_empty(params::size_fault(&guardrail_params).into_iter().collect())?;
         for (field, count) in [("owners", owners.len()), ("members", members.len())] {
             if count > MOST_PEOPLE {
                 return Err(Error::invalid(
@@ -69,7 +81,7 @@ impl Tenant {
         members.retain(|member| owners.iter().all(|owner| Subject::user(owner) != *member));
         members.sort();
         members.dedup();
-        Ok(Self { name, owners, members, budget, disabled: Vec::new() })
+        Ok(Self { name, owners, members, budget, disabled: Vec::new(), guardrail_params })
     }
 
     /// Owners, then members.
@@ -81,13 +93,16 @@ impl Tenant {
     /// like any other.
     pub fn as_object(&self) -> Value {
         let members: Vec<_> = self.members.iter().map(Subject::typed).collect();
-        let spec = json!({"owners": self.owners, "members": members, "budget": self.budget});
+        let mut spec = json!({"owners": self.owners, "members": members, "budget": self.budget});
+        if !self.guardrail_params.is_empty() {
+            spec["guardrail_params"] = json!(self.guardrail_params);
+        }
         json!({"kind": "Tenant", "metadata": {"name": self.name}, "spec": spec})
     }
 }
 
 impl From<Tenant> for NewTenant {
-    fn from(Tenant { name, owners, members, budget, .. }: Tenant) -> Self {
-        Self { name, owners, members, budget }
+    fn from(Tenant { name, owners, members, budget, guardrail_params, .. }: Tenant) -> Self {
+        Self { name, owners, members, budget, guardrail_params }
     }
 }

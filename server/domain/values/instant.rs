@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::domain::DateTime;
 
 /// A date such as `2026-03-01`, or an RFC 3339 time. Without a zone it is UTC.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String", untagged)]
 pub enum Instant {
     Day(NaiveDate),

@@ -38,6 +38,19 @@ pub const REQUEST: &str = "leasehold.dev/request";
 /// On a stuck workload. Any change to an object ends its controller's back-off.
 pub const RETRY: &str = "leasehold.dev/retry";
 pub const APPROVERS: &str = "leasehold.dev/approvers";
+/// Starts each key of Leasehold's that is not about one guardrail.
+pub(crate) const OWN: &str = "leasehold.dev/";
+/// On an object or copy of a profile: as a label it is `true`, and as an annotation `Kind/name`.
+pub(crate) const PROVIDED: &str = "leasehold.dev/provided";
+/// On a copy: the namespace of its source.
+pub(crate) const COPY_OF: &str = "leasehold.dev/copy-of";
+/// On a Namespace that is deleted at its end.
+pub(crate) const EPHEMERAL: &str = "leasehold.dev/ephemeral";
+/// On a Namespace: what its tenant's own NetworkPolicies may let in, and let out.
+pub(crate) const REACH_IN: &str = "leasehold.dev/reach-in";
+pub(crate) const REACH_OUT: &str = "leasehold.dev/reach-out";
+/// Before a guardrail's name, on a Namespace: the params that it has over the guardrail's own.
+pub(crate) const PARAMS: &str = "params.leasehold.dev/";
 
 const MOST: usize = 64;
 const LONGEST_ANNOTATION: usize = 2048;
@@ -71,7 +84,7 @@ pub fn value(text: &str) -> Result<(), String> {
 pub fn settable_key(text: &str) -> Result<(), String> {
     key(text)?;
     let reserved =
-        ["leasehold.dev/", GUARDRAIL, POD_SECURITY].iter().any(|prefix| text.starts_with(prefix))
+        [OWN, GUARDRAIL, PARAMS, POD_SECURITY].iter().any(|prefix| text.starts_with(prefix))
             || [NAME, MANAGED_BY].contains(&text);
     if reserved {
         Err(format!("{text} is reserved: Leasehold or Kubernetes sets it."))

@@ -1,6 +1,6 @@
 //! One pass over a cluster: write what is needed, see it take effect, then prune.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -10,10 +10,13 @@ use super::objects::{Objects, Written};
 use crate::{
     app::guardrails::Need,
     cluster::{Client, Fault, kinds},
-    domain::admission::{
-        Route, Status,
-        install::{self, Address, Hook, PROBE_ANSWER},
-        naming,
+    domain::{
+        admission::{
+            POLICY, Route, Status,
+            install::{self, Address, Hook, PROBE_ANSWER},
+            naming,
+        },
+        bundles::{kind_of, name_of},
     },
 };
 
@@ -122,20 +125,27 @@ async fn install_policies(
     let mut status = need.status.clone();
     let mut digest = Sha256::new();
     status.installed.retain(|name, _| need.uses.contains_key(name));
+    let mut refused = BTreeSet::new();
     for (guardrail, parts) in need.policies() {
         digest.update(json!(parts).to_string());
         let name = guardrail.name.to_string();
         // A revision that is refused leaves the one before it in force, with its bindings.
-        match objects.write(&parts[0]).await {
-            Ok(()) => {
-                status.installed.insert(name, guardrail.revision);
+        for (index, policy) in parts.iter().filter(|part| kind_of(part) == POLICY).enumerate() {
+            match objects.write(policy).await {
+                Ok(()) if index == 0 => {
+                    status.installed.insert(name.clone(), guardrail.revision);
+                }
+                Ok(()) => {}
+                Err(fault) if fault.is(400) || fault.is(422) => {
+                    status.refused.insert(name.clone(), fault.message);
+                    refused.insert(name_of(policy).to_owned());
+                }
+                Err(fault) => return Err(fault),
             }
-            Err(fault) if fault.is(400) || fault.is(422) => {
-                status.refused.insert(name, fault.message);
-            }
-            Err(fault) => return Err(fault),
         }
-        for binding in &parts[1..] {
+    }
+    for (_, parts) in need.policies_but(&refused) {
+        for binding in parts.iter().filter(|part| kind_of(part) != POLICY) {
             objects.write(binding).await?;
         }
     }

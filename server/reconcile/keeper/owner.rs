@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::{cluster::Fault, domain::operators::catalogue::ObjectId};
+use crate::{
+    cluster::{Collection, Fault},
+    domain::operators::catalogue::ObjectId,
+};
 
 /// Whose a live object is.
 #[derive(Debug, PartialEq, Eq)]
@@ -24,8 +27,13 @@ pub trait Owner {
     /// The key under which an object's UID and its drift are recorded.
     fn key(&self, id: &ObjectId) -> String;
 
-    /// Whom Leasehold acts as for this object, if not as itself.
-    fn user(&self, id: &ObjectId) -> Option<&'static str>;
+    /// Where an object is read and written, and as whom. None if the cluster lacks its kind.
+    async fn collection(&self, id: &ObjectId) -> Result<Option<Collection>, Fault>;
+
+    /// What an object is put back to: `wanted`, with any values that are others' to set.
+    fn repaired(wanted: &Value, _live: &Value) -> Value {
+        wanted.clone()
+    }
 
     /// `recorded` says that `live` has the UID that was recorded for it.
     fn claim(&self, id: &ObjectId, live: &Value, recorded: bool) -> Claim;

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
+    leftovers,
     owner::{Claim, Owner},
     step::{self, Step},
 };
 use crate::{
-    cluster::{Client, Collection, Fault, Kind},
+    cluster::{Collection, Fault},
     domain::{
-        bundles::{BundleKind, Drift, covers, with_runtime_values},
+        bundles::{BundleKind, Drift, covers, name_of},
         operators::catalogue::ObjectId,
     },
 };
@@ -27,8 +28,7 @@ pub struct Due {
     pub changed: bool,
 }
 
-pub struct Keeper<'a, O> {
-    client: &'a Client,
+pub struct Keeper<O> {
     pub owner: O,
     /// Kept up to date through failures too.
     pub uids: BTreeMap<String, String>,
@@ -38,15 +38,15 @@ pub struct Keeper<'a, O> {
     pub drift: Vec<Drift>,
 }
 
-impl<'a, O: Owner> Keeper<'a, O> {
-    pub fn new(client: &'a Client, owner: O, uids: BTreeMap<String, String>) -> Self {
-        Self { client, owner, uids, repairs: true, drift: Vec::new() }
+impl<O: Owner> Keeper<O> {
+    pub fn new(owner: O, uids: BTreeMap<String, String>) -> Self {
+        Self { owner, uids, repairs: true, drift: Vec::new() }
     }
 
     /// Brings one object to what it should be.
     pub async fn keep(&mut self, due: &Due) -> Result<(), Fault> {
         let id = ObjectId::of(&due.object);
-        let collection = self.collection(&id).await?.ok_or_else(|| unserved(&id))?;
+        let collection = self.owner.collection(&id).await?.ok_or_else(|| unserved(&id))?;
         let live = collection.get(&id.name).await?;
         let live = live.as_ref();
         if let Some(live) = live {
@@ -57,16 +57,26 @@ impl<'a, O: Owner> Keeper<'a, O> {
                 Claim::Foreign(why) => return Err(Fault::refusal(why)),
             }
         }
-        let wanted = match live {
-            Some(live) if !O::RENDERED => with_runtime_values(&due.object, live),
-            Some(_) | None => due.object.clone(),
-        };
+        let wanted = live.map_or_else(|| due.object.clone(), |live| O::repaired(&due.object, live));
         let outcome = match step::plan(&wanted, live, due.changed) {
             Step::Leave => Ok(()),
             Step::Change => self.write(&collection, &due.object, live).await,
             Step::Repair => self.repair(&collection, &wanted, live).await,
         };
         outcome.map_err(|fault| without_secret(&id, fault))
+    }
+
+    /// The same for an object that is most likely missing, which saves looking for it.
+    pub async fn add(&mut self, due: &Due) -> Result<(), Fault> {
+        let id = ObjectId::of(&due.object);
+        let collection = self.owner.collection(&id).await?.ok_or_else(|| unserved(&id))?;
+        match collection.apply_new(&due.object).await {
+            Ok(made) => self.record_uid(&made),
+            // What is said of an object that is in the way depends on whose it is.
+            Err(fault) if fault.is(409) || fault.is(422) => self.keep(due).await?,
+            Err(fault) => return Err(fault),
+        }
+        Ok(())
     }
 
     async fn repair(
@@ -103,7 +113,8 @@ impl<'a, O: Owner> Keeper<'a, O> {
                 delete(collection, &ObjectId::of(wanted), live).await?;
                 collection.apply(wanted).await?
             }
-            Some(live) => collection.apply(&on_version_of(wanted, live)).await?,
+            Some(live) if O::RENDERED => collection.apply(&on_version_of(wanted, live)).await?,
+            Some(live) => apply_over(collection, wanted, live).await?,
         };
         self.record_uid(&written);
         // Apply keeps what others added, which on old clusters includes the labels of a selector.
@@ -127,6 +138,16 @@ impl<'a, O: Owner> Keeper<'a, O> {
         Ok(())
     }
 
+    /// Takes from an object what Leasehold has set in it, and leaves the object.
+    pub async fn give_up(&self, id: &ObjectId) -> Result<(), Fault> {
+        let Some((collection, live)) = self.find_own(id).await? else { return Ok(()) };
+        self.owner.fence(Some(&live)).await?;
+        let metadata = json!({"name": id.name});
+        let bare = json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": metadata});
+        apply_over(&collection, &bare, &live).await?;
+        Ok(())
+    }
+
     /// Deletes an object, if it is there and the owner's.
     pub async fn remove(&mut self, id: &ObjectId) -> Result<(), Fault> {
         let mut tries_left = DELETE_TRIES;
@@ -143,30 +164,14 @@ impl<'a, O: Owner> Keeper<'a, O> {
         Ok(())
     }
 
-    async fn find_own(&self, id: &ObjectId) -> Result<Option<(Collection, Value)>, Fault> {
-        let Some(collection) = self.collection(id).await? else { return Ok(None) };
+    pub async fn find_own(&self, id: &ObjectId) -> Result<Option<(Collection, Value)>, Fault> {
+        let Some(collection) = self.owner.collection(id).await? else { return Ok(None) };
         let Some(live) = collection.get(&id.name).await? else { return Ok(None) };
         let is_ours = self.claim(id, &live) == Claim::Ours;
         Ok(is_ours.then_some((collection, live)))
     }
 
-    /// None where the cluster does not serve the object's kind.
-    pub async fn collection(&self, id: &ObjectId) -> Result<Option<Collection>, Fault> {
-        let found = match BundleKind::named(&id.kind).map(Kind::in_bundle) {
-            Some(kind) if kind.api_version == id.api_version => {
-                Some(self.client.collection_of(kind, &id.namespace))
-            }
-            Some(_) | None => {
-                self.client.collection(&id.api_version, &id.kind, &id.namespace).await?
-            }
-        };
-        Ok(match self.owner.user(id) {
-            Some(user) => found.map(|collection| collection.acting_as(user)),
-            None => found,
-        })
-    }
-
-    fn claim(&self, id: &ObjectId, live: &Value) -> Claim {
+    pub fn claim(&self, id: &ObjectId, live: &Value) -> Claim {
         self.owner.claim(id, live, self.is_recorded(live))
     }
 
@@ -178,6 +183,15 @@ impl<'a, O: Owner> Keeper<'a, O> {
     pub fn record_uid(&mut self, live: &Value) {
         let uid = live["metadata"]["uid"].as_str().unwrap_or_default();
         self.uids.insert(self.owner.key(&ObjectId::of(live)), uid.into());
+    }
+}
+
+/// Applies `wanted`, and removes what only an earlier apply had set.
+async fn apply_over(collection: &Collection, wanted: &Value, live: &Value) -> Result<Value, Fault> {
+    let applied = collection.apply(&on_version_of(wanted, live)).await?;
+    match leftovers::removal(live, &applied) {
+        Some(patch) => collection.json_patch(name_of(wanted), &patch).await,
+        None => Ok(applied),
     }
 }
 

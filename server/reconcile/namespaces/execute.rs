@@ -40,7 +40,7 @@ pub struct Executor<'a> {
     context: &'a Context,
     history: &'a History,
     record: &'a Namespace,
-    pub keeper: Keeper<'a, NamespaceOwner<'a>>,
+    pub keeper: Keeper<NamespaceOwner<'a>>,
     /// All the access that the plan takes away has left the cluster.
     pub has_revoked: bool,
 }
@@ -48,7 +48,7 @@ pub struct Executor<'a> {
 impl<'a> Executor<'a> {
     pub fn new(context: &'a Context, history: &'a History, record: &'a Namespace) -> Self {
         let owner = NamespaceOwner { context, record, trusts_label: true };
-        let keeper = Keeper::new(&context.client, owner, record.uids.clone());
+        let keeper = Keeper::new(owner, record.uids.clone());
         Self { context, history, record, keeper, has_revoked: false }
     }
 

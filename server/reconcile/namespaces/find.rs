@@ -22,7 +22,7 @@ pub enum Found {
     Stamped,
 }
 
-pub async fn find(keeper: &Keeper<'_, NamespaceOwner<'_>>, era: &Era) -> Result<Found, Fault> {
+pub async fn find(keeper: &Keeper<NamespaceOwner<'_>>, era: &Era) -> Result<Found, Fault> {
     let NamespaceOwner { context, record, .. } = keeper.owner;
     let read = context.client.get(kinds::NAMESPACE, "", &record.name);
     let Some(live) = context.unless_silent(read).await? else {

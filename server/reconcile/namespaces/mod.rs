@@ -3,7 +3,7 @@
 mod execute;
 mod find;
 pub mod freeze;
-mod owner;
+pub mod owner;
 mod pass;
 mod plan;
 #[cfg(test)]

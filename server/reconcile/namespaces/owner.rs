@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use crate::{
-    cluster::Fault,
+    cluster::{Collection, Fault, Kind},
     domain::{
-        bundles::{BundleKey, kinds::Scope, revision_of},
+        bundles::{BundleKey, BundleKind, kinds::Scope, revision_of},
         operators::catalogue::ObjectId,
         values::labels,
     },
@@ -17,6 +17,7 @@ use crate::{
     store::{self, namespaces::Namespace},
 };
 
+#[derive(Clone, Copy)]
 pub struct NamespaceOwner<'a> {
     pub context: &'a Context,
     pub record: &'a Namespace,
@@ -52,8 +53,9 @@ impl Owner for NamespaceOwner<'_> {
         format!("{}/{}", id.kind, id.name)
     }
 
-    fn user(&self, _: &ObjectId) -> Option<&'static str> {
-        None
+    async fn collection(&self, id: &ObjectId) -> Result<Option<Collection>, Fault> {
+        let kind = BundleKind::named(&id.kind).map(Kind::in_bundle);
+        Ok(kind.map(|kind| self.context.client.collection_of(kind, &id.namespace)))
     }
 
     fn claim(&self, id: &ObjectId, live: &Value, recorded: bool) -> Claim {

@@ -1,6 +1,10 @@
 //! One pass over a namespace: read its revisions, plan, execute, and record the outcome.
 
-use std::{collections::BTreeSet, convert::Infallible, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    convert::Infallible,
+    time::Duration,
+};
 
 use super::{
     execute::{Executor, Outcome},
@@ -16,7 +20,8 @@ use crate::{
     },
     error::Result,
     reconcile::{
-        context::Context, guardrails, history::History, metrics::PassResult, operators, retry,
+        context::Context, guardrails, history::History, metrics::PassResult, operators, provided,
+        retry,
     },
     store::{self, namespaces::Namespace, news::Topic, sync::Setback},
 };
@@ -44,6 +49,15 @@ pub async fn run(context: &Context, history: &History, record: &Namespace) -> Pa
     }
 
     let mut outcome = Box::pin(executor.run(&plan)).await;
+    let mut gaps = BTreeMap::new();
+    let is_let_go = matches!(outcome, Ok(Outcome::Gone)) && current.spec.life.let_go;
+    // They come last, so that none of them holds up a revocation, a limit or a binding.
+    if is_let_go || (matches!(outcome, Ok(Outcome::Applied)) && guarded.is_ok()) {
+        match Box::pin(provided::supply(&mut executor.keeper, &current, &backlog)).await? {
+            Ok(by_revision) => gaps = by_revision,
+            Err(fault) => outcome = Err(fault),
+        }
+    }
     match &outcome {
         Ok(Outcome::Applied) => {
             if guarded.is_ok() {
@@ -63,7 +77,9 @@ pub async fn run(context: &Context, history: &History, record: &Namespace) -> Pa
         store::drift::record(&mut *context.db().await?, record, &keeper.drift).await?;
     }
     match outcome {
-        Ok(Outcome::Applied) => sync::applied(&context.app, record, &keeper.uids).await?,
+        Ok(Outcome::Applied) => {
+            sync::applied_but(&context.app, record, &keeper.uids, &gaps).await?
+        }
         Ok(Outcome::Gone) => sync::gone(&context.app, record).await?,
         Ok(Outcome::Abandoned(reason)) => sync::abandoned(&context.app, record, &reason).await?,
         Err(fault) => {

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::{
     domain::{
         bundles::{
-            Backlog, BundleKey, Control, Revision, Stage, binding_keys, key_of, operator_bindings,
+            Backlog, BundleKey, Control, Provided, Revision, Stage, binding_keys, key_of,
+            operator_bindings,
         },
         values::{
             labels,
@@ -20,7 +21,8 @@ use crate::{
 
 #[derive(Debug)]
 pub struct Plan {
-    /// The bindings to take away. They go first, so that no other failure keeps a grant alive.
+    /// The bindings and connections to take away. They go first, so that no other failure keeps a
+    /// grant alive.
     pub revoke: Vec<BundleKey>,
     pub sweep: Option<Sweep>,
     pub others: Others,
@@ -124,17 +126,17 @@ pub fn plan(history: &History, record: &Namespace, current: &Revision, backlog: 
     let held = parsed(current.bundle.keys());
     let departed = parsed(backlog.touched.iter().filter(|key| current.bundle.get(key).is_none()));
     let (mut revoke, prune): (Vec<_>, Vec<_>) =
-        departed.iter().cloned().partition(|key| key.kind.grants_access());
+        departed.iter().cloned().partition(|key| key.grants_access());
     if deleting {
         // No clock runs in a namespace that is being deleted, and its deletion may take for ever.
-        revoke.extend(held.iter().filter(|key| key.kind.grants_access()).cloned());
+        revoke.extend(held.iter().filter(|key| key.grants_access()).cloned());
     }
     let spared = spared_operator_bindings(pause.as_ref(), current, backlog);
     revoke.retain(|key| !spared.contains(&key.to_string()));
 
     let mut withdraw = [departed, held].concat();
-    withdraw.retain(|key| key.kind.grants_access() || key.kind.outlives_namespace());
-    withdraw.sort_by_key(|key| !key.kind.grants_access());
+    withdraw.retain(|key| key.grants_access() || key.kind.outlives_namespace());
+    withdraw.sort_by_key(|key| !key.grants_access());
 
     // Under a cluster's pause, a binding that the database does not know may have been approved.
     let sweep = (check_all && !history.cluster_paused).then(|| Sweep {
@@ -204,7 +206,8 @@ fn upgraded_bindings(current: &Revision, backlog: &Backlog) -> Vec<Due> {
 
 fn due_objects(current: &Revision, backlog: &Backlog) -> Vec<Due> {
     let due = |object| Due { changed: backlog.touched.contains(&key_of(&object)), object };
-    current.stamped().into_iter().map(due).collect()
+    let rendered = current.stamped().into_iter().filter(|object| Provided::of(object).is_none());
+    rendered.map(due).collect()
 }
 
 fn others(current: &Revision, backlog: &Backlog) -> Others {

@@ -268,7 +268,7 @@ proptest! {
     #[test]
     fn access_goes_first_and_comes_last(applied in edits(), unapplied in edits()) {
         let mut plan = Story::new(&applied, &unapplied).plan();
-        prop_assert!(contents(&plan).prune.iter().all(|key| !key.kind.grants_access()));
+        prop_assert!(contents(&plan).prune.iter().all(|key| !key.grants_access()));
         prop_assert!(contents(&plan).objects.is_sorted_by_key(|due| Stage::of(&due.object)));
         plan.hold_access();
         prop_assert!(contents(&plan).objects.iter().all(|due| due.object["roleRef"].is_null()));

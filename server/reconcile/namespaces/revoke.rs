@@ -1,11 +1,15 @@
 //! Takes bindings away. One that cannot be removed keeps no other alive.
 
+use serde_json::Value;
 use strum::VariantArray;
 
 use super::{owner::NamespaceOwner, plan::Sweep};
 use crate::{
-    cluster::{Fault, Kind},
-    domain::bundles::{BundleKey, BundleKind, is_from_a_bundle, kinds::MANAGED_SELECTOR, name_of},
+    cluster::{Fault, Kind, kinds},
+    domain::{
+        bundles::{BundleKey, BundleKind, is_from_a_bundle, kinds::MANAGED_SELECTOR, name_of},
+        network::without_repeats,
+    },
     error::Result,
     reconcile::{context::unanswered, keeper::Keeper},
     store,
@@ -13,13 +17,12 @@ use crate::{
 
 /// Returns the first fault, once all have been tried or the cluster has stopped answering.
 pub async fn remove_all(
-    keeper: &mut Keeper<'_, NamespaceOwner<'_>>,
+    keeper: &mut Keeper<NamespaceOwner<'_>>,
     keys: &[BundleKey],
 ) -> Result<(), Fault> {
     let mut outcome = Ok(());
     for key in keys {
-        let id = keeper.owner.id_of(key);
-        match keeper.remove(&id).await {
+        match remove(keeper, key).await {
             Err(fault) if fault.code.is_none() => return Err(fault),
             removed => outcome = outcome.and(removed),
         }
@@ -27,11 +30,33 @@ pub async fn remove_all(
     outcome
 }
 
-/// Removes the bindings that were written from some bundle, and are not in the current one.
-pub async fn sweep(
-    keeper: &mut Keeper<'_, NamespaceOwner<'_>>,
-    sweep: &Sweep,
-) -> Result<(), Fault> {
+async fn remove(keeper: &mut Keeper<NamespaceOwner<'_>>, key: &BundleKey) -> Result<(), Fault> {
+    let id = keeper.owner.id_of(key);
+    let mut trimmed = Ok(());
+    if key.kind == BundleKind::NetworkPolicy
+        && let Some((_, ended)) = keeper.find_own(&id).await?
+    {
+        trimmed = trim_repeats(&keeper.owner, &ended).await;
+    }
+    keeper.remove(&id).await.and(trimmed)
+}
+
+/// The guardrail let the tenant's own policies repeat the connection, so that ends with it.
+async fn trim_repeats(owner: &NamespaceOwner<'_>, ended: &Value) -> Result<(), Fault> {
+    let client = &owner.context.client;
+    let mut outcome = Ok(());
+    for policy in client.list(kinds::NETWORK_POLICY, &owner.record.name).await? {
+        if !is_from_a_bundle(&policy)
+            && let Some(spec) = without_repeats(&policy, ended)
+        {
+            outcome = outcome.and(client.replace_spec(&policy, &spec).await.map(drop));
+        }
+    }
+    outcome
+}
+
+/// Removes the bindings and connections that some bundle wrote, and the current one lacks.
+pub async fn sweep(keeper: &mut Keeper<NamespaceOwner<'_>>, sweep: &Sweep) -> Result<(), Fault> {
     let mut strays = Vec::new();
     for key in written_bindings(&keeper.owner).await? {
         if sweep.spared.contains(&key.to_string()) {
@@ -48,14 +73,15 @@ async fn written_bindings(owner: &NamespaceOwner<'_>) -> Result<Vec<BundleKey>, 
     let home = owner.record.name.as_str();
     let mut keys = Vec::new();
     for &kind in BundleKind::VARIANTS {
-        if !kind.grants_access() {
+        if !kind.grants_access() && kind != BundleKind::NetworkPolicy {
             continue;
         }
         let within = if kind.outlives_namespace() { "" } else { home };
         let client = &owner.context.client;
         for live in client.list_labelled(Kind::in_bundle(kind), within, MANAGED_SELECTOR).await? {
-            if is_from_a_bundle(&live) && kind.home(&live) == Some(home) {
-                keys.push(BundleKey { kind, name: name_of(&live).into() });
+            let key = BundleKey { kind, name: name_of(&live).into() };
+            if key.grants_access() && is_from_a_bundle(&live) && kind.home(&live) == Some(home) {
+                keys.push(key);
             }
         }
     }

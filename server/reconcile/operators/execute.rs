@@ -8,7 +8,7 @@ use super::{owner::OperatorOwner, plan::Plan};
 use crate::{
     cluster::{Fault, kinds},
     domain::{bundles::watch_list_patch, operators::catalogue::ObjectId, values::labels},
-    reconcile::keeper::{Due, Keeper},
+    reconcile::keeper::{Due, Keeper, Owner},
 };
 
 /// A CRD is served, and a binding holds, a moment after it is written.
@@ -17,7 +17,7 @@ const PAUSE: Duration = Duration::from_millis(200);
 /// How long a revocation waits for the pods that still watch its namespace to be replaced.
 const ROLL_OUT: Duration = Duration::from_secs(30);
 
-type OperatorKeeper<'a> = Keeper<'a, OperatorOwner<'a>>;
+type OperatorKeeper<'a> = Keeper<OperatorOwner<'a>>;
 
 pub async fn run(keeper: &mut OperatorKeeper<'_>, plan: &Plan) -> Result<(), Fault> {
     for relist in &plan.relist {
@@ -83,7 +83,7 @@ async fn can_read(keeper: &OperatorKeeper<'_>, id: &ObjectId) -> bool {
 }
 
 async fn read(keeper: &OperatorKeeper<'_>, id: &ObjectId) -> Result<Option<Value>, Fault> {
-    match keeper.collection(id).await? {
+    match keeper.owner.collection(id).await? {
         Some(collection) => collection.get(&id.name).await,
         None => Ok(None),
     }

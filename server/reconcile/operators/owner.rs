@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use crate::{
-    cluster::Fault,
+    cluster::{Collection, Fault, Kind},
     domain::{
-        bundles::BundleKind,
+        bundles::{BundleKind, with_runtime_values},
         operators::catalogue::{INSTALLER, ObjectId},
         values::{labels, names::OperatorName},
     },
@@ -47,8 +47,22 @@ impl Owner for OperatorOwner<'_> {
         format!("{}/{}", id.kind, id.label())
     }
 
-    fn user(&self, id: &ObjectId) -> Option<&'static str> {
-        id.is_the_installers().then_some(INSTALLER)
+    async fn collection(&self, id: &ObjectId) -> Result<Option<Collection>, Fault> {
+        let client = &self.context.client;
+        let found = match BundleKind::named(&id.kind).map(Kind::in_bundle) {
+            Some(kind) if kind.api_version == id.api_version => {
+                Some(client.collection_of(kind, &id.namespace))
+            }
+            Some(_) | None => client.collection(&id.api_version, &id.kind, &id.namespace).await?,
+        };
+        if id.is_the_installers() {
+            return Ok(found.map(|collection| collection.acting_as(INSTALLER)));
+        }
+        Ok(found)
+    }
+
+    fn repaired(wanted: &Value, live: &Value) -> Value {
+        with_runtime_values(wanted, live)
     }
 
     fn claim(&self, id: &ObjectId, live: &Value, recorded: bool) -> Claim {

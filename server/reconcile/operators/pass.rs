@@ -98,7 +98,7 @@ async fn apply(
     neighbours.retain(|other| other.operator != record.operator);
 
     let owner = OperatorOwner { context, tracked, neighbours: &neighbours };
-    let mut keeper = Keeper::new(&context.client, owner, tracked.uids.clone());
+    let mut keeper = Keeper::new(owner, tracked.uids.clone());
     // Each round of a fight with another controller may restart the operator's pods.
     let slowed = tracked.contested && record.due_at.is_none();
     keeper.repairs = !tracked.holds_repairs() && !slowed;

@@ -14,16 +14,17 @@ use crate::{
     store::{Db, Page, Paging, Scope},
 };
 
-/// A grant or an exception that has ended, and that its cluster has not been seen to lose.
+/// A grant, an exception or a connection that has ended, and that its cluster has not been seen to
+/// lose.
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct OverdueRight {
     pub cluster: ClusterName,
     pub namespace: NamespaceName,
     pub tenant: TenantName,
-    /// Who holds it. Null for an exception.
+    /// Who holds it. Null for an exception or a connection.
     #[sqlx(json(nullable))]
     pub subject: Option<Subject>,
-    /// Null for an exception.
+    /// Null for an exception. For a connection it is `connection:FROM:REQUEST`.
     pub role: Option<RoleName>,
     /// What an exception lifts. Null for a grant.
     pub guardrail: Option<GuardrailName>,

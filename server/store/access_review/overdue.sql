@@ -1,4 +1,4 @@
--- The grants and exceptions that are past their end, and have not been seen to leave the cluster.
+-- The grants, exceptions and connections that are past their end, and may still be on the cluster.
 -- $1 whether the caller sees everything, $2 the caller's tenants, $3 the present moment.
 with behind as (
     -- An end has not been written as a revision yet, or a revision has not been applied.
@@ -11,7 +11,7 @@ with behind as (
     -- none that the successor lacks, and is not read.
     select n.*, r.number, r.created_at, next.created_at as replaced_at,
         r.spec->'grants' as grants, r.spec->'guarding'->'exceptions' as exceptions,
-        r.spec->'life' as life
+        r.spec->'connections' as connections, r.spec->'life' as life
     from behind n
         join revisions r on r.namespace_id = n.id
             and r.number between n.applied_revision and n.revision
@@ -38,6 +38,12 @@ with behind as (
     select u.cluster, u.name, u.tenant, u.created_at, u.number = u.applied_revision,
         null, null, null, e->>'guardrail', false, least((e->>'ends_at')::timestamptz, u.replaced_at)
     from unsettled u, jsonb_array_elements(u.exceptions) e
+    union all
+    select u.cluster, u.name, u.tenant, u.created_at, u.number = u.applied_revision,
+        null, null, 'connection:' || (c->'from'->>'namespace') || ':' || (c->>'request'), null,
+        false, least((c->>'ends_at')::timestamptz, u.replaced_at)
+    from unsettled u, jsonb_array_elements(u.connections) c
+    where c->'to'->>'namespace' = u.name
 ), ended as (
     select cluster, name, tenant, subject, bound_as, role, guardrail, cluster_wide,
         bool_or(applied) as applied, min(created_at) as held_at, max(ends_at) as ended_at

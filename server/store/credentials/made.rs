@@ -31,11 +31,12 @@ pub(crate) async fn delete_automation_tokens(
     maker: &UserName,
 ) -> Result<Vec<AutomationAccount>> {
     let sql = "with deleted as (
-            delete from tokens t using users account, users maker, tenants tenant
+            delete from tokens t using users maker,
+                users account left join tenants tenant on tenant.name = account.automation_for
             where t.user_name = account.name and account.created_by = maker.name
-            and account.automation_for = tenant.name and maker.name = $1
-            and (maker.disabled or not (maker.admin or maker.name = any(tenant.owners)))
-            returning account.name, tenant.name as tenant)
+            and account.automation_for is not null and maker.name = $1
+            and (maker.disabled or (maker.admin or maker.name = any(tenant.owners)) is not true)
+            returning account.name, account.automation_for as tenant)
         select distinct name, tenant from deleted order by name";
     query_as(sql).bind(maker).fetch_all(db).await
 }

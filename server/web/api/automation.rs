@@ -27,6 +27,8 @@ async fn list_automation(
 }
 
 /// Create an automation account
+///
+/// One of the tenant `leasehold` is a pipeline: it may apply files as an admin may, and nothing else.
 #[utoipa::path(responses((status = CREATED, body = Automation)))]
 #[post("/tenants/{tenant}/automation")]
 async fn create_automation(

@@ -7,6 +7,7 @@ mod automation;
 mod channels;
 mod clusters;
 mod declared;
+mod declared_schema;
 mod deliveries;
 mod denials;
 mod fleet;
@@ -23,6 +24,7 @@ mod routes;
 mod search;
 mod settings;
 mod tenants;
+mod updates;
 mod users;
 mod workflows;
 
@@ -81,6 +83,7 @@ fn routes(config: &mut Routes) {
         search::routes,
         settings::routes,
         tenants::routes,
+        updates::routes,
         users::routes,
         workflows::routes,
     ] {
@@ -106,7 +109,7 @@ pub(super) enum Guard {
 
 pub(super) fn guard(method: &Method, route: &str) -> Guard {
     match (method.as_str(), route.strip_prefix(ROOT).unwrap_or(route)) {
-        (_, "/openapi.json") => Guard::Open,
+        (_, "/openapi.json" | "/declared.schema.json") => Guard::Open,
         ("POST", "/tokens") => Guard::Password,
         ("POST", "/clusters/{cluster}/audit") => Guard::Ingest,
         // These only work something out. `/apply` refuses a read-only token anything but a dry run.

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::{
     app::namespaces::{
-        self, AccountToken, Address, NamespaceFilter, NamespaceSummary, NamespaceView,
+        self, AccountToken, Address, NamespaceFilter, NamespaceReport, NamespaceSummary,
         NewAccountToken, Protection, RevisionSummary, RevisionView,
     },
     domain::{requests::RequestId, tenancy::adoption::Survey},
@@ -30,14 +30,14 @@ async fn list_namespaces(
 }
 
 /// Read a namespace's state
-#[utoipa::path(responses((status = OK, body = NamespaceView)))]
+#[utoipa::path(responses((status = OK, body = NamespaceReport)))]
 #[get("/clusters/{cluster}/namespaces/{namespace}")]
 async fn get_namespace(
     app: App,
     caller: Caller,
     At(at): At<Address>,
-) -> Result<Json<NamespaceView>> {
-    namespaces::get(&app, &caller, &at).await.map(Json)
+) -> Result<Json<NamespaceReport>> {
+    namespaces::report(&app, &caller, &at).await.map(Json)
 }
 
 /// Download a namespace's current bundle

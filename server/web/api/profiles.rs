@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::{
     app::{
-        profiles::{self, Impact, Rollout},
+        profiles::{self, Impact, Rollout, SavedProfile},
         requests::WarnedSubmission,
     },
     domain::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub fn routes(config: &mut Routes) {
-    config.service(list_profiles).service(get_profile).service(put_profile);
+    config.service(list_profiles).service(get_profile).service(put_profile).service(delete_profile);
     config.service(get_impact).service(try_impact).service(roll_out_profile);
 }
 
@@ -34,15 +34,26 @@ async fn get_profile(app: App, caller: Caller, At(name): At<ProfileName>) -> Res
 /// Create a profile, or store its next revision
 ///
 /// No namespace changes until a roll-out.
-#[utoipa::path(responses((status = OK, body = Profile)))]
+#[utoipa::path(responses((status = OK, body = SavedProfile)))]
 #[put("/profiles/{profile}")]
 async fn put_profile(
     app: App,
     caller: Caller,
     At(name): At<ProfileName>,
     Json(spec): Json<ProfileSpec>,
-) -> Result<Json<Profile>> {
-    profiles::put(&app, &caller, &name, spec).await.map(Json)
+) -> Result<Json<SavedProfile>> {
+    profiles::put_with_warnings(&app, &caller, &name, spec).await.map(Json)
+}
+
+/// Delete a profile that no namespace has
+#[utoipa::path(responses((status = NO_CONTENT)))]
+#[delete("/profiles/{profile}")]
+async fn delete_profile(
+    app: App,
+    caller: Caller,
+    At(name): At<ProfileName>,
+) -> Result<HttpResponse> {
+    profiles::delete(&app, &caller, &name).await.map(no_content)
 }
 
 /// What a roll-out of the latest revision would change

@@ -8,7 +8,7 @@ use crate::{
 
 pub fn routes(config: &mut Routes) {
     config.service(list_tenants).service(create_tenant).service(get_tenant);
-    config.service(update_tenant);
+    config.service(update_tenant).service(delete_tenant);
 }
 
 /// List tenants
@@ -45,7 +45,7 @@ async fn get_tenant(
     tenants::get(&app, &caller, &name).await.map(Json)
 }
 
-/// Change a tenant's people or budget
+/// Change a tenant's people, budget or params for guardrails
 #[utoipa::path(responses((status = OK, body = ChangedTenant)))]
 #[patch("/tenants/{tenant}")]
 async fn update_tenant(
@@ -55,4 +55,13 @@ async fn update_tenant(
     Json(patch): Json<TenantPatch>,
 ) -> Result<Json<ChangedTenant>> {
     tenants::update_with_warnings(&app, &caller, &name, patch).await.map(Json)
+}
+
+/// Delete a tenant that has no namespaces
+///
+/// Its automation accounts go with it. Its requests and its audit trail stay.
+#[utoipa::path(responses((status = NO_CONTENT)))]
+#[delete("/tenants/{tenant}")]
+async fn delete_tenant(app: App, caller: Caller, At(name): At<TenantName>) -> Result<HttpResponse> {
+    tenants::delete(&app, &caller, &name).await.map(no_content)
 }

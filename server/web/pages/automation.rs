@@ -1,6 +1,6 @@
 //! A tenant's automation accounts and their tokens.
 
-use super::{account, prelude::*, tenants};
+use super::{account, declared, prelude::*, tenants};
 use crate::{
     app::automation::{self, Automation},
     domain::values::names::{TenantName, UserName},
@@ -29,6 +29,7 @@ async fn create(visit: Visit, mut form: Form, At(tenant): At<TenantName>) -> Rep
         Some(account) => {
             visit.done(path(&tenant, &account.name), "The account is created. Make it a token.")
         }
+        None if tenant == TenantName::platform() => declared::page(visit, form, None).await,
         None => tenants::view(visit, form, At(tenant)).await,
     }
 }

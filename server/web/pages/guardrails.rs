@@ -44,6 +44,7 @@ async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
         form,
         "guardrails/list.html",
         guardrails: Page<Guardrail> = guardrails::list(app, caller, &paging).await?,
+        defaults: std::collections::BTreeSet<GuardrailName> = crate::app::settings::default_guardrails(app).await?,
         profiles: Vec<Profile> = profiles::list(app, caller, &Paging::all()).await?.items,
     )
 }

@@ -6,10 +6,12 @@ use crate::{
     app::{
         audit, clusters,
         denials::{self, DenialFilter, DenialView},
+        fleet::{self, LostSource},
         namespaces::{self, Address, GrantView, NamespaceSummary, OverdueOnCluster},
         requests::{self, RequestFilter, RequestView, WaitingFor},
         setup::{self, Progress, Step},
         tenants::{self, TenantView},
+        updates,
     },
     domain::{clusters::Cluster, requests::State},
 };
@@ -45,6 +47,8 @@ async fn home(visit: Visit, form: Form) -> Reply {
         steps: Option<Vec<Step>> = Some(steps).filter(|steps| steps.iter().any(|step| step.state == Progress::Todo)),
         inbox: Page<RequestView> = requests(inbox).await?,
         overdue: Vec<OverdueOnCluster> = audit::overdue_summary(app, caller).await?,
+        lost: Vec<LostSource> = fleet::lost_sources(app, caller).await?,
+        updates: usize = if caller.is_admin() { updates::list(app, caller).await?.len() } else { 0 },
         open: Vec<RequestView> = open,
         grants: Vec<(Address, GrantView)> = namespaces::granted(app, caller, MOST_GRANTS).await?,
         denials: Page<DenialView> = denials::list(app, caller, &DenialFilter::open(), &Paging::first(3)).await?,

@@ -21,6 +21,7 @@ mod namespaces;
 mod notices;
 mod operators;
 mod preflight;
+mod profile_form;
 mod profiles;
 mod requests;
 mod route;
@@ -30,6 +31,7 @@ mod show;
 mod sign_in;
 mod single_sign_on;
 mod tenants;
+mod updates;
 mod users;
 mod visit;
 mod workflows;
@@ -84,6 +86,7 @@ pub fn routes() -> Vec<Route> {
         sign_in::routes,
         single_sign_on::routes,
         tenants::routes,
+        updates::routes,
         users::routes,
         workflows::routes,
     ];

@@ -10,8 +10,9 @@ use crate::{
         clusters,
         denials::{self, DenialFilter, DenialView},
         namespaces::{
-            self, AccountToken, Address, Departure, NamespaceState, NamespaceSummary,
-            NamespaceView, Pause, Protection, Repair, RevisionSummary, RevisionView,
+            self, AccountToken, Address, Departure, NamespaceReport, NamespaceState,
+            NamespaceSummary, NamespaceView, Network, Pause, Protection, ProvidedView, Repair,
+            RevisionSummary, RevisionView,
         },
         requests::{self, RequestFilter, RequestView},
     },
@@ -19,6 +20,7 @@ use crate::{
         bundles::Control,
         clusters::{Cluster, SignInMethod},
         denials::Outcome,
+        network::Connection,
         requests::{RequestId, State},
         tenancy::adoption::Survey,
         values::names::OperatorName,
@@ -57,10 +59,11 @@ async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
 
 async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
     let (app, caller, few) = (&visit.app, &visit.caller, &Paging::first(5));
-    let view = match namespaces::get(app, caller, &at).await {
-        Err(Error::NotFound(_)) => return gone(visit, form, at).await,
-        found => found?,
-    };
+    let NamespaceReport { view, provided, connections, network } =
+        match namespaces::report(app, caller, &at).await {
+            Err(Error::NotFound(_)) => return gone(visit, form, at).await,
+            found => found?,
+        };
     let (cluster, namespace) = (Some(at.cluster.clone()), Some(at.namespace.clone()));
     let here = AccessFilter {
         cluster: cluster.clone(),
@@ -88,6 +91,9 @@ async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
         path: String = at.path(),
         bundle: String = namespaces::revision(app, caller, &at, view.summary.revision).await?.yaml,
         view: NamespaceView = view,
+        provided: Vec<ProvidedView> = provided,
+        connections: Vec<Connection> = connections,
+        network: Network = network,
         cluster: Cluster = clusters::get(app, caller, &at.cluster).await?,
         foreign: Vec<Holding> = foreign,
         denials: Page<DenialView> = denials::list(app, caller, &refused, few).await?,
@@ -155,12 +161,17 @@ async fn act(
 ) -> Reply {
     match form.attempt(Ok(()), async |()| act(&visit, &at).await).await? {
         Some(()) => visit.done(at.path(), done),
-        None => view(visit, form, At(at)).await,
+        None => Box::pin(view(visit, form, At(at))).await,
     }
 }
 
 async fn revoke(visit: Visit, form: Form, Within(at, id): Within<RequestId>) -> Reply {
-    act(visit, form, at, "The grant is revoked.", async |visit, at| {
+    let done = if form.flag("connection") {
+        "The connection is revoked."
+    } else {
+        "The grant is revoked."
+    };
+    act(visit, form, at, done, async |visit, at| {
         namespaces::revoke(&visit.app, &visit.caller, at, id).await
     })
     .await
@@ -219,6 +230,6 @@ async fn account_token(visit: Visit, mut form: Form, At(at): At<Address>) -> Rep
         Some(issued) => {
             render!(visit, form, "namespaces/token.html", path: String = at.path(), issued: AccountToken = issued)
         }
-        None => view(visit, form, At(at)).await,
+        None => Box::pin(view(visit, form, At(at))).await,
     }
 }

@@ -1,13 +1,19 @@
 //! Profiles: editing them with their impact in view, and rolling them out.
 
+use std::collections::BTreeSet;
+
 use strum::VariantArray;
 
-use super::prelude::*;
+use super::{
+    prelude::*,
+    profile_form::{inputs, typed},
+};
 use crate::{
     app::{
         guardrails::{self, LiveImpact},
         profiles::{self, Impact},
         requests::WarnedSubmission,
+        settings,
     },
     domain::{
         admission::{Enforcement, Guardrail, PullPolicy},
@@ -23,6 +29,7 @@ pub fn routes() -> Vec<Route> {
         form_at("/new/profile", create),
         form_at("/profiles/{profile}", view),
         form_at("/profiles/{profile}/edit", edit),
+        form_at("/profiles/{profile}/delete", delete),
     ]
 }
 
@@ -44,47 +51,26 @@ async fn view(visit: Visit, mut form: Form, At(name): At<ProfileName>, paging: P
         "profiles/view.html",
         profile: Profile = profiles::get(app, caller, &name).await?,
         impacts: Page<Impact> = paging.slice(profiles::impact(app, caller, &name, None).await?)?,
+        defaults: BTreeSet<GuardrailName> = settings::default_guardrails(app).await?,
         outcomes: Option<Vec<WarnedSubmission>> = outcomes,
     )
-}
-
-fn typed(form: &Form) -> Result<ProfileSpec> {
-    let mut fields = json!({
-        "description": form.value("description"),
-        "network": form.value("network"),
-        "pod_security": form.value("pod_security"),
-        "allowed_labels": form.words("allowed_labels"),
-        "allowed_annotations": form.words("allowed_annotations"),
-        "guardrails": form.map("guardrails")?,
-        "pod_defaults": {
-            "labels": form.map("pod_defaults.labels")?,
-            "node_selector": form.map("pod_defaults.node_selector")?,
-            "tolerations": form.words("pod_defaults.tolerations"),
-            "pull_policy": form.value("pod_defaults.pull_policy"),
-        },
-    });
-    for name in
-        ["quota", "default_requests", "default_limits", "max_limits", "labels", "annotations"]
-    {
-        fields[name] = form.map(name)?;
-    }
-    let spec: ProfileSpec = read(fields)?;
-    spec.check().map(|()| spec)
 }
 
 async fn create(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
-    form.start_with(&ProfileSpec::default());
+    form.start_with(&inputs(&ProfileSpec::default()));
     let input = input::both(form.name::<ProfileName>(), typed(&form));
     let create = async |(name, spec)| {
         must_be_free(&name, profiles::get(app, caller, &name).await)?;
-        profiles::put(app, caller, &name, spec).await
+        profiles::put_with_warnings(app, caller, &name, spec).await
     };
     match form.attempt(input, create).await? {
-        Some(profile) => {
-            visit.done(format!("/profiles/{}", profile.name), "The profile is created.")
-        }
+        Some(saved) => visit.done_with(
+            format!("/profiles/{}", saved.profile.name),
+            "The profile is created.",
+            &saved.warnings,
+        ),
         None => editor(&visit, &form, None, None).await,
     }
 }
@@ -92,22 +78,34 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
 async fn edit(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
-    form.start_with(&profiles::get(app, caller, &name).await?.spec);
+    form.start_with(&inputs(&profiles::get(app, caller, &name).await?.spec));
     if let Some(saved) = form
-        .attempt(typed(&form), async |spec| profiles::put(app, caller, &name, spec).await)
+        .attempt(typed(&form), async |spec| {
+            profiles::put_with_warnings(app, caller, &name, spec).await
+        })
         .await?
     {
         let what = format!(
             "Saved as revision {}. No namespace changes until it is rolled out.",
-            saved.revision
+            saved.profile.revision
         );
-        return visit.done(format!("/profiles/{name}"), what);
+        return visit.done_with(format!("/profiles/{name}"), &what, &saved.warnings);
     }
     let impacts = match typed(&form) {
         Ok(spec) => Some(profiles::impact(app, caller, &name, Some(spec)).await?),
         Err(_) => None,
     };
     editor(&visit, &form, Some(name), impacts).await
+}
+
+async fn delete(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    caller.must_be_admin()?;
+    profiles::get(app, caller, &name).await?;
+    match form.attempt(Ok(()), async |()| profiles::delete(app, caller, &name).await).await? {
+        Some(()) => visit.done("/profiles", "The profile is deleted."),
+        None => render!(visit, form, "profiles/delete.html", name: ProfileName = name),
+    }
 }
 
 async fn editor(
@@ -127,6 +125,7 @@ async fn editor(
         "profiles/edit.html",
         name: Option<ProfileName> = name,
         impacts: Option<Vec<Impact>> = impacts,
+        defaults: BTreeSet<GuardrailName> = settings::default_guardrails(app).await?,
         denied: Vec<(GuardrailName, LiveImpact)> = denied,
         guardrails: Vec<Guardrail> = guardrails::list(app, caller, &Paging::all()).await?.items,
     )

@@ -10,6 +10,7 @@ use crate::{
     app::audit::Holding,
     domain::{
         DateTime,
+        admission::GuardrailParams,
         bundles::Origin,
         clusters::SignInMethod,
         formats::yaml,
@@ -82,6 +83,7 @@ pub fn kind(kind: Kind) -> &'static str {
         Kind::Rollback => "Roll a namespace back",
         Kind::Release => "Release a namespace",
         Kind::Rollout => "Roll out a profile",
+        Kind::Connection => "A connection between two namespaces",
     }
 }
 
@@ -102,7 +104,13 @@ pub fn origin(origin: &Origin) -> &'static str {
         Origin::Request => "Request",
         Origin::Operator => "An operator's own",
         Origin::Foreign => "Not made by Leasehold",
+        Origin::Profile => "Comes with the profile",
     }
+}
+
+/// As YAML, or empty where there are none.
+pub fn params(params: &GuardrailParams) -> String {
+    if params.is_empty() { String::new() } else { yaml::write(&serde_json::json!(params)) }
 }
 
 pub fn has_entries(map: Value) -> bool {
@@ -134,6 +142,7 @@ pub fn role(user: &User) -> &'static str {
     match user {
         User { admin: true, .. } => "Admin",
         User { auditor: true, .. } => "Auditor",
+        _ if user.is_pipeline() => "Pipeline",
         User { automation_for: Some(_), .. } => "Automation",
         _ => "User",
     }

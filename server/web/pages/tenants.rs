@@ -18,6 +18,7 @@ pub fn routes() -> Vec<Route> {
         form_at("/new/tenant", create),
         get("/tenants/{tenant}", view),
         form_at("/tenants/{tenant}/edit", edit),
+        form_at("/tenants/{tenant}/delete", delete),
     ]
 }
 
@@ -48,9 +49,17 @@ pub fn team(form: &Form) -> Result<Value> {
     )
 }
 
+/// The same, with what only an admin sets.
+fn whole(form: &Form) -> Result<Value> {
+    let mut fields = team(form)?;
+    let params = form.yaml("guardrail_params")?;
+    fields["guardrail_params"] = if params.is_null() { json!({}) } else { params };
+    Ok(fields)
+}
+
 async fn create(visit: Visit, mut form: Form) -> Reply {
     visit.caller.must_be_admin()?;
-    let input = team(&form).and_then(|mut fields| {
+    let input = whole(&form).and_then(|mut fields| {
         fields["name"] = json!(form.value("name"));
         read(fields)
     });
@@ -70,9 +79,14 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
     let tenant = tenants::get(app, caller, &name).await?.tenant;
     caller.must_govern(&name)?;
     let members: Vec<_> = tenant.members.iter().map(Subject::typed).collect();
-    form.start_with(&json!({"owners": tenant.owners, "members": members, "budget": tenant.budget}));
+    form.start_with(&json!({
+        "owners": tenant.owners,
+        "members": members,
+        "budget": tenant.budget,
+        "guardrail_params": show::params(&tenant.guardrail_params),
+    }));
     let fields = if caller.is_admin() {
-        team(&form)
+        whole(&form)
     } else {
         Ok(json!({"members": form.subjects("members")}))
     };
@@ -82,5 +96,15 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
             visit.done_with(format!("/tenants/{name}"), "The tenant is saved.", &changed.warnings)
         }
         None => render!(visit, form, "tenants/edit.html", name: Option<TenantName> = Some(name)),
+    }
+}
+
+async fn delete(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    tenants::get(app, caller, &name).await?;
+    caller.must_be_admin()?;
+    match form.attempt(Ok(()), async |()| tenants::delete(app, caller, &name).await).await? {
+        Some(()) => visit.done("/tenants", "The tenant is deleted."),
+        None => render!(visit, form, "tenants/delete.html", name: TenantName = name),
     }
 }

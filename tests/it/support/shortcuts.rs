@@ -92,6 +92,12 @@ impl TestApp {
         PgConnection::connect(&self.database_url).await.unwrap()
     }
 
+    /// Makes its defaults those of an installation that was upgraded.
+    pub async fn forget_later_defaults(&self) {
+        let forget = sqlx::query("update settings set default_guardrails = '{}'");
+        forget.execute(&mut self.database().await).await.unwrap();
+    }
+
     /// Every row of every table, as text. Bytes are in hex.
     pub async fn dump(&self) -> String {
         let sql =

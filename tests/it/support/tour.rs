@@ -25,6 +25,8 @@ pub const EMPTY: &[Stop] = &[
     ("admin", "operators", "/operators", "The catalogue is empty"),
     ("admin", "workflows", "/workflows", "Workflows"),
     ("admin", "notices", "/notices", "Deliveries"),
+    ("admin", "updates", "/updates", "on by default"),
+    ("admin", "update", "/updates/default/approved-connections", "What it would refuse"),
     ("admin", "access", "/access", "Access review"),
     ("admin", "search", "/search?q=nothing", "Nothing that you can see"),
     ("newcomer", "newcomer", "/", "You belong to no tenant yet"),
@@ -58,6 +60,20 @@ pub const FULL: &[Stop] = &[
         "/clusters/sandbox/namespaces/search-dev/preflight",
         "Every refusal at once",
     ),
+    (
+        "alice",
+        "provided",
+        "/clusters/sandbox/namespaces/search-shop",
+        "A copy from platform-shared",
+    ),
+    ("alice", "preview", "/clusters/sandbox/namespaces/search-pr-42", "It is a preview"),
+    ("alice", "connection", "/requests/10", "Tenant payments"),
+    (
+        "alice",
+        "new-connection",
+        "/requests/new?kind=connection&place=sandbox/search-dev&peer=payments-dev&ports=443",
+        "Pods of search-dev can connect",
+    ),
     ("alice", "tenant", "/tenants/search", "search-prod"),
     ("alice", "account", "/account", "API tokens"),
     ("alice", "history", "/clusters/sandbox/namespaces/search-prod/revisions", "Revision 2"),
@@ -77,6 +93,11 @@ pub const FULL: &[Stop] = &[
     ("admin", "scan", "/clusters/sandbox/scan", "no nodes"),
     ("admin", "new-profile", "/new/profile", "Pod Security"),
     ("admin", "view-profile", "/profiles/small", "A namespace gets"),
+    ("admin", "view-service", "/profiles/service", "Secret platform-shared/company-registry"),
+    ("admin", "edit-service", "/profiles/service/edit", "What each namespace is given"),
+    ("admin", "delete-profile", "/profiles/large/delete", "Delete the profile"),
+    ("admin", "delete-tenant", "/tenants/payments/delete", "Delete the tenant"),
+    ("admin", "pipelines", "/apply", "Add a pipeline"),
     ("admin", "new-guardrail", "/new/guardrail", "Params"),
     ("admin", "new-workflow", "/new/workflow", "Priority"),
     ("admin", "workflow-trial", "/workflow-trial", "It would get"),
@@ -139,6 +160,7 @@ impl Tour {
         let ((process, demo), empty, receiver) =
             tokio::join!(demo::start(&dir), TestApp::start(), async { Receiver::start() });
         empty.user("newcomer", json!({})).await;
+        empty.forget_later_defaults().await;
         let (alice, admin) = (demo::api(&demo, "alice"), demo::api(&demo, "admin"));
         alice.post("/tenants/search/automation", json!({"name": "ci"})).await.ok();
         admin

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{placed, with_api_defaults};
 use crate::domain::{
-    admission::{self, GROUP, Identity, POLICY, Rules, install, naming, shipped},
+    admission::{self, GROUP, Identity, POLICY, Rules, install, naming, params, shipped},
     listed,
     manifest::{Catalog, Manifest, ManifestError, Object, text},
     values::labels,
@@ -121,6 +121,7 @@ impl World {
 /// they ship.
 fn with_shipped(rules: &Manifest) -> Result<(Manifest, Vec<String>), ManifestError> {
     let (mut all, mut assumed, mut unknown) = (rules.clone(), BTreeSet::new(), BTreeSet::new());
+    let mut variants = params::variants(rules.of_kind("", "Namespace").map(Object::value));
     for namespace in rules.of_kind("", "Namespace") {
         let site = namespace.label(labels::GUARDED_BY).unwrap_or_default();
         for (name, enforcement) in admission::chosen(namespace.value()) {
@@ -134,8 +135,15 @@ fn with_shipped(rules: &Manifest) -> Result<(Manifest, Vec<String>), ManifestErr
                 unknown.insert(name);
                 continue;
             };
-            let objects =
-                install::policy(site, guardrail, &[enforcement].into(), &Default::default());
+            let variants = variants.entry(name.into()).or_default();
+            let actions = [enforcement].into();
+            let objects = install::policy_with_variants(
+                site,
+                guardrail,
+                &actions,
+                variants,
+                &Default::default(),
+            );
             let objects = Manifest::from_values(objects)?.objects.into_iter();
             let new: Vec<_> = objects.filter(|object| !all.objects.contains(object)).collect();
             all.objects.extend(new);

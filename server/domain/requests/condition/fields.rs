@@ -16,12 +16,13 @@ use crate::domain::{
 };
 
 /// What `request` has beside the fields that its author writes.
-const WORKED_OUT: [&str; 5] = [
+const WORKED_OUT: [&str; 6] = [
     "expires_in_seconds",
     "resulting_quota",
     "resulting_profile",
     "resulting_profile_revision",
     "resulting_pod_security",
+    "resulting_ephemeral",
 ];
 
 /// Read from the API's description, so that the fields of a new kind are known without a list here.
@@ -115,7 +116,8 @@ fn check_word(path: &[String], word: &str) -> Result<(), String> {
 
 fn reference(path: &[String], name: String) -> Option<Reference> {
     Some(match keys(path)[..] {
-        ["request", "tenant" | "to"] => Reference::Tenant(name),
+        // `to` is a tenant in a transfer and a namespace in a connection, so it names neither.
+        ["request", "tenant"] => Reference::Tenant(name),
         ["request", "cluster"] | ["cluster", "name"] => Reference::Cluster(name),
         ["request", "profile" | "resulting_profile"] => Reference::Profile(name),
         ["request", "role"] => Reference::Role(name),

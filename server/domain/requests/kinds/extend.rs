@@ -6,8 +6,8 @@ use utoipa::{
     openapi::{RefOr, Schema},
 };
 
-use super::prelude::*;
-use crate::domain::{DateTime, bundles::Life, formats::input, moment, values::span::Span};
+use super::{prelude::*, preview};
+use crate::domain::{DateTime, Instant, bundles::Life, formats::input, moment, values::span::Span};
 
 /// Moves a namespace's end, and thaws it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,9 +18,11 @@ pub struct ExtendAsk {
     /// Removes the present end. With `expires_in`, a new one is then counted from approval, which
     /// REST spells `ends_in`.
     pub forever: bool,
+    /// A new end, in place of the other two.
+    pub ends_at: Option<Instant>,
 }
 
-/// Moves a namespace's end, and thaws it. Give one of the three fields.
+/// Moves a namespace's end, and thaws it. Give one of the four fields.
 #[derive(Serialize, Deserialize, ToSchema)]
 struct ExtendFields {
     /// Added to the present end, or to today if that has passed.
@@ -31,6 +33,9 @@ struct ExtendFields {
     /// Moves the end earlier instead, to this long after approval.
     #[serde(skip_serializing_if = "Option::is_none")]
     ends_in: Option<Span>,
+    /// Moves the end to this date instead, earlier or later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ends_at: Option<Instant>,
 }
 
 impl Policy for ExtendAsk {
@@ -56,8 +61,9 @@ impl NamespacePolicy for ExtendAsk {
             let why = format!("{name} has no end to move. An owner can restore it.");
             return Err(Error::conflict(why));
         }
+        let date = self.ends_at.map(|date| to_come(date, at.now)).transpose()?;
         let summary = match (self.expires_in, self.forever) {
-            (None, false) => return Err(give_one()),
+            (None, false) => format!("End {name} on {}", moment(&date.ok_or_else(give_one)?)),
             (None, true) => format!("Keep {name} with no end date"),
             (Some(span), false) if before.ends_at.is_some() => {
                 format!("Keep {name} for {} more", span.in_words())
@@ -72,6 +78,11 @@ impl NamespacePolicy for ExtendAsk {
             spec.life.ends_at = None;
         }
         spec.life.extend(self.expires_in, at.now);
+        spec.life.ends_at = date.or(spec.life.ends_at);
+        preview::must_end_in_time(
+            &spec.life,
+            if date.is_some() { "ends_at" } else { "expires_in" },
+        )?;
 
         let mut side_effects = vec![SideEffect::Described(dates(&before, &spec.life))];
         if before.ended {
@@ -94,12 +105,21 @@ impl NamespacePolicy for ExtendAsk {
                 "This freezes the namespace sooner, so it takes an owner or an admin.".into(),
             ));
         }
+        let oversight = preview::covered(at, spec).or(oversight);
         Ok(Plan { summary, signed, warnings: Vec::new(), side_effects, oversight })
     }
 
     fn footprint(&self, _: &Spec) -> Footprint {
         Footprint::Namespace
     }
+}
+
+/// A date means the end of that day, in UTC.
+pub(super) fn to_come(date: Instant, now: DateTime) -> Result<DateTime> {
+    if date.end() <= now {
+        return Err(Error::invalid("ends_at", "That date has passed."));
+    }
+    Ok(date.end())
 }
 
 /// So that a workflow's limit on `expires_in` cannot be passed by way of `ends_in`.
@@ -142,24 +162,24 @@ impl TryFrom<ExtendFields> for ExtendAsk {
     type Error = Error;
 
     fn try_from(fields: ExtendFields) -> Result<Self> {
-        let ExtendFields { expires_in, forever, ends_in } = fields;
-        let given = [expires_in.is_some(), forever, ends_in.is_some()];
+        let ExtendFields { expires_in, forever, ends_in, ends_at } = fields;
+        let given = [expires_in.is_some(), forever, ends_in.is_some(), ends_at.is_some()];
         if given.into_iter().filter(|given| *given).count() > 1 {
             return Err(give_one());
         }
         Ok(match ends_in {
-            Some(span) => Self { expires_in: Some(span), forever: true },
-            None => Self { expires_in, forever },
+            Some(span) => Self { expires_in: Some(span), forever: true, ends_at },
+            None => Self { expires_in, forever, ends_at },
         })
     }
 }
 
 impl From<ExtendAsk> for ExtendFields {
-    fn from(ExtendAsk { expires_in, forever }: ExtendAsk) -> Self {
+    fn from(ExtendAsk { expires_in, forever, ends_at }: ExtendAsk) -> Self {
         if forever && expires_in.is_some() {
-            Self { expires_in: None, forever: false, ends_in: expires_in }
+            Self { expires_in: None, forever: false, ends_in: expires_in, ends_at }
         } else {
-            Self { expires_in, forever, ends_in: None }
+            Self { expires_in, forever, ends_in: None, ends_at }
         }
     }
 }

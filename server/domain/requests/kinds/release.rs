@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{prelude::*, warnings};
+use super::{prelude::*, preview, warnings};
 use crate::domain::{bundles::Life, quota::resources};
 
-/// Freezes a namespace, then deletes it after the grace period.
+/// Freezes a namespace, then deletes it after the grace period. An ephemeral one is deleted at once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ReleaseAsk {
     /// Lets the namespace go instead: it stays on the cluster, unmanaged.
@@ -41,7 +41,14 @@ impl NamespacePolicy for ReleaseAsk {
                 spec.name
             )));
         }
-        if self.keep { Ok(let_go(at, spec)) } else { delete_after_grace(at, spec) }
+        if self.keep {
+            preview::refuse(spec, "let go")?;
+            return Ok(let_go(at, spec));
+        }
+        if spec.life.ephemeral.is_some() {
+            return Ok(preview::release(at, spec));
+        }
+        delete_after_grace(at, spec)
     }
 
     fn footprint(&self, approved: &Spec) -> Footprint {
@@ -86,9 +93,11 @@ fn let_go(at: &NamespaceContext<'_>, spec: &mut Spec) -> Plan {
         let sentence = "It thaws: the bindings that Leasehold did not make work again.";
         side_effects.push(SideEffect::Described(sentence.into()));
     }
+    side_effects.extend(warnings::referrers_lose_it(at));
     spec.life = Life { let_go: true, ..Life::default() };
     spec.grants.clear();
     spec.operators.clear();
+    spec.connections.clear();
     spec.guarding.exceptions.clear();
 
     let mut warnings = Vec::new();

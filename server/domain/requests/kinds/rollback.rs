@@ -50,6 +50,7 @@ impl NamespacePolicy for RollbackAsk {
             ))
         });
         spec.roll_back(earlier, &at.tenant.budget);
+        spec.follow_profile(&at.cluster.settings);
         Ok(Plan {
             summary: format!("Roll {} back to revision {}", spec.name, self.revision),
             signed: Signed::Changes,

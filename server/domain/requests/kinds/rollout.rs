@@ -69,6 +69,7 @@ impl NamespacePolicy for RolloutAsk {
         }
         let mut warnings = warnings::unguarded(at, spec);
         warnings.extend(warnings::refused_on_restart(at));
+        warnings.extend(warnings::stays_lasting(spec));
         Ok(Plan {
             summary,
             signed: Signed::Rendering,

@@ -50,6 +50,7 @@ impl TenantPolicy for TenantAsk {
             owners,
             members: self.members.clone(),
             budget: self.budget.clone(),
+            guardrail_params: Default::default(),
         })?;
         let plan = Plan {
             summary: format!("Create tenant {}", at.name),

@@ -13,6 +13,7 @@ fn body(kind: Kind) -> Value {
         Kind::Operator | Kind::Install | Kind::Uninstall => json!({"operator": "milvus"}),
         Kind::Permission => json!({"subject": "bob", "rules": []}),
         Kind::Exception => json!({"guardrail": "no-node-ports", "expires_in": "1h"}),
+        Kind::Connection => json!({"to": "b", "ports": [1]}),
         Kind::Budget => json!({"budget": {}}),
         Kind::Transfer => json!({"to": "payments"}),
         Kind::Extend => json!({"expires_in": "1d"}),

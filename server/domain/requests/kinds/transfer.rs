@@ -1,6 +1,6 @@
 //! The kind `transfer`.
 
-use super::{prelude::*, warnings};
+use super::{prelude::*, preview, warnings};
 use crate::domain::{listed, values::names::TenantName};
 
 /// Moves a namespace to another tenant.
@@ -32,11 +32,14 @@ impl NamespacePolicy for TransferAsk {
     }
 
     fn plan(&self, at: &NamespaceContext<'_>, spec: &mut Spec) -> Result<Plan> {
+        preview::refuse(spec, "moved to another tenant")?;
         let summary = format!("Move {} from tenant {} to {}", spec.name, spec.tenant, self.to);
         spec.tenant = self.to.clone();
         spec.grants.clear();
+        spec.connections.clear();
         spec.guarding.exceptions.clear();
         spec.follow_team(at.tenant, &at.cluster.settings);
+        spec.follow_profile(&at.cluster.settings);
         spec.cap(&at.tenant.budget);
 
         let mut warnings = vec!["Its Secrets and volumes go to the new tenant with it.".to_owned()];
@@ -49,13 +52,9 @@ impl NamespacePolicy for TransferAsk {
                 .push("It is released, and is deleted unless the new tenant restores it.".into());
         }
         warnings.extend(warnings::surviving_bindings(at));
-        Ok(Plan {
-            summary,
-            signed: Signed::Changes,
-            warnings,
-            side_effects: vec![SideEffect::Withdraws(Withdrawal::FormerTenants)],
-            oversight: None,
-        })
+        let mut side_effects = vec![SideEffect::Withdraws(Withdrawal::FormerTenants)];
+        side_effects.extend(warnings::referrers_lose_it(at));
+        Ok(Plan { summary, signed: Signed::Changes, warnings, side_effects, oversight: None })
     }
 
     fn footprint(&self, _: &Spec) -> Footprint {

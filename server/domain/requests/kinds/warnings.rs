@@ -43,6 +43,19 @@ pub(super) fn surviving_bindings(at: &NamespaceContext<'_>) -> Option<String> {
     Some(format!("Bindings that Leasehold did not make stay: {named}."))
 }
 
+/// For a namespace that leaves its tenant.
+pub(super) fn referrers_lose_it(at: &NamespaceContext<'_>) -> Option<SideEffect> {
+    let referrers = clipped(&listed(&at.findings.referrers), LONGEST_LIST);
+    (!referrers.is_empty()).then(|| SideEffect::Described(format!("These end: {referrers}.")))
+}
+
+/// For a namespace that gets an ephemeral profile after its creation.
+pub(super) fn stays_lasting(spec: &Spec) -> Option<String> {
+    let is_lasting = spec.profile.spec.ephemeral.is_some() && spec.life.ephemeral.is_none();
+    let name = &spec.name;
+    is_lasting.then(|| format!("Only new namespaces are ephemeral, so {name} is not made so."))
+}
+
 /// For a request that lets people write to a namespace. Without a quota they can take the
 /// cluster's capacity, and without Pod Security its nodes.
 pub(super) fn opens_unprotected(spec: &Spec) -> Option<Oversight> {

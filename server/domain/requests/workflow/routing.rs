@@ -29,7 +29,7 @@ pub fn facts(
     let author = json!({
         "name": author.name,
         "groups": author.groups,
-        "admin": author.admin,
+        "admin": author.admin && author.automation_for.is_none(),
         "owner": author.owns.contains(&draft.tenant),
     });
     json!({"request": request, "author": author, "cluster": cluster})

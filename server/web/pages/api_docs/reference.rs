@@ -199,8 +199,9 @@ fn schema(name: &'static str) -> Schema {
             }
         })
     });
-    let choice = spec["oneOf"].is_array();
-    let parts = if choice { items(&spec["oneOf"]).iter().collect() } else { others };
+    let choices: Vec<_> = items(&spec["oneOf"]).iter().chain(items(&spec["anyOf"])).collect();
+    let choice = !choices.is_empty();
+    let parts = if choice { choices } else { others };
     Schema {
         name,
         about: text(&spec["description"]),

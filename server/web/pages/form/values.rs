@@ -7,9 +7,12 @@ use serde_json::{Map, Value, json};
 
 use super::Form;
 use crate::{
-    domain::formats::input,
+    domain::formats::{input, yaml},
     error::{Error, Result},
 };
+
+/// It is parsed on a thread that answers calls.
+const LONGEST_YAML: usize = 64 << 10;
 
 /// Reads an input from a form's JSON, in which null stands for a field that was left empty.
 pub fn read<T: DeserializeOwned>(mut value: Value) -> Result<T> {
@@ -112,6 +115,19 @@ impl Form {
             }
         }
         Ok(map.into())
+    }
+
+    /// One YAML document, or null for none.
+    pub fn yaml(&self, name: &str) -> Result<Value> {
+        let text = self.secret(name).unwrap_or_default();
+        if text.len() > LONGEST_YAML {
+            return Err(Error::invalid(name, format!("Give at most {} KiB.", LONGEST_YAML >> 10)));
+        }
+        let mut documents = yaml::read(text).map_err(|why| Error::invalid(name, why))?;
+        if documents.len() > 1 {
+            return Err(Error::invalid(name, "Give one document."));
+        }
+        Ok(documents.pop().unwrap_or_default())
     }
 
     /// Fills a form that was just opened with what is stored, whatever the query says.

@@ -68,7 +68,10 @@ impl Composer {
             .filter(|cluster| asker.is_none_or(|tenant| cluster.settings.is_open_to(tenant)));
         let clusters: Vec<_> = open.map(|cluster| cluster.name).collect();
         form.confine("cluster", &clusters);
-        let profiles = profiles::list(app, caller, all).await?.items;
+        let mut profiles = profiles::list(app, caller, all).await?.items;
+        if !kind.revises() {
+            profiles.retain(|profile| asker.is_none_or(|tenant| profile.spec.is_open_to(tenant)));
+        }
         let roles = settings::get(app, caller).await?.roles();
         let places =
             if kind.revises() { namespaces::labels(app, caller).await? } else { Vec::new() };
@@ -76,7 +79,9 @@ impl Composer {
         form.suggest("operator", operators.first());
         form.suggest("cluster", clusters.first());
         form.suggest("place", places.first());
-        form.suggest("profile", Some("small"));
+        let names = || profiles.iter().map(|profile| profile.name.as_str());
+        form.confine("profile", &names().collect::<Vec<_>>());
+        form.suggest("profile", names().find(|name| *name == "small").or(names().next()));
         form.suggest("role", roles.first());
         form.suggest("subject.kind", Some("User"));
 
@@ -143,6 +148,34 @@ impl Composer {
             .unwrap_or_default()
     }
 
+    /// The further clusters on which the same can be asked.
+    pub fn other_clusters(&self, form: &Form) -> Vec<&str> {
+        match &self.namespace {
+            Some(NamespaceView { summary, .. }) => {
+                let places = self.places.iter().filter_map(|place| place.split_once('/'));
+                let same_name = places.filter(|(_, name)| *name == summary.name.as_str());
+                same_name
+                    .map(|(cluster, _)| cluster)
+                    .filter(|it| *it != summary.cluster.as_str())
+                    .collect()
+            }
+            None => {
+                let names = self.clusters.iter().map(ClusterName::as_str);
+                names.filter(|name| Some(*name) != form.value("cluster")).collect()
+            }
+        }
+    }
+
+    /// What happens at the end of a namespace with the chosen profile.
+    pub fn end_in_words(&self) -> String {
+        match self.profile.as_ref().and_then(|profile| profile.spec.ephemeral) {
+            Some(lifetime) => {
+                format!("It is deleted at its end, which is within {}.", lifetime.max.in_words())
+            }
+            None => "At its end it is frozen. It is deleted only if someone approves that.".into(),
+        }
+    }
+
     /// The controls that are not on yet in the chosen namespace.
     pub fn observed(&self) -> Vec<Control> {
         let is_off = |control: &Control| {
@@ -186,6 +219,10 @@ impl Composer {
             fields[name] = json!(value);
         }
         fields["kind"] = json!(self.kind);
+        if self.kind.spans_clusters() {
+            let more = form.words("more_clusters").into_iter();
+            fields["more_clusters"] = more.filter(|other| Some(*other) != cluster).collect();
+        }
         Draft::read(fields)
     }
 
@@ -195,6 +232,9 @@ impl Composer {
         match self.kind {
             Kind::Tenant => form.move_faults("tenant", "new_tenant"),
             Kind::Rollout => form.move_faults("profile", "new_profile"),
+            Kind::Connection => {
+                ["to", "from"].into_iter().for_each(|end| form.move_faults(end, "peer"))
+            }
             _ => {}
         }
         if self.kind.revises() {

@@ -20,6 +20,10 @@ pub fn inputs(draft: &Draft) -> Value {
     if let Ask::Permission(ask) = &draft.ask {
         inputs["rules"] = yaml::write(&json!(ask.rules)).into();
     }
+    if let Ask::Connection(ask) = &draft.ask {
+        inputs["way"] = if ask.from.is_some() { "from" } else { "to" }.into();
+        inputs["peer"] = json!(ask.to.as_ref().or(ask.from.as_ref()));
+    }
     if let Ask::Tenant(ask) = &draft.ask {
         inputs["members"] = ask.members.iter().map(|member| member.typed()).collect();
     }
@@ -45,13 +49,22 @@ fn rules(form: &Form) -> Result<Value> {
     }
 }
 
+fn ports(form: &Form) -> Result<Option<Vec<i64>>> {
+    let numbers: Result<Vec<_>, _> = form.words("ports").into_iter().map(str::parse).collect();
+    let numbers = numbers.map_err(|_| Error::invalid("ports", "Use numbers, parted by commas."))?;
+    Ok(Some(numbers).filter(|numbers| !numbers.is_empty()))
+}
+
 pub fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
     let (profile, expires_in) = (form.value("profile"), form.value("expires_in"));
     Ok(match kind {
         Kind::Namespace => {
             let (quota, labels, annotations) =
                 (form.map("quota")?, form.map("labels")?, form.map("annotations")?);
-            json!({"profile": profile, "quota": quota, "labels": labels, "annotations": annotations, "expires_in": expires_in})
+            json!({
+                "profile": profile, "quota": quota, "labels": labels, "annotations": annotations,
+                "expires_in": expires_in, "ends_at": form.value("ends_at"),
+            })
         }
         Kind::Quota => json!({"quota": form.map("quota")?}),
         Kind::Access => {
@@ -73,7 +86,12 @@ pub fn own_fields(kind: Kind, form: &Form) -> Result<Value> {
             "expires_in": expires_in,
             "forever": form.flag("forever"),
             "ends_in": form.value("ends_in"),
+            "ends_at": form.value("ends_at"),
         }),
+        Kind::Connection => {
+            let way = if form.value("way") == Some("from") { "from" } else { "to" };
+            json!({way: form.value("peer"), "ports": ports(form)?, "expires_in": expires_in})
+        }
         Kind::Rollback => json!({"revision": form.number("revision")?}),
         Kind::Release => json!({"keep": form.flag("keep")}),
         Kind::Rollout => {

@@ -1,27 +1,31 @@
-//! What a file in git declares: guardrails, profiles, tenants, workflows and namespaces.
+//! What a file in git declares.
+
+mod namespace;
+mod platform;
+mod within;
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
+pub use namespace::{Namespace, Spread};
+pub use platform::{Channel, Operator};
 use serde_json::{Value, json};
+use strum::VariantArray;
+pub use within::{Access, Connection, OperatorGrant, Within};
 
 use crate::{
     domain::{
-        bundles::Spec,
+        admission::GuardrailSpec,
+        bundles::changed_fields,
+        clusters::ClusterSettings,
         formats::input,
+        listed,
         manifest::{Manifest, ManifestError, Object},
-        quota::resources::{self, Resources},
-        requests::{Ask, NamespaceAsk, QuotaAsk, RolloutAsk, WorkflowSpec},
+        requests::WorkflowSpec,
         tenancy::{
-            profile::{Profile, ProfileSpec},
+            profile::ProfileSpec,
             tenant::{NewTenant, Tenant},
         },
-        values::{
-            labels::Labels,
-            names::{
-                ClusterName, GuardrailName, NamespaceName, ProfileName, TenantName, WorkflowName,
-            },
-        },
+        values::names::{ClusterName, GuardrailName, ProfileName, WorkflowName},
     },
     error::{Error, Result},
 };
@@ -29,7 +33,7 @@ use crate::{
 pub const API_VERSION: &str = "leasehold.dev/v1";
 pub const MOST_OBJECTS: usize = 2000;
 
-/// In the order of applying, so that each can name those before it.
+/// In the order of listing.
 #[derive(
     Clone,
     Copy,
@@ -42,7 +46,10 @@ pub const MOST_OBJECTS: usize = 2000;
     utoipa::ToSchema,
     strum::Display,
     strum::EnumString,
+    VariantArray,
+    sqlx::Type,
 )]
+#[sqlx(type_name = "text")]
 #[schema(as = DeclaredKind)]
 pub enum Kind {
     Guardrail,
@@ -50,6 +57,32 @@ pub enum Kind {
     Tenant,
     Workflow,
     Namespace,
+    Cluster,
+    Channel,
+    Operator,
+    Access,
+    OperatorGrant,
+    Connection,
+}
+
+impl Kind {
+    /// Its place in the order of applying, in which each can name those before it.
+    pub(crate) fn turn(self) -> u8 {
+        match self {
+            Self::Guardrail => 0,
+            Self::Tenant => 1,
+            Self::Cluster | Self::Profile | Self::Channel => 2,
+            Self::Workflow => 3,
+            Self::Operator => 4,
+            Self::Namespace => 5,
+            Self::Access | Self::OperatorGrant | Self::Connection => 6,
+        }
+    }
+
+    /// The object that declares `spec`.
+    pub(crate) fn object(self, name: &str, spec: Value) -> Value {
+        json!({"apiVersion": API_VERSION, "kind": self, "metadata": {"name": name}, "spec": spec})
+    }
 }
 
 pub enum Declared {
@@ -59,19 +92,12 @@ pub enum Declared {
     Tenant(Tenant),
     Workflow(WorkflowName, WorkflowSpec),
     Namespace(Namespace),
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Namespace {
-    pub name: NamespaceName,
-    pub tenant: TenantName,
-    pub cluster: ClusterName,
-    pub profile: ProfileName,
-    #[serde(default, deserialize_with = "resources::quota")]
-    pub quota: Resources,
-    pub labels: Option<Labels>,
-    pub annotations: Option<Labels>,
+    Spread(Spread),
+    /// With only the settings that the file gives.
+    Cluster(ClusterName, Value),
+    Channel(Channel),
+    Operator(Operator),
+    Within(Within),
 }
 
 impl Declared {
@@ -103,8 +129,7 @@ impl Declared {
                 format!("Use {API_VERSION}. Kubernetes' own objects go to kubectl."),
             ));
         }
-        let kinds =
-            |_| Error::invalid("kind", "Use Guardrail, Profile, Tenant, Workflow or Namespace.");
+        let kinds = |_| Error::invalid("kind", format!("Use {}.", listed(Kind::VARIANTS)));
         let (kind, value): (Kind, _) = (object.kind().parse().map_err(kinds)?, object.value());
         for (at, map, known) in [
             ("", value, &["apiVersion", "kind", "metadata", "spec"][..]),
@@ -137,7 +162,7 @@ impl Declared {
         let bad_name = |why| Error::invalid("metadata.name", why);
         Ok(match kind {
             Kind::Guardrail => {
-                input::read::<crate::domain::admission::GuardrailSpec>(spec.clone())?;
+                input::read::<GuardrailSpec>(spec.clone())?;
                 Self::Guardrail(name.parse().map_err(bad_name)?, spec)
             }
             Kind::Profile => {
@@ -151,7 +176,21 @@ impl Declared {
                 spec.check()?;
                 Self::Workflow(name.parse().map_err(bad_name)?, spec)
             }
+            Kind::Namespace if Spread::is_meant_by(&spec) => Self::Spread(Spread::read(named())?),
             Kind::Namespace => Self::Namespace(input::read(named())?),
+            Kind::Cluster if spec.get("kubeconfig").is_some() => {
+                let why = "A credential does not belong in a file. Register the cluster by hand.";
+                return Err(Error::invalid("spec.kubeconfig", why));
+            }
+            Kind::Cluster => {
+                input::read::<ClusterSettings>(spec.clone())?.check()?;
+                Self::Cluster(name.parse().map_err(bad_name)?, spec)
+            }
+            Kind::Channel => Self::Channel(input::read(named())?),
+            Kind::Operator => Self::Operator(input::read(named())?),
+            Kind::Access => Self::Within(Within::Access(input::read(spec)?)),
+            Kind::OperatorGrant => Self::Within(Within::OperatorGrant(input::read(spec)?)),
+            Kind::Connection => Self::Within(Within::Connection(input::read(spec)?)),
         })
     }
 
@@ -161,67 +200,37 @@ impl Declared {
             Self::Profile(..) => Kind::Profile,
             Self::Tenant(_) => Kind::Tenant,
             Self::Workflow(..) => Kind::Workflow,
-            Self::Namespace(_) => Kind::Namespace,
+            Self::Namespace(_) | Self::Spread(_) => Kind::Namespace,
+            Self::Cluster(..) => Kind::Cluster,
+            Self::Channel(_) => Kind::Channel,
+            Self::Operator(_) => Kind::Operator,
+            Self::Within(within) => within.kind(),
         }
     }
 
-    /// A namespace's is `cluster/name`.
+    /// What is on one cluster starts with its name, as in `cluster/name`.
     pub fn name(&self) -> String {
         match self {
             Self::Guardrail(name, _) => name.to_string(),
             Self::Profile(name, _) => name.to_string(),
             Self::Tenant(tenant) => tenant.name.to_string(),
             Self::Workflow(name, _) => name.to_string(),
-            Self::Namespace(namespace) => format!("{}/{}", namespace.cluster, namespace.name),
+            Self::Namespace(namespace) => namespace.label(),
+            Self::Spread(spread) => spread.name.to_string(),
+            Self::Cluster(name, _) => name.to_string(),
+            Self::Channel(channel) => channel.name.to_string(),
+            Self::Operator(operator) => format!("{}/{}", operator.cluster, operator.name),
+            Self::Within(within) => within.label(),
         }
-    }
-}
-
-impl Namespace {
-    /// The request that makes it as declared, if one is needed. What the file does not name stays
-    /// as it is.
-    pub fn ask(&self, current: Option<&Spec>, latest: &Profile) -> Option<Ask> {
-        let Self { profile, labels, annotations, .. } = self;
-        let Some(current) = current else {
-            let [labels, annotations] =
-                [labels, annotations].map(|given| given.clone().unwrap_or_default());
-            let (profile, quota) = (profile.clone(), self.quota.clone());
-            return Some(Ask::Namespace(NamespaceAsk {
-                profile,
-                quota,
-                labels,
-                annotations,
-                expires_in: None,
-            }));
-        };
-        let labels = labels.clone().filter(|wanted| *wanted != current.labels);
-        let annotations = annotations.clone().filter(|wanted| *wanted != current.annotations);
-        if current.profile != *latest || labels.is_some() || annotations.is_some() {
-            let (profile, quota) = (Some(profile.clone()), self.quota.clone());
-            return Some(Ask::Rollout(RolloutAsk {
-                profile,
-                quota,
-                labels,
-                annotations,
-                ..RolloutAsk::default()
-            }));
-        }
-        let (held, mut quota) = (current.effective_quota(), self.quota.clone());
-        quota.retain(|key, amount| held.get(key) != Some(amount));
-        (!quota.is_empty()).then_some(Ask::Quota(QuotaAsk { quota }))
     }
 }
 
 /// The fields in which two values differ.
 pub fn differences(before: &impl serde::Serialize, after: &impl serde::Serialize) -> Vec<String> {
-    let (before, after) = (json!(before), json!(after));
-    after
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, value)| before[key] != **value)
-        .map(|(key, _)| key.clone())
-        .collect()
+    let changes = changed_fields(&json!(before), &json!(after));
+    let mut fields: Vec<_> = changes.iter().filter_map(|it| it.path.first().cloned()).collect();
+    fields.dedup();
+    fields
 }
 
 #[cfg(test)]
@@ -239,7 +248,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_named_by_others_comes_first() {
+    fn objects_are_listed_by_kind() {
         let namespace = object("Namespace", "spec: {tenant: a, cluster: c, profile: a}");
         let file =
             namespace + &object("Tenant", "spec: {owners: [o]}") + &object("Profile", "spec: {}");

@@ -1,6 +1,8 @@
 //! The OpenAPI document: what the routes say of themselves, completed with what holds for all of
 //! them.
 
+mod unions;
+
 use std::sync::LazyLock;
 
 use actix_web::http::Method;
@@ -32,6 +34,8 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
             );
         }
     }
+    let schemas = document["components"]["schemas"].as_object_mut();
+    unions::spell_out(schemas.expect("the document has schemas"));
     for pointer in joined(&document["components"]["schemas"]) {
         let part = document
             .pointer_mut(&pointer)
@@ -88,6 +92,10 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
     for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
         let status = status.parse::<actix_web::http::StatusCode>().ok();
         response["description"] = json!(status.and_then(|status| status.canonical_reason()));
+        describe_text(response);
+    }
+    if let Some(body) = operation.get_mut("requestBody") {
+        describe_text(body);
     }
     let content =
         json!({problem::CONTENT_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}});
@@ -99,6 +107,16 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
     });
     operation["responses"]["default"] =
         json!({"description": "What went wrong", "content": content});
+}
+
+/// Content that names no schema, such as YAML, is text.
+fn describe_text(body: &mut Value) {
+    let contents = body.get_mut("content").and_then(Value::as_object_mut);
+    for content in contents.into_iter().flat_map(Map::values_mut) {
+        if content["schema"].is_null() {
+            content["schema"] = json!({"type": "string"});
+        }
+    }
 }
 
 pub fn routes(config: &mut Routes) {

@@ -1,23 +1,26 @@
 //! Profiles: editing them, seeing what an edit would do, and rolling it out.
 
+pub(super) mod check;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
     App, Page, Paging, clusters,
-    requests::{self, Submission, WarnedSubmission},
+    requests::{self, Assumed, Submission, WarnedSubmission},
     tenants,
 };
 use crate::{
     access::Caller,
     domain::{
         bundles::{self, ChangeSet},
+        listed,
         requests::{Ask, Draft, RolloutAsk},
         tenancy::profile::{Profile, ProfileSpec},
         values::names::{ClusterName, NamespaceName, Note, ProfileName, TenantName},
     },
     error::{Error, Result},
-    store::{self, audit, namespaces::NamespaceFilter},
+    store::{self, Db, audit, namespaces::NamespaceFilter},
 };
 
 /// What a roll-out would change in one namespace.
@@ -29,6 +32,14 @@ pub struct Impact {
     /// The revision of the profile that it is pinned to.
     pub pinned: i32,
     pub details: Vec<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct SavedProfile {
+    #[serde(flatten)]
+    pub profile: Profile,
+    /// What some cluster lacks for its objects and copies, or could not be asked.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -52,15 +63,25 @@ pub async fn put(
     name: &ProfileName,
     spec: ProfileSpec,
 ) -> Result<Profile> {
+    Ok(put_with_warnings(app, caller, name, spec).await?.profile)
+}
+
+pub(crate) async fn put_with_warnings(
+    app: &App,
+    caller: &Caller,
+    name: &ProfileName,
+    spec: ProfileSpec,
+) -> Result<SavedProfile> {
     caller.must_be_admin()?;
     spec.check()?;
+    let warnings = Box::pin(check::on_clusters(app, name, &spec)).await?;
     let mut tx = app.begin().await?;
     store::locks::profiles(&mut tx).await?;
-    super::guardrails::must_exist(&mut tx, &spec).await?;
     let before = store::profiles::latest(&mut tx, name).await?;
     if let Some(same) = before.as_ref().filter(|before| before.spec == spec) {
-        return Ok(same.clone());
+        return Ok(SavedProfile { profile: same.clone(), warnings });
     }
+    check::against_store(&mut tx, name, &spec, Assumed::NOTHING).await?;
     let profile = Profile {
         name: name.clone(),
         revision: before.as_ref().map_or(1, |before| before.revision + 1),
@@ -74,6 +95,48 @@ pub async fn put(
         .await?;
     tx.commit().await?;
     requests::refresh(app, Default::default()).await;
+    Ok(SavedProfile { profile, warnings })
+}
+
+/// What saving `spec` would warn of, or refuse.
+pub(crate) async fn try_put(
+    app: &App,
+    caller: &Caller,
+    name: &ProfileName,
+    spec: &ProfileSpec,
+    assumed: &Assumed,
+) -> Result<Vec<String>> {
+    caller.must_be_admin()?;
+    spec.check()?;
+    let warnings = Box::pin(check::on_clusters(app, name, spec)).await?;
+    check::against_store(&mut *app.db().await?, name, spec, assumed).await?;
+    Ok(warnings)
+}
+
+pub(crate) async fn delete(app: &App, caller: &Caller, name: &ProfileName) -> Result<()> {
+    let mut tx = app.begin().await?;
+    let before = deletable(&mut tx, caller, name).await?;
+    store::profiles::delete(&mut tx, name).await?;
+    audit::record(caller.name(), "profile.deleted", name).before(&before).write(&mut tx).await?;
+    tx.commit().await?;
+    requests::refresh(app, Default::default()).await;
+    Ok(())
+}
+
+/// Takes the locks under which no namespace can get it.
+pub(super) async fn deletable(db: &mut Db, caller: &Caller, name: &ProfileName) -> Result<Profile> {
+    caller.must_be_admin()?;
+    store::locks::all_tenants(db).await?;
+    store::locks::profiles(db).await?;
+    let profile = store::profiles::latest(db, name).await?.ok_or(Error::NotFound("profile"))?;
+    let on_it = NamespaceFilter { profile: Some(name.clone()), ..NamespaceFilter::default() };
+    let users = store::namespaces::list(db, caller.scope(), &on_it, &Paging::first(5)).await?.items;
+    if !users.is_empty() {
+        let users = listed(users.iter().map(|namespace| namespace.label()));
+        return Err(Error::conflict(format!(
+            "Namespaces still have {name}, such as {users}. Roll another profile out to them first."
+        )));
+    }
     Ok(profile)
 }
 
@@ -91,6 +154,7 @@ pub async fn impact(
         profile.spec = spec;
     }
     let (db, mut impacts) = (&mut *app.db().await?, Vec::new());
+    let (_, defaults) = store::settings::with_defaults(db).await?;
     let filter = NamespaceFilter { profile: Some(name.clone()), ..NamespaceFilter::default() };
     for namespace in
         store::namespaces::list(db, caller.scope(), &filter, &Paging::all()).await?.items
@@ -99,6 +163,8 @@ pub async fn impact(
         let mut spec = bundles::Spec { profile: profile.clone(), ..current.spec };
         let tenant = tenants::find(db, caller.scope(), &namespace.tenant).await?;
         spec.settle(&tenant, &clusters::find(db, &namespace.cluster).await?.settings);
+        spec.place_on(&namespace.cluster);
+        spec.guarding.defaults = defaults.clone();
         let details =
             bundles::describe(&ChangeSet::between(&current.bundle, &bundles::render(&spec)));
         if !details.is_empty() || namespace.profile_revision != profile.revision {
@@ -138,6 +204,7 @@ pub(crate) async fn roll_out_with_warnings(
         cluster: Some(impact.cluster),
         namespace: Some(impact.namespace),
         reason: rollout.reason.clone(),
+        more_clusters: Default::default(),
         ask: Ask::Rollout(RolloutAsk::default()),
     };
     let behind = impact(app, caller, name, None).await?;
