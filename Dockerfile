@@ -16,6 +16,6 @@ COPY --from=build /src/target/release/leasehold /usr/local/bin/leasehold
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 ENV LEASEHOLD_LISTEN=0.0.0.0:8080
-EXPOSE 8080
+EXPOSE 8080 6443
 ENTRYPOINT ["leasehold"]
 CMD ["serve"]

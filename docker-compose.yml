@@ -18,9 +18,13 @@ services:
       LEASEHOLD_SECRET_KEY: ${LEASEHOLD_SECRET_KEY:?put it in .env, from openssl rand -hex 32}
       LEASEHOLD_LISTEN: 0.0.0.0:8080
       LEASEHOLD_PUBLIC_URL: ${LEASEHOLD_PUBLIC_URL:-http://localhost:8080}
+      LEASEHOLD_GATEWAY_LISTEN: 0.0.0.0:6443
+      LEASEHOLD_GATEWAY_URL: ${LEASEHOLD_GATEWAY_URL:-https://localhost:6443}
     ports:
       # Plain HTTP, so only for this host and a proxy on it.
       - 127.0.0.1:8080:8080
+      # The gateway has its own TLS. GATEWAY_ADDRESS=0.0.0.0 opens it to other hosts.
+      - ${GATEWAY_ADDRESS:-127.0.0.1}:6443:6443
     healthcheck:
       test: [CMD, curl, --fail, --silent, --show-error, --noproxy, "*", "http://127.0.0.1:8080/readyz"]
       interval: 10s

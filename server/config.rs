@@ -1,5 +1,6 @@
 //! The server's own settings. Each is a flag and an environment variable.
 
+mod gateway;
 mod mail;
 mod oidc;
 mod webhook;
@@ -9,6 +10,8 @@ use std::{net::SocketAddr, path::PathBuf};
 use anyhow::{Result, ensure};
 use secrecy::SecretString;
 use url::Url;
+
+use crate::domain::values::names::Image;
 
 #[derive(Clone, clap::Args)]
 pub struct Database {
@@ -38,6 +41,12 @@ pub struct Config {
     /// plugins
     #[arg(long, env = "LEASEHOLD_KUBECONFIG", value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
+    /// An image of Leasehold that the clusters can pull. Operators whose watch cannot be limited get
+    /// their scope proxy from it
+    #[arg(long, env = "LEASEHOLD_IMAGE", value_name = "IMAGE")]
+    pub image: Option<Image>,
+    #[command(flatten)]
+    pub gateway: gateway::Gateway,
     #[command(flatten)]
     pub webhook: webhook::Webhook,
     #[command(flatten)]

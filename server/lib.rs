@@ -1,7 +1,7 @@
 //! Leasehold shares Kubernetes clusters among teams.
 //!
-//! Imports point one way: `cli, web, webhook → app, reconcile, outbox → access, store, cluster →
-//! domain`.
+//! Imports point one way: `cli, web, webhook, gateway → app, reconcile, outbox → access, store,
+//! cluster → domain`.
 
 pub mod access;
 pub mod app;
@@ -10,6 +10,7 @@ pub mod cluster;
 pub mod config;
 pub mod domain;
 pub mod error;
+mod gateway;
 pub mod outbox;
 pub mod reconcile;
 #[cfg(feature = "sandbox")]

@@ -1,11 +1,13 @@
 //! Measures `leasehold serve` on a real Postgres and control plane, and fails where it misses a
 //! target.
 //!
-//! Arguments choose among `approvals`, `clusters`, `recovery`, `revocations`, `rollout` and `scale`.
-//! Memory and idleness are read from Linux's `/proc`.
+//! Arguments choose among `approvals`, `clusters`, `gateway`, `recovery`, `revocations`, `rollout`
+//! and `scale`. Memory and idleness are read from Linux's `/proc`.
 
 mod approvals;
 mod clusters;
+mod gateway;
+mod memory;
 mod pages;
 mod recovery;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -56,6 +58,9 @@ async fn main() -> ExitCode {
     }
     if wanted("rollout") {
         met &= rollout::measure(&Stage::start().await).await;
+    }
+    if wanted("gateway") {
+        met &= Box::pin(gateway::measure(&Stage::start().await)).await;
     }
     if wanted("recovery") {
         met &= recovery::measure(&Stage::start().await).await;

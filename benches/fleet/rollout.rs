@@ -1,17 +1,17 @@
 //! Rolls a profile's objects out to many namespaces, against applying them straight to the API
 //! server.
 //!
-//! The server is stopped during the direct run, which writes into namespaces that it does not
-//! manage.
+//! The server is stopped during the direct runs, which write into namespaces that it does not
+//! manage. The first writes the bare objects where no guardrail applies. The second, which the
+//! target is for, writes what Leasehold wrote, under the same guardrails.
 
 use futures::{StreamExt, stream};
-use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use serde_json::{Value, json};
 
 use crate::{
     judge, seconds,
     site::{AT_ONCE, Site},
-    stage::{Stage, settle},
+    stage::{Stage, apply, settle},
 };
 
 const NAMESPACES: usize = 500;
@@ -34,34 +34,42 @@ fn object(number: usize, namespace: &str) -> Value {
     }
 }
 
-async fn apply(client: &kube::Client, object: Value) {
-    let object: DynamicObject = serde_json::from_value(object).unwrap();
-    let kind = GroupVersionKind::try_from(object.types.as_ref().unwrap()).unwrap();
-    let resource = ApiResource::from_gvk(&kind);
-    let api: Api<DynamicObject> = match &object.metadata.namespace {
-        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
-        None => Api::all_with(client.clone(), &resource),
-    };
-    let name = object.metadata.name.as_ref().unwrap();
-    api.patch(name, &PatchParams::apply("bench"), &Patch::Apply(&object)).await.unwrap();
-}
-
-async fn directly(stage: &Stage) -> f64 {
+/// The seconds that it takes to put `objects` into each of as many new namespaces with `labels`.
+async fn directly(stage: &Stage, stem: &str, labels: &Value, objects: &[Value]) -> f64 {
     let admin = stage.plane.admin().await;
-    let names: Vec<_> = (0..NAMESPACES).map(|n| format!("direct-{n}")).collect();
+    let names: Vec<_> = (0..NAMESPACES).map(|n| format!("{stem}-{n}")).collect();
     let create = |name: &String| {
-        apply(&admin, json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))
+        let metadata = json!({"name": name, "labels": labels});
+        apply(&admin, json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}))
     };
     stream::iter(&names).for_each_concurrent(AT_ONCE, create).await;
     settle().await;
     let fill = async |name: &String| {
-        for number in 0..OBJECTS {
-            let mut object = object(number, name);
+        for mut object in objects.iter().cloned() {
             object["metadata"]["namespace"] = json!(name);
             apply(&admin, object).await;
         }
     };
     seconds(stream::iter(&names).for_each_concurrent(AT_ONCE, fill)).await
+}
+
+fn get(stage: &Stage, what: &str) -> Value {
+    let answer = stage.plane.kubectl().args(["get", "-o", "json"]).args(what.split(' ')).output();
+    serde_json::from_slice(&answer.unwrap().stdout).unwrap()
+}
+
+/// The profile's objects with Leasehold's labels and annotations.
+fn as_written(stage: &Stage) -> Vec<Value> {
+    let written = |number| {
+        let mut object = object(number, "team-0");
+        let kind = object["kind"].as_str().unwrap();
+        let mut live = get(stage, &format!("{kind} platform-{number} -n team-0"));
+        for marks in ["labels", "annotations"] {
+            object["metadata"][marks] = live["metadata"][marks].take();
+        }
+        object
+    };
+    (0..OBJECTS).map(written).collect()
 }
 
 /// Saves the objects in the profile that every namespace has, and returns the roll-out's requests.
@@ -80,7 +88,8 @@ pub async fn measure(stage: &Stage) -> bool {
     let mut site = Site::start(stage, "rollout", TENANTS).await;
     site.grant(&site.ask("team", NAMESPACES, TENANTS).await).await;
     site.server.process.kill();
-    let direct = directly(stage).await;
+    let objects: Vec<_> = (0..OBJECTS).map(|number| object(number, "team-0")).collect();
+    let bare = directly(stage, "bare", &json!({}), &objects).await;
 
     site.restart().await;
     let mut requests = Vec::new();
@@ -88,6 +97,11 @@ pub async fn measure(stage: &Stage) -> bool {
     println!("Saving the profile and opening its {NAMESPACES} requests took {opening:.2} s.");
     settle().await;
     let through = seconds(site.grant(&requests)).await;
+    println!("Against bare objects with no guardrails, in {bare:.2} s: {:.2}", through / bare);
+
+    site.server.process.kill();
+    let labels = get(stage, "namespace team-0")["metadata"]["labels"].take();
+    let direct = directly(stage, "direct", &labels, &as_written(stage)).await;
     let what = format!(
         "{OBJECTS} objects in {NAMESPACES} namespaces, {through:.2} s against {direct:.2} s"
     );

@@ -8,7 +8,10 @@ use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 use sqlx::PgPool;
 
-use crate::stage::{LEASEHOLD, Plane, Stage, run};
+use crate::{
+    memory,
+    stage::{LEASEHOLD, Plane, Stage, run},
+};
 
 pub const PASSWORD: &str = "a password for benchmarks";
 pub const AT_ONCE: usize = 16;
@@ -38,9 +41,11 @@ async fn answer(call: RequestBuilder) -> Value {
 
 impl Server {
     async fn start(database_url: &str, log: &std::path::Path) -> Self {
-        let [listen, webhook] = [(); 2].map(|()| format!("127.0.0.1:{}", free_port().unwrap()));
+        let [listen, webhook, gateway] =
+            [(); 3].map(|()| format!("127.0.0.1:{}", free_port().unwrap()));
         let mut command = Command::new(LEASEHOLD);
         command.args(["serve", "--listen", &listen, "--webhook-listen", &webhook]);
+        command.args(["--gateway-listen", &gateway]);
         command.env("DATABASE_URL", database_url).env("LEASEHOLD_SECRET_KEY", "5e".repeat(32));
         let (mut process, url) =
             (Process::spawn("leasehold", command, log).unwrap(), format!("http://{listen}"));
@@ -53,18 +58,11 @@ impl Server {
     }
 
     pub fn peak_megabytes(&self) -> f64 {
-        self.megabytes("VmHWM:")
+        memory::peak(&self.process)
     }
 
     pub fn resident_megabytes(&self) -> f64 {
-        self.megabytes("VmRSS:")
-    }
-
-    fn megabytes(&self, field: &str) -> f64 {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
-        let amount = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-        amount.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1.024e-3
+        memory::resident(&self.process)
     }
 }
 
@@ -151,6 +149,12 @@ impl Site {
 
     pub async fn post(&self, path: &str, body: Value) -> Value {
         answer(self.client.post(self.api(path)).bearer_auth(&self.asker).json(&body)).await
+    }
+
+    /// A kubeconfig by which this account reaches the cluster through the gateway.
+    pub async fn credential(&self, name: &str) -> Value {
+        let call = self.client.post(self.api("/clusters/main/credentials"));
+        answer(call.bearer_auth(self.sign_in(name).await).json(&json!({}))).await
     }
 
     pub async fn put(&self, path: &str, body: Value) -> Value {

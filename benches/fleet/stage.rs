@@ -7,12 +7,16 @@ use std::{
     time::Duration,
 };
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{
+    api::{Api, ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
+    config::{KubeConfigOptions, Kubeconfig},
+};
 use leasehold::{
     cluster::Client,
     domain::clusters::Credential,
     sandbox::{ControlPlane, DEFAULT_KUBERNETES, Durability, Postgres, scratch_dir},
 };
+use serde_json::Value;
 
 pub const LEASEHOLD: &str = env!("CARGO_BIN_EXE_leasehold");
 
@@ -61,6 +65,11 @@ impl Plane {
         Self { account, client, dir, running }
     }
 
+    /// As the cluster's own admin.
+    pub fn kubectl(&self) -> Command {
+        kubectl(&self.running, &self.dir)
+    }
+
     /// A client of the cluster's own admin.
     pub async fn admin(&self) -> kube::Client {
         let kubeconfig = Kubeconfig::read_from(self.running.admin_kubeconfig()).unwrap();
@@ -78,6 +87,18 @@ impl Plane {
         let line = metrics.lines().find(|line| line.starts_with(series)).unwrap();
         line.rsplit(' ').next().unwrap().parse().unwrap()
     }
+}
+
+pub async fn apply(client: &kube::Client, object: Value) {
+    let object: DynamicObject = serde_json::from_value(object).unwrap();
+    let kind = GroupVersionKind::try_from(object.types.as_ref().unwrap()).unwrap();
+    let resource = ApiResource::from_gvk(&kind);
+    let api: Api<DynamicObject> = match &object.metadata.namespace {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
+        None => Api::all_with(client.clone(), &resource),
+    };
+    let name = object.metadata.name.as_ref().unwrap();
+    api.patch(name, &PatchParams::apply("bench"), &Patch::Apply(&object)).await.unwrap();
 }
 
 fn kubectl(plane: &ControlPlane, home: &Path) -> Command {

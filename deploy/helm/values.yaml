@@ -75,6 +75,22 @@ webhook:
     annotations: {}
     loadBalancerSourceRanges: []
 
+# The gateway for kubectl. It serves a cluster once an admin turns it on there.
+gateway:
+  enabled: true
+  # What people's kubeconfigs name. It must pass TLS through to the Service below. Empty means that Service, which only
+  # this cluster's pods reach.
+  url: ""
+  # A Secret with tls.crt and tls.key. Empty means a certificate that Leasehold signs.
+  tlsSecret: ""
+  # The key of that Secret with its authority, such as ca.crt, unless people's systems trust it already.
+  tlsAuthorityKey: ""
+  service:
+    type: ClusterIP
+    port: 443
+    annotations: {}
+    loadBalancerSourceRanges: []
+
 serviceAccount:
   create: true
   # Empty means the Deployment's name.
@@ -99,6 +115,8 @@ networkPolicy:
   dashboardFrom: []
   # The API servers' addresses. The webhooks do not authenticate callers.
   webhookFrom: []
+  # The addresses of your people and pipelines.
+  gatewayFrom: []
 
 # These two need the Prometheus Operator. `labels` are those that your Prometheus selects by.
 serviceMonitor:

@@ -7,7 +7,7 @@ use crate::{
     domain::{
         people::user::User,
         values::{
-            names::{TenantName, UserName},
+            names::{ClusterName, TenantName, UserName},
             span::Span,
         },
     },
@@ -45,7 +45,24 @@ impl Caller {
     }
 
     pub async fn by_token(db: &mut Db, token: &str) -> Result<Self> {
-        let found = store::credentials::valid_token(db, &secrets::hash(token)).await?;
+        Self::by_hash(db, &secrets::hash(token)).await
+    }
+
+    /// Also returns the one cluster that the token is for.
+    pub(crate) async fn by_gateway_token(db: &mut Db, token: &str) -> Result<(Self, ClusterName)> {
+        const ENDED: &str = "This credential is unknown, expired or revoked. Run `leasehold \
+            login`, or get a new kubeconfig.";
+        let caller = match Self::by_hash(db, &secrets::gateway_hash(token)).await {
+            Err(Error::Unauthorized(_)) => Err(Error::Unauthorized(ENDED)),
+            other => other,
+        }?;
+        let id = caller.token.expect("they came with one").id;
+        let cluster = store::gateway::cluster_of_token(db, id).await?;
+        Ok((caller, cluster.ok_or(Error::Unauthorized(ENDED))?))
+    }
+
+    async fn by_hash(db: &mut Db, hash: &[u8]) -> Result<Self> {
+        let found = store::credentials::valid_token(db, hash).await?;
         let ValidToken { bearer, life } =
             found.ok_or(Error::Unauthorized("This token is unknown, expired or revoked."))?;
         let caller = Self::of(db, bearer.user).await?;
@@ -53,7 +70,10 @@ impl Caller {
     }
 
     pub async fn by_session(db: &mut Db, cookie: &str) -> Result<Self> {
-        let hash = secrets::hash(cookie);
+        Self::by_session_hash(db, secrets::hash(cookie)).await
+    }
+
+    pub(crate) async fn by_session_hash(db: &mut Db, hash: Vec<u8>) -> Result<Self> {
         let user = store::credentials::session_user(db, &hash).await?;
         let user = user.ok_or(Error::Unauthorized("Your session has ended. Sign in again."))?;
         Ok(Self { session: Some(hash), ..Self::of(db, user).await? })

@@ -1,5 +1,5 @@
-//! The certificate by which API servers know the webhooks. Each replica signs its own, with a
-//! shared authority.
+//! The certificates by which API servers know the webhooks, and kubectl the gateway. Each replica
+//! signs its own, with a shared authority.
 
 use std::sync::{Arc, RwLock};
 
@@ -10,7 +10,7 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use rustls::{
-    pki_types::PrivateKeyDer,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
@@ -85,18 +85,24 @@ impl Presented {
         let issuer =
             Issuer::new(authority_params(&signer.name, now, signer.expires_at), signing_key);
         let (mut params, key) =
-            (params("Leasehold webhook", now, now + CERTIFICATE_LIFE), KeyPair::generate()?);
+            (params("Leasehold", now, now + CERTIFICATE_LIFE), KeyPair::generate()?);
         params.subject_alt_names =
             CertificateParams::new([host.trim_matches(['[', ']']).to_owned()])?.subject_alt_names;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
-        let chain = vec![params.signed_by(&key, &issuer)?.der().clone()];
+        self.load(params.signed_by(&key, &issuer)?.pem().as_bytes(), key.serialize_pem().as_bytes())
+    }
+
+    /// Both are in PEM, and the chain starts with the key's own certificate.
+    pub(crate) fn load(&self, chain: &[u8], key: &[u8]) -> Result<()> {
+        let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(chain).collect();
+        let chain =
+            chain.ok().filter(|chain| !chain.is_empty()).context("no certificate is in PEM")?;
+        // The parser's own message could quote the key.
+        let key = PrivateKeyDer::from_pem_slice(key).ok().context("no key is in PEM")?;
         let provider = rustls::crypto::aws_lc_rs::default_provider();
-        let certified = CertifiedKey::from_der(
-            chain,
-            PrivateKeyDer::Pkcs8(key.serialize_der().into()),
-            &provider,
-        )?;
+        let certified = CertifiedKey::from_der(chain, key, &provider);
+        let certified = certified.context("the key is not that of the certificate")?;
         *self.0.write().expect("no holder panics") = Some(certified.into());
         Ok(())
     }

@@ -5,6 +5,7 @@ use subtle::ConstantTimeEq;
 
 /// Lets a secret scanner recognise an API token.
 pub const TOKEN_PREFIX: &str = "lh_";
+pub(crate) const GATEWAY_TOKEN_PREFIX: &str = "lh_k_";
 
 pub fn generate() -> String {
     hex::encode(rand::random::<[u8; 32]>())
@@ -12,6 +13,11 @@ pub fn generate() -> String {
 
 pub fn hash(secret: &str) -> Vec<u8> {
     Sha256::digest(secret).to_vec()
+}
+
+/// It is a byte longer than any other, so nothing but the gateway can find its token.
+pub(crate) fn gateway_hash(token: &str) -> Vec<u8> {
+    [hash(token), vec![0]].concat()
 }
 
 /// The value that a form must carry. Only a page served to this cookie's holder has it.

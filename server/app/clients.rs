@@ -2,12 +2,13 @@
 
 use std::{
     collections::HashMap,
+    path::Path,
     sync::{Mutex, MutexGuard},
 };
 
 use super::App;
 use crate::{
-    cluster::Client,
+    cluster::{self, Client, upstream::Upstream},
     domain::{clusters::Credential, values::names::ClusterName},
     error::{Error, Result},
     store,
@@ -43,6 +44,25 @@ impl App {
         Ok(client)
     }
 
+    /// Connections for the gateway, whose calls carry Leasehold's credential.
+    pub(crate) async fn upstream(&self, name: &ClusterName, sealed: &[u8]) -> Result<Upstream> {
+        let config = match self.unseal(name, sealed)? {
+            Credential { context: Some(context), .. } => {
+                let file = self.own_kubeconfig().map_err(Error::Unavailable)?;
+                cluster::own_config(Some(file), Some(context)).await?
+            }
+            credential => cluster::config_of(&credential).await?,
+        };
+        // A plugin may take its time, and its error may quote what it printed.
+        let made = tokio::task::spawn_blocking(move || Upstream::new(&config).ok()).await;
+        Ok(made.ok().flatten().ok_or_else(cluster::unusable)?)
+    }
+
+    fn own_kubeconfig(&self) -> Result<&Path, String> {
+        let file = self.services.kubeconfig.as_deref();
+        file.ok_or_else(|| "The server was started without LEASEHOLD_KUBECONFIG.".into())
+    }
+
     /// The cluster's next client opens connections of its own.
     pub(crate) fn forget_client(&self, name: &ClusterName) {
         self.clients.all().remove(name);
@@ -56,11 +76,7 @@ impl App {
         &self,
         context: String,
     ) -> Result<(Client, Credential), String> {
-        let file = self
-            .services
-            .kubeconfig
-            .as_deref()
-            .ok_or("The server was started without LEASEHOLD_KUBECONFIG.")?;
+        let file = self.own_kubeconfig()?;
         let connected = Client::trusted(Some(file), Some(context.clone())).await;
         let (client, endpoint) =
             connected.map_err(|error| format!("LEASEHOLD_KUBECONFIG: {error}"))?;

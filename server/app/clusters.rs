@@ -10,7 +10,7 @@ use crate::{
     cluster::{Client, Fault, account},
     domain::{
         admission::WebhookSettings,
-        clusters::{Capabilities, Cluster, ClusterSettings, Credential, SignIn},
+        clusters::{Capabilities, Cluster, ClusterSettings, Credential, SharedResource, SignIn},
         formats::{input, yaml},
         listed,
         values::{
@@ -21,6 +21,9 @@ use crate::{
     error::{Error, Result},
     store::{self, Db, audit, requests::RequestFilter},
 };
+
+pub(super) const NO_GATEWAY: &str =
+    "The server was started without LEASEHOLD_GATEWAY_LISTEN, so it has no gateway.";
 
 /// What is left out stays as it is, or starts empty.
 #[derive(Clone, Default, Deserialize, ToSchema)]
@@ -43,6 +46,11 @@ pub struct ClusterInput {
     pub tenants: Option<Vec<TenantName>>,
     pub sign_in: Option<SignIn>,
     pub webhooks: Option<WebhookSettings>,
+    /// Lets its people in through the gateway. Leasehold's account then needs `impersonate` on users
+    /// and groups.
+    pub gateway: Option<bool>,
+    /// The cluster-scoped kinds that whoever holds a namespace here may read through the gateway.
+    pub gateway_lists: Option<Vec<SharedResource>>,
 }
 
 impl ClusterInput {
@@ -65,6 +73,10 @@ impl ClusterInput {
         base.tenants.dedup();
         base.sign_in = self.sign_in.unwrap_or(base.sign_in);
         base.webhooks = self.webhooks.unwrap_or(base.webhooks);
+        base.gateway = self.gateway.unwrap_or(base.gateway);
+        base.gateway_lists = self.gateway_lists.unwrap_or(base.gateway_lists);
+        base.gateway_lists.sort();
+        base.gateway_lists.dedup();
         base.check().map(|()| base)
     }
 }
@@ -95,6 +107,9 @@ pub(crate) async fn with_warnings(
                  that name can ask for namespaces here."
             ));
         }
+    }
+    if caller.oversees() && cluster.settings.gateway && !app.has_gateway() {
+        warnings.push(NO_GATEWAY.into());
     }
     let lost = super::fleet::lost_sources(app, caller).await?;
     for source in lost.iter().filter(|source| source.cluster == cluster.name) {
@@ -169,6 +184,10 @@ pub async fn update(
         sealed = Some(app.seal(name, &credential));
         cluster.endpoint = credential.endpoint;
     }
+    // A new credential has had all its rights checked.
+    if cluster.settings.gateway && !before.gateway && sealed.is_none() {
+        check_impersonation(app, name).await?;
+    }
     let mut tx = app.begin().await?;
     check_platform_namespaces(&mut tx, &cluster).await?;
     store::clusters::update(&mut tx, &cluster, sealed.as_deref()).await?;
@@ -186,6 +205,20 @@ pub async fn update(
         requests::refresh(app, on_it).await;
     }
     Ok(cluster)
+}
+
+pub(super) async fn check_impersonation(app: &App, name: &ClusterName) -> Result<()> {
+    let client = app.client(name).await?;
+    for resource in ["users", "groups"] {
+        if let Some(right) = client.lacks("impersonate", "", resource).await? {
+            let why = format!(
+                "For the gateway, Leasehold's account must be able to {right}. To add that, run: \
+                 leasehold cluster manifest | kubectl apply -f -"
+            );
+            return Err(Error::invalid("gateway", why));
+        }
+    }
+    Ok(())
 }
 
 pub(super) async fn check_platform_namespaces(db: &mut Db, cluster: &Cluster) -> Result<()> {

@@ -4,6 +4,7 @@
 pub mod account;
 pub mod adoption;
 pub mod audit;
+mod authorities;
 pub mod automation;
 pub(crate) mod capacity;
 pub mod channels;
@@ -14,6 +15,7 @@ pub mod declared;
 pub mod deliveries;
 pub mod denials;
 pub mod fleet;
+pub(crate) mod gateway;
 pub mod guardrails;
 pub(crate) mod health;
 pub mod idempotency;
@@ -46,7 +48,7 @@ pub(crate) use crate::store::connections::Transaction;
 pub use crate::store::{Page, Paging};
 use crate::{
     access::{SecretKey, oidc::Provider},
-    domain::values::names::ClusterName,
+    domain::values::names::{ClusterName, Image},
     error::Result,
     store::{
         self,
@@ -68,6 +70,7 @@ pub struct Shared {
     pub(crate) key: SecretKey,
     pub public_url: Url,
     services: Services,
+    pub(crate) offers: Offers,
     clients: clients::Clients,
     counted: denials::Counted,
     pub(crate) capacity: capacity::Capacity,
@@ -88,6 +91,14 @@ pub struct Services {
     pub gate: Option<Arc<guardrails::gate::Gate>>,
 }
 
+/// What the server offers besides its pages and REST.
+#[derive(Default)]
+pub(crate) struct Offers {
+    pub gateway: Option<gateway::Entrance>,
+    /// Leasehold's own image, from which an operator's scope proxy runs.
+    pub image: Option<Image>,
+}
+
 impl std::ops::Deref for App {
     type Target = Shared;
 
@@ -104,12 +115,23 @@ impl App {
         public_url: Url,
         services: Services,
     ) -> anyhow::Result<Self> {
+        Self::open_with(database_url, key, public_url, services, Offers::default()).await
+    }
+
+    pub(crate) async fn open_with(
+        database_url: &str,
+        key: SecretKey,
+        public_url: Url,
+        services: Services,
+        offers: Offers,
+    ) -> anyhow::Result<Self> {
         let database = Database::connect(store::migrate(database_url).await?).await?;
         let shared = Shared {
             database,
             key,
             public_url,
             services,
+            offers,
             clients: Default::default(),
             counted: Default::default(),
             capacity: Default::default(),
@@ -134,6 +156,10 @@ impl App {
 
     pub fn gate(&self) -> Option<&Arc<guardrails::gate::Gate>> {
         self.services.gate.as_ref()
+    }
+
+    pub(crate) fn has_gateway(&self) -> bool {
+        self.offers.gateway.is_some()
     }
 
     /// The same, with another lane's connections.

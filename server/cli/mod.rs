@@ -13,6 +13,7 @@ mod offline;
 mod preflight;
 mod reseal;
 mod review;
+mod scope;
 mod serve;
 mod terminal;
 
@@ -64,6 +65,11 @@ enum Command {
     Explain(explain::Options),
     /// Limit an operator's manifest to some namespaces
     Narrow(narrow::Options),
+    /// Show an operator some namespaces as if they were the whole cluster
+    Scope(scope::Options),
+    /// Wait until a scope proxy listens
+    #[command(hide = true)]
+    AwaitScope { address: std::net::SocketAddr },
     /// Find or repair CRD schemas that hurt a Kubernetes version
     #[command(subcommand)]
     Crd(crd::Command),
@@ -90,6 +96,8 @@ pub fn run() -> ExitCode {
         Command::Review(options) => review::run(options),
         Command::Explain(options) => explain::run(options),
         Command::Narrow(options) => narrow::run(options),
+        Command::Scope(options) => with_runtime("warn,leasehold=info", scope::run(options)),
+        Command::AwaitScope { address } => scope::wait_for(address),
         Command::Crd(command) => crd::run(command),
         Command::Preflight(options) => preflight::run(options),
     };

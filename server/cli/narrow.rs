@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 
 use super::offline::{self, Format, Input, Text};
 use crate::domain::{
-    operators::{self, Narrowed, Report, Setting, Takes, WatchOption},
-    values::names::NamespaceName,
+    crds::Version,
+    operators::{self, Narrowed, Report, Setting, Takes, Watch, WatchOption, sidecar},
+    values::names::{Image, NamespaceName},
 };
 
 #[derive(clap::Args)]
@@ -28,6 +29,14 @@ pub struct Options {
     /// as pulsar
     #[arg(long, value_name = "RESOURCE", num_args = 1.., value_delimiter = ',')]
     without: Vec<String>,
+    /// Add the scope proxy, from this image of Leasehold, where the operator takes no list of
+    /// namespaces
+    #[arg(long, value_name = "IMAGE")]
+    scope: Option<Image>,
+    /// The cluster's version. From 1.29 the proxy is a native sidecar [default: a form for every
+    /// version]
+    #[arg(long, value_name = "VERSION", requires = "scope")]
+    kubernetes: Option<Version>,
     /// The operator's flag or variable for the namespaces to watch, such as --watch=--namespaces
     #[arg(long, value_name = "SETTING", allow_hyphen_values = true)]
     watch: Option<Setting>,
@@ -53,8 +62,15 @@ pub fn run(options: Options) -> Result<ExitCode> {
             container: options.watch_container,
         }),
     };
-    let narrowed = operators::narrow(offline::read_manifest(&file)?, &wanted);
-    let Narrowed { manifest, report } = narrowed.with_context(|| offline::name(&file))?;
+    let narrowed = operators::narrow_with_proxy(
+        offline::read_manifest(&file)?,
+        &wanted,
+        options.scope.as_deref(),
+    );
+    let Narrowed { mut manifest, report } = narrowed.with_context(|| offline::name(&file))?;
+    if let Some(version) = options.kubernetes {
+        sidecar::fit_to(&mut manifest, version);
+    }
     offline::print_manifest(manifest, output)?;
     offline::print_aside(&match output {
         Format::Json => offline::json(&report)?,
@@ -75,14 +91,13 @@ fn in_words(report: &Report) -> String {
     if !report.watches.is_empty() || !report.notes.is_empty() {
         text.heading("Notes");
     }
-    for watch in &report.watches {
-        text.line(
-            1,
-            format!(
-                "{} now has {}={} in container {}.",
-                watch.workload, watch.setting, watch.value, watch.container
-            ),
-        );
+    for Watch { workload, container, setting, value } in &report.watches {
+        let sentence = if container == sidecar::CONTAINER {
+            format!("{workload} now has the scope proxy, which shows it {value}.")
+        } else {
+            format!("{workload} now has {setting}={value} in container {container}.")
+        };
+        text.line(1, sentence);
     }
     report.notes.iter().for_each(|note| text.line(1, note));
     text.findings(&report.findings);

@@ -12,11 +12,12 @@ use tokio::{
 
 use crate::{
     app::{
-        App, Services, clock, denials,
+        App, Offers, Services, clock, denials,
         guardrails::{gate::Gate, memory},
         requests,
     },
     config::Config,
+    gateway::people,
     outbox::{Mailer, Outbox},
     reconcile, web, webhook,
 };
@@ -71,9 +72,14 @@ impl Service {
             mail_from: mailer.as_ref().map(Mailer::sender),
             provider: config.oidc.provider()?,
         };
-        let app =
-            App::open(config.database.database_url.expose_secret(), key, url, services).await?;
+        let (gateway_socket, entrance) = config.gateway.bind()?.unzip();
+        let offers = Offers { gateway: entrance, image: config.image.clone() };
+        let database_url = config.database.database_url.expose_secret();
+        let app = App::open_with(database_url, key, url, services, offers).await?;
         let mut background = JoinSet::new();
+        if let Some(socket) = gateway_socket {
+            background.spawn(people::start(app.clone(), socket).await?);
+        }
         let mut webhooks = None;
         if let Some((listener, gate)) = webhook_listener.zip(gate) {
             memory::prepare(&app, &gate).await.map_err(|error| {

@@ -193,22 +193,24 @@ impl From<Fault> for Error {
     }
 }
 
+/// The library's own message could quote the credential.
+pub(crate) fn unusable() -> Fault {
+    Fault::refusal("Its certificates, key or token cannot be used. Was one cut short?".into())
+}
+
+pub(crate) async fn config_of(credential: &Credential) -> Result<kube::Config, Fault> {
+    let kubeconfig: Kubeconfig =
+        serde_json::from_value(credential.to_kubeconfig()).map_err(|_| unusable())?;
+    let options = KubeConfigOptions::default();
+    kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(|_| unusable())
+}
+
 #[derive(Clone)]
 pub struct Client(pub(super) kube::Client);
 
 impl Client {
     pub async fn connect(credential: &Credential) -> Result<Self, Fault> {
-        // The library's own message could quote the credential.
-        let unusable = || {
-            Fault::refusal(
-                "Its certificates, key or token cannot be used. Was one cut short?".into(),
-            )
-        };
-        let kubeconfig: Kubeconfig =
-            serde_json::from_value(credential.to_kubeconfig()).map_err(|_| unusable())?;
-        let config =
-            kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
-        config.ok().and_then(Self::from_config).ok_or_else(unusable)
+        Self::from_config(config_of(credential).await?).ok_or_else(unusable)
     }
 
     pub(super) fn from_config(mut config: kube::Config) -> Option<Self> {

@@ -83,7 +83,7 @@ impl Client {
         Ok(missing)
     }
 
-    async fn lacks(
+    pub(crate) async fn lacks(
         &self,
         verb: &str,
         group: &str,

@@ -9,14 +9,16 @@ mod objects;
 mod provided;
 mod survey;
 mod trusted;
+pub(crate) mod upstream;
 mod watch;
 mod workloads;
 
 pub use admission::DryRun;
-pub(crate) use client::Resource;
 pub use client::{Client, Fault, Kind, kinds};
+pub(crate) use client::{Resource, config_of, unusable};
 pub use located::Collection;
 pub(crate) use provided::{Discovered, Trial};
+pub(crate) use trusted::own_config;
 pub use watch::Seen;
 pub(crate) use watch::{LONGEST_WATCH, Selection};
 pub use workloads::Lineage;

@@ -128,6 +128,16 @@ impl Client {
     }
 
     /// Deletes this very object, unless it has changed since `live` was read.
+    /// Deletes a ClusterRole, and its binding of the same name.
+    pub(crate) async fn remove_cluster_role(&self, name: &str) -> Result<(), Fault> {
+        for kind in [super::kinds::CLUSTER_ROLE_BINDING, super::kinds::CLUSTER_ROLE] {
+            if let Some(live) = self.get(kind, "", name).await? {
+                self.delete(&live).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub async fn delete(&self, live: &Value) -> Result<(), Fault> {
         self.collection_of(Kind::of(live)?, namespace_of(live)).delete(live).await
     }

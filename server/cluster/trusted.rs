@@ -12,11 +12,7 @@ use crate::domain::clusters::Endpoint;
 
 impl Client {
     pub async fn trusted(file: Option<&Path>, context: Option<String>) -> Result<(Self, Endpoint)> {
-        let kubeconfig =
-            file.map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(unreadable)?;
-        let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
-        let config =
-            kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(unreadable)?;
+        let config = own_config(file, context).await?;
         let endpoint = endpoint(&config);
         // A plugin may take its time, and its error may quote what it printed.
         let client = tokio::task::spawn_blocking(|| Self::from_config(config)).await?;
@@ -27,6 +23,16 @@ impl Client {
             endpoint,
         ))
     }
+}
+
+pub(crate) async fn own_config(
+    file: Option<&Path>,
+    context: Option<String>,
+) -> Result<kube::Config> {
+    let kubeconfig =
+        file.map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(unreadable)?;
+    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+    kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(unreadable)
 }
 
 /// The parser's own message would quote the file, and so perhaps a key.

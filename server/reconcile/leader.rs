@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 
 use super::{
     context::Context, guardrails, history, namespaces, observe, operators, pace::Pace, probe,
-    provided, stuck, tally,
+    provided, readers, stuck, tally,
 };
 use crate::{
     app::{
@@ -60,6 +60,7 @@ async fn write(context: Context, starting: Loop) {
     tasks.spawn(operators::queue::run(context.clone()));
     tasks.spawn(operators::queue::inspect(context.clone()));
     tasks.spawn(provided::run(context.clone()));
+    tasks.spawn(readers::run(context.clone()));
     tasks.spawn(stuck::run(context.clone()));
     tasks.spawn(guardrails::pass::run(context));
     tasks.join_next().await;

@@ -14,6 +14,7 @@ mod pace;
 mod probe;
 mod provided;
 mod provider;
+mod readers;
 mod retry;
 mod shares;
 mod sightings;

@@ -14,7 +14,7 @@ use crate::{
     cluster::{Client, Discovered, Fault, Resource},
     domain::{
         admission::naming,
-        bundles::{PROVIDER, Provided, name_of},
+        bundles::{PROVIDER, Provided},
         manifest::RBAC_GROUP,
         values::{labels, names::ClusterName},
     },
@@ -103,12 +103,12 @@ async fn grant(
         };
         rights.0.insert(right, resource);
     }
+    if rights.0.is_empty() {
+        client.remove_cluster_role(name).await?;
+        return Ok(rights);
+    }
     for object in rights.role_and_binding(name) {
-        if rights.0.is_empty() {
-            remove(client, &object).await?;
-        } else {
-            client.apply(&object, None).await?;
-        }
+        client.apply(&object, None).await?;
     }
     let is_new = |right: &Provided| before.0.get(right).is_none_or(Option::is_none);
     if let Some((right, resource)) = rights.served().find(|(right, _)| is_new(right)) {
@@ -120,13 +120,6 @@ async fn grant(
         }
     }
     Ok(rights)
-}
-
-async fn remove(client: &Client, object: &Value) -> Result<(), Fault> {
-    match client.get(crate::cluster::Kind::of(object)?, "", name_of(object)).await? {
-        Some(live) => client.delete(&live).await,
-        None => Ok(()),
-    }
 }
 
 /// For a refusal that is about Leasehold's own rights.

@@ -115,6 +115,11 @@ impl ControlPlane {
         self.api_server = None;
     }
 
+    /// For a test that runs controllers of its own.
+    pub fn stop_controllers(&mut self) {
+        self.controller_manager = None;
+    }
+
     /// Brings a stopped API server back at the same address, and returns once the controllers work.
     pub async fn resume_api_server(&mut self) -> Result<()> {
         if self.api_server.is_some() {

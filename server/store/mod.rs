@@ -15,6 +15,7 @@ pub mod denials;
 pub mod drift;
 pub(crate) mod effects;
 pub mod fleet;
+pub(crate) mod gateway;
 pub mod guardrails;
 pub mod idempotency;
 pub mod identities;

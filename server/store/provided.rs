@@ -78,7 +78,7 @@ pub async fn rights(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Provided>>
 }
 
 /// The namespaces that should hold an object of this kind that is not among `seen`, given as
-/// `namespace/name`.
+/// `namespace/name`. One that is still on its way there is not lacking.
 pub async fn lacking(
     db: &mut Db,
     cluster: &ClusterName,
@@ -88,7 +88,7 @@ pub async fn lacking(
     let sql = "select distinct n.id from namespaces n, jsonb_each(n.provided) held
         where n.cluster = $1 and n.provided <> '{}' and n.phase = 'active'
             and held.value->>'api_version' = $2 and held.value->>'kind' = $3
-            and held.value->>'source' is null
+            and held.value->>'source' is null and (n.uids ? held.key or n.gaps ? held.key)
             and n.name || '/' || (held.value->>'name') not in (select unnest($4::text[]))";
     query_scalar(sql).bind(cluster).bind(api_version).bind(kind).bind(seen).fetch_all(db).await
 }

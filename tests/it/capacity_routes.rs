@@ -153,11 +153,11 @@ impl Admin {
     }
 }
 
-/// None of these bodies is past a limit on its size, nor the calls past a share. The two routes
-/// that take a password are refused for the size of a stranger's body, or for the password.
+/// None of these bodies is past a limit on its size, nor the calls past a share. The routes
+/// that take a password or a code are refused for the size of a stranger's body, or for the password.
 fn fault(method: &str, route: &str, reply: &Reply) -> Option<String> {
     let is_expected = match reply.status {
-        401 | 413 => ["/api/v1/tokens", "/sign-in"].contains(&route),
+        401 | 413 => ["/api/v1/tokens", "/api/v1/logins", "/sign-in"].contains(&route),
         408 | 429 | 500.. => false,
         _ => true,
     };

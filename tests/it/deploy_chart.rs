@@ -117,7 +117,7 @@ async fn the_chart_has_the_programs_role_and_version_and_the_images_user() {
 async fn optional_parts_follow_their_values() {
     let secret = json!({"name": "LEASEHOLD_LOG_FORMAT", "valueFrom": {"secretKeyRef": {"name": "mine", "key": "format"}}});
     let chart = render(json!({
-        "webhook": {"enabled": false}, "rbac": {"create": false}, "kubeconfig": {"existingSecret": "fleet"},
+        "webhook": {"enabled": false}, "gateway": {"enabled": false}, "rbac": {"create": false}, "kubeconfig": {"existingSecret": "fleet"},
         "ingress": {"enabled": true, "host": "leasehold.example.com"},
         "serviceMonitor": {"enabled": true}, "prometheusRule": {"enabled": true, "labels": {"release": "metrics"}},
         "env": {"LEASEHOLD_BEHIND_PROXY": false}, "extraEnv": [secret],
@@ -127,7 +127,7 @@ async fn optional_parts_follow_their_values() {
     let pod = &of_kind(&chart, "Deployment")["spec"]["template"]["spec"];
     let env = json!([
         {"name": "DATABASE_URL", "valueFrom": {"secretKeyRef": {"name": "mine"}}}, {"name": "LEASEHOLD_SECRET_KEY"},
-        {"name": "LEASEHOLD_BEHIND_PROXY", "value": "false"}, {"name": "LEASEHOLD_KUBECONFIG"}, {"name": "LEASEHOLD_LISTEN"},
+        {"name": "LEASEHOLD_BEHIND_PROXY", "value": "false"}, {"name": "LEASEHOLD_IMAGE"}, {"name": "LEASEHOLD_KUBECONFIG"}, {"name": "LEASEHOLD_LISTEN"},
         {"name": "LEASEHOLD_PUBLIC_URL", "value": "https://leasehold.example.com"}, secret,
     ]);
     let container = json!({"env": env, "readinessProbe": {"httpGet": {"path": "/readyz"}}});
@@ -252,9 +252,12 @@ async fn install_use_and_uninstall(version: &str) {
     let first = &ingress["spec"]["rules"][0]["http"]["paths"][0];
     assert_eq!(first["path"], "/metrics");
     assert_has(&first["backend"], "leasehold-nowhere");
-    for (name, selects) in
-        [("leasehold", true), ("leasehold-webhook", true), ("leasehold-nowhere", false)]
-    {
+    for (name, selects) in [
+        ("leasehold", true),
+        ("leasehold-webhook", true),
+        ("leasehold-gateway", true),
+        ("leasehold-nowhere", false),
+    ] {
         let selector =
             root.get(&format!("-n {home} service {name}")).await["spec"]["selector"].take();
         let fits = selector
@@ -281,6 +284,7 @@ async fn install_use_and_uninstall(version: &str) {
     // own.
     let address =
         root.get(&format!("-n {home} service leasehold-webhook")).await["spec"]["clusterIP"].take();
+    settings.insert("LEASEHOLD_GATEWAY_LISTEN".into(), "127.0.0.1:0".into());
     settings.insert("LEASEHOLD_WEBHOOK_LISTEN".into(), format!("{}:{port}", text(&address)));
     settings.insert("LEASEHOLD_KUBECONFIG".into(), kubeconfig);
     settings.remove("LEASEHOLD_LISTEN");

@@ -65,7 +65,7 @@ async fn compose_gives_the_server_its_settings_and_a_way_into_postgres() {
         json!({
             "environment": {"LEASEHOLD_SECRET_KEY": "k", "LEASEHOLD_LOG_FORMAT": "json"},
             "depends_on": {"postgres": {"condition": "service_healthy"}},
-            "ports": [{"host_ip": "127.0.0.1", "target": 8080}],
+            "ports": [{"host_ip": "127.0.0.1", "target": 8080}, {"host_ip": "127.0.0.1", "target": 6443}],
         }),
     );
     assert_has(&server["healthcheck"]["test"], ":8080/readyz");

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 /// A module may use those of its own layer and of the layers below. Any may use `error`.
 const LAYERS: [&[&str]; 6] = [
     &["cli"],
-    &["web", "webhook", "config"],
+    &["web", "webhook", "gateway", "config"],
     &["app", "reconcile", "outbox"],
     &["access"],
     &["store", "cluster", "sandbox"],

@@ -43,6 +43,11 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ .Values.webhook.url | default $service }}
 {{- end -}}
 
+{{- define "leasehold.gatewayUrl" -}}
+{{- $service := printf "https://%s-gateway.%s.svc:%d" (include "leasehold.name" .) .Release.Namespace (int .Values.gateway.service.port) -}}
+{{ .Values.gateway.url | default $service }}
+{{- end -}}
+
 {{/* Takes the root, a group and a kind. Gives v1 unless only v1beta1 is served, so also with no cluster to ask. */}}
 {{- define "leasehold.apiVersion" -}}
 {{- $served := (first .).Capabilities.APIVersions -}}

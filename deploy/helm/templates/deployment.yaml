@@ -6,6 +6,19 @@
 {{- $_ = set $env "LEASEHOLD_WEBHOOK_LISTEN" "0.0.0.0:8443" }}
 {{- $_ = set $env "LEASEHOLD_WEBHOOK_URL" (include "leasehold.webhookUrl" .) }}
 {{- end }}
+{{- $_ = set $env "LEASEHOLD_IMAGE" (include "leasehold.image" .) }}
+{{- $gatewaySecret := ternary .Values.gateway.tlsSecret "" .Values.gateway.enabled }}
+{{- if .Values.gateway.enabled }}
+{{- $_ = set $env "LEASEHOLD_GATEWAY_LISTEN" "0.0.0.0:6443" }}
+{{- $_ = set $env "LEASEHOLD_GATEWAY_URL" (include "leasehold.gatewayUrl" .) }}
+{{- end }}
+{{- if $gatewaySecret }}
+{{- $_ = set $env "LEASEHOLD_GATEWAY_CERT" "/etc/leasehold-gateway/tls.crt" }}
+{{- $_ = set $env "LEASEHOLD_GATEWAY_KEY" "/etc/leasehold-gateway/tls.key" }}
+{{- with .Values.gateway.tlsAuthorityKey }}
+{{- $_ = set $env "LEASEHOLD_GATEWAY_CA" (print "/etc/leasehold-gateway/" .) }}
+{{- end }}
+{{- end }}
 {{- range $variable, $value := .Values.env }}
 {{- $_ = set $env $variable $value }}
 {{- end }}
@@ -98,6 +111,9 @@ spec:
             {{- if .Values.webhook.enabled }}
             - {name: webhook, containerPort: 8443, protocol: TCP}
             {{- end }}
+            {{- if .Values.gateway.enabled }}
+            - {name: gateway, containerPort: 6443, protocol: TCP}
+            {{- end }}
           # Five minutes to migrate the database and load the webhooks' rules.
           startupProbe:
             httpGet: {path: /readyz, port: http}
@@ -128,6 +144,9 @@ spec:
               drop: [ALL]
           volumeMounts:
             - {name: kubeconfig, mountPath: /etc/leasehold, readOnly: true}
+            {{- if $gatewaySecret }}
+            - {name: gateway-tls, mountPath: /etc/leasehold-gateway, readOnly: true}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -140,6 +159,11 @@ spec:
           configMap:
             name: {{ $name }}-kubeconfig
           {{- end }}
+        {{- with $gatewaySecret }}
+        - name: gateway-tls
+          secret:
+            secretName: {{ quote . }}
+        {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -20,4 +20,10 @@ spec:
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
     {{- end }}
+    {{- if .Values.gateway.enabled }}
+    - ports: [{port: 6443, protocol: TCP}]
+      {{- with .Values.networkPolicy.gatewayFrom }}
+      from: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- end }}
 {{- end }}

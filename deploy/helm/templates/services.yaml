@@ -13,16 +13,18 @@ spec:
   selector: {{- include "leasehold.selector" . | nindent 4 }}
   ports:
     - {name: http, port: {{ .Values.service.port }}, targetPort: http, protocol: TCP}
-{{- if .Values.webhook.enabled }}
-{{- $service := .Values.webhook.service }}
+{{- range $component := list "webhook" "gateway" }}
+{{- $listener := get $.Values $component }}
+{{- if $listener.enabled }}
+{{- $service := $listener.service }}
 ---
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ include "leasehold.name" . }}-webhook
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "leasehold.labels" . | nindent 4 }}
-    app.kubernetes.io/component: webhook
+  name: {{ include "leasehold.name" $ }}-{{ $component }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "leasehold.labels" $ | nindent 4 }}
+    app.kubernetes.io/component: {{ $component }}
   {{- with $service.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -31,7 +33,8 @@ spec:
   {{- with $service.loadBalancerSourceRanges }}
   loadBalancerSourceRanges: {{- toYaml . | nindent 4 }}
   {{- end }}
-  selector: {{- include "leasehold.selector" . | nindent 4 }}
+  selector: {{- include "leasehold.selector" $ | nindent 4 }}
   ports:
-    - {name: https, port: {{ $service.port }}, targetPort: webhook, protocol: TCP}
+    - {name: https, port: {{ $service.port }}, targetPort: {{ $component }}, protocol: TCP}
+{{- end }}
 {{- end }}

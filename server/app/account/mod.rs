@@ -1,5 +1,6 @@
 //! A person's own sessions, password and tokens.
 
+pub(crate) mod handover;
 pub(super) mod made;
 
 use chrono::Utc;
@@ -21,7 +22,7 @@ use crate::{
 
 pub const SESSION_LIFETIME: Span = Span::minutes(12 * 60);
 const LONGEST_TOKEN: Span = Span::days(366);
-const MOST_TOKENS: usize = 200;
+const MOST_TOKENS: i64 = 200;
 
 pub async fn by_password(
     app: &App,
@@ -136,19 +137,30 @@ pub(super) async fn issue(
             format!("A token lasts at most {LONGEST_TOKEN}."),
         ));
     }
-    if credentials::tokens_of(db, &holder.name).await?.len() >= MOST_TOKENS {
+    if credentials::count_api_tokens(db, &holder.name).await? >= MOST_TOKENS {
         return Err(Error::conflict(format!(
             "An account has at most {MOST_TOKENS} tokens. Revoke one first."
         )));
     }
     let token = format!("{}{}", secrets::TOKEN_PREFIX, secrets::generate());
-    let hash = secrets::hash(&token);
+    let about = store_token(db, caller, holder, &secrets::hash(&token), new).await?;
+    Ok(IssuedToken { token, about })
+}
+
+pub(super) async fn store_token(
+    db: &mut Db,
+    caller: &Caller,
+    holder: &User,
+    hash: &[u8],
+    new: NewToken,
+) -> Result<Token> {
+    let lifetime = new.expires_in.unwrap_or(TOKEN_LIFETIME);
     let mut expires_at = lifetime.after(Utc::now());
     if let Some(parent) = caller.token() {
         expires_at = expires_at.min(parent.expires_at);
     }
     let about =
-        credentials::insert_token(db, &hash, &holder.name, &new.name, new.read_only, expires_at)
+        credentials::insert_token(db, hash, &holder.name, &new.name, new.read_only, expires_at)
             .await?;
     if let Some(parent) = caller.token()
         && !credentials::set_parent(db, about.id, parent.id).await?
@@ -158,7 +170,7 @@ pub(super) async fn issue(
     let record =
         audit::record(caller.name(), "token.created", &holder.name).tenant(&holder.automation_for);
     record.after(&about).write(db).await?;
-    Ok(IssuedToken { token, about })
+    Ok(about)
 }
 
 pub async fn tokens(app: &App, caller: &Caller) -> Result<Vec<Token>> {

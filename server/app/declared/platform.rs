@@ -95,6 +95,9 @@ impl Run<'_> {
             return Ok(step);
         }
         if self.dry {
+            if settings.gateway && !before.settings.gateway {
+                clusters::check_impersonation(self.app, name).await?;
+            }
             let cluster = Cluster { settings, ..before };
             clusters::check_platform_namespaces(&mut *self.app.db().await?, &cluster).await?;
             self.assumed.clusters.insert(name.clone(), cluster);

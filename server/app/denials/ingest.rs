@@ -1,14 +1,10 @@
 //! Takes a cluster's audit events as they stream in, a few megabytes at a time.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::{Arc, Mutex},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use chrono::Utc;
 
-use super::record;
+use super::count_once;
 use crate::{
     access::{secrets, shares::Party},
     app::{
@@ -18,7 +14,6 @@ use crate::{
     },
     domain::{
         denials::{
-            Source,
             audit::{self, Batch, LONGEST_LINE, Receipt},
             setup::TOKEN_PREFIX,
         },
@@ -26,26 +21,13 @@ use crate::{
         values::names::ClusterName,
     },
     error::{Error, Result},
-    store::{
-        self,
-        denials::{counted, feeds},
-    },
+    store::denials::feeds,
 };
 
 /// Lines that come slowly are counted after this long, so that they hold no room for others.
 const LONGEST_GATHERING: Duration = Duration::from_secs(2);
 /// In one line or EventList. The longest real one has about three million.
 const MOST_VALUES: usize = 4_000_000;
-
-/// This replica's copy of the ids in the store, so that an event costs no query.
-#[derive(Default)]
-pub(in crate::app) struct Counted(Mutex<HashMap<ClusterName, Arc<tokio::sync::Mutex<Recent>>>>);
-
-#[derive(Default)]
-struct Recent {
-    position: i64,
-    ids: HashSet<u64>,
-}
 
 /// One body on its way in. What was counted stays counted if it is cut off, and sending it again is
 /// safe.
@@ -131,53 +113,11 @@ impl Intake {
         };
         let (batch, receipt) = aside(read).await??;
         self.receipt = receipt;
-        if batch.is_empty() {
-            feeds::heard(&mut *self.app.db().await?, &self.cluster).await?;
-        } else {
-            self.store(batch).await?;
+        feeds::heard(&mut *self.app.db().await?, &self.cluster).await?;
+        if !batch.is_empty() {
+            count_once(&self.app, &self.cluster, batch, &mut self.receipt).await?;
         }
         self.counted_at = Instant::now();
-        Ok(())
-    }
-
-    async fn store(&mut self, batch: Batch) -> Result<()> {
-        let (app, cluster) = (&self.app, &self.cluster);
-        let copy = app
-            .counted
-            .0
-            .lock()
-            .expect("no holder panics")
-            .entry(cluster.clone())
-            .or_default()
-            .clone();
-        let mut copy = copy.lock().await;
-        // It is put back only after the commit, so a failure leaves nothing in it that the store
-        // lacks.
-        let mut recent = std::mem::take(&mut *copy);
-        let mut tx = app.begin().await?;
-        store::locks::denials(&mut tx, cluster).await?;
-        let floor = feeds::heard(&mut tx, cluster).await?;
-        for (position, ids) in counted::audit_since(&mut tx, cluster, recent.position).await? {
-            recent.ids.extend(ids.as_chunks().0.iter().copied().map(u64::from_le_bytes));
-            recent.position = position;
-        }
-        let mut new = Vec::new();
-        let sightings = batch.tally(floor, &mut self.receipt, |id| {
-            let is_new = recent.ids.insert(id);
-            new.extend(is_new.then(|| id.to_le_bytes()));
-            is_new
-        });
-        if let Some(newest) = sightings.iter().map(|seen| seen.last).max() {
-            recent.position =
-                counted::add_audit(&mut tx, cluster, new.as_flattened(), newest).await?;
-            record(&mut tx, cluster, Source::Audit, &sightings).await?;
-        }
-        let held = counted::trim_audit(&mut tx, cluster).await? as usize;
-        tx.commit().await?;
-        // A copy that holds much that the store has forgotten is read anew.
-        if recent.ids.len() <= held + held / 2 {
-            *copy = recent;
-        }
         Ok(())
     }
 }

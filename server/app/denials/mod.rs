@@ -3,6 +3,7 @@
 mod act;
 mod feed;
 mod ingest;
+mod once;
 mod paste;
 mod read;
 mod record;
@@ -12,8 +13,8 @@ pub mod webhook;
 pub(crate) use act::{RemedyOptions, request_remedy};
 pub use act::{RemedyReason, StateChange, change, request};
 pub use feed::{Feed, IssuedFeed, adopt_token, feed, issue_token, revoke_token};
-pub(super) use ingest::Counted;
 pub use ingest::{Intake, ingest};
+pub(super) use once::{Counted, count_once};
 pub use paste::{Paste, explain, paste};
 pub use read::{DAYS, DenialDetail, DenialView, Trends, get, list, trends};
 pub(crate) use record::record;

@@ -12,7 +12,7 @@ use crate::{
     cluster::{Client, Fault, kinds},
     domain::{
         admission::naming,
-        clusters::Cluster,
+        clusters::{Cluster, gateway},
         requests::State,
         values::{labels, names::ClusterName},
     },
@@ -84,13 +84,8 @@ pub async fn remove(
 async fn withdraw(client: &Client, cluster: &Cluster, endings: &[Ending]) -> Result<(), Fault> {
     unhook(client, cluster).await?;
     revoking::revoke(client, endings).await?;
-    let provider = naming::provider(&cluster.id);
-    for kind in [kinds::CLUSTER_ROLE_BINDING, kinds::CLUSTER_ROLE] {
-        if let Some(live) = client.get(kind, "", &provider).await? {
-            client.delete(&live).await?;
-        }
-    }
-    Ok(())
+    client.remove_cluster_role(&naming::provider(&cluster.id)).await?;
+    client.remove_cluster_role(&gateway::readers(&cluster.id)).await
 }
 
 async fn unhook(client: &Client, cluster: &Cluster) -> Result<(), Fault> {

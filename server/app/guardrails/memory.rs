@@ -2,7 +2,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use chrono::Utc;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
@@ -10,9 +9,8 @@ use super::{
     gate::{Gate, Known},
 };
 use crate::{
-    access::certificates,
     app::{
-        App, Paging,
+        App, Paging, authorities,
         loops::{Job, Loop},
     },
     domain::{admission::Rules, bundles::name_of, clusters::Cluster, manifest::Manifest},
@@ -68,14 +66,7 @@ async fn next_change(rules: &Loop, gate: &Gate, last_reading: Duration) -> Heard
 }
 
 async fn renew(app: &App, gate: &Gate) -> Result<()> {
-    let (db, now) = (&mut *app.db().await?, Utc::now());
-    if let Some(successor) =
-        certificates::successor(&store::authorities::unexpired(db).await?, &app.key, now)?
-    {
-        store::authorities::insert(db, &successor).await?;
-    }
-    let host = gate.url.host_str().unwrap_or_default();
-    Ok(gate.certificate.renew(&store::authorities::unexpired(db).await?, &app.key, host, now)?)
+    authorities::renew(app, &gate.certificate, &gate.url).await
 }
 
 async fn load_those(app: &App, gate: &Gate, changed: &Heard) -> Result<()> {

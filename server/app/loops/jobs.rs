@@ -15,6 +15,7 @@ pub(crate) enum Job {
     Outbox,
     WebhookRules,
     WebhookRefusals,
+    GatewayCertificate,
     Leading,
     // A cluster's leader runs these for it.
     History,
@@ -24,6 +25,7 @@ pub(crate) enum Job {
     Guardrails,
     Provided,
     Denials,
+    Readers,
     Watches,
     Probe,
     Tally,
@@ -57,6 +59,7 @@ impl Job {
                 row(&[Topic::Namespaces, Topic::Guardrails, Topic::Clusters], 120, 0, 600)
             }
             Self::WebhookRefusals => row(&[], 60, 0, 600),
+            Self::GatewayCertificate => row(&[], 60, 0, 600),
             // Postgres frees the locks after seven seconds without a turn.
             Self::Leading => row(&[Topic::Clusters], 5, 20, 1),
             Self::History => row(&[Topic::Namespaces], 300, 250, 60),
@@ -67,6 +70,8 @@ impl Job {
             Self::Guardrails => row(&[Topic::Guardrails], 300, 250, 600),
             Self::Provided => row(&[Topic::Provided], 300, 1000, 600),
             Self::Denials => row(&[Topic::Denials, Topic::Passed], 300, 500, 300),
+            // That topic tells of every change of the cluster's settings.
+            Self::Readers => row(&[Topic::Guardrails], 120, 250, 600),
             Self::Watches => row(&[], 120, 0, 600),
             Self::Probe => row(&[Topic::Unanswered, Topic::Guardrails], 300, 2000, 600),
             Self::Tally => row(&[Topic::Namespaces, Topic::Usage], 60, 5000, 600),

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::{Address, find};
 use crate::{
     access::Caller,
-    app::{App, Paging, clusters},
+    app::{App, Paging, clusters, gateway},
     cluster::Client,
     domain::{
         DateTime,
@@ -17,7 +17,10 @@ use crate::{
         clusters as config,
         clusters::{Cluster, Credential},
         formats::yaml,
-        values::{names::ObjectName, span::Span},
+        values::{
+            names::{NamespaceName, ObjectName},
+            span::Span,
+        },
     },
     error::{Error, Result},
     store::{self, audit, namespaces::Namespace},
@@ -75,7 +78,8 @@ pub async fn kubeconfig(app: &App, caller: &Caller, at: &Address) -> Result<Stri
         .tenant(&namespace.tenant)
         .write(db)
         .await?;
-    Ok(config::kubeconfig(caller.name(), &[(&cluster, namespace.name)]))
+    let gateway = gateway::address(app, db).await?;
+    Ok(config::kubeconfig_through(gateway.as_ref(), caller.name(), &[(&cluster, namespace.name)]))
 }
 
 /// A context for each namespace in which the caller holds a role.
@@ -84,14 +88,20 @@ pub async fn whole_kubeconfig(app: &App, caller: &Caller) -> Result<String> {
     let clusters = store::clusters::list(db, &Paging::all()).await?.items;
     let namespaces = store::namespaces::granted_to(db, caller.scope().hats()).await?;
     let on = |name| clusters.iter().find(|cluster| cluster.name == name);
-    let places: Vec<_> = namespaces
+    let mut places: Vec<_> = namespaces
         .into_iter()
         .filter_map(|namespace| Some((on(namespace.cluster)?, namespace.name)))
         .collect();
+    let gateway = gateway::address(app, db).await?;
+    // A cluster may know them all the same, or their first namespace may be on its way.
+    if places.is_empty() && gateway.is_some() {
+        let open = clusters.iter().filter(|cluster| cluster.settings.gateway);
+        places.extend(open.map(|cluster| (cluster, NamespaceName::usual())));
+    }
     audit::record(caller.name(), "download.kubeconfig", "all of their namespaces")
         .write(db)
         .await?;
-    Ok(config::kubeconfig(caller.name(), &places))
+    Ok(config::kubeconfig_through(gateway.as_ref(), caller.name(), &places))
 }
 
 /// What was asked for, cut to the whole minutes that the caller's own token has left.

@@ -15,7 +15,7 @@ use crate::{
             Options, Setting, Takes, WatchOption,
             catalogue::{self, Edition, Grid, Prepared, Remark},
         },
-        values::names::{Line, NamespaceName, OperatorName},
+        values::names::{Image, Line, NamespaceName, OperatorName},
     },
     error::{Error, Result},
     store::{self, audit},
@@ -43,6 +43,9 @@ pub struct Upload {
     #[serde(default)]
     pub watch_one: bool,
     pub watch_container: Option<Line>,
+    /// The image of Leasehold that its scope proxy runs from, if it needs one. By default, the
+    /// server's `LEASEHOLD_IMAGE`.
+    pub scope: Option<Image>,
 }
 
 #[derive(Debug, Default, Deserialize, IntoParams)]
@@ -86,7 +89,10 @@ pub async fn upload(app: &App, caller: &Caller, upload: Upload) -> Result<Editio
         watch,
         watch_one,
         watch_container,
+        scope,
     } = upload;
+    // An admin who lets it read everywhere has chosen the other way.
+    let image = scope.or_else(|| app.offers.image.clone().filter(|_| !allow_cluster_read));
     if without.len() > MOST_WITHOUT {
         return Err(Error::invalid("without", format!("Name at most {MOST_WITHOUT}.")));
     }
@@ -108,8 +114,10 @@ pub async fn upload(app: &App, caller: &Caller, upload: Upload) -> Result<Editio
         },
         name.clone(),
     );
-    let Prepared { about, analysis, template } =
-        computing(move || catalogue::prepare(&named, manifest.expose_secret(), options)).await??;
+    let Prepared { about, analysis, template } = computing(move || {
+        catalogue::prepare_with_proxy(&named, manifest.expose_secret(), options, image.as_deref())
+    })
+    .await??;
     let template = serde_json::to_vec(&template).map_err(anyhow::Error::from)?;
 
     let mut tx = app.begin().await?;

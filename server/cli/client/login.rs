@@ -2,8 +2,7 @@
 
 use std::{
     fs,
-    io::{ErrorKind, Write},
-    os::unix::fs::OpenOptionsExt,
+    io::{ErrorKind, IsTerminal},
     path::PathBuf,
     process::ExitCode,
 };
@@ -12,10 +11,10 @@ use anyhow::{Context, Result};
 use reqwest::Method;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 
-use super::{output::printable, server::Server};
+use super::{browser_login, credential, output::printable, private_file, server::Server};
 use crate::{
     cli::{print, secret},
     domain::{manifest::text, values::names::UserName},
@@ -26,10 +25,13 @@ pub struct Options {
     /// The dashboard's address
     #[arg(env = "LEASEHOLD_URL")]
     url: Url,
-    /// A local account, whose password is asked for. Without it, a token from your account page is
-    /// asked for
+    /// A local account, whose password is asked for. Without it, you sign in in the browser
     #[arg(long, short, value_name = "NAME")]
     user: Option<UserName>,
+    /// Ask for a token from your account page, for when there is no browser. One that is piped in
+    /// needs no flag
+    #[arg(long, conflicts_with = "user")]
+    token: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,52 +60,49 @@ impl Saved {
                 }),
         }
     }
-
-    fn write(&self) -> Result<()> {
-        let (file, mut options) = (file()?, fs::File::options());
-        let draft = file.with_extension(std::process::id().to_string());
-        let mut write = || {
-            fs::create_dir_all(file.parent().expect("it is in a directory"))?;
-            options
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(&draft)?
-                .write_all(json!(self).to_string().as_bytes())?;
-            fs::rename(&draft, &file)
-        };
-        write().with_context(|| format!("cannot write {}", file.display()))
-    }
 }
 
-pub async fn login(Options { url, user }: Options) -> Result<ExitCode> {
+pub async fn login(Options { url, user, token }: Options) -> Result<ExitCode> {
     let server = Server::new(url, "".into())?;
-    let (token, id) = match user {
-        Some(user) => {
-            let password = secret(&format!("Password for {user}"))?;
-            let call = server
-                .unsigned(Method::POST, "/tokens")
-                .basic_auth(&user, Some(password.expose_secret()));
-            let issued = server.json(call.json(&json!({"name": "leasehold login"}))).await?;
-            (text(&issued["token"]).to_owned(), issued["id"].as_i64())
-        }
-        None => (
-            secret(&format!("A token from {}account", server.url))?
-                .expose_secret()
-                .trim()
-                .to_owned(),
-            None,
-        ),
+    let issued = match user {
+        Some(user) => by_password(&server, &user).await?,
+        None => match pasted_token(&server, token)? {
+            Some(token) => json!({"token": token}),
+            None => browser_login::sign_in(&server).await?,
+        },
     };
+    let token = text(&issued["token"]).to_owned();
     let me = Server::new(server.url.clone(), token.as_str().into())?.get("/me").await?;
-    Saved { url: server.url.clone(), token, id }.write()?;
+    private_file::write(
+        &file()?,
+        &Saved { url: server.url.clone(), token, id: issued["id"].as_i64() },
+    )?;
+    credential::forget_all();
     print(&format!("Signed in to {} as {}.\n", server.url, printable(text(&me["name"]))))
         .map(|()| ExitCode::SUCCESS)
+}
+
+async fn by_password(server: &Server, user: &UserName) -> Result<Value> {
+    let password = secret(&format!("Password for {user}"))?;
+    let call =
+        server.unsigned(Method::POST, "/tokens").basic_auth(user, Some(password.expose_secret()));
+    server.json(call.json(&json!({"name": "leasehold login"}))).await
+}
+
+/// None where the browser is to be used.
+fn pasted_token(server: &Server, is_asked_for: bool) -> Result<Option<String>> {
+    if !is_asked_for && std::io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    let typed = secret(&format!("A token from {}account", server.url))?;
+    let token = typed.expose_secret().trim().to_owned();
+    Ok(Some(token).filter(|token| is_asked_for || !token.is_empty()))
 }
 
 pub async fn logout() -> Result<ExitCode> {
     let Saved { url, token, id } = Saved::read()?.context("you are not signed in")?;
     fs::remove_file(file()?)?;
+    credential::forget_all();
     if let Some(id) = id {
         let server = Server::new(url, token.into())?;
         let revoked = server.text(server.call(Method::DELETE, &format!("/tokens/{id}"))).await;

@@ -1,6 +1,8 @@
 //! The subcommands that talk to a server over REST.
 
 mod apply;
+mod browser_login;
+mod credential;
 mod decide;
 mod denials;
 mod kubeconfig;
@@ -8,6 +10,7 @@ mod list;
 mod login;
 mod lookup;
 mod output;
+mod private_file;
 mod request;
 mod server;
 mod wait;
@@ -41,6 +44,8 @@ pub enum Command {
     Denials(Call<denials::Options>),
     /// Print a kubeconfig for your namespaces
     Kubeconfig(Call<kubeconfig::Options>),
+    /// Print a token for a cluster's gateway. kubectl runs this for you
+    Credential(Call<credential::Options>),
     /// Set up tenants, profiles, namespaces, access and more from files
     Apply(Call<apply::Options>),
 }
@@ -80,6 +85,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
             Command::Withdraw(call) => call.to(decide::withdraw).await,
             Command::Denials(call) => call.to(denials::run).await,
             Command::Kubeconfig(call) => call.to(kubeconfig::run).await,
+            Command::Credential(call) => call.to(credential::run).await,
             Command::Apply(call) => call.to(apply::run).await,
         }
     })

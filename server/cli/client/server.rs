@@ -62,6 +62,12 @@ impl Server {
         }
     }
 
+    /// Tells one sign-in from another, and gives nothing away.
+    pub fn fingerprint(&self) -> String {
+        let both = format!("{} {}", self.url, self.token.expose_secret());
+        hex::encode(&crate::access::secrets::hash(&both)[..8])
+    }
+
     pub fn unsigned(&self, method: Method, path: &str) -> RequestBuilder {
         self.client.request(method, format!("{}api/v1{path}", self.url))
     }

@@ -22,8 +22,6 @@ impl Kubectl {
 
     /// The command as it is typed into a shell.
     pub fn shown(&self, arguments: &str) -> String {
-        let quoted =
-            |path: &Path| format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
         format!("{} --kubeconfig {} {arguments}", quoted(&self.program), quoted(&self.kubeconfig))
     }
 
@@ -49,4 +47,9 @@ impl Kubectl {
         );
         Ok(())
     }
+}
+
+/// As one word of a shell.
+pub fn quoted(path: &Path) -> String {
+    format!("'{}'", path.display().to_string().replace('\'', r"'\''"))
 }

@@ -52,6 +52,7 @@ async fn start(options: Options) -> Result<(Service, (ControlPlane, Postgres, St
     let database_url = postgres.database("leasehold").await?;
     let mut config = Config::with_defaults(&database_url, state.secret_key(), options.listen);
     config.webhook.webhook_listen.get_or_insert(([127, 0, 0, 1], 0).into());
+    config.gateway.gateway_listen.get_or_insert(state.gateway_address()?);
     let audit = Audit::prepare(state.dir(), &config.public_url(listener.local_addr()?)?)?;
     let plane = ControlPlane::start_with(
         &state.dir().join("kubernetes"),
@@ -73,11 +74,13 @@ async fn start(options: Options) -> Result<(Service, (ControlPlane, Postgres, St
         .iter()
         .map(|(name, role)| format!("  {name:<6} {}  {role}\n", state.password(name)))
         .collect();
-    let line = Kubectl::new(&plane, &state.kubeconfig("alice"))
-        .shown("-n search-dev get deployments,pods");
+    let kubectl = Kubectl::new(&plane, "alice.yaml".as_ref()).shown("get namespaces");
+    let program = std::env::current_exe()?;
+    let leasehold = kubectl::quoted(&program);
     super::print(&format!(
         "\nLeasehold is at {url}\n\nSign in as:\n{sign_ins}\nUse the cluster as alice:\n  \
-         {line}\n\nThe cluster has no nodes, so admitted pods stay Pending. Ctrl-C stops \
+         {leasehold} login {url} --user alice\n  {leasehold} kubeconfig > alice.yaml\n  \
+         {kubectl}\n\nThe cluster has no nodes, so admitted pods stay Pending. Ctrl-C stops \
          everything.\n"
     ))?;
     Ok((service, (plane, postgres, state)))

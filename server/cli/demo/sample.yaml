@@ -2,6 +2,8 @@ cluster:
   name: sandbox
   labels: {environment: demo}
   platform_namespaces: [ingress, monitoring]
+  gateway: true
+  gateway_lists: [storageclasses, ingressclasses, priorityclasses, customresourcedefinitions]
 tenants:
 - name: search
   owners: [alice]

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs,
+    net::{Ipv4Addr, SocketAddr, TcpListener},
     path::{Path, PathBuf},
 };
 
@@ -16,6 +17,7 @@ use crate::{
     sandbox::{
         ControlPlane, DEFAULT_KUBERNETES,
         files::{self, StateDir},
+        free_port,
     },
 };
 
@@ -28,6 +30,7 @@ pub struct Kept {
     passwords: BTreeMap<String, String>,
     pub tokens: BTreeMap<String, String>,
     pub kubernetes: Option<String>,
+    gateway_port: Option<u16>,
     /// The sample data is whole, and from now on the user's to change.
     pub filled: bool,
 }
@@ -49,6 +52,7 @@ impl State {
                 .collect(),
             tokens: BTreeMap::new(),
             kubernetes: None,
+            gateway_port: None,
             filled: false,
         };
         let kept = files::recall(&dir.join(KEPT))?.unwrap_or_else(fresh);
@@ -67,6 +71,15 @@ impl State {
 
     pub fn kubernetes(&self) -> &str {
         self.kept.kubernetes.as_deref().unwrap_or(DEFAULT_KUBERNETES)
+    }
+
+    /// The same at each start while it is free, so that kubeconfigs go on working.
+    pub fn gateway_address(&mut self) -> Result<SocketAddr> {
+        let at = |port| SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+        let kept = self.kept.gateway_port.filter(|port| TcpListener::bind(at(*port)).is_ok());
+        let port = kept.map_or_else(free_port, Ok)?;
+        self.remember(|kept| kept.gateway_port = Some(port))?;
+        Ok(at(port))
     }
 
     pub fn password(&self, name: &str) -> &str {

@@ -68,7 +68,7 @@ const OTHER_RULES: &[Rule] = &[
     // To show which live objects a guardrail would refuse.
     ("networking.k8s.io", &["ingresses"], &["list"]),
     ("", &["replicationcontrollers"], &["list"]),
-    // For preflight's dry run as the caller.
+    // For the gateway, and for preflight's dry run as the caller.
     ("", &["groups"], &["impersonate"]),
 ];
 

@@ -2,12 +2,15 @@
 
 pub mod account;
 mod credential;
+pub(crate) mod gateway;
 mod sign_in;
 pub mod skew;
 
 pub use credential::{Credential, Endpoint};
+pub use gateway::SharedResource;
 use serde::{Deserialize, Serialize};
 pub use sign_in::{SignIn, SignInMethod, kubeconfig};
+pub(crate) use sign_in::{kubeconfig_through, kubeconfig_with_token};
 use utoipa::ToSchema;
 
 use crate::{
@@ -57,6 +60,10 @@ pub struct ClusterSettings {
     pub tenants: Vec<TenantName>,
     pub sign_in: SignIn,
     pub webhooks: WebhookSettings,
+    /// Its people reach it through Leasehold's gateway.
+    pub gateway: bool,
+    /// The cluster-scoped kinds that whoever holds a namespace here may read through the gateway.
+    pub gateway_lists: Vec<SharedResource>,
 }
 
 /// What the API server said it can do.

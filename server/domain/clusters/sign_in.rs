@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::Cluster;
+use super::{Cluster, gateway};
 use crate::{
     domain::{
         formats::yaml,
@@ -112,11 +112,14 @@ impl SignIn {
                 ],
             ),
         };
-        let args: Vec<_> = words.split(' ').map(String::from).chain(flags).collect();
-        // v1beta1 is the one version that both kubectl 1.18 and today's understand.
-        let version = "client.authentication.k8s.io/v1beta1";
-        json!({"exec": {"apiVersion": version, "command": command, "args": args}})
+        plugin(command, words.split(' ').map(String::from).chain(flags).collect())
     }
+}
+
+fn plugin(command: &str, args: Vec<String>) -> Value {
+    // v1beta1 is the one version that both kubectl 1.18 and today's understand.
+    let version = "client.authentication.k8s.io/v1beta1";
+    json!({"exec": {"apiVersion": version, "command": command, "args": args}})
 }
 
 impl Cluster {
@@ -146,12 +149,47 @@ fn cluster_entry(cluster: &Cluster) -> Value {
 
 /// A kubeconfig with a context for each place. A `Cluster` holds no credential, so none can get in.
 pub fn kubeconfig(user: &UserName, places: &[(&Cluster, NamespaceName)]) -> String {
+    kubeconfig_through(None, user, places)
+}
+
+/// The same, where the clusters that have the gateway on are reached through it.
+pub(crate) fn kubeconfig_through(
+    gateway: Option<&gateway::Address>,
+    user: &UserName,
+    places: &[(&Cluster, NamespaceName)],
+) -> String {
+    write(user, places, |cluster| match gateway.filter(|_| cluster.settings.gateway) {
+        Some(gateway) => (
+            gateway.cluster_entry(&cluster.name),
+            plugin("leasehold", gateway.plugin_arguments(&cluster.name)),
+        ),
+        None => (cluster_entry(cluster), cluster.settings.sign_in.user_entry(user)),
+    })
+}
+
+/// For places on the one cluster whose gateway the token opens.
+pub(crate) fn kubeconfig_with_token(
+    gateway: &gateway::Address,
+    user: &UserName,
+    places: &[(&Cluster, NamespaceName)],
+    token: &str,
+) -> String {
+    write(user, places, |cluster| (gateway.cluster_entry(&cluster.name), json!({"token": token})))
+}
+
+/// `entries` gives those of a cluster and of its user.
+fn write(
+    user: &UserName,
+    places: &[(&Cluster, NamespaceName)],
+    entries: impl Fn(&Cluster) -> (Value, Value),
+) -> String {
     let (mut clusters, mut users, mut contexts) = (Vec::<Value>::new(), Vec::new(), Vec::new());
     for (cluster, namespace) in places {
         let login = format!("{user}@{}", cluster.name);
         if clusters.iter().all(|known| known["name"] != cluster.name.as_str()) {
-            clusters.push(json!({"name": cluster.name, "cluster": cluster_entry(cluster)}));
-            users.push(json!({"name": login, "user": cluster.settings.sign_in.user_entry(user)}));
+            let (cluster_entry, user_entry) = entries(cluster);
+            clusters.push(json!({"name": cluster.name, "cluster": cluster_entry}));
+            users.push(json!({"name": login, "user": user_entry}));
         }
         let context = json!({"cluster": cluster.name, "namespace": namespace, "user": login});
         contexts.push(json!({"name": format!("{}/{namespace}", cluster.name), "context": context}));

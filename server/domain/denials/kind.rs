@@ -55,7 +55,7 @@ words! {
 
     Source {
         Events = "Events",
-        Audit = "the audit log",
+        Audit = "the audit log or the gateway",
         Webhook = "Leasehold's webhook",
         Pasted = "a pasted log",
     }

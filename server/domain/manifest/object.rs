@@ -145,6 +145,12 @@ impl Object {
         self.value.pointer_mut(pointer)
     }
 
+    /// The pod's spec with its metadata.
+    pub(crate) fn pod_template_mut(&mut self) -> Option<&mut Value> {
+        let pointer = self.pod_spec_pointer()?.strip_suffix("/spec")?;
+        self.value.pointer_mut(pointer)
+    }
+
     /// An error about this object. `fault` completes the sentence.
     pub fn invalid(&self, fault: impl Into<String>) -> ManifestError {
         let place = self.line.map(|line| format!(" at line {line}")).unwrap_or_default();

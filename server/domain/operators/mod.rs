@@ -7,6 +7,7 @@ mod objects;
 mod report;
 mod rewrite;
 mod roles;
+pub(crate) mod sidecar;
 mod site;
 mod split;
 #[cfg(test)]
@@ -46,16 +47,28 @@ pub struct Narrowed {
 }
 
 /// Narrowing the result again changes nothing, or with other namespaces moves the grants to those.
-pub fn narrow(mut manifest: Manifest, options: &Options) -> Result<Narrowed, ManifestError> {
+pub fn narrow(manifest: Manifest, options: &Options) -> Result<Narrowed, ManifestError> {
+    narrow_with_proxy(manifest, options, None)
+}
+
+/// The same, where a workload that takes no list of namespaces gets the scope proxy from `image`.
+pub(crate) fn narrow_with_proxy(
+    mut manifest: Manifest,
+    options: &Options,
+    image: Option<&str>,
+) -> Result<Narrowed, ManifestError> {
     let mut report = Report::default();
     manifest.objects.retain(|object| Mark::of(object) != Some(Mark::ClusterRead));
     site::settle(&mut manifest, options, &mut report)?;
     let policy = Policy::read(&manifest)?;
     let site = site::Site::new(&manifest, &policy, options, &mut report);
-    let extended = watch::limit(&mut manifest, &policy, &site, options, &mut report);
+    let watch::Limited { extended, lists } =
+        watch::limit(&mut manifest, &policy, &site, (options, image), &mut report);
     webhooks::limit(&mut manifest, &policy.catalog, &site, &mut report);
     let edits = rewrite::plan(&manifest, &policy, &site, &extended, options, &mut report)?;
     report.findings.sort();
     report.findings.dedup();
-    Ok(Narrowed { manifest: edits.apply(manifest), report })
+    let mut manifest = edits.apply(manifest);
+    sidecar::place_lists(&mut manifest, lists);
+    Ok(Narrowed { manifest, report })
 }

@@ -103,6 +103,11 @@ impl Site {
         self.granted.union(&self.homes).map(String::as_str)
     }
 
+    /// What a workload in `own` watches, with `own` last.
+    pub fn granted_and<'a>(&'a self, own: &'a str) -> Vec<&'a str> {
+        self.granted.iter().map(String::as_str).filter(|name| *name != own).chain([own]).collect()
+    }
+
     pub fn holds(&self, namespace: &str) -> bool {
         [&self.granted, &self.homes, &self.created]
             .iter()

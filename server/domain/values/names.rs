@@ -51,6 +51,8 @@ macro_rules! checked_text {
 }
 
 checked_text! {
+    /// A container's image, such as `registry.example.com/leasehold:1`.
+    Image => image;
     /// A DNS label.
     ClusterName => dns_label;
     /// A DNS label.
@@ -123,6 +125,11 @@ impl RoleName {
 pub const OWN_NAMESPACE: &str = "leasehold-system";
 
 impl NamespaceName {
+    /// Where kubectl looks unless it is told another.
+    pub(crate) fn usual() -> Self {
+        Self("default".into())
+    }
+
     /// Why no tenant may have this name on any cluster.
     pub fn reserved(&self) -> Option<String> {
         let owner = match self.as_str() {
@@ -153,6 +160,14 @@ fn at_most(text: &str, limit: usize) -> Result<(), String> {
         }
         _ => Ok(()),
     }
+}
+
+fn image(text: &str) -> Result<(), String> {
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@".contains(c));
+    if !is_plain || !(1..=512).contains(&text.len()) {
+        return Err("Name an image, such as registry.example.com/leasehold:1.".into());
+    }
+    Ok(())
 }
 
 pub fn dns_label(text: &str) -> Result<(), String> {

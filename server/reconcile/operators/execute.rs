@@ -7,7 +7,14 @@ use serde_json::{Value, json};
 use super::{owner::OperatorOwner, plan::Plan};
 use crate::{
     cluster::{Fault, kinds},
-    domain::{bundles::watch_list_patch, operators::catalogue::ObjectId, values::labels},
+    domain::{
+        bundles::watch_list_patch,
+        operators::{
+            catalogue::{INSTALLER, ObjectId},
+            sidecar,
+        },
+        values::labels,
+    },
     reconcile::keeper::{Due, Keeper, Owner},
 };
 
@@ -29,6 +36,8 @@ pub async fn run(keeper: &mut OperatorKeeper<'_>, plan: &Plan) -> Result<(), Fau
         keep(keeper, due).await?;
     }
     label_namespaces(&keeper.owner).await?;
+    // Without it they only learn of the new list later.
+    let _nudged = nudge_proxies(&keeper.owner).await;
     for id in &plan.prune {
         prune(keeper, id).await?;
     }
@@ -103,6 +112,25 @@ async fn label_namespaces(owner: &OperatorOwner<'_>) -> Result<(), Fault> {
             && live["metadata"]["labels"][labels::NAME] != name
         {
             client.merge(&live, json!({"metadata": {"labels": {labels::NAME: name}}})).await?;
+        }
+    }
+    Ok(())
+}
+
+/// A kubelet renews a mounted ConfigMap within a minute or two, and at once when the pod changes.
+async fn nudge_proxies(owner: &OperatorOwner<'_>) -> Result<(), Fault> {
+    let record = &owner.tracked.record;
+    let Some(wanted) = record.wanted.as_ref().filter(|wanted| wanted.about.has_proxy()) else {
+        return Ok(());
+    };
+    if record.watched == record.to_watch {
+        return Ok(());
+    }
+    let installer = owner.context.client.acting_as(INSTALLER);
+    let stamp = chrono::Utc::now().to_rfc3339();
+    for home in &wanted.about.offer.namespaces {
+        for pod in installer.list_labelled(kinds::POD, home, sidecar::LABEL).await? {
+            installer.annotate(&pod, sidecar::LABEL, &stamp).await?;
         }
     }
     Ok(())

@@ -136,6 +136,11 @@ pub async fn tokens_of(db: &mut Db, user: &UserName) -> Result<Vec<Token>> {
     query_as(sql).bind(user).fetch_all(db).await
 }
 
+pub(crate) async fn count_api_tokens(db: &mut Db, user: &UserName) -> Result<i64> {
+    let sql = "select count(*) from tokens where user_name = $1 and cluster is null";
+    query_scalar(sql).bind(user).fetch_one(db).await
+}
+
 pub async fn delete_token(db: &mut Db, user: &UserName, id: i64) -> Result<Option<Token>> {
     let sql = "delete from tokens where user_name = $1 and id = $2 returning *";
     query_as(sql).bind(user).bind(id).fetch_optional(db).await

@@ -37,3 +37,10 @@ pub async fn heard(db: &mut Db, cluster: &ClusterName) -> Result<DateTime> {
         on conflict (cluster) do update set received_at = now() returning floor";
     query_scalar(sql).bind(cluster).fetch_one(db).await
 }
+
+/// The time before which no event is counted any more.
+pub(crate) async fn floor(db: &mut Db, cluster: &ClusterName) -> Result<DateTime> {
+    let sql = "select floor from audit_feeds where cluster = $1";
+    let floor = query_scalar(sql).bind(cluster).fetch_optional(db).await?;
+    Ok(floor.unwrap_or(DateTime::UNIX_EPOCH))
+}

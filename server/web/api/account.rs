@@ -5,7 +5,10 @@ use actix_web::HttpRequest;
 use super::prelude::*;
 use crate::{
     app::{
-        account::{self, IssuedToken, NewToken, PasswordChange, Token},
+        account::{
+            self, IssuedToken, NewToken, PasswordChange, Token,
+            handover::{self, Exchange},
+        },
         namespaces,
     },
     domain::people::user::User,
@@ -14,7 +17,7 @@ use crate::{
 
 pub fn routes(config: &mut Routes) {
     config.service(get_me).service(change_password).service(get_my_kubeconfig);
-    config.service(create_token).service(list_tokens).service(revoke_token);
+    config.service(create_token).service(list_tokens).service(revoke_token).service(exchange_code);
 }
 
 /// Who you are
@@ -56,6 +59,15 @@ async fn create_token(
     Json(new): Json<NewToken>,
 ) -> Result<Created<IssuedToken>> {
     account::create_token(&app, &caller, new).await.map(Created)
+}
+
+/// Get a token for a sign-in that was allowed in the browser
+///
+/// `leasehold login` does this.
+#[utoipa::path(responses((status = CREATED, body = IssuedToken)))]
+#[post("/logins")]
+async fn exchange_code(app: App, Json(exchange): Json<Exchange>) -> Result<Created<IssuedToken>> {
+    handover::exchange(&app, exchange).await.map(Created)
 }
 
 /// List your tokens

@@ -5,6 +5,7 @@ use crate::{
     app::{
         adoption::{self, Adoption},
         clusters::{self, ClusterInput, ClusterView},
+        gateway::{self, GatewayCredential, NewCredential},
         requests::WarnedSubmission,
     },
     domain::{clusters::Cluster, values::names::ClusterName},
@@ -12,7 +13,7 @@ use crate::{
 
 pub fn routes(config: &mut Routes) {
     config.service(list_clusters).service(register_cluster).service(get_cluster);
-    config.service(update_cluster).service(adopt_namespaces);
+    config.service(update_cluster).service(adopt_namespaces).service(create_credential);
 }
 
 /// List clusters
@@ -69,4 +70,18 @@ async fn adopt_namespaces(
     Json(which): Json<Adoption>,
 ) -> Result<Json<Page<WarnedSubmission>>> {
     adoption::adopt_with_warnings(&app, &caller, &name, which).await.map(Page::from).map(Json)
+}
+
+/// Get a kubeconfig that reaches a cluster as you, through the gateway
+///
+/// Its token opens nothing else.
+#[utoipa::path(responses((status = CREATED, body = GatewayCredential)))]
+#[post("/clusters/{cluster}/credentials")]
+async fn create_credential(
+    app: App,
+    caller: Caller,
+    At(name): At<ClusterName>,
+    Json(new): Json<NewCredential>,
+) -> Result<Created<GatewayCredential>> {
+    gateway::issue(&app, &caller, &name, new).await.map(Created)
 }

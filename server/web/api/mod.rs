@@ -109,7 +109,7 @@ pub(super) enum Guard {
 
 pub(super) fn guard(method: &Method, route: &str) -> Guard {
     match (method.as_str(), route.strip_prefix(ROOT).unwrap_or(route)) {
-        (_, "/openapi.json" | "/declared.schema.json") => Guard::Open,
+        (_, "/openapi.json" | "/declared.schema.json") | ("POST", "/logins") => Guard::Open,
         ("POST", "/tokens") => Guard::Password,
         ("POST", "/clusters/{cluster}/audit") => Guard::Ingest,
         // These only work something out. `/apply` refuses a read-only token anything but a dry run.

@@ -5,7 +5,7 @@ use actix_web::HttpRequest;
 use super::prelude::*;
 use crate::{
     app::{
-        account::{self, IssuedToken, NewToken, Token},
+        account::{self, IssuedToken, NewToken, Token, handover},
         namespaces,
     },
     web::extract,
@@ -18,6 +18,7 @@ pub fn routes() -> Vec<Route> {
         post("/account/tokens/{id}/revoke", revoke_token),
         post("/account/password", change_password),
         get("/account/kubeconfig", kubeconfig),
+        form_at("/account/login", allow_login),
     ]
 }
 
@@ -82,4 +83,22 @@ async fn kubeconfig(visit: Visit) -> Reply {
         "kubeconfig.yaml",
         namespaces::whole_kubeconfig(&visit.app, &visit.caller).await?,
     ))
+}
+
+/// The content security policy lets no form lead to another host, so the next page does.
+async fn allow_login(visit: Visit, mut form: Form) -> Reply {
+    let request: Option<handover::Request> =
+        read(json!({"port": form.number("port")?, "challenge": form.value("challenge")})).ok();
+    let mut next = None;
+    if let Some(request) = &request {
+        let allow = async |()| handover::allow(&visit.app, &visit.caller, request);
+        next = form.attempt(Ok(()), allow).await?;
+    }
+    render!(
+        visit,
+        form,
+        "account/login.html",
+        request: Option<handover::Request> = request,
+        next: Option<String> = next,
+    )
 }

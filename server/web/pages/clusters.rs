@@ -7,11 +7,12 @@ use crate::{
     app::{
         clusters::{self, ClusterInput, ClusterView},
         fleet::{self, FleetEntry, Removal},
+        gateway::{self, GatewayCredential},
         guardrails::{self, Standings},
     },
     domain::{
         admission::FailurePolicy,
-        clusters::{Cluster, SignInMethod},
+        clusters::{Cluster, SharedResource, SignInMethod},
         values::names::ClusterName,
     },
 };
@@ -23,6 +24,7 @@ pub fn routes() -> Vec<Route> {
         get("/clusters/{cluster}", view),
         form_at("/clusters/{cluster}/edit", edit),
         post("/clusters/{cluster}/resume", resume),
+        post("/clusters/{cluster}/credentials", credential),
         form_at("/clusters/{cluster}/remove", remove),
     ]
 }
@@ -78,6 +80,8 @@ fn typed(form: &Form) -> Result<ClusterInput> {
         "group_prefix": form.value("group_prefix").unwrap_or_default(),
         "platform_namespaces": form.words("platform_namespaces"),
         "sign_in": form.map("sign_in")?,
+        "gateway": form.flag("gateway"),
+        "gateway_lists": form.words("gateway_lists"),
         "webhooks": {
             "validation_failure": form.value("webhooks.validation_failure"),
             "mutation_failure": form.value("webhooks.mutation_failure"),
@@ -116,6 +120,16 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply 
         ),
         None => render!(visit, form, "clusters/edit.html", name: Option<ClusterName> = Some(name)),
     }
+}
+
+async fn credential(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {
+    let input =
+        read(json!({"expires_in": form.value("expires_in"), "namespace": form.value("namespace")}));
+    let issue = async |new| gateway::issue(&visit.app, &visit.caller, &name, new).await;
+    let Some(issued) = form.attempt(input, issue).await? else {
+        return view(visit, form, At(name)).await;
+    };
+    render!(visit, form, "clusters/credential.html", name: ClusterName = name, issued: GatewayCredential = issued)
 }
 
 async fn resume(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {

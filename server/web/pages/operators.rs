@@ -53,6 +53,7 @@ async fn upload(visit: Visit, mut form: Form) -> Reply {
         "watch": form.value("watch"),
         "watch_one": form.flag("watch_one"),
         "watch_container": form.value("watch_container"),
+        "scope": form.value("scope"),
     }));
     match form
         .attempt(input, async |upload| operators::upload(&visit.app, &visit.caller, upload).await)

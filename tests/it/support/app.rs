@@ -219,6 +219,14 @@ impl TestApp {
         Site { app: self, alice, bob, carol }
     }
 
+    pub async fn remove_policies_on_drop(&mut self, cluster: &'static Cluster, version: &str) {
+        if version == NEW {
+            let id = sqlx::query_scalar("select id from clusters");
+            let id = id.fetch_one(&mut self.database().await).await.unwrap();
+            self.policies = Some(Policies { cluster, id });
+        }
+    }
+
     /// Approves a request as `admin`, and waits until it is applied.
     pub async fn grant(&self, request: &Value) -> Value {
         self.admin.approve(request).await.ok();
@@ -260,11 +268,7 @@ impl Site {
     pub async fn on(version: &str) -> (Site, &'static Cluster) {
         let (app, cluster) = tokio::join!(TestApp::start(), Cluster::shared(version));
         let mut site = app.with_tenants(cluster).await;
-        if version == NEW {
-            let id = sqlx::query_scalar("select id from clusters");
-            let id = id.fetch_one(&mut site.app.database().await).await.unwrap();
-            site.app.policies = Some(Policies { cluster, id });
-        }
+        site.app.remove_policies_on_drop(cluster, version).await;
         (site, cluster)
     }
 

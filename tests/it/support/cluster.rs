@@ -146,10 +146,11 @@ impl Policies {
     }
 }
 
+#[derive(Clone)]
 pub struct Kubectl {
-    program: PathBuf,
-    kubeconfig: PathBuf,
-    home: PathBuf,
+    pub program: PathBuf,
+    pub kubeconfig: PathBuf,
+    pub home: PathBuf,
 }
 
 impl Kubectl {
@@ -159,9 +160,15 @@ impl Kubectl {
     }
 
     pub async fn run_with(&self, arguments: &[&str], input: &str) -> Ran {
+        program::run(self.command().args(arguments), input).await
+    }
+
+    /// It ends when its child is dropped.
+    pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.env_clear().env("HOME", &self.home).arg("--kubeconfig").arg(&self.kubeconfig);
-        program::run(command.args(arguments), input).await
+        command.kill_on_drop(true);
+        command
     }
 
     pub async fn apply(&self, manifest: &str) -> Ran {

@@ -8,6 +8,7 @@ use std::{
     },
 };
 
+use futures::FutureExt;
 use leasehold::domain::yaml;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -15,7 +16,7 @@ use tokio::{
         TcpListener, TcpStream,
         tcp::{ReadHalf, WriteHalf},
     },
-    sync::watch,
+    sync::{Notify, watch},
 };
 use tokio_util::task::AbortOnDropHandle;
 
@@ -27,6 +28,7 @@ pub struct Relay {
     held_below: watch::Sender<usize>,
     /// Whether a held connection is closed when the caller sends on it.
     resets: Arc<AtomicBool>,
+    cuts: Arc<Notify>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -43,26 +45,30 @@ impl Relay {
         Relay::start(format!("127.0.0.1:{port}"), url).await
     }
 
-    async fn start(server: String, account: &str) -> Relay {
+    pub async fn start(server: String, account: &str) -> Relay {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let account = account.replace(&server, &listener.local_addr().unwrap().to_string());
         let opened = Arc::new(AtomicUsize::new(0));
         let resets = Arc::new(AtomicBool::new(false));
         let (held_below, held) = watch::channel(0);
         let (count, is_resetting) = (opened.clone(), resets.clone());
+        let cuts = Arc::new(Notify::new());
+        let each_cut = cuts.clone();
         let task = tokio::spawn(async move {
             while let Ok((caller, _)) = listener.accept().await {
                 let number = count.fetch_add(1, Ordering::SeqCst);
-                tokio::spawn(pass(
-                    caller,
-                    server.clone(),
-                    number,
-                    held.clone(),
-                    is_resetting.clone(),
-                ));
+                let passing =
+                    pass(caller, server.clone(), number, held.clone(), is_resetting.clone());
+                let cut = each_cut.clone().notified_owned();
+                tokio::spawn(futures::future::select(Box::pin(passing), Box::pin(cut)).map(drop));
             }
         });
-        Relay { account, opened, held_below, resets, _task: AbortOnDropHandle::new(task) }
+        Relay { account, opened, held_below, resets, cuts, _task: AbortOnDropHandle::new(task) }
+    }
+
+    /// Closes the connections that are open.
+    pub fn cut(&self) {
+        self.cuts.notify_waiters();
     }
 
     pub fn hold_all(&self) {

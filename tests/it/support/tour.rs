@@ -76,6 +76,7 @@ pub const FULL: &[Stop] = &[
     ),
     ("alice", "tenant", "/tenants/search", "search-prod"),
     ("alice", "account", "/account", "API tokens"),
+    ("alice", "login", "/account/login?port=1&challenge=any", "Allow it"),
     ("alice", "history", "/clusters/sandbox/namespaces/search-prod/revisions", "Revision 2"),
     ("alice", "drift", "/clusters/sandbox/namespaces/search-dev/drift", "It was deleted"),
     ("alice", "survey", "/clusters/sandbox/namespaces/search-dev/survey", "indexer"),

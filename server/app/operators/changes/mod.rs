@@ -30,12 +30,16 @@ pub(in crate::app) async fn offer_for(
     let Installed { about, rbac_only, .. } = installed.ok_or_else(|| {
         refused(format!("{name} is not installed on {cluster}. An admin can request that."))
     })?;
-    if about.serves_one()
-        && granted(db, cluster, name).await?.iter().any(|other| other.name != *namespace)
-    {
-        return Err(refused(format!(
-            "{name} can watch only one namespace, and already serves another."
-        )));
+    if let Some(most) = about.most_served() {
+        let served = granted(db, cluster, name).await?;
+        if served.iter().filter(|other| other.name != *namespace).count() >= most {
+            return Err(refused(match most {
+                1 => format!("{name} can watch only one namespace, and already serves another."),
+                _ => format!(
+                    "{name} already serves {most} namespaces, which is all that its scope proxy takes."
+                ),
+            }));
+        }
     }
     let mut warnings: Vec<_> = about.concerns.into_iter().map(|concern| concern.message).collect();
     warnings.extend(rbac_only.then(|| {
@@ -123,10 +127,13 @@ async fn check_namespaces(db: &mut Db, cluster: &ClusterName, edition: &Edition)
         }
     }
     let served = granted(db, cluster, &edition.name).await?.len();
-    if edition.about.serves_one() && served > 1 {
-        return Err(refused(format!(
-            "This version watches only one namespace, and {served} are granted."
-        )));
+    if let Some(most) = edition.about.most_served().filter(|most| served > *most) {
+        let limit = if most == 1 {
+            "only one namespace".into()
+        } else {
+            format!("at most {most} namespaces")
+        };
+        return Err(refused(format!("This version watches {limit}, and {served} are granted.")));
     }
     Ok(())
 }

@@ -122,7 +122,7 @@ impl Event<'_> {
         self.response_status.as_ref().map_or("", |status| &status.message)
     }
 
-    /// None for a call that nothing objected to, or a dry run.
+    /// None for a call that nothing objected to, a dry run, or one part of a joined list.
     pub fn gist(&self) -> Option<Gist<'_>> {
         let code = self.response_status.as_ref()?.code;
         let noted = self
@@ -141,9 +141,12 @@ impl Event<'_> {
                     || message.contains("service account")
             }
         };
-        if !objected
-            || query.split('&').any(|pair| pair.starts_with("dryRun=") && pair != "dryRun=")
-        {
+        let is_a_trial = |pair: &str| match pair.split_once('=') {
+            Some(("dryRun", value)) => !value.is_empty(),
+            Some((super::UNFILED, _)) => true,
+            _ => false,
+        };
+        if !objected || query.split('&').any(is_a_trial) {
             return None;
         }
         let user = &*self.caller().username;

@@ -18,6 +18,8 @@ use crate::domain::DateTime;
 
 /// The longest line or EventList.
 pub const LONGEST_LINE: usize = 32 << 20;
+/// A call with this in its query is no denial. The API server passes it over.
+pub(crate) const UNFILED: &str = "leaseholdJoined";
 const MOST_FAULTS: usize = 100;
 /// Each different refusal takes far more memory than its line.
 const MOST_REPORTS: usize = 10_000;

@@ -13,6 +13,7 @@ pub use extents::{Cell, Extent, Extents, Grid, GridRow, VERBS};
 pub(crate) use install::UNSEEN;
 pub use install::{Installed, install_terms};
 pub use object_id::{INSTALLER, ObjectId};
+pub(crate) use prepare::prepare_with_proxy;
 pub use prepare::{Prepared, prepare};
 pub use probes::{Answer, Probe, questions};
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,7 @@ use serde_json::Value;
 pub use template::Template;
 use utoipa::ToSchema;
 
+use super::sidecar;
 use crate::domain::{
     DateTime,
     bundles::Offer,
@@ -111,6 +113,17 @@ impl About {
     /// Its watch takes one namespace, so only one can be granted.
     pub fn serves_one(&self) -> bool {
         self.watches.iter().any(|watch| watch.value == GRANTED)
+    }
+
+    pub(crate) fn has_proxy(&self) -> bool {
+        self.watches.iter().any(|watch| watch.container == sidecar::CONTAINER)
+    }
+
+    /// How many namespaces can be granted, where that is limited.
+    pub(crate) fn most_served(&self) -> Option<usize> {
+        // One of a proxy's namespaces is the operator's own.
+        let by_proxy = self.has_proxy().then_some(sidecar::MOST_NAMESPACES - 1);
+        if self.serves_one() { Some(1) } else { by_proxy }
     }
 
     /// What it takes to find its custom resources and get rid of them, and no more. `patch` takes

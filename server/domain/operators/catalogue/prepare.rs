@@ -38,7 +38,17 @@ fn refused(why: impl ToString) -> Error {
 }
 
 /// `options.namespaces` is not read.
-pub fn prepare(name: &OperatorName, text: &str, mut options: Options) -> Result<Prepared> {
+pub fn prepare(name: &OperatorName, text: &str, options: Options) -> Result<Prepared> {
+    prepare_with_proxy(name, text, options, None)
+}
+
+/// The same, with the image of the scope proxy.
+pub(crate) fn prepare_with_proxy(
+    name: &OperatorName,
+    text: &str,
+    mut options: Options,
+    image: Option<&str>,
+) -> Result<Prepared> {
     let mut manifest = Manifest::read_within(text.as_bytes(), Bounds::OPERATOR).map_err(refused)?;
     if manifest.objects.len() > MOST_OBJECTS {
         return Err(refused(format!("An operator has at most {MOST_OBJECTS} objects.")));
@@ -55,7 +65,7 @@ pub fn prepare(name: &OperatorName, text: &str, mut options: Options) -> Result<
     (options.operator_namespace, options.namespaces) =
         (Some(home), [GRANTED.parse().expect("a name")].into());
     let Narrowed { mut manifest, report } =
-        operators::narrow(manifest, &options).map_err(refused)?;
+        operators::narrow_with_proxy(manifest, &options, image).map_err(refused)?;
     let narrowed = Policy::read(&manifest).map_err(refused)?;
     let (before, after, kinds) =
         (Extents::of(&original), Extents::of(&narrowed), custom_kinds(&manifest, &narrowed));

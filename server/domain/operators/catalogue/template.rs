@@ -9,6 +9,7 @@ use crate::domain::{
     bundles::{kind_of, name_of},
     crds::{self, Descriptions},
     manifest::{Manifest, ManifestError},
+    operators::sidecar,
 };
 
 /// Larger objects are shown to an approver by their digest.
@@ -34,6 +35,7 @@ impl Template {
         manifest.objects.retain(|object| ObjectId::of(object.value()).is_in(installed.rbac_only));
         if let Ok(version) = installed.kubernetes.parse() {
             manifest = crds::fix(manifest, version, Descriptions::Keep)?.manifest;
+            sidecar::fit_to(&mut manifest, version);
         }
         let fill = |mut object: Value| {
             let names_them = kind_of(&object) != "CustomResourceDefinition"
@@ -70,9 +72,11 @@ fn fill(value: &mut Value, about: &About, granted: &[String]) -> bool {
 
 /// An empty watch setting means every namespace, so with no grant it is the operator's own.
 pub(super) fn watch_value(setting: &str, granted: &[String], home: &str) -> String {
+    // A scope proxy's file has a name on each line.
+    let separator = if setting.contains(&format!("{GRANTED}\n")) { "\n" } else { "," };
     match granted {
-        [] => setting.replace(&format!("{GRANTED},"), "").replace(GRANTED, home),
-        _ => setting.replace(GRANTED, &granted.join(",")),
+        [] => setting.replace(&format!("{GRANTED}{separator}"), "").replace(GRANTED, home),
+        _ => setting.replace(GRANTED, &granted.join(separator)),
     }
 }
 

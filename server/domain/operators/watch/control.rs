@@ -32,6 +32,14 @@ pub struct Control {
     pub origin: Origin,
 }
 
+impl Control {
+    /// A known operator's variable may mean more than its watch, so the proxy can serve that
+    /// operator only where it is installed for the whole cluster already.
+    pub fn must_stay(&self) -> bool {
+        matches!((&self.origin, &self.setting), (Origin::Known(_), Setting::Variable(_)))
+    }
+}
+
 /// The error completes "It cannot be limited: …".
 pub fn find(
     pod: &Value,

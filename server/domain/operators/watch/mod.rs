@@ -14,7 +14,7 @@ pub use setting::{Setting, Takes};
 pub(super) use watchers::is_watch;
 use watchers::{Watcher, Watches};
 
-use super::{Options, Report, Watch, site::Site};
+use super::{Options, Report, Watch, sidecar, site::Site};
 use crate::domain::{
     listed,
     manifest::{Manifest, Object, text},
@@ -31,32 +31,46 @@ pub struct WatchOption {
     pub container: Option<String>,
 }
 
-/// Returns the places of the RoleBindings that an operator installed for one namespace needs in the
-/// granted ones.
+#[derive(Default)]
+pub(super) struct Limited {
+    /// The places of the RoleBindings that an operator installed for one namespace needs in the
+    /// granted ones.
+    pub extended: BTreeSet<usize>,
+    /// The ConfigMaps that its scope proxies read.
+    pub lists: Vec<Object>,
+}
+
+/// `image` is that of the scope proxy, if one may be added.
 pub(super) fn limit(
     manifest: &mut Manifest,
     policy: &Policy,
     site: &Site,
-    options: &Options,
+    (options, image): (&Options, Option<&str>),
     report: &mut Report,
-) -> BTreeSet<usize> {
+) -> Limited {
     let watchers = watchers::find(manifest, policy);
     let any_wide = watchers.values().any(|watcher| watcher.widely == Watches::CustomKinds);
-    let (mut extended, mut has_workloads, mut chosen) = (BTreeSet::new(), false, false);
+    let (mut limited, mut has_workloads, mut chosen) = (Limited::default(), false, false);
     for workload in &mut manifest.objects {
         let (Some(account), Some(pod)) = (account_of(workload), long_running_pod(workload)) else {
             continue;
         };
         has_workloads = true;
         let (widely, at_home) = watches_of(&account, &watchers);
-        let controls = control::find(pod, options.watch.as_ref(), site.granted.len());
+        if sidecar::is_in(pod) {
+            limited.lists.push(list_for_proxy(workload, site, report));
+            continue;
+        }
+        // With the proxy to fall back on, a setting is never guessed to take a list.
+        let granted = if image.is_some() { 1 } else { site.granted.len() };
+        let controls = control::find(pod, options.watch.as_ref(), granted);
         let settable = controls
             .as_ref()
             .is_ok_and(|all| all.iter().any(|control| control.takes != Takes::Own));
         let installed_for_one =
             at_home > widely && (settable || (at_home == Watches::CustomKinds && !any_wide));
         if installed_for_one {
-            extended.extend(
+            limited.extended.extend(
                 watchers.get(&account).into_iter().flat_map(|watcher| &watcher.home_bindings),
             );
             report.notes.push(format!(
@@ -66,6 +80,21 @@ pub(super) fn limit(
             continue;
         }
         chosen |= controls.iter().flatten().any(|control| matches!(control.origin, Origin::Option));
+        let needs_proxy = match &controls {
+            Ok(all) => all
+                .iter()
+                .any(|it| it.takes == Takes::One && !(installed_for_one && it.must_stay())),
+            // One that was installed for its own namespace asks the proxy for no other.
+            Err(_) => !installed_for_one,
+        };
+        if let Some(image) = image.filter(|_| needs_proxy) {
+            for control in controls.iter().flatten() {
+                widen(workload, control);
+            }
+            sidecar::add(workload, image);
+            limited.lists.push(list_for_proxy(workload, site, report));
+            continue;
+        }
         if let Err(cause) =
             controls.and_then(|all| all.iter().try_for_each(|it| set(workload, it, site, report)))
         {
@@ -76,7 +105,7 @@ pub(super) fn limit(
                      granted."
                 }
                 false => {
-                    "It will fail when it lists cluster-wide, unless you pass --allow-cluster-read."
+                    "It will fail when it lists cluster-wide, unless you pass --scope or --allow-cluster-read."
                 }
             };
             let message = format!(
@@ -110,7 +139,36 @@ pub(super) fn limit(
         );
         report.find(Code::WatchNotScoped, Severity::High, message);
     }
-    extended
+    limited
+}
+
+/// Has a workload watch every namespace, which the proxy then narrows.
+fn widen(workload: &mut Object, control: &Control) {
+    let Some(pod) = workload.pod_spec_mut() else { return };
+    let container = &mut pod["containers"][control.container];
+    match &control.setting {
+        Setting::Flag(_) => drop(control.setting.remove(container)),
+        Setting::Variable(_) if control.must_stay() => {}
+        Setting::Variable(_) => control.setting.set(container, ""),
+    }
+}
+
+fn list_for_proxy(workload: &Object, site: &Site, report: &mut Report) -> Object {
+    let namespaces = site.granted_and(workload.namespace().unwrap_or_default());
+    if namespaces.len() > sidecar::MOST_NAMESPACES {
+        let message = format!(
+            "The scope proxy of {workload} will not start: it takes at most {} namespaces, with its own.",
+            sidecar::MOST_NAMESPACES
+        );
+        report.find(Code::WatchNotScoped, Severity::High, message);
+    }
+    report.watches.push(Watch {
+        workload: workload.to_string(),
+        container: sidecar::CONTAINER.into(),
+        setting: Setting::Flag(sidecar::LIST_FLAG.into()),
+        value: namespaces.join(","),
+    });
+    sidecar::list_for(workload, &namespaces)
 }
 
 fn account_of(workload: &Object) -> Option<Holder> {
@@ -156,7 +214,7 @@ fn set(
     let others: Vec<&str> =
         site.granted.iter().map(String::as_str).filter(|granted| *granted != own).collect();
     let value = match (control.takes, others.as_slice()) {
-        (Takes::List, _) => [others.as_slice(), &[own]].concat().join(","),
+        (Takes::List, _) => site.granted_and(own).join(","),
         (Takes::Own, _) | (Takes::One, []) => own.to_owned(),
         (Takes::One, [only]) => (*only).to_owned(),
         (Takes::One, _) => {

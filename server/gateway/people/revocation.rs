@@ -1,0 +1,123 @@
+//! Ends open watches, logs and shells when their caller loses the right to them. An API server
+//! checks that only when they start.
+//!
+//! Each stream's warden is a task of its own. In the reply's body it would stop when the client
+//! stops reading, perhaps while it holds a connection to Postgres.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream::BoxStream};
+use http::StatusCode;
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout, timeout_at},
+};
+use tokio_stream::wrappers::WatchStream;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    Gateway,
+    pass::{Checked, FRESH_FOR, Pass},
+};
+use crate::gateway::{agent::Agent, call::Target, join::Namespaces};
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// A stream ends when its caller's standing could not be read for this long.
+const LONGEST_DOUBT: Duration = Duration::from_millis(4500);
+/// After a loss the API server is asked for this long, since each of several learns of it in turn.
+const ASK_AFTER_LOSS: Duration = Duration::from_secs(4);
+/// The net under what no binding of the caller's shows, such as an edit of a role.
+const ASK_EVERY: Duration = Duration::from_secs(30);
+const ANSWER_WITHIN: Duration = Duration::from_secs(2);
+
+/// Follows the standing of one stream's caller.
+pub struct Warden {
+    pub gateway: Arc<Gateway>,
+    pub pass: Arc<Pass>,
+    pub last: Arc<Checked>,
+}
+
+impl Warden {
+    /// Completes when a stream that was passed through must end.
+    pub fn revoked(self, agent: Agent, target: Option<Target>) -> BoxFuture<'static, ()> {
+        AbortOnDropHandle::new(tokio::spawn(self.until_revoked(agent, target))).map(drop).boxed()
+    }
+
+    /// The later sets of a joined watch's namespaces. It ends at any other change of what the
+    /// caller may do, and the client then opens a watch that is checked anew.
+    pub fn namespaces(self) -> BoxStream<'static, Namespaces> {
+        let (publisher, changes) = watch::channel(self.last.standing.namespaces.clone());
+        let task = AbortOnDropHandle::new(tokio::spawn(self.publish_namespaces(publisher)));
+        let keep_task = move |_: &Namespaces| {
+            let _held = &task;
+        };
+        WatchStream::from_changes(changes).inspect(keep_task).boxed()
+    }
+
+    /// Waits for the next reading, and returns the one before it. None once the credential has
+    /// ended, or the cluster knows its holder by another name.
+    async fn next(&mut self) -> Option<Arc<Checked>> {
+        let deadline =
+            Instant::from_std(self.last.at + LONGEST_DOUBT).max(Instant::now() + FRESH_FOR);
+        let now = timeout_at(deadline, self.newer_reading()).await.ok()??;
+        let is_the_same_user = now.standing.identity.user == self.last.standing.identity.user;
+        is_the_same_user.then(|| std::mem::replace(&mut self.last, now))
+    }
+
+    async fn newer_reading(&self) -> Option<Arc<Checked>> {
+        loop {
+            sleep(LOOK_EVERY).await;
+            match self.gateway.check(&self.pass, FRESH_FOR).await {
+                Ok(now) if !Arc::ptr_eq(&now, &self.last) => return Some(now),
+                Err(refusal)
+                    if refusal.is_forbidden() || refusal.code == StatusCode::UNAUTHORIZED =>
+                {
+                    return None;
+                }
+                Ok(_) | Err(_) => {}
+            }
+        }
+    }
+
+    /// Someone who loses one of two grants may still have the right, so the API server is asked.
+    async fn until_revoked(mut self, mut agent: Agent, target: Option<Target>) {
+        let mut asked_at = Instant::now();
+        let mut ask_until = asked_at;
+        while let Some(before) = self.next().await {
+            let Some(target) = &target else { continue };
+            let (before, now) = (&before.standing, &self.last.standing);
+            let has_lost = now.has_lost_a_binding_of(before) || now.identity != before.identity;
+            if has_lost {
+                ask_until = Instant::now() + ASK_AFTER_LOSS;
+            }
+            if Instant::now() > ask_until && asked_at.elapsed() < ASK_EVERY {
+                continue;
+            }
+            asked_at = Instant::now();
+            agent.identity = self.last.impersonation.clone().into();
+            let may_go_on = match timeout(ANSWER_WITHIN, agent.may(target)).await {
+                Ok(Ok(allowed)) => allowed,
+                // A routine question that gets no answer is no reason to end a shell.
+                Ok(Err(_)) | Err(_) => !has_lost,
+            };
+            if !may_go_on {
+                return;
+            }
+        }
+    }
+
+    async fn publish_namespaces(mut self, publisher: watch::Sender<Namespaces>) {
+        while let Some(before) = self.next().await {
+            let (before, now) = (&before.standing, &self.last.standing);
+            // The watch itself then ends, with 410.
+            let has_lost_one = before.namespaces.iter().any(|it| !now.namespaces.contains(it));
+            let has_lost_a_role = now.has_lost_a_binding_of(before) && !has_lost_one;
+            if has_lost_a_role || now.identity.groups != before.identity.groups {
+                return;
+            }
+            if now.namespaces != before.namespaces {
+                publisher.send_replace(now.namespaces.clone());
+            }
+        }
+    }
+}

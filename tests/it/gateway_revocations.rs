@@ -1,0 +1,62 @@
+//! Whoever loses a right loses their open watches too, on a replica that did not take it away.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::{
+    Api, NEW, Site, at, eventually,
+    gateway::{Kube, Watch},
+};
+
+/// One watch that passes through, and one that is joined.
+async fn watches(kube: &Kube, namespace: &str, resource: &str) -> [Watch; 2] {
+    let path = format!("/api/v1/namespaces/{namespace}/{resource}?resourceVersion=0");
+    eventually("they are bound", async || {
+        let reply = kube.get(&path).await;
+        (reply.status == 200).then_some(()).ok_or(reply.text)
+    })
+    .await;
+    [kube.watch(&path).await, kube.watch(&format!("/api/v1/{resource}?")).await]
+}
+
+async fn all_end(watches: [Watch; 2]) {
+    futures::future::join_all(watches.map(Watch::ends)).await;
+}
+
+#[tokio::test]
+async fn open_watches_end_with_the_grant_the_credential_and_the_account() {
+    let (site, _) = Site::with_gateway(NEW).await;
+    let name = site.namespace("team").await;
+    let replica = site.app.replica().await;
+    let there = |person: &Api| Api::new(&replica.url, &person.token);
+
+    let viewing = site.change("access", &name, json!({"subject": "bob", "role": "view"})).await;
+    let editing = site.change("access", &name, json!({"subject": "bob", "role": "edit"})).await;
+    let revoke = async |grant: &serde_json::Value| {
+        site.alice.delete(&format!("{}/grants/{}", at(&name), grant["id"])).await.ok();
+    };
+    let bob = there(&site.bob).through_gateway().await;
+    let of_secrets = watches(&bob, &name, "secrets").await;
+    let [mut of_pods, _] = watches(&bob, &name, "pods").await;
+    revoke(&editing).await;
+    all_end(of_secrets).await;
+    assert_eq!(of_pods.next_within(Duration::from_secs(2)).await, None, "he may still see pods");
+    let both = watches(&bob, &name, "pods").await;
+    revoke(&viewing).await;
+    all_end(both).await;
+    assert_eq!(bob.get("/api/v1/namespaces").await.ok()["items"], json!([]));
+
+    let credential = there(&site.carol).credential().await;
+    let carol = Kube::of(credential["kubeconfig"].as_str().unwrap());
+    let open = watches(&carol, &name, "pods").await;
+    site.carol.delete(&format!("/tokens/{}", credential["id"])).await.ok();
+    all_end(open).await;
+    carol.get("/version").await.is_status(401, "revoked");
+
+    let carol = there(&site.carol).through_gateway().await;
+    let open = watches(&carol, &name, "pods").await;
+    site.app.admin.patch("/users/carol", json!({"disabled": true})).await.ok();
+    all_end(open).await;
+    carol.get("/version").await.is_status(401, "revoked");
+}

@@ -1,0 +1,115 @@
+//! Real programs, unchanged, behind the scope proxy and with rights in two namespaces of three.
+//! Prometheus runs as a pod, in `node_pods`.
+
+use std::process::Command;
+
+use leasehold::sandbox::Process;
+use serde_json::{Value, json};
+
+use crate::support::{
+    Cluster, NEW, python,
+    scope::{Realm, ScopeProxy},
+    workloads,
+};
+
+async fn behind_a_proxy(cluster: &Cluster, rules: Value) -> (Realm, ScopeProxy) {
+    let realm = Realm::new(cluster, 3, rules).await;
+    for index in 0..2 {
+        realm.bind(index).await;
+    }
+    realm.gains(1, "list pods").await;
+    let proxy = realm.proxy(&cluster.account, &[0, 1]).await;
+    std::fs::write(proxy.dir.join("operator.kubeconfig"), realm.through(&proxy).kubeconfig())
+        .unwrap();
+    (realm, proxy)
+}
+
+fn everything_in(groups: &[&str]) -> Value {
+    json!([{"apiGroups": groups, "resources": ["*"], "verbs": ["*"]}])
+}
+
+#[tokio::test]
+async fn the_deployment_controller_serves_its_namespaces_and_a_further_one_with_no_restart() {
+    let mut cluster = Cluster::start(NEW).await;
+    let (realm, proxy) = behind_a_proxy(&cluster, everything_in(&["", "apps"])).await;
+    cluster.plane.stop_controllers();
+    let mut command =
+        Command::new(cluster.plane.kubectl().with_file_name("kube-controller-manager"));
+    command.env_clear().current_dir(&proxy.dir).arg("--kubeconfig=operator.kubeconfig");
+    command.args(["--controllers=deployment", "--leader-elect=false", "--secure-port=0"]);
+    let _controller =
+        Process::spawn("controller", command, &proxy.dir.join("program.log")).unwrap();
+
+    let (admin, names) = (&realm.admin, &realm.namespaces);
+    for name in names.iter().rev() {
+        admin.create(workloads::deployment(name, "app", 2, json!({}))).await;
+    }
+    let replicas = |count: u32| json!({"items": [{"spec": {"replicas": count}}]});
+    admin.sees(&format!("-n {} replicasets", names[0]), replicas(2)).await;
+    admin.run(&format!("-n {} scale deployment app --replicas 3", names[1])).await.ok();
+    admin.sees(&format!("-n {} replicasets", names[1]), replicas(3)).await;
+    assert_eq!(admin.get(&format!("-n {} deployment app", names[2])).await["status"], json!({}));
+
+    realm.bind(2).await;
+    proxy.set_list(names);
+    admin.sees(&format!("-n {} replicasets", names[2]), replicas(2)).await;
+}
+
+#[tokio::test]
+async fn the_dask_operator_serves_only_its_namespaces() {
+    let (programs, cluster) = tokio::join!(
+        python::installed("dask", &["dask-kubernetes==2026.3.0"]),
+        Cluster::shared(NEW)
+    );
+    let (realm, proxy) =
+        behind_a_proxy(cluster, everything_in(&["", "apps", "batch", "kubernetes.dask.org"])).await;
+    let (admin, names) = (&realm.admin, &realm.namespaces);
+    for kind in ["DaskCluster", "DaskWorkerGroup", "DaskJob", "DaskAutoscaler"] {
+        let plural = format!("{}s", kind.to_lowercase());
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let version = json!({"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
+        let spec = json!({"group": "kubernetes.dask.org", "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [version]});
+        let name = format!("{plural}.kubernetes.dask.org");
+        admin.create(json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": name}, "spec": spec})).await;
+        admin.run(&format!("wait --for condition=established crd/{name}")).await.ok();
+    }
+    // As its own chart allows.
+    let (role, account) = (format!("{}-crds", names[0]), realm.account());
+    admin.run(&format!("create clusterrole {role} --verb list,watch --resource crds")).await.ok();
+    admin
+        .run(&format!(
+            "create clusterrolebinding {role} --clusterrole {role} --serviceaccount {account}"
+        ))
+        .await
+        .ok();
+    let mut command = Command::new(programs.join("kopf"));
+    command
+        .env_clear()
+        .env("KUBECONFIG", proxy.dir.join("operator.kubeconfig"))
+        .env("HOME", &proxy.dir);
+    command.args([
+        "run",
+        "-m",
+        "dask_kubernetes.operator.controller",
+        "--all-namespaces",
+        "--standalone",
+    ]);
+    let mut operator = Process::spawn("dask", command, &proxy.dir.join("program.log")).unwrap();
+
+    for name in names.iter().rev() {
+        let pod = workloads::pod(name, "any", json!({}))["spec"].take();
+        let service = json!({"ports": [{"name": "tcp-comm", "port": 8786}]});
+        let spec = json!({"scheduler": {"spec": pod, "service": service}, "worker": {"replicas": 1, "spec": pod}});
+        let metadata = json!({"name": "sums", "namespace": name});
+        admin.create(json!({"apiVersion": "kubernetes.dask.org/v1", "kind": "DaskCluster", "metadata": metadata, "spec": spec})).await;
+    }
+    let scheduler = |name: &str| format!("-n {name} deployment sums-scheduler");
+    for name in &names[..2] {
+        operator
+            .wait_until(|| async { admin.get(&scheduler(name)).await.is_object() })
+            .await
+            .unwrap();
+    }
+    assert_eq!(admin.get(&scheduler(&names[2])).await, Value::Null);
+    operator.kill();
+}
