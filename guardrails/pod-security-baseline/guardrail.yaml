@@ -1,6 +1,15 @@
 description: No privileged containers, host namespaces, host paths or added privileges
 policy:
   variables:
+  - name: kubernetesMinor
+    expression: '34'
+  - name: sysctlsSince
+    expression: >-
+      {'kernel.shm_rmid_forced': 0, 'net.ipv4.ip_local_port_range': 0, 'net.ipv4.ip_unprivileged_port_start': 0,
+      'net.ipv4.ping_group_range': 0, 'net.ipv4.tcp_syncookies': 0, 'net.ipv4.ip_local_reserved_ports': 27,
+      'net.ipv4.tcp_fin_timeout': 29, 'net.ipv4.tcp_keepalive_intvl': 29, 'net.ipv4.tcp_keepalive_probes': 29,
+      'net.ipv4.tcp_keepalive_time': 29, 'net.ipv4.tcp_rmem': 32, 'net.ipv4.tcp_wmem': 32,
+      'net.ipv4.tcp_notsent_lowat': 37, 'net.ipv4.tcp_slow_start_after_idle': 37}
   - name: contexts
     expression: >-
       variables.containers.filter(c, has(c.securityContext)).map(c, c.securityContext)
@@ -25,12 +34,15 @@ policy:
     message: "capabilities beyond the runtime's default set are not allowed: remove them from capabilities.add"
   - expression: variables.contexts.all(s, s.?windowsOptions.?hostProcess.orValue(false) == false)
     message: "Windows host processes are not allowed: remove windowsOptions.hostProcess"
-  - expression: variables.contexts.all(s, s.?procMount.orValue('Default') == 'Default')
+  - expression: >-
+      (variables.kubernetesMinor >= 35 && variables.spec.?hostUsers.orValue(true) == false)
+      || variables.contexts.all(s, s.?procMount.orValue('Default') == 'Default')
     message: "an unmasked /proc is not allowed: remove procMount"
   - expression: >-
       variables.contexts.all(s, !has(s.seLinuxOptions) || (s.seLinuxOptions.?user.orValue('') == ''
       && s.seLinuxOptions.?role.orValue('') == '' && s.seLinuxOptions.?type.orValue('')
-      in ['', 'container_t', 'container_init_t', 'container_kvm_t', 'container_engine_t']))
+      in ['', 'container_t', 'container_init_t', 'container_kvm_t']
+      + (variables.kubernetesMinor >= 31 ? ['container_engine_t'] : [])))
     message: "seLinuxOptions may set only a level and a container type: remove the rest"
   - expression: >-
       variables.contexts.all(s, s.?seccompProfile.?type.orValue('') != 'Unconfined')
@@ -43,14 +55,12 @@ policy:
       || variables.annotations[key] in ['', 'runtime/default'] || variables.annotations[key].startsWith('localhost/'))
     message: "an unconfined AppArmor profile is not allowed: use RuntimeDefault"
   - expression: >-
-      variables.spec.?securityContext.?sysctls.orValue([]).all(s, s.name in ['kernel.shm_rmid_forced',
-      'net.ipv4.ip_local_port_range', 'net.ipv4.ip_local_reserved_ports', 'net.ipv4.ip_unprivileged_port_start',
-      'net.ipv4.ping_group_range', 'net.ipv4.tcp_fin_timeout', 'net.ipv4.tcp_keepalive_intvl',
-      'net.ipv4.tcp_keepalive_probes', 'net.ipv4.tcp_keepalive_time', 'net.ipv4.tcp_rmem', 'net.ipv4.tcp_syncookies',
-      'net.ipv4.tcp_wmem'])
+      variables.spec.?securityContext.?sysctls.orValue([]).all(s, s.name in variables.sysctlsSince
+      && variables.sysctlsSince[s.name] <= variables.kubernetesMinor)
     message: "unsafe sysctls are not allowed: remove them from securityContext.sysctls"
   - expression: >-
-      variables.containers.all(c, [c.?livenessProbe, c.?readinessProbe, c.?startupProbe, c.?lifecycle.?postStart,
+      variables.kubernetesMinor < 34
+      || variables.containers.all(c, [c.?livenessProbe, c.?readinessProbe, c.?startupProbe, c.?lifecycle.?postStart,
       c.?lifecycle.?preStop].all(h, !h.hasValue()
       || (h.value().?httpGet.?host.orValue('') == '' && h.value().?tcpSocket.?host.orValue('') == '')))
     message: "probes and lifecycle hooks may not name a host: remove host"

@@ -1,6 +1,11 @@
 description: Beyond the baseline, containers run as non-root with no capabilities and a seccomp profile
 policy:
   variables:
+  - name: kubernetesMinor
+    expression: '34'
+  # In a user namespace, the pod's root is not the node's.
+  - name: remapped
+    expression: variables.kubernetesMinor >= 35 && variables.spec.?hostUsers.orValue(true) == false
   - name: shared
     expression: variables.spec.?securityContext.orValue({})
   - name: windows
@@ -17,10 +22,12 @@ policy:
   - expression: variables.windows || variables.containers.all(c, c.?securityContext.?allowPrivilegeEscalation.orValue(true) == false)
     message: "set securityContext.allowPrivilegeEscalation to false on each container"
   - expression: >-
-      variables.shared.?runAsNonRoot.orValue(true) == true && variables.containers.all(c,
+      variables.remapped || variables.shared.?runAsNonRoot.orValue(true) == true && variables.containers.all(c,
       c.?securityContext.?runAsNonRoot.orValue(variables.shared.?runAsNonRoot.orValue(false)) == true)
     message: "set securityContext.runAsNonRoot to true on the pod or on each container"
-  - expression: variables.shared.?runAsUser.orValue(1) != 0 && variables.containers.all(c, c.?securityContext.?runAsUser.orValue(1) != 0)
+  - expression: >-
+      variables.remapped
+      || variables.shared.?runAsUser.orValue(1) != 0 && variables.containers.all(c, c.?securityContext.?runAsUser.orValue(1) != 0)
     message: "running as root is not allowed: set runAsUser to another user than 0"
   - expression: >-
       variables.windows || variables.annotated || has(variables.shared.seccompProfile)
@@ -32,3 +39,6 @@ policy:
       variables.windows || variables.containers.all(c, 'ALL' in c.?securityContext.?capabilities.?drop.orValue([])
       && c.?securityContext.?capabilities.?add.orValue([]).all(name, name == 'NET_BIND_SERVICE'))
     message: "set capabilities.drop to ALL on each container, and add nothing but NET_BIND_SERVICE"
+  # The baseline allows this in a user namespace, and only there.
+  - expression: "!variables.remapped || variables.containers.all(c, c.?securityContext.?procMount.orValue('Default') == 'Default')"
+    message: "an unmasked /proc is not allowed: remove procMount"

@@ -26,6 +26,7 @@ pub mod operators;
 pub mod preflight;
 pub mod profiles;
 pub mod requests;
+mod restarts;
 pub mod search;
 pub mod settings;
 pub mod setup;

@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 use super::offline::{self, Format, Input, Text};
 use crate::domain::{
     crds::Version,
-    operators::{self, Narrowed, Report, Setting, Takes, Watch, WatchOption, sidecar},
+    operators::{
+        self, Aids, Argument, Narrowed, Recipe, Report, Setting, Takes, Watch, WatchOption, sidecar,
+    },
     values::names::{Image, NamespaceName},
 };
 
@@ -46,11 +48,33 @@ pub struct Options {
     /// The container that has that setting [default: the main one of each workload that watches]
     #[arg(long, value_name = "NAME", requires = "watch")]
     watch_container: Option<String>,
+    /// Another setting that takes the same namespaces
+    #[arg(long, value_name = "SETTING", allow_hyphen_values = true, requires = "watch")]
+    watch_also: Vec<Setting>,
+    /// The flag is written once for each namespace, and takes no commas
+    #[arg(long, requires = "watch", conflicts_with = "watch_one")]
+    watch_repeat: bool,
+    /// An argument to take out, such as --all-namespaces. End it with = if it takes a value
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, requires = "watch")]
+    watch_remove: Vec<Argument>,
+    /// An argument to put in, such as --namespaced or SCOPE=namespace
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, requires = "watch")]
+    watch_set: Vec<Argument>,
 }
 
 pub fn run(options: Options) -> Result<ExitCode> {
     let Input { file, output } = options.input;
     let takes = if options.watch_one { Takes::One } else { Takes::List };
+    let recipe = Recipe {
+        also: options.watch_also,
+        repeat: options.watch_repeat,
+        remove: options.watch_remove,
+        set: options.watch_set,
+    };
+    if let Err((option, why)) = recipe.check(options.watch.as_ref()) {
+        anyhow::bail!("--{}: {why}", option.replace('_', "-"));
+    }
+    let aids = Aids { image: options.scope.map(|image| image.to_string()), recipe };
     let wanted = operators::Options {
         namespaces: options.namespace.into_iter().collect(),
         operator_namespace: options.operator_namespace,
@@ -62,11 +86,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
             container: options.watch_container,
         }),
     };
-    let narrowed = operators::narrow_with_proxy(
-        offline::read_manifest(&file)?,
-        &wanted,
-        options.scope.as_deref(),
-    );
+    let narrowed = operators::narrow_with(offline::read_manifest(&file)?, &wanted, &aids);
     let Narrowed { mut manifest, report } = narrowed.with_context(|| offline::name(&file))?;
     if let Some(version) = options.kubernetes {
         sidecar::fit_to(&mut manifest, version);

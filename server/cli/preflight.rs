@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::offline::{self, Format, Input, Text};
 use crate::domain::{
@@ -10,8 +10,12 @@ use crate::domain::{
         Identity,
         preflight::{self, Checked, Report, StepOutcome, World},
     },
+    crds::Version,
+    quota::resources,
     values::names::NamespaceName,
 };
+
+const POD_SECURITY_SINCE: u32 = 23;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -30,17 +34,27 @@ pub struct Options {
     /// A group of that user
     #[arg(long = "as-group", value_name = "GROUP")]
     groups: Vec<String>,
+    /// The cluster's version, which decides what Pod Security allows [default: as the rules show,
+    /// or else 1.34]
+    #[arg(long, value_name = "VERSION")]
+    kubernetes: Option<Version>,
 }
 
 pub fn run(
-    Options { input, rules: rules_path, namespace, user, groups }: Options,
+    Options { input, rules: rules_path, namespace, user, groups, kubernetes }: Options,
 ) -> Result<ExitCode> {
     let both_piped = offline::is_stdin(&input.file) && offline::is_stdin(&rules_path);
     ensure!(!both_piped, "only one of the two files can be standard input");
     let (manifest, rules) =
         (offline::read_manifest(&input.file)?, offline::read_manifest(&rules_path)?);
     let namespace = namespace.as_deref().or(World::namespace_in(&rules)).unwrap_or("default");
-    let mut world = World::new(&rules, namespace).with_context(|| offline::name(&rules_path))?;
+    let minor = kubernetes.map_or_else(|| World::minor_in(&rules), |version| version.minor);
+    let mut world =
+        World::at_minor(&rules, namespace, minor).with_context(|| offline::name(&rules_path))?;
+    if let Some(why) = world.refused_rules() {
+        bail!("{}: {why}", offline::name(&rules_path));
+    }
+    world.pod_security = minor >= POD_SECURITY_SINCE;
     world.user = Identity::new(user, groups);
     let report =
         preflight::run(&manifest, namespace, world).with_context(|| offline::name(&input.file))?;
@@ -55,6 +69,9 @@ fn in_words(report: &Report) -> String {
     let mut text = Text::default();
     report.objects.iter().for_each(|object| describe(object, &mut text));
     report.notes.iter().for_each(|note| text.heading(note));
+    if report.refused() > 0 && !report.quota.is_empty() {
+        text.heading(format!("All of it takes a quota of {}.", resources::in_words(&report.quota)));
+    }
     text.heading(format!("{} of {} would be refused.", report.refused(), report.objects.len()));
     text.0
 }

@@ -6,13 +6,19 @@ use serde_json::{Value, json};
 
 use super::{Client, Fault, Kind, client::escaped};
 use crate::domain::{
-    admission::Identity,
+    admission::{
+        Identity,
+        preflight::{self, dry_run},
+    },
     clipped,
-    manifest::{Catalog, Object, items, text},
+    manifest::{Object, items, text},
     values::names::dns_subdomain,
 };
 
 const JSON: &str = "application/json";
+const JSON_PATCH: &str = "application/json-patch+json";
+/// The first minor version that refuses a field which it does not know.
+const STRICT_SINCE: u32 = 25;
 
 /// What the API server said of one object.
 #[derive(Debug, Default)]
@@ -56,25 +62,32 @@ impl Client {
         resource: &str,
         wanted: impl Fn(&Value) -> bool,
     ) -> Result<Vec<Value>, Fault> {
+        let found = self.find_resource(group, resource).await?;
+        let Some((version, served)) = found.filter(|(_, served)| served["namespaced"] == true)
+        else {
+            return Ok(Vec::new());
+        };
+        let path = format!("{}/{}", root(&version), escaped(resource));
+        self.pages(&path, "", (&version, text(&served["kind"])), |item| Some(item).filter(&wanted))
+            .await
+    }
+
+    /// The first version of a group that serves a resource, and discovery's entry for it.
+    pub(crate) async fn find_resource(
+        &self,
+        group: &str,
+        resource: &str,
+    ) -> Result<Option<(String, Value)>, Fault> {
         let versions = match group {
             "" => json!([{"groupVersion": "v1"}]),
-            _ => self.read(&format!("/apis/{}", escaped(group))).await?.unwrap_or_default()
-                ["versions"]
-                .take(),
+            _ => self.read(&format!("/apis/{}", escaped(group))).await?.unwrap_or_default()["versions"].take(),
         };
         for version in items(&versions).iter().map(|version| text(&version["groupVersion"])) {
-            if let Some(served) =
-                self.served(version, "name", resource).await?.filter(|it| it["namespaced"] == true)
-            {
-                let path = format!("{}/{}", root(version), escaped(resource));
-                return self
-                    .pages(&path, "", (version, text(&served["kind"])), |item| {
-                        Some(item).filter(&wanted)
-                    })
-                    .await;
+            if let Some(served) = self.served(version, "name", resource).await? {
+                return Ok(Some((version.into(), served)));
             }
         }
-        Ok(Vec::new())
+        Ok(None)
     }
 
     /// Discovery's entry for the resource whose `field` is `value`.
@@ -95,12 +108,23 @@ impl Client {
             .cloned())
     }
 
-    /// Creates the object in a dry run with `user`'s own rights, or patches it where it exists.
+    /// `kubectl apply` of the object, in a dry run with `user`'s own rights.
     pub async fn dry_run_as(
         &self,
         user: &Identity,
         object: &Object,
         namespace: &str,
+    ) -> Result<DryRun, Fault> {
+        self.dry_run_on(user, object, namespace, STRICT_SINCE).await
+    }
+
+    /// The same, on Kubernetes 1.`minor`.
+    pub(crate) async fn dry_run_on(
+        &self,
+        user: &Identity,
+        object: &Object,
+        namespace: &str,
+        minor: u32,
     ) -> Result<DryRun, Fault> {
         let (version, kind) = (object.api_version(), object.kind());
         let Some(served) = self.served(version, "kind", kind).await? else {
@@ -121,21 +145,24 @@ impl Client {
             let (code, _, found) = self.call_as(user, Method::GET, &path, None).await?;
             existing = (code == 200 && found["kind"] == kind).then_some(found);
         }
-        let (method, path, content_type) = match existing {
-            None => (Method::POST, collection, JSON),
-            Some(_) if Catalog::is_built_in(object.group()) => {
-                (Method::PATCH, path, "application/strategic-merge-patch+json")
+        let sent = preflight::as_sent(object.value().clone());
+        let sent = preflight::applied(existing.as_ref().unwrap_or(&Value::Null), sent);
+        let (method, path, body) = match &existing {
+            None => (Method::POST, collection, (JSON, &sent)),
+            Some(live) => {
+                (Method::PATCH, path, (JSON_PATCH, &json!(json_patch::diff(live, &sent))))
             }
-            Some(_) => (Method::PATCH, path, super::objects::MERGE_PATCH),
         };
         let path = format!("{path}?dryRun=All&fieldValidation=Strict");
-        let (code, warnings, answer) =
-            self.call_as(user, method, &path, Some((content_type, object.value()))).await?;
-        Ok(DryRun {
-            existing,
-            warnings,
-            refusal: (code >= 300).then(|| clipped(text(&answer["message"]), 2000)),
-        })
+        let (code, warnings, answer) = self.call_as(user, method, &path, Some(body)).await?;
+        let refusal = if code >= 300 {
+            Some(dry_run::without_the_object(text(&answer["message"])))
+        } else if minor < STRICT_SINCE {
+            dry_run::dropped_fields(&sent, &answer)
+        } else {
+            None
+        };
+        Ok(DryRun { existing, warnings, refusal: refusal.map(|words| clipped(&words, 2000)) })
     }
 
     pub(super) async fn call_as(

@@ -54,6 +54,9 @@ macro_rules! kinds {
 
 kinds! {
     NODE = "Node", "v1", "nodes";
+    STORAGE_CLASS = "StorageClass", "storage.k8s.io/v1", "storageclasses";
+    PRIORITY_CLASS = "PriorityClass", "scheduling.k8s.io/v1", "priorityclasses";
+    INGRESS_CLASS = "IngressClass", "networking.k8s.io/v1", "ingressclasses";
     POLICY = "ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1",
         "validatingadmissionpolicies";
     POLICY_BINDING = "ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1",

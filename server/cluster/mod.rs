@@ -7,7 +7,7 @@ mod discover;
 mod located;
 mod objects;
 mod provided;
-mod survey;
+pub(crate) mod survey;
 mod trusted;
 pub(crate) mod upstream;
 mod watch;

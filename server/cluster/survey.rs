@@ -6,88 +6,56 @@ use serde_json::{Value, json};
 use super::{Client, Fault, client::Kind, kinds, objects::MERGE_PATCH};
 use crate::domain::{
     bundles::name_of,
-    manifest::{items, text},
-    quota::{
-        quantity::Quantity,
-        resources::{self, Resources},
-        usage,
-    },
+    quota::resources::Resources,
     tenancy::{
-        adoption::{self, RunningPod, Survey},
+        adoption::{self, Survey},
         profile::{PodSecurity, ProfileSpec},
     },
     values::labels,
 };
 
-const HELD: [Kind; 9] = [
+/// Pods, what makes them, and what admission reads when they are made.
+pub(crate) const AROUND_PODS: [Kind; 10] = [
     kinds::DEPLOYMENT,
     kinds::STATEFUL_SET,
     kinds::DAEMON_SET,
+    kinds::REPLICA_SET,
+    kinds::REPLICATION_CONTROLLER,
     kinds::JOB,
     kinds::CRON_JOB,
     kinds::POD,
-    kinds::CLAIM,
-    kinds::SERVICE,
-    kinds::QUOTA,
+    kinds::LIMIT_RANGE,
+    kinds::SERVICE_ACCOUNT,
 ];
 
-/// A LimitRange holds init containers to its bounds too.
-fn running(pod: &Value) -> RunningPod {
-    let amounts = |container: &Value, side| usage::amounts(&container["resources"][side]);
-    let containers =
-        ["initContainers", "containers"].into_iter().flat_map(|list| items(&pod["spec"][list]));
-    let containers =
-        containers.map(|container| (amounts(container, "requests"), amounts(container, "limits")));
-    RunningPod { name: name_of(pod).into(), containers: containers.collect() }
-}
-
 impl Client {
-    /// What the live Namespace `namespace` holds. With `against`, also what that profile and quota
-    /// would refuse.
+    /// What the live Namespace `namespace` holds. With `against`, also what breaks that profile's
+    /// Pod Security level, and what is above that quota.
     pub async fn survey(
         &self,
         namespace: &Value,
         against: Option<(&ProfileSpec, &Resources)>,
     ) -> Result<Survey, Fault> {
         let name = name_of(namespace);
-        let used = [("pods".into(), Quantity::ZERO)].into();
-        let mut survey =
-            Survey { uid: text(&namespace["metadata"]["uid"]).into(), used, ..Survey::default() };
-        let mut pods = Vec::new();
-        for kind in HELD {
-            let objects = self.list(kind, name).await?;
-            match kind {
-                kinds::POD => {
-                    objects
-                        .iter()
-                        .for_each(|pod| resources::add(&mut survey.used, &usage::pod(pod)));
-                    pods = objects
-                        .iter()
-                        .filter(|pod| !usage::has_finished(pod))
-                        .map(running)
-                        .collect();
-                }
-                kinds::CLAIM => objects
-                    .iter()
-                    .for_each(|claim| resources::add(&mut survey.used, &usage::claim(claim))),
-                _ => {}
-            }
-            if !objects.is_empty() {
-                survey.contents.insert(
-                    kind.name.into(),
-                    objects.iter().take(500).map(|object| name_of(object).into()).collect(),
-                );
-            }
-        }
+        let held = self.holdings(name).await?;
+        let mut survey = Survey::of(namespace, &held);
         if let Some((profile, quota)) = against {
             survey.refused = self.pod_security_warnings(name, profile.pod_security).await?;
-            survey.refused.extend(adoption::refusals(&pods, &survey.used, profile, quota));
+            survey.refused.extend(adoption::over_quota(&held, quota));
         }
         Ok(survey)
     }
 
+    pub(crate) async fn holdings(&self, namespace: &str) -> Result<Vec<Value>, Fault> {
+        let mut held = Vec::new();
+        for kind in AROUND_PODS.into_iter().chain([kinds::CLAIM, kinds::SERVICE, kinds::QUOTA]) {
+            held.extend(self.list(kind, namespace).await?);
+        }
+        Ok(held)
+    }
+
     /// On a dry run of a new level, the API server warns of each running pod that breaks it.
-    async fn pod_security_warnings(
+    pub(crate) async fn pod_security_warnings(
         &self,
         namespace: &str,
         level: PodSecurity,

@@ -11,11 +11,13 @@ use crate::domain::{
         Cause, Workload,
         need::{self, Need, Stock},
     },
+    quota::usage,
     values::{labels, names::dns_subdomain},
 };
 
 /// Owner references can be written to form a ring.
 const MOST_OWNERS: usize = 5;
+const MOST_SIBLINGS: usize = 200;
 const READABLE: [Kind; 8] = [
     kinds::POD,
     kinds::REPLICA_SET,
@@ -34,6 +36,8 @@ pub struct Lineage {
     deployment: Option<Value>,
     /// The last owner, or the first custom resource, which Leasehold has no right to read.
     pub top: Workload,
+    /// Where that is a custom resource, its other workloads that lack pods.
+    pub(crate) siblings: Vec<Value>,
 }
 
 fn controller_of(object: &Value) -> Option<&Value> {
@@ -74,9 +78,27 @@ impl Client {
                 None => break,
             }
         }
+        let mut siblings = Vec::new();
+        if READABLE.iter().all(|kind| kind.name != top.kind()) {
+            siblings = self.stuck_siblings(owners.last().unwrap_or(&object)).await?;
+        }
         let deployment =
             owners.into_iter().next().filter(|owner| kind_of(owner) == kinds::DEPLOYMENT.name);
-        Ok(Some(Lineage { object, deployment, top }))
+        Ok(Some(Lineage { object, deployment, top, siblings }))
+    }
+
+    async fn stuck_siblings(&self, workload: &Value) -> Result<Vec<Value>, Fault> {
+        let owner_of = |object: &Value| controller_of(object).map(|owner| owner["uid"].clone());
+        let mut siblings = self.list(kinds::DEPLOYMENT, namespace_of(workload)).await?;
+        siblings.extend(self.list(kinds::STATEFUL_SET, namespace_of(workload)).await?);
+        siblings.retain(|other| {
+            let lacks_pods =
+                other["status"]["replicas"].as_u64().unwrap_or(0) < usage::wanted(other);
+            let is_another = other["metadata"]["uid"] != workload["metadata"]["uid"];
+            lacks_pods && is_another && owner_of(other) == owner_of(workload)
+        });
+        siblings.truncate(MOST_SIBLINGS);
+        Ok(siblings)
     }
 
     /// None unless the cause is the quota that Leasehold made.
@@ -92,7 +114,8 @@ impl Client {
         let workload = lineage.deployment.as_ref().unwrap_or(&lineage.object);
         let namespace = namespace_of(workload);
         let pods = self.pods_of(workload).await?;
-        let claims = match workload["spec"]["volumeClaimTemplates"].is_array() {
+        let has_claims = |workload: &Value| workload["spec"]["volumeClaimTemplates"].is_array();
+        let claims = match has_claims(workload) || lineage.siblings.iter().any(has_claims) {
             true => self.list(kinds::CLAIM, namespace).await?,
             false => Vec::new(),
         };
@@ -108,7 +131,11 @@ impl Client {
             limit_ranges: &limit_ranges,
             quota: &quota,
         };
-        Ok(Some(stock.need(&need::parsed(requested))))
+        let mut need = stock.need(&need::parsed(requested));
+        for sibling in &lineage.siblings {
+            stock.add_sibling(&mut need, sibling);
+        }
+        Ok(Some(need))
     }
 
     async fn pods_of(&self, workload: &Value) -> Result<Vec<Value>, Fault> {

@@ -9,10 +9,11 @@ use futures::future::join_all;
 use super::context::Context;
 use crate::{
     app::loops::{Job, Next},
+    cluster::Lineage,
     domain::denials::{DenialState, Outcome, need},
     error::Result,
     store::{
-        agenda,
+        self, agenda,
         denials::follow::{self, Due},
     },
 };
@@ -52,6 +53,7 @@ async fn round(context: &Context) -> Result<Next> {
     let due = {
         let db = &mut *context.db().await?;
         follow::resolve_granted(db, &context.cluster).await?;
+        follow::resolve_thawed(db, &context.cluster).await?;
         follow::due(db, &context.cluster).await?
     };
     let looks: Vec<_> = due.iter().map(|due| look(context, due)).collect();
@@ -78,8 +80,10 @@ async fn look(context: &Context, due: &Due) -> Result<NextLook> {
     if lineage.is_none() && !record.traced {
         return Ok(NextLook::NEVER);
     }
-    let Some(lineage) = lineage.filter(|lineage| !need::is_met(&lineage.object, record.last_seen))
-    else {
+    let is_stuck = |lineage: &Lineage| {
+        !need::is_met(&lineage.object, record.last_seen) || !lineage.siblings.is_empty()
+    };
+    let Some(lineage) = lineage.filter(is_stuck) else {
         follow::resolve(&mut *context.db().await?, record).await?;
         // One that was seen again meanwhile is still open, and is looked at again soon.
         let muted = record.state == DenialState::Muted;
@@ -90,13 +94,21 @@ async fn look(context: &Context, due: &Due) -> Result<NextLook> {
         return Ok(NextLook::after(HEAD_START, retries));
     }
     if retries > 0 {
-        if let Err(fault) = context.client.wake(&lineage.object, now).await {
-            tracing::info!(namespace, %owner, error = %fault, "cannot wake the workload");
+        for workload in [&lineage.object].into_iter().chain(&lineage.siblings) {
+            if let Err(fault) = context.client.wake(workload, now).await {
+                tracing::info!(namespace, %owner, error = %fault, "cannot wake the workload");
+            }
         }
         return Ok(NextLook::after(BETWEEN_RETRIES, retries - 1));
     }
     let need = context.client.need(&lineage, &record.cause).await?;
     follow::traced(&mut *context.db().await?, record, &lineage.top, need.as_ref()).await?;
+    if !lineage.siblings.is_empty() {
+        let mut tx = context.app.begin().await?;
+        store::locks::denials(&mut tx, &context.cluster).await?;
+        follow::merge_alike(&mut tx, &context.cluster, &record.fingerprint, &lineage.top).await?;
+        tx.commit().await?;
+    }
     let quiet = (now - record.last_seen).to_std().unwrap_or_default();
     Ok(NextLook::after((quiet / 4).clamp(BETWEEN_RETRIES, LONGEST_PAUSE), 0))
 }

@@ -50,6 +50,8 @@ pub(crate) struct Tracked {
     #[sqlx(json)]
     pub differences: Vec<Drift>,
     pub compared_at: Option<DateTime>,
+    /// Its workloads whose pods are not all ready.
+    pub unready: Vec<String>,
     /// It was not compared within the last minute, or its cluster is down or paused.
     pub stale: bool,
     /// One of its objects was put back five times in three minutes, last under 20 seconds ago.
@@ -247,6 +249,12 @@ pub(crate) async fn compared(db: &mut Db, of: &Installation, differences: &[Drif
         where cluster = $1 and operator = $2";
     query(sql).bind(&of.cluster).bind(&of.operator).bind(Json(differences)).execute(db).await?;
     Ok(())
+}
+
+pub(crate) async fn set_unready(db: &mut Db, of: &Installation, unready: &[String]) -> Result<()> {
+    let sql = "update installations set unready = $3
+        where cluster = $1 and operator = $2 and unready <> $3";
+    query(sql).bind(&of.cluster).bind(&of.operator).bind(unready).execute(db).await.map(drop)
 }
 
 /// Notes that no object has changed since they were compared.

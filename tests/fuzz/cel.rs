@@ -176,13 +176,12 @@ fn what_once_panicked_or_filled_memory_is_refused() {
         ),
         ("cel.bind(n, lists.range(900).map(i, 1e308), '%s'.format([n.map(i, n)]))", "cost limit"),
         ("'%s'.format([url('https://example.com')])", "format() cannot take"),
-        ("quantity('1e40').isGreaterThan(quantity('1'))", "quantity() cannot take"),
-        ("quantity('1e999999999') == quantity('1')", "quantity() cannot take"),
-        ("isQuantity('10e2147483647')", "isQuantity() cannot take"),
+        ("quantity('1e999999999') == quantity('1')", "at most 1000 digits"),
+        ("isQuantity('10e2147483647')", "at most 1000 digits"),
         ("[66, 9223372036854775807].sum() < 0", "integer overflow"),
         ("[18446744073709551615u, 1u].sum() == 0u", "integer overflow"),
-        ("string(duration('9000000000s9000000000s')) != ''", "duration() cannot take"),
-        ("lists.range(60).map(i, double(i % 3 - 1) / 0.0).sort()", "sort() cannot take"),
+        ("string(duration('9000000000s9000000000s')) != ''", "up to 292 years"),
+        ("lists.range(60).map(i, double(i % 3 - 1) / 0.0).sort()", "one ordered type"),
     ];
     replay(findings, |(source, reason)| {
         let fault = verdict(source, &Value::Null).unwrap_err();

@@ -8,9 +8,7 @@ use tokio::{process::Command, sync::OnceCell};
 use crate::support::{Api, TestApp, app::PASSWORD, assert_has, demo, program::run, python};
 
 const VERSION: &str = "schemathesis==4.32.5";
-const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,\
-    response_headers_conformance,response_schema_conformance";
-const REAL_NAMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/schemathesis.toml");
+const SETTINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/schemathesis.toml");
 /// These store an address. They are called where nothing happens, so that no notice is sent to a
 /// made-up one.
 const STORING_ADDRESSES: [&str; 2] = ["POST /channels", "PATCH /channels/{channel}"];
@@ -41,21 +39,12 @@ async fn fuzz(url: &str, credential: [&str; 2], filter: &str, operations: &[&str
     let mut command = schemathesis().await;
     command.args([
         "--config-file",
-        REAL_NAMES,
+        SETTINGS,
         "--no-color",
         "run",
         &format!("{url}/api/v1/openapi.json"),
     ]);
-    command.args([
-        "--checks",
-        CHECKS,
-        "--phases",
-        "examples,coverage,fuzzing",
-        "--max-examples",
-        "20",
-        "--seed",
-        "1",
-    ]);
+    command.args(["--phases", "examples,coverage,fuzzing", "--max-examples", "20", "--seed", "1"]);
     command.args(credential).args(operations.iter().flat_map(|operation| [filter, operation]));
     let ran = run(&mut command, "").await;
     // A worker that crashes leaves routes out, and does not change the exit status.

@@ -50,7 +50,7 @@ async fn controllers_are_refused(version: &str) {
         (labelled(plain("hooked"), &strict), "webhook", "refused it: name an owner."),
         (labelled(plain("cut-off"), &down), "webhook_down", "did not answer"),
         (nameless, "service_account_missing", "the ServiceAccount runner"),
-        (urgent, "unknown", "no PriorityClass with name urgent"),
+        (urgent, "class_missing", "names the PriorityClass urgent"),
     ];
     if version == NEW {
         let policy = unique("policy");

@@ -131,7 +131,7 @@ async fn claims_and_jobs_are_measured_too() {
 }
 
 #[tokio::test]
-async fn an_operator_that_lacks_three_rights_ends_up_with_exactly_those() {
+async fn an_operator_that_lacks_three_rights_ends_up_with_those_and_their_companions() {
     let (site, cluster) = Site::start().await;
     let (name, admin) = (site.namespace("operated").await, cluster.admin());
     admin.run(&format!("-n {name} create serviceaccount operator")).await.ok();
@@ -172,7 +172,11 @@ async fn an_operator_that_lacks_three_rights_ends_up_with_exactly_those() {
     gained.sort();
     assert_eq!(
         gained,
-        ["configmaps [] [] [create]", "deployments.apps [] [] [list]", "secrets [] [] [list]"]
+        [
+            "configmaps [] [] [create]",
+            "deployments.apps [] [] [get list watch]",
+            "secrets [] [] [get list watch]"
+        ]
     );
     site.alice
         .until("/denials?state=resolved", |page| page["items"].as_array().unwrap().len() == 3)

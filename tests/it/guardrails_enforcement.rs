@@ -93,12 +93,13 @@ async fn an_admins_own_guardrail_and_pod_defaults_hold(version: &str) {
         "policy.spec.validations.0.expression",
         "does not compile",
     );
-    let (unfit, reason) = if version == NEW {
-        ("1 + 'a' == 2", "no matching overload")
-    } else {
-        ("authorizer.path('/').check('get').allowed()", "cannot evaluate authorizer")
-    };
-    admin.put("/guardrails/prefix", policy(unfit)).await.refused_at(422, "policy", reason);
+    let (field, mistyped) = ("policy.spec.validations.0.expression", policy("1 + 'a' == 2"));
+    admin.put("/guardrails/prefix", mistyped).await.refused_at(422, field, "no int + string");
+    if version != NEW {
+        let asking = policy("authorizer.path('/').check('get').allowed()");
+        let refusal = admin.put("/guardrails/prefix", asking).await;
+        refusal.refused_at(422, "policy", "cannot evaluate authorizer");
+    }
     admin.put("/profiles/odd", json!({"guardrails": {"prefixes": "deny"}})).await.refused_at(
         422,
         "guardrails.prefixes",

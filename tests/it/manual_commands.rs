@@ -175,7 +175,7 @@ fn it_names_every_command_and_setting_and_none_that_is_not_there() {
     let named = Regex::new(r"LEASEHOLD_[A-Z_]*[A-Z]\b|DATABASE_URL").unwrap();
     assert_eq!(named.find_iter(&manual).map(|name| name.as_str()).collect::<BTreeSet<_>>(), read);
 
-    for line in Regex::new(r"(?m)(?:^|[`|] ?|-- )leasehold ([a-z]+)([^`|#\n]*)")
+    for line in Regex::new(r"(?m)(?:^|[`|] ?|-- )leasehold ([a-z][a-z-]*)([^`|#\n]*)")
         .unwrap()
         .captures_iter(&manual)
     {

@@ -160,6 +160,8 @@ async fn prometheus_sees_what_is_granted(site: &mut Site, admin: &Kubectl, names
         site.change("operator", name, json!({"operator": "finder"})).await;
     }
     sees(&[("web", 0), ("web", 1)]).await;
+    let ready = json!({"state": "ready", "unready": []});
+    site.app.admin.sees("/clusters/main/operators/finder", ready).await;
     site.alice.delete(&format!("{}/operators/finder", at(&names[1]))).await.ok();
     sees(&[("web", 0)]).await;
 

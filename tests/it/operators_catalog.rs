@@ -6,7 +6,7 @@ use leasehold::domain::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, NEW, OLD, manifests::objects, program::leasehold};
+use crate::support::{Cluster, NEW, OLD, assert_has, manifests::objects, program::leasehold};
 
 #[tokio::test]
 async fn every_built_in_resource_has_the_scope_that_clusters_serve() {
@@ -63,7 +63,9 @@ async fn kubectl_reads_the_same_values_before_and_after() {
         "apiVersion: a.example/v1\nkind: A\nmetadata: {{name: a, namespace: a}}\nquoted: {}\nplain: {plain}\n",
         json!(data).to_string().replace('\u{85}', "\\N")
     );
-    let narrowed = leasehold(&["narrow", "-", "--namespace", "b"], &original).await.ok();
+    let narrowed = leasehold(&["narrow", "-", "--namespace", "b"], &original).await;
+    assert_has(&narrowed.stderr, "nothing_granted");
+    let narrowed = narrowed.stdout;
     let admin = Cluster::shared(NEW).await.admin();
     let read = async |text| {
         objects(&admin.run_with(&["label", "--local", "-f-", "-ojson", "a=b"], text).await.ok())

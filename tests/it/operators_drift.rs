@@ -11,6 +11,9 @@ use crate::support::{
 const IMAGE: &str = "/spec/template/spec/containers/0/image";
 const WATCH_LIST: &str = "/spec/template/spec/containers/0/env/0/value";
 
+/// The state of an intact operator, on a cluster that has no node for its pods.
+const IN_PLACE: &str = "starting";
+
 fn path(operator: &TestOperator) -> String {
     format!("/clusters/main/operators/{}", operator.name)
 }
@@ -76,7 +79,7 @@ async fn edits_are_put_back(version: &str) {
     root.run(&format!("delete {workload}")).await.ok();
     admin.finds(&drift, json!({"object": object, "deleted": true})).await;
     assert_eq!(operator.watches(&root).await, *home);
-    admin.sees(&path(&operator), json!({"state": "ready", "differences": []})).await;
+    admin.sees(&path(&operator), json!({"state": IN_PLACE, "differences": []})).await;
     let page = Pages::of(&site.app.url, "admin").await.get(&path(&operator)).await;
     assert_has(page.texts("#drift").concat(), "containers.0.image");
 }
@@ -100,7 +103,7 @@ async fn a_real_operator_that_nobody_edits_has_no_drift() {
     let (admin, path) = (&site.app.admin, "/clusters/main/operators/milvus");
     site.install("milvus", &manifests::sample("milvus.yaml.gz")).await;
     admin.post(&format!("{path}/recheck"), json!({})).await.ok();
-    admin.sees(path, json!({"state": "ready"})).await;
+    admin.sees(path, json!({"state": IN_PLACE})).await;
     assert_eq!(admin.items(&format!("{path}/drift")).await, Vec::<Value>::new());
 
     let workload = "deployment milvus-operator -n milvus-operator";
@@ -139,7 +142,7 @@ async fn under_a_pause_edits_are_shown_and_stay_while_grants_still_reach_it() {
     let (workload, pause) = (deployment(&operator), format!("{}/pause", path(&operator)));
     let approved = field(&root, &workload, IMAGE).await;
     admin.put(&pause, json!({"paused": true})).await.ok();
-    admin.sees(&path(&operator), json!({"state": "ready", "paused_by": "admin"})).await;
+    admin.sees(&path(&operator), json!({"state": IN_PLACE, "paused_by": "admin"})).await;
 
     set(&root, &workload, IMAGE, json!("debug")).await;
     let shown = json!({"state": "failed", "differences": [{"fields": [{"old": "debug"}]}]});
@@ -151,7 +154,7 @@ async fn under_a_pause_edits_are_shown_and_stay_while_grants_still_reach_it() {
     assert_eq!(field(&root, &workload, IMAGE).await, "debug");
 
     admin.put(&pause, json!({"paused": false})).await.ok();
-    admin.sees(&path(&operator), json!({"state": "ready", "paused_by": null})).await;
+    admin.sees(&path(&operator), json!({"state": IN_PLACE, "paused_by": null})).await;
     assert_eq!(field(&root, &workload, IMAGE).await, approved);
     admin.finds("/audit", json!({"action": "operator.paused", "actor": "admin"})).await;
 }
@@ -171,7 +174,7 @@ async fn edits_from_before_the_upgrade_stay_until_an_admin_decides() {
 
     let admin = &site.app.admin;
     admin.sees(&path(&edited), json!({"state": "failed", "awaits_decision": true})).await;
-    admin.sees(&path(&intact), json!({"state": "ready", "awaits_decision": false})).await;
+    admin.sees(&path(&intact), json!({"state": IN_PLACE, "awaits_decision": false})).await;
     root.run(&format!("scale {} --replicas=0", deployment(&intact))).await.ok();
     becomes(&root, &deployment(&intact), "/spec/replicas", &json!(1)).await;
 
@@ -184,7 +187,7 @@ async fn edits_from_before_the_upgrade_stay_until_an_admin_decides() {
     assert_eq!(field(&root, &deployment(&edited), "/spec/replicas").await, 0);
     browser.press("Resume").await;
     browser.sees("#drift", "spec.replicas was 0, not 1").await;
-    browser.sees("#state", "ready").await;
+    browser.sees("#state", IN_PLACE).await;
     assert_eq!(field(&root, &deployment(&edited), "/spec/replicas").await, 1);
     browser.press("Pause repairs").await;
     browser.sees("#paused", "admin has paused its repairs").await;
@@ -197,15 +200,17 @@ async fn it_is_not_called_ready_while_its_cluster_does_not_answer() {
     let (relay, operator) = (Relay::to(cluster).await, TestOperator::new());
     let site = app.with_tenants_through(&relay.account).await;
     site.install(&operator.name, &operator.manifest()).await;
-    site.app.admin.sees(&path(&operator), json!({"state": "ready", "stale": false})).await;
+    site.app.admin.sees(&path(&operator), json!({"state": IN_PLACE, "stale": false})).await;
+    let unready = site.app.admin.get(&path(&operator)).await.ok()["unready"].take();
+    assert_has(unready, "0 of 1 pods are ready");
 
     relay.hold_all();
     site.app.admin.sees(&path(&operator), json!({"stale": true})).await;
-    assert_ne!(site.app.admin.items("/installations").await[0]["state"], "ready");
+    assert_eq!(site.app.admin.items("/installations").await[0]["state"], "applying");
     let page = Pages::of(&site.app.url, "admin").await.get("/operators").await;
-    assert_eq!(page.texts(".badge.ready"), Vec::<String>::new());
+    assert_eq!(page.texts(".badge.ready, .badge.starting"), Vec::<String>::new());
     relay.release();
-    site.app.admin.sees(&path(&operator), json!({"state": "ready"})).await;
+    site.app.admin.sees(&path(&operator), json!({"state": IN_PLACE})).await;
 }
 
 #[tokio::test]
@@ -240,7 +245,7 @@ async fn two_operators_share_a_namespace_and_either_can_be_removed() {
     for operator in [&first, &second] {
         admin.post(&format!("{}/recheck", path(operator)), json!({})).await.ok();
         site.change("operator", &own, json!({"operator": operator.name})).await;
-        admin.sees(&path(operator), json!({"state": "ready"})).await;
+        admin.sees(&path(operator), json!({"state": IN_PLACE})).await;
         assert_eq!(operator.watches(&root).await, format!("{own},{}", first.home));
     }
 
@@ -249,7 +254,7 @@ async fn two_operators_share_a_namespace_and_either_can_be_removed() {
     assert_eq!(root.get(&deployment(&first)).await, Value::Null);
     root.run(&format!("scale {} --replicas=0", deployment(&second))).await.ok();
     becomes(&root, &deployment(&second), "/spec/replicas", &json!(1)).await;
-    admin.sees(&path(&second), json!({"state": "ready"})).await;
+    admin.sees(&path(&second), json!({"state": IN_PLACE})).await;
 }
 
 /// Such an install cannot be requested, but a database may hold one.
@@ -276,5 +281,5 @@ async fn the_same_operator_under_a_second_name_takes_and_deletes_nothing() {
     assert_includes(&root.get(&format!("crd {crd}")).await["metadata"], json!({"labels": label}));
     let metadata = json!({"uid": running, "labels": label});
     assert_includes(&root.get(&deployment(&operator)).await["metadata"], metadata);
-    admin.sees(&path(&operator), json!({"state": "ready"})).await;
+    admin.sees(&path(&operator), json!({"state": IN_PLACE})).await;
 }

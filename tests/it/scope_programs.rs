@@ -7,7 +7,10 @@ use leasehold::sandbox::Process;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Cluster, NEW, python,
+    Cluster, NEW,
+    manifests::{list, objects},
+    program::leasehold,
+    python,
     scope::{Realm, ScopeProxy},
     workloads,
 };
@@ -56,7 +59,7 @@ async fn the_deployment_controller_serves_its_namespaces_and_a_further_one_with_
 }
 
 #[tokio::test]
-async fn the_dask_operator_serves_only_its_namespaces() {
+async fn the_dask_operator_serves_only_its_namespaces_behind_the_proxy_or_narrowed() {
     let (programs, cluster) = tokio::join!(
         python::installed("dask", &["dask-kubernetes==2026.3.0"]),
         Cluster::shared(NEW)
@@ -82,28 +85,48 @@ async fn the_dask_operator_serves_only_its_namespaces() {
         ))
         .await
         .ok();
-    let mut command = Command::new(programs.join("kopf"));
-    command
-        .env_clear()
-        .env("KUBECONFIG", proxy.dir.join("operator.kubeconfig"))
-        .env("HOME", &proxy.dir);
-    command.args([
-        "run",
-        "-m",
-        "dask_kubernetes.operator.controller",
-        "--all-namespaces",
-        "--standalone",
-    ]);
-    let mut operator = Process::spawn("dask", command, &proxy.dir.join("program.log")).unwrap();
+    let start = |kubeconfig: &str, arguments: &[String]| {
+        let mut command = Command::new(programs.join("kopf"));
+        command.env_clear().env("KUBECONFIG", proxy.dir.join(kubeconfig)).env("HOME", &proxy.dir);
+        command.args(["run", "-m", "dask_kubernetes.operator.controller", "--standalone"]);
+        command.args(arguments);
+        Process::spawn("dask", command, &proxy.dir.join("program.log")).unwrap()
+    };
+    let as_shipped = ["--all-namespaces".to_owned()];
+    serves_the_first_two(start("operator.kubeconfig", &as_shipped), &realm, "sums").await;
 
+    let direct = cluster.plane.kubeconfig_for(&format!("system:serviceaccount:{account}"), &[]);
+    std::fs::write(proxy.dir.join("direct.kubeconfig"), direct.unwrap()).unwrap();
+    let arguments = narrowed_arguments(&realm, &as_shipped).await;
+    serves_the_first_two(start("direct.kubeconfig", &arguments), &realm, "means").await;
+}
+
+/// What `narrow` makes of the Dask operator's arguments, where it runs in the first namespace and
+/// is granted the second.
+async fn narrowed_arguments(realm: &Realm, arguments: &[String]) -> Vec<String> {
+    let mut manifest = objects(
+        include_str!("../fixtures/cases/narrow-unknown-argo.yaml")
+            .replace("ops", &realm.namespaces[0])
+            .as_str(),
+    );
+    let container = "/spec/template/spec/containers/0";
+    *manifest[3].pointer_mut(container).unwrap() = json!({"name": "dask", "image": "ghcr.io/dask/dask-kubernetes-operator", "args": arguments});
+    let narrowed =
+        leasehold(&["narrow", "-", "-n", &realm.namespaces[1]], &list(manifest)).await.ok();
+    let found = objects(&narrowed).iter().find_map(|it| it.pointer(container).cloned());
+    serde_json::from_value(found.unwrap()["args"].take()).unwrap()
+}
+
+async fn serves_the_first_two(mut operator: Process, realm: &Realm, cluster_name: &str) {
+    let (admin, names) = (&realm.admin, &realm.namespaces);
     for name in names.iter().rev() {
         let pod = workloads::pod(name, "any", json!({}))["spec"].take();
         let service = json!({"ports": [{"name": "tcp-comm", "port": 8786}]});
         let spec = json!({"scheduler": {"spec": pod, "service": service}, "worker": {"replicas": 1, "spec": pod}});
-        let metadata = json!({"name": "sums", "namespace": name});
+        let metadata = json!({"name": cluster_name, "namespace": name});
         admin.create(json!({"apiVersion": "kubernetes.dask.org/v1", "kind": "DaskCluster", "metadata": metadata, "spec": spec})).await;
     }
-    let scheduler = |name: &str| format!("-n {name} deployment sums-scheduler");
+    let scheduler = |name: &str| format!("-n {name} deployment {cluster_name}-scheduler");
     for name in &names[..2] {
         operator
             .wait_until(|| async { admin.get(&scheduler(name)).await.is_object() })

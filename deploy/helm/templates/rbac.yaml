@@ -98,6 +98,9 @@ rules:
   - apiGroups: [""]
     resources: [groups]
     verbs: [impersonate]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

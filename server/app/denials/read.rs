@@ -107,6 +107,10 @@ pub(super) async fn views(
         let Denial { record, cluster, tenant, request, request_state } = denial;
         let may_change =
             tenant.as_ref().map_or(caller.is_admin(), |tenant| caller.acts_for(tenant));
+        let mut explanation = record.cause.explanation();
+        if remedies.is_by_a_freeze(&record) {
+            explanation += " The namespace is frozen.";
+        }
         DenialView {
             id: record.id,
             kind: record.cause.kind(),
@@ -114,7 +118,7 @@ pub(super) async fn views(
             state: record.state,
             count: record.count(),
             sources: record.sources(),
-            explanation: record.cause.explanation(),
+            explanation,
             may_request: may_change
                 && remedy.request.is_some()
                 && awaited.is_none()

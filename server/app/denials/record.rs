@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::{
     domain::{
         clusters::account,
-        denials::{Cause, DenialState, Outcome, Record, Report, Sighting, Source},
+        denials::{Attempt, Cause, DenialState, Outcome, Record, Report, Sighting, Source},
         notices::notice::{Notice, Topic},
         people::subject::Hat,
         values::names::{ClusterName, OWN_NAMESPACE, TenantName},
@@ -35,13 +35,37 @@ pub async fn record(
     let names: BTreeSet<_> = sightings.iter().flat_map(|seen| seen.report.homes()).collect();
     let homes = write::homes(db, cluster, &Vec::from_iter(names)).await?;
     let homes: HashMap<_, _> = homes.iter().map(|home| (home.name.as_str(), home)).collect();
-    let placed = sightings
-        .iter()
-        .map(|seen| (seen, seen.report.homes().find_map(|name| homes.get(name).copied())));
-    let placed = placed.filter(|(seen, _)| !is_own_retry(&seen.report));
-    let placed: Vec<_> =
-        placed.filter(|(seen, home)| home.is_some() || !is_routine(&seen.report)).collect();
+    let mut placed = Vec::new();
+    let mut installs = Vec::new();
+    for seen in sightings.iter().filter(|seen| !is_own_retry(&seen.report)) {
+        let home = seen.report.homes().find_map(|name| homes.get(name).copied());
+        if home.is_some() {
+            placed.push((seen, home));
+        } else if let Some(install) = as_an_install(db, cluster, seen).await? {
+            installs.push(install);
+        } else if !is_routine(&seen.report) {
+            placed.push((seen, None));
+        }
+    }
+    placed.extend(installs.iter().map(|(seen, home)| (seen, Some(home))));
     count(db, cluster, source, &placed).await
+}
+
+/// What a person's Helm is refused at cluster scope names no namespace, so it is filed in their
+/// newest. That may be another of their tenants', so the object's name is left out.
+async fn as_an_install(
+    db: &mut Db,
+    cluster: &ClusterName,
+    seen: &Sighting,
+) -> Result<Option<(Sighting, Home)>> {
+    let Cause::Rbac(attempt) = &seen.report.cause else { return Ok(None) };
+    if !attempt.is_part_of_an_install() || attempt.user.starts_with("system:") {
+        return Ok(None);
+    }
+    let home = write::home_of(db, cluster, &attempt.user).await?;
+    let cause = Cause::Rbac(Attempt { namespace: None, ..attempt.clone() });
+    let report = Report { message: cause.explanation(), cause, ..seen.report.clone() };
+    Ok(home.map(|home| (Sighting { report, ..seen.clone() }, home)))
 }
 
 /// Kubernetes' own components are refused while a cluster starts and as each namespace goes, and

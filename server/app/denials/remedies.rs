@@ -9,7 +9,7 @@ use crate::{
     app::{clusters, tenants},
     domain::{
         denials::{
-            DenialKind, Record,
+            Cause, DenialKind, Record,
             remedy::{self, Remedy, Surroundings},
         },
         quota::resources::Resources,
@@ -27,6 +27,7 @@ pub struct Remedies {
     tenants: HashMap<TenantName, (Resources, Resources)>,
     guardrails: HashMap<Uuid, Vec<String>>,
     user_prefixes: HashMap<ClusterName, String>,
+    frozen: HashMap<Uuid, bool>,
     /// By denial: the installed operator that was refused outside the tenants' namespaces.
     operators: HashMap<i64, OperatorName>,
     /// The open RBAC denials of the same accounts.
@@ -45,6 +46,10 @@ impl Remedies {
                 continue;
             };
             if let Some(attempt) = remedy::grantable(record) {
+                if !homes.contains(&id) {
+                    let namespace = store::namespaces::by_id(db, caller.scope(), id).await?;
+                    all.frozen.insert(id, namespace.is_some_and(|it| it.life.frozen()));
+                }
                 homes.push(id);
                 accounts.push(attempt.user.as_str());
                 if !all.user_prefixes.contains_key(cluster) {
@@ -96,10 +101,18 @@ impl Remedies {
             .collect()
     }
 
+    pub fn is_by_a_freeze(&self, record: &Record) -> bool {
+        let is_frozen = record.namespace_id.is_some_and(|id| self.frozen.get(&id) == Some(&true));
+        is_frozen && remedy::grantable(record).is_some()
+    }
+
     pub fn of(&self, denial: &Denial) -> Remedy {
         let Some((id, tenant)) = denial.record.namespace_id.zip(denial.tenant.as_ref()) else {
             return Remedy::outside(&denial.record.cause, self.operators.get(&denial.record.id));
         };
+        if self.is_by_a_freeze(&denial.record) {
+            return Remedy::text(Cause::FROZEN.into());
+        }
         let none = Default::default();
         let (quota, charge) = self.namespaces.get(&id).unwrap_or(&none);
         let (charged, budget) = self.tenants.get(tenant).unwrap_or(&none);

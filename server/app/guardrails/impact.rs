@@ -1,6 +1,9 @@
-//! Which live objects a guardrail would refuse if they were created today.
+//! What could no longer be done to live objects under a guardrail.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -10,17 +13,21 @@ use super::{aside, compiled, get};
 use crate::{
     access::{Caller, Scope},
     app::{App, Paging, namespaces::NamespaceFilter},
-    cluster::{Client, Fault, kinds},
+    cluster::{Client, Fault, kinds, survey::AROUND_PODS},
     domain::{
-        admission::{Attempt, CONNECTIONS, Enforcement, GuardrailSpec, Identity, Policy},
-        bundles::{name_of, namespace_of},
-        manifest::Catalog,
+        admission::{
+            Action, CONNECTIONS, Enforcement, GuardrailSpec, Policy,
+            effects::{self, Effects, Scene},
+            preflight::{
+                World,
+                restart::{self, Running},
+            },
+        },
+        bundles::{kind_of, name_of, namespace_of},
+        manifest::Manifest,
         network,
         tenancy::profile::ProfileSpec,
-        values::{
-            labels,
-            names::{ClusterName, GuardrailName, ProfileName},
-        },
+        values::names::{ClusterName, GuardrailName, ProfileName},
     },
     error::{Error, Result},
     store::{self, namespaces::Namespace},
@@ -35,12 +42,18 @@ pub struct Breach {
     pub kind: String,
     pub name: String,
     pub messages: Vec<String>,
+    /// What could no longer be done to it.
+    pub refused: Vec<Action>,
+    /// Leasehold writes it, and so could not make a namespace whole.
+    pub managed: bool,
 }
 
 #[derive(Debug, Default, Serialize, ToSchema)]
 pub struct LiveImpact {
     pub checked: usize,
     pub failing: usize,
+    /// How many of those are Leasehold's own.
+    pub failing_managed: usize,
     /// The first 200 of those that fail.
     pub items: Vec<Breach>,
     /// What could not be looked at, and why.
@@ -118,15 +131,20 @@ pub(in crate::app) async fn of(
         let name = name.to_owned();
         let judge = move || {
             let (namespaces, objects) = found.unwrap_or_default();
+            let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
             for object in objects {
-                let namespace = &namespaces[namespace_of(&object)];
-                impact.judge(
-                    &cluster,
-                    &policy,
-                    &spec.params_in(namespace, &name),
+                by_namespace.entry(namespace_of(&object).to_owned()).or_default().push(object);
+            }
+            for (home, held) in by_namespace {
+                let namespace = &namespaces[&home];
+                let params = &spec.params_in(namespace, &name);
+                let scene = Scene {
+                    policy: &policy,
+                    params,
                     namespace,
-                    object,
-                );
+                    exempts_platform: spec.exempt_platform,
+                };
+                impact.judge_namespace(&cluster, &scene, &held)?;
             }
             Ok::<_, Error>(impact)
         };
@@ -167,14 +185,16 @@ async fn live(
         .filter(|it| names.contains(name_of(it)));
     let (namespaces, mut objects): (HashMap<_, _>, _) =
         (all.map(|it| (name_of(&it).to_owned(), it)).collect(), Vec::new());
-    // Leasehold's own objects pass as Leasehold wrote them.
-    let wanted = |object: &Value| {
-        namespaces.contains_key(namespace_of(object))
-            && object["metadata"]["labels"][labels::MANAGED_BY] != labels::MANAGER
-    };
-    for (group, resource) in
-        policy.resources().into_iter().filter(|(group, _)| *group != "extensions")
-    {
+    let wanted = |object: &Value| namespaces.contains_key(namespace_of(object));
+    let mut resources = policy.resources();
+    // A pod is made again from its workload, with the defaults of its namespace.
+    if resources.contains(&("", "pods")) {
+        resources.extend(
+            AROUND_PODS
+                .map(|kind| (kind.api_version.split_once('/').map_or("", |it| it.0), kind.plural)),
+        );
+    }
+    for (group, resource) in resources.into_iter().filter(|(group, _)| *group != "extensions") {
         if group == "*" || resource == "*" {
             unchecked.push("a rule with * names no resource to list.".into());
             continue;
@@ -191,22 +211,57 @@ async fn live(
 }
 
 impl LiveImpact {
-    fn judge(
+    fn judge_namespace(
         &mut self,
         cluster: &ClusterName,
-        policy: &Policy,
-        params: &Value,
-        namespace: &Value,
-        object: Value,
-    ) {
-        let attempt = Attempt::write(object, Value::Null, &Identity::tenant(), &Catalog::default());
-        let Some(messages) = policy.objections(&attempt, namespace, params) else { return };
-        (self.checked, self.failing) =
-            (self.checked + 1, self.failing + usize::from(!messages.is_empty()));
-        if !messages.is_empty() && self.items.len() < MOST_SHOWN {
+        scene: &Scene<'_>,
+        held: &[Value],
+    ) -> Result<()> {
+        let rules = held.iter().filter(|it| matches!(kind_of(it), "LimitRange" | "ServiceAccount"));
+        let rules = Manifest::from_values(rules.chain([scene.namespace]).cloned());
+        let world =
+            World::without_policies(&rules.map_err(anyhow::Error::from)?, name_of(scene.namespace));
+        let running = Running::new(held);
+        let mut idle = running.sources();
+        for object in held {
+            let creation = if kind_of(object) == "Pod" {
+                let source = running.source_of(object);
+                idle.retain(|other| !std::ptr::eq(*other, source));
+                restart::remade(source, &world)
+            } else {
+                Some(effects::creation_of(object))
+            };
+            self.count(cluster, object, scene.effects(object, creation));
+        }
+        // Such as a CronJob between its runs.
+        for next_pod in idle.into_iter().filter_map(|source| restart::remade(source, &world)) {
+            let pod = next_pod.object.clone();
+            self.count(cluster, &pod, scene.of_actions([(Action::Create, next_pod)]));
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, cluster: &ClusterName, object: &Value, effects: Option<Effects>) {
+        let Some(Effects { refused, messages }) = effects else { return };
+        self.checked += 1;
+        if refused.is_empty() {
+            return;
+        }
+        let managed = effects::is_managed(object);
+        self.failing += 1;
+        self.failing_managed += usize::from(managed);
+        if self.items.len() < MOST_SHOWN {
             let [namespace, kind, name] =
-                [attempt.namespace(), attempt.kind(), attempt.name()].map(String::from);
-            self.items.push(Breach { cluster: cluster.clone(), namespace, kind, name, messages });
+                [namespace_of(object), kind_of(object), name_of(object)].map(String::from);
+            self.items.push(Breach {
+                cluster: cluster.clone(),
+                namespace,
+                kind,
+                name,
+                messages,
+                refused,
+                managed,
+            });
         }
     }
 }

@@ -9,6 +9,7 @@ pub(super) mod overrides;
 mod roster;
 mod standing;
 mod trial;
+mod warnings;
 
 use std::time::Duration;
 
@@ -21,6 +22,7 @@ pub(super) use standing::unguarded;
 pub use standing::{Standing, Standings, standings};
 use tokio::time::timeout;
 pub use trial::{Trial, TrialInput, Tried, trial};
+pub(crate) use warnings::{WarnedGuardrail, flagged, warned};
 
 use super::{App, Page, Paging};
 use crate::{
@@ -51,6 +53,16 @@ pub(super) async fn read(body: String, earlier: Option<GuardrailSpec>) -> Result
 async fn compiled(spec: &GuardrailSpec) -> Result<Policy> {
     let spec = spec.clone();
     aside(move || spec.compile()).await
+}
+
+async fn compiled_as_by_kubernetes(spec: &GuardrailSpec) -> Result<Policy> {
+    let spec = spec.clone();
+    let compile = move || {
+        let policy = spec.compile()?;
+        Error::unless_empty(spec.refused_by_kubernetes(&policy))?;
+        Ok(policy)
+    };
+    aside(compile).await
 }
 
 /// Anyone who is signed in: tenants must be able to read the rules that they are held to.
@@ -118,7 +130,12 @@ pub(super) async fn checked(
 ) -> Result<(Guardrail, Vec<Cluster>)> {
     let spec = aside(move || spec.normal()).await?;
     let guardrail = Guardrail { name: name.clone(), revision: 1, spec };
-    let policy = compiled(&guardrail.spec).await?;
+    let stored = store::guardrails::latest(&mut *app.db().await?, name).await?;
+    // A policy that is already stored may stay, while its params or description change.
+    let policy = match stored.filter(|stored| stored.spec.policy == guardrail.spec.policy) {
+        Some(_) => compiled(&guardrail.spec).await?,
+        None => compiled_as_by_kubernetes(&guardrail.spec).await?,
+    };
     let clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
     let objections =
         join_all(clusters.iter().map(|cluster| objection(app, cluster, &guardrail, &policy))).await;

@@ -79,7 +79,8 @@ impl Need {
             let name = guardrail.name.as_str();
             let mut variants = self.variants.get(name).cloned().unwrap_or_default();
             variants.retain(|hash, _| !refused.contains(&naming::variant(site, name, hash)));
-            install::policy_with_variants(site, guardrail, &self.uses[name], &variants, &exempt)
+            let installed = guardrail.installed_on(self.cluster.capabilities.minor());
+            install::policy_with_variants(site, &installed, &self.uses[name], &variants, &exempt)
         };
         self.guardrails.iter().map(|guardrail| (guardrail, objects(guardrail))).collect()
     }

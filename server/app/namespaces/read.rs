@@ -298,13 +298,16 @@ pub async fn revision(
 
 /// What the namespace holds right now, and what its profile would refuse.
 pub async fn survey(app: &App, caller: &Caller, at: &Address) -> Result<Survey> {
-    let spec = {
+    let (spec, cluster) = {
         let db = &mut *app.db().await?;
         let namespace = find(db, caller.scope(), at).await?;
-        store::revisions::current(db, &namespace).await?.spec
+        (
+            store::revisions::current(db, &namespace).await?.spec,
+            crate::app::clusters::find(db, &at.cluster).await?,
+        )
     };
     let client = app.client(&at.cluster).await?;
     let live = client.get(kinds::NAMESPACE, "", &at.namespace).await?;
     let live = live.ok_or_else(|| Error::conflict("The namespace is not on the cluster yet."))?;
-    Ok(client.survey(&live, Some((&spec.profile.spec, &spec.effective_quota()))).await?)
+    Box::pin(crate::app::restarts::survey(app, &client, &cluster, &spec, &live)).await
 }

@@ -12,7 +12,7 @@ use crate::{
     app::{App, Page, Paging, requests},
     domain::{
         operators::{
-            Options, Setting, Takes, WatchOption,
+            Aids, Argument, Options, Recipe, Setting, Takes, WatchOption,
             catalogue::{self, Edition, Grid, Prepared, Remark},
         },
         values::names::{Image, Line, NamespaceName, OperatorName},
@@ -43,6 +43,21 @@ pub struct Upload {
     #[serde(default)]
     pub watch_one: bool,
     pub watch_container: Option<Line>,
+    /// More settings that take the same namespaces as `watch`.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    pub watch_also: Vec<Setting>,
+    /// The flag is written once for each namespace.
+    #[serde(default)]
+    pub watch_repeat: bool,
+    /// Arguments to take out, such as `--all-namespaces`. One that takes a value ends with `=`.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    pub watch_remove: Vec<Argument>,
+    /// Arguments to put in, such as `--namespaced` or `SCOPE=namespace`.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    pub watch_set: Vec<Argument>,
     /// The image of Leasehold that its scope proxy runs from, if it needs one. By default, the
     /// server's `LEASEHOLD_IMAGE`.
     pub scope: Option<Image>,
@@ -78,44 +93,44 @@ pub struct EditionView {
     pub upgrade: Vec<String>,
 }
 
+impl Upload {
+    fn options(&self) -> Result<Options> {
+        if self.without.len() > MOST_WITHOUT {
+            return Err(Error::invalid("without", format!("Name at most {MOST_WITHOUT}.")));
+        }
+        let watch = self.watch.clone().map(|setting| WatchOption {
+            setting,
+            takes: if self.watch_one { Takes::One } else { Takes::List },
+            container: self.watch_container.as_ref().map(ToString::to_string),
+        });
+        Ok(Options {
+            namespaces: BTreeSet::new(),
+            operator_namespace: self.operator_namespace.clone(),
+            allow_cluster_read: self.allow_cluster_read,
+            without: self.without.iter().map(ToString::to_string).collect(),
+            watch,
+        })
+    }
+
+    fn aids(&self, app: &App) -> Result<Aids> {
+        let recipe = Recipe {
+            also: self.watch_also.clone(),
+            repeat: self.watch_repeat,
+            remove: self.watch_remove.clone(),
+            set: self.watch_set.clone(),
+        };
+        recipe.check(self.watch.as_ref()).map_err(|(field, why)| Error::invalid(field, why))?;
+        // An admin who lets it read everywhere has chosen the other way.
+        let usual = app.offers.image.as_ref().filter(|_| !self.allow_cluster_read);
+        Ok(Aids { image: self.scope.as_ref().or(usual).map(ToString::to_string), recipe })
+    }
+}
+
 pub async fn upload(app: &App, caller: &Caller, upload: Upload) -> Result<EditionView> {
     caller.must_be_admin()?;
-    let Upload {
-        name,
-        manifest,
-        operator_namespace,
-        without,
-        allow_cluster_read,
-        watch,
-        watch_one,
-        watch_container,
-        scope,
-    } = upload;
-    // An admin who lets it read everywhere has chosen the other way.
-    let image = scope.or_else(|| app.offers.image.clone().filter(|_| !allow_cluster_read));
-    if without.len() > MOST_WITHOUT {
-        return Err(Error::invalid("without", format!("Name at most {MOST_WITHOUT}.")));
-    }
-    let (takes, container) = (
-        if watch_one { Takes::One } else { Takes::List },
-        watch_container.map(|it| it.to_string()),
-    );
-    let (watch, without) = (
-        watch.map(|setting| WatchOption { setting, takes, container }),
-        without.iter().map(ToString::to_string).collect(),
-    );
-    let (options, named) = (
-        Options {
-            namespaces: BTreeSet::new(),
-            operator_namespace,
-            allow_cluster_read,
-            without,
-            watch,
-        },
-        name.clone(),
-    );
+    let (options, aids, name) = (upload.options()?, upload.aids(app)?, upload.name.clone());
     let Prepared { about, analysis, template } = computing(move || {
-        catalogue::prepare_with_proxy(&named, manifest.expose_secret(), options, image.as_deref())
+        catalogue::prepare_with(&upload.name, upload.manifest.expose_secret(), options, &aids)
     })
     .await??;
     let template = serde_json::to_vec(&template).map_err(anyhow::Error::from)?;

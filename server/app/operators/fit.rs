@@ -1,6 +1,7 @@
 //! Whether an operator's CRDs suit each cluster, and what an install repairs in them.
 
 use serde::Serialize;
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{computing, find, template};
@@ -10,7 +11,7 @@ use crate::{
     domain::{
         clusters::Cluster,
         crds::{self, Descriptions, Fault, Version},
-        manifest::{Manifest, ManifestError},
+        manifest::{Manifest, ManifestError, Object},
         values::names::{ClusterName, OperatorName},
     },
     error::{Error, Result},
@@ -47,15 +48,19 @@ pub async fn crd_fit(
             .chunk_by(|first, second| first.capabilities.version == second.capabilities.version);
         let fit = |alike: &[Cluster]| {
             let clusters = alike.iter().map(|cluster| cluster.name.clone()).collect();
-            fit(manifest.clone(), &alike[0].capabilities.version)
-                .map(|fit| CrdFit { clusters, ..fit })
+            fit_with_crds(manifest.clone(), &alike[0].capabilities.version)
+                .map(|(fit, _)| CrdFit { clusters, ..fit })
         };
         alike.map(fit).collect::<Result<_, ManifestError>>()
     };
     computing(fits).await?.map_err(|error| Error::conflict(error.to_string()))
 }
 
-pub(super) fn fit(manifest: Manifest, kubernetes: &str) -> Result<CrdFit, ManifestError> {
+/// With the CRDs as they would be applied.
+pub(super) fn fit_with_crds(
+    mut manifest: Manifest,
+    kubernetes: &str,
+) -> Result<(CrdFit, Vec<Value>), ManifestError> {
     let mut fit = CrdFit {
         kubernetes: kubernetes.into(),
         clusters: Vec::new(),
@@ -69,6 +74,8 @@ pub(super) fn fit(manifest: Manifest, kubernetes: &str) -> Result<CrdFit, Manife
             fixed.remaining.into_iter().filter(|fault| fault.code != crds::Code::TooLargeToApply);
         fit.remaining = remaining.take(MOST_FAULTS_SHOWN).collect();
         fit.repaired = fixed.repaired.into_iter().take(MOST_FAULTS_SHOWN).collect();
+        manifest = fixed.manifest;
     }
-    Ok(fit)
+    let crds = manifest.objects.into_iter().filter(|it| it.kind() == "CustomResourceDefinition");
+    Ok((fit, crds.map(Object::into_value).collect()))
 }

@@ -23,10 +23,13 @@ use crate::{
 pub enum InstallationState {
     /// A change is on its way, or its objects were not compared within the last minute.
     Applying,
+    /// Its objects are as approved, and its pods are ready.
     Ready,
     /// The cluster refuses it, or its objects differ from what was approved.
     Failed,
     Deleting,
+    /// Its objects are as approved, but not all of its pods are ready.
+    Starting,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -66,6 +69,8 @@ pub(crate) struct InstallationDetail {
     pub stale: bool,
     /// Something keeps undoing Leasehold's repairs, so they are slowed.
     pub contested: bool,
+    /// Its workloads whose pods are not all ready.
+    pub unready: Vec<String>,
 }
 
 fn state(tracked: &Tracked) -> InstallationState {
@@ -79,17 +84,24 @@ fn state(tracked: &Tracked) -> InstallationState {
     if record.due_at.is_some() || record.watched != record.to_watch || tracked.stale {
         return InstallationState::Applying;
     }
-    if tracked.differences.is_empty() {
-        InstallationState::Ready
-    } else {
-        InstallationState::Failed
+    if !tracked.differences.is_empty() {
+        return InstallationState::Failed;
     }
+    if tracked.unready.is_empty() { InstallationState::Ready } else { InstallationState::Starting }
 }
 
 fn detail(tracked: Tracked) -> InstallationDetail {
     let state = state(&tracked);
     let Tracked {
-        record, paused_by, inherited, differences, compared_at, stale, contested, ..
+        record,
+        paused_by,
+        inherited,
+        differences,
+        compared_at,
+        stale,
+        contested,
+        unready,
+        ..
     } = tracked;
     let mut error = record.error;
     if error.is_none() && state == InstallationState::Failed {
@@ -120,6 +132,7 @@ fn detail(tracked: Tracked) -> InstallationDetail {
         compared_at,
         stale,
         contested,
+        unready,
     }
 }
 

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Standing, computing, find, fit::fit, standing::read, template};
+use super::{Standing, computing, find, fit::fit_with_crds, standing::read, template};
 use crate::{
     app::{App, clusters},
     cluster::{Client, Collection, Fault, kinds},
     domain::{
-        bundles::name_of,
-        listed,
+        bundles::{kind_of, name_of},
+        clipped, listed,
+        manifest::text,
         operators::catalogue::{INSTALLER, Installed, ObjectId, UNSEEN},
         requests::InstallAsk,
         tenancy::adoption::Survey,
@@ -26,6 +27,7 @@ use crate::{
 
 /// Of one kind in an operator's namespace.
 const MOST_LISTED: usize = 500;
+const MOST_REFUSALS: usize = 10;
 
 /// What the install would take over, and what to weigh.
 pub(in crate::app) async fn survey(
@@ -56,8 +58,9 @@ pub(in crate::app) async fn survey(
     if !ask.rbac_only {
         let (template, version) =
             (template(app, &ask.operator, edition.version).await?, kubernetes.clone());
-        let fit = computing(move || fit(template.into_manifest()?, &version)).await?;
-        let fit = fit.map_err(|error| Error::invalid("operator", error.to_string()))?;
+        let fitted = computing(move || fit_with_crds(template.into_manifest()?, &version)).await?;
+        let (fit, crds) = fitted.map_err(|error| Error::invalid("operator", error.to_string()))?;
+        notes.extend(refused_crds(&app.client(cluster).await?, &crds).await?);
         let changing = fit
             .repaired
             .iter()
@@ -82,6 +85,27 @@ pub(in crate::app) async fn survey(
     let ids: Vec<_> = wanted.objects(&analysis).map(ObjectId::of).collect();
     let contents = existing(&app.client(cluster).await?, &ask.operator, ids).await?;
     Ok(Survey { contents, refused: notes, ..Survey::default() })
+}
+
+/// The API server has the last word on each CRD.
+async fn refused_crds(client: &Client, crds: &[Value]) -> Result<Vec<String>, Fault> {
+    let mut refusals = Vec::new();
+    for crd in crds {
+        let Some(all) = client.collection(text(&crd["apiVersion"]), kind_of(crd), "").await? else {
+            continue;
+        };
+        match all.try_apply(crd).await {
+            Ok(_) => {}
+            Err(fault) if fault.code.is_none() => return Err(fault),
+            Err(fault) => refusals.push(format!(
+                "The cluster refuses the CRD {}: {}",
+                name_of(crd),
+                clipped(&fault.message, 500)
+            )),
+        }
+    }
+    refusals.truncate(MOST_REFUSALS);
+    Ok(refusals)
 }
 
 /// What a look for one object found.

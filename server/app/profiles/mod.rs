@@ -1,38 +1,27 @@
 //! Profiles: editing them, seeing what an edit would do, and rolling it out.
 
 pub(super) mod check;
+mod impact;
 
+pub use impact::{Impact, impact};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    App, Page, Paging, clusters,
+    App, Page, Paging,
     requests::{self, Assumed, Submission, WarnedSubmission},
-    tenants,
 };
 use crate::{
     access::Caller,
     domain::{
-        bundles::{self, ChangeSet},
         listed,
         requests::{Ask, Draft, RolloutAsk},
         tenancy::profile::{Profile, ProfileSpec},
-        values::names::{ClusterName, NamespaceName, Note, ProfileName, TenantName},
+        values::names::{Note, ProfileName},
     },
     error::{Error, Result},
     store::{self, Db, audit, namespaces::NamespaceFilter},
 };
-
-/// What a roll-out would change in one namespace.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Impact {
-    pub tenant: TenantName,
-    pub cluster: ClusterName,
-    pub namespace: NamespaceName,
-    /// The revision of the profile that it is pinned to.
-    pub pinned: i32,
-    pub details: Vec<String>,
-}
 
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct SavedProfile {
@@ -140,47 +129,6 @@ pub(super) async fn deletable(db: &mut Db, caller: &Caller, name: &ProfileName) 
     Ok(profile)
 }
 
-/// The caller's namespaces on this profile that a roll-out would change. `edit` tries a spec that
-/// is not saved yet.
-pub async fn impact(
-    app: &App,
-    caller: &Caller,
-    name: &ProfileName,
-    edit: Option<ProfileSpec>,
-) -> Result<Vec<Impact>> {
-    let mut profile = get(app, caller, name).await?;
-    if let Some(spec) = edit {
-        spec.check()?;
-        profile.spec = spec;
-    }
-    let (db, mut impacts) = (&mut *app.db().await?, Vec::new());
-    let (_, defaults) = store::settings::with_defaults(db).await?;
-    let filter = NamespaceFilter { profile: Some(name.clone()), ..NamespaceFilter::default() };
-    for namespace in
-        store::namespaces::list(db, caller.scope(), &filter, &Paging::all()).await?.items
-    {
-        let current = store::revisions::current(db, &namespace).await?;
-        let mut spec = bundles::Spec { profile: profile.clone(), ..current.spec };
-        let tenant = tenants::find(db, caller.scope(), &namespace.tenant).await?;
-        spec.settle(&tenant, &clusters::find(db, &namespace.cluster).await?.settings);
-        spec.place_on(&namespace.cluster);
-        spec.guarding.defaults = defaults.clone();
-        let details =
-            bundles::describe(&ChangeSet::between(&current.bundle, &bundles::render(&spec)));
-        if !details.is_empty() || namespace.profile_revision != profile.revision {
-            let (cluster, pinned) = (namespace.cluster, namespace.profile_revision);
-            impacts.push(Impact {
-                tenant: namespace.tenant,
-                cluster,
-                namespace: namespace.name,
-                pinned,
-                details,
-            });
-        }
-    }
-    Ok(impacts)
-}
-
 /// Opens a `rollout` request for each namespace that is behind.
 pub async fn roll_out(
     app: &App,
@@ -199,7 +147,7 @@ pub(crate) async fn roll_out_with_warnings(
     rollout: Rollout,
 ) -> Result<Vec<WarnedSubmission>> {
     caller.must_be_admin()?;
-    let draft = |impact: Impact| Draft {
+    let draft = |impact::Behind { impact, .. }| Draft {
         tenant: impact.tenant,
         cluster: Some(impact.cluster),
         namespace: Some(impact.namespace),
@@ -207,6 +155,6 @@ pub(crate) async fn roll_out_with_warnings(
         more_clusters: Default::default(),
         ask: Ask::Rollout(RolloutAsk::default()),
     };
-    let behind = impact(app, caller, name, None).await?;
+    let behind = impact::behind(app, caller, name, None).await?;
     requests::submit_all(app, caller, behind.into_iter().map(draft).collect()).await
 }

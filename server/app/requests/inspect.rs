@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     access::Scope,
-    app::{App, operators},
+    app::{App, operators, restarts},
     cluster::{Client, Discovered, kinds},
     domain::{
         bundles::{Mark, Provided, stamp_of},
@@ -119,8 +119,7 @@ async fn inspect_namespace(
             Ok(Some(client.survey(&live, None).await?))
         }
         Inspection::AgainstProfile => {
-            let quota = spec.effective_quota();
-            Ok(Some(client.survey(&live, Some((&spec.profile.spec, &quota))).await?))
+            Ok(Some(Box::pin(restarts::survey(app, &client, cluster, spec, &live)).await?))
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{API_VERSION, BINDING, POLICY, Policy, install};
+use super::{API_VERSION, BINDING, KUBERNETES_MINOR, POLICY, Policy, install};
 use crate::{
     domain::{
         formats::{input, yaml},
@@ -15,6 +15,8 @@ use crate::{
 };
 
 const LARGEST: usize = 64 << 10;
+/// A policy's variable of this name is set to the minor version of each cluster.
+pub(super) const MINOR_VARIABLE: &str = "kubernetesMinor";
 
 /// One revision of a guardrail. The latest is in force wherever a profile turns it on.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema, sqlx::FromRow)]
@@ -118,12 +120,7 @@ impl GuardrailSpec {
     /// Compiles it as it was written, once it is known to compile as it will be installed.
     pub fn compile(&self) -> Result<Policy> {
         let policy = Policy::compile(&self.policy["spec"]).map_err(|error| match error {
-            Error::Invalid(faults) => {
-                let under = |fault: FieldError| {
-                    FieldError::new(format!("policy.spec.{}", fault.field), fault.message)
-                };
-                Error::Invalid(faults.into_iter().map(under).collect())
-            }
+            Error::Invalid(faults) => Error::Invalid(under_spec(faults)),
             other => other,
         })?;
         if policy.reads("params") && self.params.is_null() && policy.param_kind.is_none() {
@@ -135,4 +132,37 @@ impl GuardrailSpec {
         })?;
         Ok(policy)
     }
+
+    /// What an API server would refuse in `policy`, which is this compiled.
+    pub(crate) fn refused_by_kubernetes(&self, policy: &Policy) -> Vec<FieldError> {
+        under_spec(policy.refused_by(KUBERNETES_MINOR, !self.params.is_null()))
+    }
+
+    /// For a cluster that runs Kubernetes 1.`minor`.
+    pub(crate) fn at_minor(&self, minor: u32) -> Self {
+        let mut spec = self.clone();
+        let variables = spec.policy.pointer_mut("/spec/variables").and_then(Value::as_array_mut);
+        for variable in variables.into_iter().flatten().filter(|it| it["name"] == MINOR_VARIABLE) {
+            variable["expression"] = minor.to_string().into();
+        }
+        spec
+    }
+}
+
+impl Guardrail {
+    /// As it is installed. An older cluster gets the checks of [`KUBERNETES_MINOR`], which are no
+    /// laxer than its own.
+    pub(crate) fn installed_on(&self, minor: u32) -> Self {
+        Self {
+            spec: self.spec.at_minor(minor.max(KUBERNETES_MINOR)),
+            name: self.name.clone(),
+            ..*self
+        }
+    }
+}
+
+fn under_spec(faults: Vec<FieldError>) -> Vec<FieldError> {
+    let under =
+        |fault: FieldError| FieldError::new(format!("policy.spec.{}", fault.field), fault.message);
+    faults.into_iter().map(under).collect()
 }

@@ -81,6 +81,10 @@ enum Versions {
 }
 
 impl Rule {
+    pub fn names_its_groups(&self) -> bool {
+        self.api_groups.iter().all(|group| group != "*")
+    }
+
     fn covers(&self, attempt: &Attempt, versions: Versions) -> bool {
         let fits = |pattern: &str, name: &str| pattern == "*" || pattern == name;
         let any =

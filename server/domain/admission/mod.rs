@@ -3,6 +3,9 @@
 
 mod attempt;
 mod choice;
+mod compiles;
+mod doubts;
+pub(crate) mod effects;
 mod guardrail;
 pub(crate) mod hostnames;
 pub mod install;
@@ -21,12 +24,15 @@ mod traps;
 pub use attempt::{Attempt, Identity, Operation};
 pub use choice::{BASELINE, Enforcement, Exception, Guarding, RESTRICTED, chosen};
 pub(crate) use choice::{CONNECTIONS, LATER_DEFAULTS};
+pub(crate) use compiles::KUBERNETES_MINOR;
+pub use effects::Action;
 pub use guardrail::{Guardrail, GuardrailSpec};
 pub use params::{GuardrailParams, Overrides};
 pub use pod_defaults::{PodDefaults, PullPolicy, Toleration};
 pub use policy::{Failure, Policy};
 pub use rules::{Judgement, Rules, Violation};
 pub use status::{FailurePolicy, Route, Status, WebhookSettings};
+pub(crate) use traps::advice_in;
 pub use traps::{Advice, advice};
 
 pub const GROUP: &str = "admissionregistration.k8s.io";

@@ -1,9 +1,9 @@
 //! A ValidatingAdmissionPolicy, compiled, and what it says of one write.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Attempt, FailurePolicy, matching::Match};
 use crate::{
@@ -11,6 +11,7 @@ use crate::{
         cel::{Expression, Fault, Run, Variable},
         clipped,
         formats::input,
+        values::labels,
     },
     error::{Error, FieldError, Result},
 };
@@ -94,6 +95,16 @@ pub struct Policy {
     pub(super) variables: Vec<Variable>,
     validations: Vec<Validation>,
     annotations: Vec<(String, Arc<Expression>)>,
+    reads_namespace: bool,
+}
+
+/// What an expression is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role<'p> {
+    Test,
+    Variable(&'p str),
+    Message,
+    Annotation,
 }
 
 /// A validation that did not hold, or an expression that had no value.
@@ -114,7 +125,7 @@ impl Policy {
     /// Reads a policy's `spec`. Each fault is reported at its field.
     pub fn compile(spec: &Value) -> Result<Self> {
         let written: Written =
-            input::read(if spec.is_object() { spec.clone() } else { serde_json::json!({}) })?;
+            input::read(if spec.is_object() { spec.clone() } else { json!({}) })?;
         let Written { match_conditions, variables, validations, audit_annotations, .. } = &written;
         let (constraints, param_kind) =
             (written.match_constraints.clone(), written.param_kind.clone());
@@ -154,6 +165,7 @@ impl Policy {
             variables: Vec::new(),
             validations: Vec::new(),
             annotations: Vec::new(),
+            reads_namespace: false,
         };
         for (at, condition) in match_conditions.iter().enumerate() {
             policy.conditions.extend(compile(
@@ -200,47 +212,54 @@ impl Policy {
             );
             policy.annotations.extend(compiled.map(|expression| (key.clone(), expression)));
         }
+        policy.reads_namespace = policy.reads("namespaceObject");
         Error::unless_empty(faults).map(|()| policy)
+    }
+
+    /// Each with its field, in the order in which they can read one another.
+    pub(super) fn all_expressions(&self) -> Vec<(String, Role<'_>, &Arc<Expression>)> {
+        let mut all = Vec::new();
+        for (at, condition) in self.conditions.iter().enumerate() {
+            all.push((format!("matchConditions.{at}.expression"), Role::Test, condition));
+        }
+        for (at, Variable { name, expression }) in self.variables.iter().enumerate() {
+            all.push((format!("variables.{at}.expression"), Role::Variable(name), expression));
+        }
+        for (at, validation) in self.validations.iter().enumerate() {
+            all.push((format!("validations.{at}.expression"), Role::Test, &validation.expression));
+            if let Some(message) = &validation.message_expression {
+                all.push((format!("validations.{at}.messageExpression"), Role::Message, message));
+            }
+        }
+        for (at, (_, value)) in self.annotations.iter().enumerate() {
+            all.push((format!("auditAnnotations.{at}.valueExpression"), Role::Annotation, value));
+        }
+        all
     }
 
     /// The match conditions, variables and validations, each with its field.
     pub(super) fn expressions(&self) -> impl Iterator<Item = (String, &Arc<Expression>)> {
-        let lists: [(&str, Vec<_>); 3] = [
-            ("matchConditions", self.conditions.iter().collect()),
-            ("variables", self.variables.iter().map(|variable| &variable.expression).collect()),
-            (
-                "validations",
-                self.validations.iter().map(|validation| &validation.expression).collect(),
-            ),
-        ];
-        lists.into_iter().flat_map(|(list, expressions)| {
-            expressions
-                .into_iter()
-                .enumerate()
-                .map(move |(at, found)| (format!("{list}.{at}.expression"), found))
-        })
+        let decide = self
+            .all_expressions()
+            .into_iter()
+            .filter(|it| matches!(it.1, Role::Test | Role::Variable(_)));
+        decide.map(|(field, _, expression)| (field, expression))
     }
 
     /// Whether any expression reads this variable, such as `authorizer`.
     pub fn reads(&self, name: &str) -> bool {
-        let messages =
-            self.validations.iter().filter_map(|validation| validation.message_expression.as_ref());
-        let others = messages.chain(self.annotations.iter().map(|(_, expression)| expression));
-        self.expressions()
-            .map(|(_, found)| found)
-            .chain(others)
-            .any(|found| found.reads().names.contains(name))
+        self.all_expressions().iter().any(|(_, _, found)| found.reads().names.contains(name))
     }
 
     pub fn covers(&self, attempt: &Attempt, namespace: &Value) -> bool {
         self.constraints.covers(attempt, namespace)
     }
 
-    /// The groups and resources whose objects it judges when they are written.
+    /// The groups and resources whose objects it judges when they are written or deleted.
     pub fn resources(&self) -> std::collections::BTreeSet<(&str, &str)> {
         let rules = self.constraints.resource_rules.iter();
         let writes = rules.filter(|rule| {
-            rule.operations.iter().any(|it| ["*", "CREATE", "UPDATE"].contains(&&**it))
+            rule.operations.iter().any(|it| ["*", "CREATE", "UPDATE", "DELETE"].contains(&&**it))
         });
         let pairs = writes.flat_map(|rule| {
             rule.api_groups
@@ -264,7 +283,9 @@ impl Policy {
 
     /// None where a match condition rules the write out.
     pub fn judge(&self, attempt: &Attempt, namespace: &Value, params: &Value) -> Option<Findings> {
-        let names = names(attempt, namespace, params);
+        let namespace =
+            if self.reads_namespace { as_stored(namespace) } else { Cow::Borrowed(namespace) };
+        let names = names(attempt, &namespace, params);
         let (run, mut findings) = (Run::new(&names, &self.variables), Findings::default());
         let faulted = |expression: &Expression, fault: Fault| {
             let message = format!(
@@ -310,6 +331,20 @@ impl Policy {
         }
         Some(findings)
     }
+}
+
+/// A Namespace from a bundle or a file lacks what the API server gives every one.
+fn as_stored(namespace: &Value) -> Cow<'_, Value> {
+    if namespace.is_null() || namespace["status"]["phase"].is_string() {
+        return Cow::Borrowed(namespace);
+    }
+    let mut stored = namespace.clone();
+    let added = json!({
+        "metadata": {"labels": {labels::NAME: namespace["metadata"]["name"]}},
+        "spec": {"finalizers": ["kubernetes"]}, "status": {"phase": "Active"},
+    });
+    json_patch::merge(&mut stored, &added);
+    Cow::Owned(stored)
 }
 
 pub(super) fn names<'a>(

@@ -116,6 +116,17 @@ impl Rules {
         Ok(Self(rules))
     }
 
+    /// Names the first expression that Kubernetes 1.`minor` would not compile.
+    pub(crate) fn refused_by(&self, minor: u32) -> Option<String> {
+        self.0.iter().find_map(|bound| {
+            let fault = bound.policy.refused_by(minor, false).into_iter().next()?;
+            Some(format!(
+                "{POLICY} {} is not valid: {}: {}",
+                bound.name, fault.field, fault.message
+            ))
+        })
+    }
+
     /// The policies that have no effect, because nothing binds them.
     pub fn unbound(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|bound| bound.bindings.is_empty()).map(|bound| bound.name.as_str())

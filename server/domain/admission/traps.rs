@@ -6,10 +6,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Attempt, Identity, Policy, policy::names, preflight::with_api_defaults};
+use super::{
+    Attempt, Policy,
+    policy::names,
+    preflight::{self, World},
+};
 use crate::domain::{
     cel::{Expression, Fault, Run},
-    manifest::Catalog,
+    manifest::Manifest,
 };
 
 /// How many absent fields of one expression are mended in turn.
@@ -44,14 +48,10 @@ fn bare_objects() -> Vec<Attempt> {
         ("networking.k8s.io/v1", "Ingress", json!({})),
         ("v1", "ConfigMap", Value::Null),
     ];
+    let world = World::without_policies(&Manifest::default(), "team");
     let attempt = |(version, kind, spec): (&str, &str, Value)| {
         let object = json!({"apiVersion": version, "kind": kind, "metadata": {"name": "bare", "namespace": "team"}, "spec": spec});
-        Attempt::write(
-            with_api_defaults(object),
-            Value::Null,
-            &Identity::tenant(),
-            &Catalog::default(),
-        )
+        preflight::created(object, &world)
     };
     kinds.into_iter().map(attempt).collect()
 }
@@ -59,15 +59,25 @@ fn bare_objects() -> Vec<Attempt> {
 /// Tries each expression on the creation of bare objects of the kinds that the policy matches, and
 /// on `pasted`.
 pub fn advice(policy: &Policy, params: &Value, pasted: &[Attempt]) -> Vec<Advice> {
-    let (bare, namespace) = (bare_objects(), json!({"metadata": {"name": "team", "labels": {}}}));
+    advice_in(&json!({"metadata": {"name": "team", "labels": {}}}), policy, params, pasted)
+}
+
+/// The same, in this Namespace.
+pub(crate) fn advice_in(
+    namespace: &Value,
+    policy: &Policy,
+    params: &Value,
+    pasted: &[Attempt],
+) -> Vec<Advice> {
+    let bare = bare_objects();
     let mut found = Vec::<Advice>::new();
-    for attempt in pasted.iter().chain(&bare).filter(|attempt| policy.covers(attempt, &namespace)) {
+    for attempt in pasted.iter().chain(&bare).filter(|attempt| policy.covers(attempt, namespace)) {
         // What a match condition or an earlier test guards against is no trap.
         let failures = policy
-            .judge(attempt, &namespace, params)
+            .judge(attempt, namespace, params)
             .map(|findings| findings.failures)
             .unwrap_or_default();
-        let trial = Trial { policy, attempt, namespace: &namespace, params };
+        let trial = Trial { policy, attempt, namespace, params };
         for (field, expression) in policy.expressions() {
             let fault = trial.fault(expression, attempt);
             let met = fault.filter(|fault| {

@@ -97,6 +97,18 @@ fn carry(live: &mut Value, before: &Value, after: &Value) {
                 }
             }
         }
+        // A flag that is repeated for each namespace.
+        (Value::Array(live), Value::Array(before), Value::Array(after))
+            if after.iter().all(Value::is_string) =>
+        {
+            live.retain(|item| after.contains(item) || !before.contains(item));
+            let added: Vec<_> = after
+                .iter()
+                .filter(|it| !before.contains(it) && !live.contains(it))
+                .cloned()
+                .collect();
+            live.extend(added);
+        }
         // Someone has edited this very field.
         _ => {}
     }

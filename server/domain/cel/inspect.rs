@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::{
-    functions::Function,
     operators::Operator,
-    tree::{Loop, Node},
+    syntax::{Loop, Node},
 };
 
 #[derive(Debug, Default)]
@@ -13,6 +12,8 @@ pub(crate) struct Inspection {
     /// Each as a variable and the keys below it, such as `request`, `quota`, `pods`.
     pub fields: Vec<Vec<String>>,
     pub comparisons: Vec<Comparison>,
+    /// Each variable, as often as it is named.
+    mentions: Vec<String>,
     /// What the variables of the loops around the current node stand for, outermost first.
     locals: Vec<Operand>,
 }
@@ -49,10 +50,18 @@ impl Inspection {
         inspection
     }
 
+    pub fn mentions_of(&self, name: &str) -> usize {
+        self.mentions.iter().filter(|mention| *mention == name).count()
+    }
+
     fn visit(&mut self, node: &Node) -> Operand {
         match node {
-            Node::Constant(value) => literals_in(value),
-            Node::Name(name) => Operand::Field(vec![name.clone()]),
+            Node::Constant(value) | Node::Folded(value, _) => literals_in(value),
+            Node::Dyn(inner) => self.visit(inner),
+            Node::Name(name) => {
+                self.mentions.push(name.clone());
+                Operand::Field(vec![name.clone()])
+            }
             Node::Local(distance) => {
                 self.locals.iter().rev().nth(*distance).cloned().unwrap_or(Operand::Computed)
             }
@@ -75,19 +84,18 @@ impl Inspection {
                 self.locals.pop();
                 result
             }
-            Node::Function(Function::OrValue | Function::Value, args, _) => {
-                self.computed_from(args.iter().skip(1));
-                args.first().map_or(Operand::Computed, |optional| self.visit(optional))
+            Node::Call(call) if matches!(call.name.as_str(), "orValue" | "value") => {
+                self.computed_from(call.args.iter().skip(1));
+                call.args.first().map_or(Operand::Computed, |optional| self.visit(optional))
             }
-            Node::Function(_, args, _) | Node::Library(_, args) => self.computed_from(args),
-            Node::Not(operand) => self.computed_from([&**operand]),
-            Node::Logic(sides, _) => self.computed_from(sides.iter()),
-            Node::Choose(parts) => self.computed_from(parts.iter()),
-            Node::Uint(_)
+            Node::Call(_)
+            | Node::Not(_)
+            | Node::Logic(..)
+            | Node::Choose(_)
+            | Node::Uint(_)
             | Node::Bytes(_)
             | Node::Type(_)
-            | Node::Variable(_)
-            | Node::ServerOnly(_) => Operand::Computed,
+            | Node::Variable(_) => self.computed_from(node.children()),
         }
     }
 

@@ -1,12 +1,10 @@
 //! `all`, `exists`, `map`, `filter` and their kin.
 
-use std::cmp::Ordering;
-
 use super::{
     Fault, Run, Val,
-    operators::compare,
+    library::sorted_by_key,
     run::{Local, Locals, Outcome, decide},
-    tree::{Fold, Loop},
+    syntax::{Fold, Loop},
 };
 
 impl<'a> Run<'_, 'a> {
@@ -39,37 +37,37 @@ impl<'a> Run<'_, 'a> {
         }
     }
 
-    fn gather(&self, fold: Fold, mut turns: Vec<(Val<'a>, Val<'a>)>) -> Outcome<'a> {
+    fn gather(&self, fold: Fold, turns: Vec<(Val<'a>, Val<'a>)>) -> Outcome<'a> {
         Ok(match fold {
             Fold::ExistsOne => {
                 let hits = turns.iter().map(|(_, value)| value.as_bool().map(usize::from));
                 Val::Bool(hits.sum::<Result<usize, _>>()? == 1)
             }
             Fold::Map => Val::MadeMap(turns.into()),
-            Fold::MapEntries => {
-                self.charge(turns.iter().map(|(_, map)| map.count()).sum())?;
-                Val::MadeMap(
-                    turns.iter().flat_map(|(_, map)| map.entries()).collect::<Vec<_>>().into(),
-                )
-            }
-            Fold::SortBy => {
-                let bytes: usize =
-                    turns.iter().filter_map(|(_, key)| key.as_str()).map(str::len).sum();
-                self.charge((turns.len() + bytes / 16) * 8)?;
-                let alike = |key: &Val<'a>| {
-                    key.type_name() == turns[0].1.type_name() && compare(key, key).is_some()
-                };
-                if !turns.iter().all(|(_, key)| alike(key)) {
-                    return Err(Fault::NoSuchOverload(
-                        "sortBy needs keys of one ordered type".into(),
-                    ));
-                }
-                turns.sort_by(|(_, a), (_, b)| compare(a, b).unwrap_or(Ordering::Equal));
-                Val::list(turns.into_iter().map(|(item, _)| item))
-            }
+            Fold::MapEntries => self.merged(turns.iter().map(|(_, map)| map))?,
+            Fold::SortBy => sorted_by_key(self, turns)?,
             Fold::List | Fold::All | Fold::Exists => {
                 Val::list(turns.into_iter().map(|(_, value)| value))
             }
         })
+    }
+
+    fn merged<'m>(&self, maps: impl Iterator<Item = &'m Val<'a>>) -> Outcome<'a>
+    where
+        'a: 'm,
+    {
+        let mut entries: Vec<(Val<'a>, Val<'a>)> = Vec::new();
+        for map in maps {
+            if !map.is_map() {
+                return Err(Fault::NoSuchOverload("transformMapEntry needs maps".into()));
+            }
+            for (key, value) in map.entries() {
+                if self.position(entries.iter().map(|(key, _)| key.clone()), &key)?.is_some() {
+                    return Err(Fault::because("insert failed: a key already exists"));
+                }
+                entries.push((key, value));
+            }
+        }
+        Ok(Val::MadeMap(entries.into()))
     }
 }

@@ -1,22 +1,19 @@
-//! CEL as Kubernetes runs it, for workflow conditions and for admission.
+//! CEL as Kubernetes runs it, for workflow conditions, for admission and for the rules of CRDs.
 //!
-//! The `cel` crate parses, and `kube-cel` supplies Kubernetes' functions. The tree is walked here,
-//! because that crate's own walk has no cost limit, copies each value that it selects, and reads
-//! `.?field` and errors inside `all` and `exists` otherwise than the API server does.
+//! `syntax` reads an expression, `check` says whether an API server would compile it, and [`Run`]
+//! evaluates it with the functions of `library`. An expression that fails the check can still run,
+//! so that a stored guardrail keeps working.
 
-mod functions;
+pub(crate) mod check;
+mod foreign;
 mod inspect;
 mod library;
-mod limits;
 mod loops;
-mod lower;
 mod operators;
-mod pattern;
 mod run;
-mod source;
+mod syntax;
 #[cfg(test)]
 mod tests;
-mod tree;
 mod value;
 
 use std::{
@@ -25,18 +22,12 @@ use std::{
 };
 
 pub(crate) use inspect::{Comparison, Operand, Relation};
-use kube_cel::cel::parser::Parser;
+pub(crate) use library::{NamedFormat, pattern};
 pub use run::{Run, Variable};
-pub use source::{literal, with_name_replaced};
-pub use tree::Reads;
+pub use syntax::{Reads, literal, with_name_replaced};
 pub use value::Val;
 
-use crate::domain::clipped;
-
-/// The parser recurses deeply, most of all in a debug build.
-const STACK: usize = 256 << 20;
-/// Parsing costs a thousand times more than evaluating, and every cluster's policies repeat the
-/// same expressions.
+/// Every cluster's policies repeat the same expressions, and compiled patterns are large.
 const MOST_REMEMBERED: usize = 2048;
 
 /// Why an expression has no value.
@@ -55,26 +46,25 @@ pub enum Fault {
     Other(String),
 }
 
+impl Fault {
+    /// The reason never quotes a value, which may be a Secret's.
+    fn because(reason: &str) -> Self {
+        Self::Other(reason.into())
+    }
+}
+
 #[derive(Debug)]
 pub struct Expression {
     source: String,
-    root: tree::Node,
+    root: syntax::Node,
     reads: Reads,
+    not_in_kubernetes: Option<&'static str>,
 }
 
 impl Expression {
     /// `names` are the variables that it will be given.
     pub fn compile(source: &str, names: &[&str]) -> Result<Arc<Self>, String> {
-        static KNOWN: LazyLock<Mutex<HashMap<String, Arc<Expression>>>> =
-            LazyLock::new(Mutex::default);
-        let known = || KNOWN.lock().expect("no holder panics");
-        let remembered = known().get(source).cloned();
-        let expression = remembered.map_or_else(|| Self::parse(source).map(Arc::new), Ok)?;
-        let mut known = known();
-        if known.len() >= MOST_REMEMBERED {
-            known.clear();
-        }
-        known.insert(source.into(), expression.clone());
+        let expression = Self::remembered(source)?;
         match expression.reads.names.iter().find(|name| !names.contains(&name.as_str())) {
             Some(name) => {
                 Err(format!("There is no variable {name}. Use {}.", super::listed(names)))
@@ -83,35 +73,29 @@ impl Expression {
         }
     }
 
-    fn parse(source: &str) -> Result<Self, String> {
-        let prepared = source::prepared(source)?;
-        let parse = || {
-            let parsed = Parser::new()
-                .enable_optional_syntax(true)
-                .max_recursion_depth(200)
-                .parse(&prepared);
-            let parsed = parsed.map_err(|faults| match faults.errors.first() {
-                Some(fault) => {
-                    let (line, column) = fault.pos;
-                    format!(
-                        "This does not compile at line {line}, column {column}: {}",
-                        clipped(&fault.msg, 200)
-                    )
-                }
-                None => "This does not compile.".to_owned(),
-            })?;
-            lower::lower(&parsed)
-        };
-        let outcome = std::thread::scope(|scope| {
-            std::thread::Builder::new()
-                .stack_size(STACK)
-                .spawn_scoped(scope, parse)
-                .ok()?
-                .join()
-                .ok()
-        });
-        let (root, reads) = outcome.unwrap_or_else(|| Err("This does not compile.".into()))?;
-        Ok(Self { source: source.into(), root, reads })
+    fn remembered(source: &str) -> Result<Arc<Self>, String> {
+        static KNOWN: LazyLock<Mutex<HashMap<String, Arc<Expression>>>> =
+            LazyLock::new(Mutex::default);
+        let known = || KNOWN.lock().expect("no holder panics");
+        if let Some(expression) = known().get(source) {
+            return Ok(expression.clone());
+        }
+        let expression = Self::parse(source)?;
+        library::compile_patterns(&expression.root)?;
+        check::mark_sums(&expression);
+        let expression = Arc::new(expression);
+        let mut known = known();
+        if known.len() >= MOST_REMEMBERED {
+            known.clear();
+        }
+        known.insert(source.into(), expression.clone());
+        Ok(expression)
+    }
+
+    /// Enough to check it, at a fraction of what `compile` costs.
+    pub(crate) fn parse(source: &str) -> Result<Self, String> {
+        let syntax::Syntax { root, reads, not_in_kubernetes } = syntax::parse(source)?;
+        Ok(Self { source: source.into(), root, reads, not_in_kubernetes })
     }
 
     pub fn source(&self) -> &str {

@@ -2,40 +2,34 @@
 
 use std::cmp::Ordering;
 
-use super::{Fault, Run, Val, run::Outcome};
+use super::{Fault, Run, Val, foreign::Foreign, library::time, run::Outcome};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
 pub enum Operator {
-    #[strum(serialize = "_==_")]
+    #[strum(serialize = "==")]
     Equal,
-    #[strum(serialize = "_!=_")]
+    #[strum(serialize = "!=")]
     Unequal,
-    #[strum(serialize = "_<_")]
+    #[strum(serialize = "<")]
     Less,
-    #[strum(serialize = "_<=_")]
+    #[strum(serialize = "<=")]
     AtMost,
-    #[strum(serialize = "_>_")]
+    #[strum(serialize = ">")]
     Greater,
-    #[strum(serialize = "_>=_")]
+    #[strum(serialize = ">=")]
     AtLeast,
-    #[strum(serialize = "@in")]
+    #[strum(serialize = "in")]
     In,
-    #[strum(serialize = "_+_")]
+    #[strum(serialize = "+")]
     Add,
-    #[strum(serialize = "_-_")]
+    #[strum(serialize = "-")]
     Subtract,
-    #[strum(serialize = "_*_")]
+    #[strum(serialize = "*")]
     Multiply,
-    #[strum(serialize = "_/_")]
+    #[strum(serialize = "/")]
     Divide,
-    #[strum(serialize = "_%_")]
+    #[strum(serialize = "%")]
     Remainder,
-}
-
-impl Operator {
-    pub fn named(name: &str) -> Option<Self> {
-        name.parse().ok()
-    }
 }
 
 /// Numbers compare across their types.
@@ -51,7 +45,7 @@ pub fn compare(left: &Val<'_>, right: &Val<'_>) -> Option<Ordering> {
         (Val::Double(left), _) => left.partial_cmp(&(whole(right)? as f64)),
         (_, Val::Double(right)) => (whole(left)? as f64).partial_cmp(right),
         (Val::Int(_) | Val::Uint(_), _) => Some(whole(left)?.cmp(&whole(right)?)),
-        (Val::Foreign(left), Val::Foreign(right)) => left.partial_cmp(right),
+        (Val::Foreign(left), Val::Foreign(right)) if !left.is_of_kubernetes() => left.order(right),
         _ => Some(left.as_str()?.cmp(right.as_str()?)),
     }
 }
@@ -80,13 +74,16 @@ impl<'a> Run<'_, 'a> {
             (Val::Null, Val::Null) | (Val::Optional(None), Val::Optional(None)) => Ok(true),
             (Val::Optional(Some(left)), Val::Optional(Some(right))) => self.equal(left, right),
             (Val::Type(left), Val::Type(right)) => Ok(left == right),
-            (Val::Foreign(left), Val::Foreign(right)) => Ok(left == right),
+            (Val::Foreign(this), Val::Foreign(other)) => {
+                self.charge(left.weight() + right.weight())?;
+                Ok(this == other)
+            }
             _ if (left.is_list() && right.is_list()) || (left.is_map() && right.is_map()) => {
                 if left.count() != right.count() {
                     return Ok(false);
                 }
                 for (key, value) in left.entries() {
-                    match self.member(right, &key, true)? {
+                    match self.member(right, &key)? {
                         Some(other) if self.equal(&value, &other)? => {}
                         _ => return Ok(false),
                     }
@@ -97,32 +94,49 @@ impl<'a> Run<'_, 'a> {
         })
     }
 
+    /// Where the first item is that equals `wanted`.
+    pub(super) fn position(
+        &self,
+        items: impl Iterator<Item = Val<'a>>,
+        wanted: &Val<'a>,
+    ) -> Result<Option<usize>, Fault> {
+        for (index, item) in items.enumerate() {
+            if self.equal(wanted, &item)? {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+
     pub(super) fn apply(&self, operator: Operator, left: &Val<'a>, right: &Val<'a>) -> Outcome<'a> {
         use Operator::*;
         let unfit = || {
-            let sign = <&str>::from(operator).trim_matches(['_', '@']);
+            let sign = <&str>::from(operator);
             Fault::NoSuchOverload(format!("{} {sign} {}", left.type_name(), right.type_name()))
         };
         let order = |holds: fn(Ordering) -> bool| {
-            self.charge(left.as_str().map_or(0, str::len) / 64)?;
+            self.charge(left.weight() / 4)?;
             if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
                 (self.check_text_order)(left, right)?;
             }
             compare(left, right).map(|order| Val::Bool(holds(order))).ok_or_else(unfit)
         };
         match (operator, left, right) {
+            (Equal, Val::Foreign(value), _)
+                if value.is_of_kubernetes()
+                    && !matches!(right, Val::Null)
+                    && left.type_name() != right.type_name() =>
+            {
+                Err(unfit())
+            }
             (Equal | Unequal, ..) => Ok(Val::Bool(self.equal(left, right)? == (operator == Equal))),
             (Less, ..) => order(Ordering::is_lt),
             (AtMost, ..) => order(Ordering::is_le),
             (Greater, ..) => order(Ordering::is_gt),
             (AtLeast, ..) => order(Ordering::is_ge),
-            (In, ..) if right.is_map() => Ok(Val::Bool(self.member(right, left, true)?.is_some())),
+            (In, ..) if right.is_map() => Ok(Val::Bool(self.member(right, left)?.is_some())),
             (In, ..) if right.is_list() => {
-                let found = right
-                    .items()
-                    .map(|item| self.equal(left, &item))
-                    .find(|same| *same != Ok(false));
-                found.unwrap_or(Ok(false)).map(Val::Bool)
+                Ok(Val::Bool(self.position(right.items(), left)?.is_some()))
             }
             (In, ..) => Err(unfit()),
             (_, Val::Int(left), Val::Int(right)) => checked!(operator, left, right).map(Val::Int),
@@ -133,8 +147,14 @@ impl<'a> Run<'_, 'a> {
             (Subtract, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left - right)),
             (Multiply, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left * right)),
             (Divide, Val::Double(left), Val::Double(right)) => Ok(Val::Double(left / right)),
-            (Add | Subtract, Val::Foreign(_), Val::Foreign(_)) => {
-                self.foreign_operator(operator, left, right)
+            (Add | Subtract, Val::Foreign(first), Val::Foreign(second)) => {
+                match (&**first, &**second) {
+                    (Foreign::Bytes(first), Foreign::Bytes(second)) if operator == Add => {
+                        self.charge(left.weight() + right.weight())?;
+                        Ok(Foreign::Bytes([&first[..], second].concat()).into())
+                    }
+                    (first, second) => time::apply(operator, first, second).ok_or_else(unfit)?,
+                }
             }
             (Add, ..) if left.is_list() && right.is_list() => self.joined(left, right),
             (Add, ..) => {

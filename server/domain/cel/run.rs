@@ -6,12 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use kube_cel::cel;
 use serde_json::Value;
 
 use super::{
     Expression, Fault, Val,
-    tree::{Binding, Node, Selection},
+    foreign::Foreign,
+    operators::Operator,
+    syntax::{Binding, Node, Selection},
 };
 
 /// Roughly one for each operation, each item visited and each 16 bytes of text. The API server
@@ -87,9 +88,13 @@ impl<'r, 'a> Run<'r, 'a> {
 
     pub(super) fn eval(&self, node: &'a Node, locals: Locals<'_, 'a>) -> Outcome<'a> {
         self.deeper(|| match node {
-            Node::Constant(value) => Ok(value.into()),
+            Node::Constant(value) | Node::Folded(value, _) => Ok(value.into()),
             Node::Uint(number) => Ok(Val::Uint(*number)),
-            Node::Bytes(bytes) => Ok(Val::Foreign(cel::Value::Bytes(bytes.clone().into()).into())),
+            Node::Bytes(bytes) => {
+                self.charge(bytes.len() / 16)?;
+                Ok(Foreign::Bytes(bytes.clone()).into())
+            }
+            Node::Dyn(inner) => self.eval(inner, locals),
             Node::Type(name) => Ok(Val::Type(name)),
             Node::Name(name) => self.named(name),
             Node::Variable(name) => self.variable(name),
@@ -109,24 +114,39 @@ impl<'r, 'a> Run<'r, 'a> {
             Node::Logic(sides, decides) => {
                 decide(sides.iter().map(|side| self.test(side, locals)), *decides)
             }
-            Node::Choose(parts) => {
-                self.eval(&parts[if self.test(&parts[0], locals)? { 1 } else { 2 }], locals)
+            Node::Choose(parts) => self.choose(parts, locals),
+            // Kubernetes does not compute what it would look for in `[]`.
+            Node::Binary(Operator::In, sides)
+                if sides[1].constant() == Some(&Value::Array(Vec::new())) =>
+            {
+                Ok(Val::Bool(false))
             }
             Node::Binary(operator, sides) => {
                 self.both(sides, locals, |left, right| self.apply(*operator, left, right))
             }
             Node::Loop(each) => self.each(each, locals),
             Node::Bind(parts, binding) => self.bind(parts, *binding, locals),
-            Node::Function(function, args, pattern) => {
-                self.function(*function, args, pattern.as_ref(), locals)
-            }
-            Node::Library(call, args) => self.library(call, args, locals),
-            Node::ServerOnly(what) => Err(Fault::ServerOnly(what)),
+            Node::Call(call) => self.call(call, locals),
         })
     }
 
     pub(super) fn test(&self, node: &'a Node, locals: Locals<'_, 'a>) -> Result<bool, Fault> {
         self.eval(node, locals)?.as_bool()
+    }
+
+    fn choose(
+        &self,
+        [test, then, otherwise]: &'a [Node; 3],
+        locals: Locals<'_, 'a>,
+    ) -> Outcome<'a> {
+        let branch = if self.test(test, locals)? { then } else { otherwise };
+        let Node::Select(operand, field, Selection::Test) = branch else {
+            return self.eval(branch, locals);
+        };
+        // As a whole branch, `has(a.?b.c)` gives Kubernetes an optional in place of a bool.
+        let operand = self.eval(operand, locals)?;
+        let found = self.select(&operand, &Val::Str(field), Selection::Test)?;
+        Ok(if matches!(operand, Val::Optional(_)) { Val::optional(Some(found)) } else { found })
     }
 
     fn both(
@@ -139,6 +159,9 @@ impl<'r, 'a> Run<'r, 'a> {
     }
 
     fn named(&self, name: &str) -> Outcome<'a> {
+        if name == "authorizer" {
+            return Err(Fault::ServerOnly("authorizer"));
+        }
         let found = self.names.iter().find(|(known, _)| *known == name);
         found.map(|(_, value)| (*value).into()).ok_or_else(|| Fault::NoSuchKey(name.into()))
     }
@@ -157,14 +180,11 @@ impl<'r, 'a> Run<'r, 'a> {
     fn select(&self, operand: &Val<'a>, key: &Val<'a>, how: Selection) -> Outcome<'a> {
         let (found, how) = match operand {
             Val::Optional(inner) => {
-                let found = inner
-                    .as_ref()
-                    .map(|inner| self.member(inner, key, true))
-                    .transpose()?
-                    .flatten();
+                let found =
+                    inner.as_ref().map(|inner| self.member(inner, key)).transpose()?.flatten();
                 (found, if how == Selection::Test { how } else { Selection::Optional })
             }
-            _ => (self.member(operand, key, how != Selection::Plain)?, how),
+            _ => (self.member(operand, key)?, how),
         };
         match how {
             Selection::Test => Ok(Val::Bool(found.is_some())),
@@ -179,12 +199,11 @@ impl<'r, 'a> Run<'r, 'a> {
         }
     }
 
-    /// Null and other scalars have no members. That is an error only where one is demanded.
+    /// Null and other scalars have no members.
     pub(super) fn member(
         &self,
         operand: &Val<'a>,
         key: &Val<'a>,
-        lenient: bool,
     ) -> Result<Option<Val<'a>>, Fault> {
         Ok(match (operand, key) {
             (Val::Map(map), _) => {
@@ -206,7 +225,10 @@ impl<'r, 'a> Run<'r, 'a> {
             (_, Val::Uint(index)) if operand.is_list() => {
                 usize::try_from(*index).ok().and_then(|at| operand.item(at))
             }
-            _ if operand.is_list() && !lenient => {
+            (_, Val::Double(index)) if operand.is_list() && index.fract() == 0.0 => {
+                operand.item(*index as usize).filter(|_| *index >= 0.0)
+            }
+            _ if operand.is_list() => {
                 return Err(Fault::NoSuchOverload(format!(
                     "a list is indexed by int, not by {}",
                     key.type_name()
@@ -225,6 +247,7 @@ impl<'r, 'a> Run<'r, 'a> {
     ) -> Result<Option<Val<'a>>, Fault> {
         Ok(match self.eval(node, locals)? {
             Val::Optional(inner) if optional => inner.as_deref().cloned(),
+            other if optional => return Err(no_optional(&other)),
             value => Some(value),
         })
     }
@@ -237,9 +260,15 @@ impl<'r, 'a> Run<'r, 'a> {
     }
 
     fn map(&self, entries: &'a [(Node, Node, bool)], locals: Locals<'_, 'a>) -> Outcome<'a> {
-        let mut made = Vec::new();
+        let mut made: Vec<(Val<'a>, Val<'a>)> = Vec::new();
         for (key, value, optional) in entries {
-            made.extend(Some(self.eval(key, locals)?).zip(self.part(value, *optional, locals)?));
+            let key = self.eval(key, locals)?;
+            let value = self.part(value, *optional, locals)?;
+            // Of two entries with one key, the later counts.
+            if let Some(earlier) = self.position(made.iter().map(|(key, _)| key.clone()), &key)? {
+                made.remove(earlier);
+            }
+            made.extend(value.map(|value| (key, value)));
         }
         Ok(Val::MadeMap(made.into()))
     }
@@ -258,12 +287,13 @@ impl<'r, 'a> Run<'r, 'a> {
                 Ok(Val::optional(Some(with((*inner).clone())?)))
             }
             (_, Val::Optional(Some(inner))) => with((*inner).clone()),
-            (_, other) => Err(Fault::NoSuchOverload(format!(
-                "an optional is needed, not {}",
-                other.type_name()
-            ))),
+            (_, other) => Err(no_optional(&other)),
         }
     }
+}
+
+fn no_optional(value: &Val<'_>) -> Fault {
+    Fault::NoSuchOverload(format!("an optional is needed, not {}", value.type_name()))
 }
 
 /// One deciding answer outweighs errors, whichever came first.

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use kube_cel::cel;
 use serde_json::{Map, Value};
 
-use super::Fault;
+use super::{Fault, foreign::Foreign};
 
 #[derive(Clone, Debug)]
 pub enum Val<'a> {
@@ -22,8 +21,14 @@ pub enum Val<'a> {
     MadeMap(Rc<Vec<(Val<'a>, Val<'a>)>>),
     Optional(Option<Rc<Val<'a>>>),
     Type(&'static str),
-    /// Bytes, times, quantities and the like, which only the function library looks into.
-    Foreign(Rc<cel::Value>),
+    /// Bytes, times, quantities and the like.
+    Foreign(Rc<Foreign>),
+}
+
+impl From<Foreign> for Val<'_> {
+    fn from(value: Foreign) -> Self {
+        Self::Foreign(value.into())
+    }
 }
 
 impl<'a> From<&'a Value> for Val<'a> {
@@ -61,6 +66,26 @@ impl<'a> Val<'a> {
             Self::MadeStr(text) => Some(text),
             _ => None,
         }
+    }
+
+    pub(super) fn foreign(&self) -> Option<&Foreign> {
+        if let Self::Foreign(value) = self { Some(value) } else { None }
+    }
+
+    pub(super) fn as_bytes(&self) -> Option<&[u8]> {
+        if let Foreign::Bytes(bytes) = self.foreign()? { Some(bytes) } else { None }
+    }
+
+    /// What one pass over it costs.
+    pub(super) fn weight(&self) -> usize {
+        let bytes = match self.foreign() {
+            Some(Foreign::Bytes(bytes)) => bytes.len(),
+            Some(Foreign::Url(url)) => url.length(),
+            Some(Foreign::Semver(version)) => version.pre.len(),
+            Some(Foreign::Quantity(quantity)) => quantity.digits() * 16,
+            _ => self.as_str().map_or(0, str::len),
+        };
+        self.count() + bytes / 16
     }
 
     pub(super) fn as_bool(&self) -> Result<bool, Fault> {
@@ -130,8 +155,7 @@ impl<'a> Val<'a> {
             Self::Map(_) | Self::MadeMap(_) => "map",
             Self::Optional(_) => "optional_type",
             Self::Type(_) => "type",
-            Self::Foreign(value) if matches!(**value, cel::Value::Bytes(_)) => "bytes",
-            Self::Foreign(_) => "opaque",
+            Self::Foreign(value) => value.type_name(),
         }
     }
 }

@@ -15,6 +15,9 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 const ADMISSION: &str = crate::domain::admission::GROUP;
 const REPLACE: &[&str] = &["get", "list", "create", "update", "delete"];
 
+/// A cluster can be registered without this right. Preflight then knows no default class.
+const OPTIONAL_RULE: Rule = ("storage.k8s.io", &["storageclasses"], &["list"]);
+
 /// API group, resources and verbs.
 type Rule = (&'static str, &'static [&'static str], &'static [&'static str]);
 
@@ -80,7 +83,7 @@ pub fn manifest(namespace: &NamespaceName) -> Vec<Value> {
             "verbs": verbs,
         })
     };
-    let rules: Vec<_> = RULES.iter().map(rule).collect();
+    let rules: Vec<_> = RULES.iter().chain([&OPTIONAL_RULE]).map(rule).collect();
     let rbac = format!("{RBAC}/v1");
     vec![
         json!({

@@ -13,6 +13,7 @@ pub use sign_in::{SignIn, SignInMethod, kubeconfig};
 pub(crate) use sign_in::{kubeconfig_through, kubeconfig_with_token};
 use utoipa::ToSchema;
 
+use super::{admission::KUBERNETES_MINOR, crds::Version};
 use crate::{
     domain::{
         DateTime,
@@ -70,7 +71,7 @@ pub struct ClusterSettings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Capabilities {
-    /// Shown, and never used to decide anything.
+    /// It decides only what discovery cannot tell: the rules for CRDs, CEL and Pod Security.
     pub version: String,
     /// It enforces Pod Security labels.
     pub pod_security: bool,
@@ -80,6 +81,13 @@ pub struct Capabilities {
     pub name_labels: bool,
     /// It issues short-lived ServiceAccount tokens.
     pub token_requests: bool,
+}
+
+impl Capabilities {
+    /// It is Kubernetes 1.`minor`.
+    pub(crate) fn minor(&self) -> u32 {
+        Version::of_any_age(&self.version).map_or(KUBERNETES_MINOR, |version| version.minor)
+    }
 }
 
 /// The sums over a cluster's managed namespaces.

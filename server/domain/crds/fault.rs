@@ -27,6 +27,14 @@ pub enum Code {
     FeatureIgnored,
     TooLargeToApply,
     ConversionPointsNowhere,
+    SetNotAtomic,
+    ProtectedGroup,
+    InvalidDefault,
+    PatternNotRe2,
+    RuleRefused,
+    RuleTooCostly,
+    /// Any other field that the API server refuses.
+    Invalid,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]

@@ -79,6 +79,11 @@ pub fn mend_node(
         let kind = Kind { effect, repair: None, versions: "before 1.22", ..Kind::PRESERVE_IN_SPEC };
         faults.add(&kind, &place.path, "has a default, in a v1beta1 CRD that keeps unknown fields");
     }
+    if is_set_of_granular_items(node) {
+        node.insert("x-kubernetes-list-type".into(), "atomic".into());
+        let kind = Kind::refused(Code::SetNotAtomic, "make it an atomic list");
+        faults.add(&kind, &place.path, "is a set of objects or lists that are not atomic");
+    }
     if version.minor >= 18 && has_optional_key(node) {
         take(node, "x-kubernetes-list-map-keys");
         node.insert("x-kubernetes-list-type".into(), "atomic".into());
@@ -92,6 +97,16 @@ pub fn mend_node(
             "is a list with a key that is neither required nor has a default",
         );
     }
+}
+
+fn is_set_of_granular_items(list: &Node) -> bool {
+    let item = get(list, "items");
+    let is_granular = match text(&item["type"]) {
+        "object" => item["x-kubernetes-map-type"] != "atomic",
+        "array" => !matches!(text(&item["x-kubernetes-list-type"]), "" | "atomic"),
+        _ => false,
+    };
+    get(list, "x-kubernetes-list-type") == "set" && is_granular
 }
 
 fn has_optional_key(list: &Node) -> bool {

@@ -5,6 +5,7 @@ mod fault;
 mod features;
 mod layout;
 mod preserve;
+mod refusals;
 mod size;
 mod structural;
 #[cfg(test)]
@@ -47,7 +48,9 @@ pub fn check(manifest: &Manifest, version: Version) -> Result<Vec<Fault>, Manife
     let services = conversion::Services::of(manifest);
     let mut found = Vec::new();
     for crd in manifest.of_kind(GROUP, KIND) {
-        let mut faults = mend(&mut crd.clone(), version)?;
+        let mut mended = crd.clone();
+        let mut faults = mend(&mut mended, version)?;
+        refusals::check(mended, version, &mut faults);
         size::check(crd, &mut faults);
         conversion::check(crd, &services, &mut faults);
         faults.move_to(&mut found)?;
@@ -61,6 +64,17 @@ pub fn fix(
     version: Version,
     descriptions: Descriptions,
 ) -> Result<Fixed, ManifestError> {
+    let repaired = repair(&mut manifest, version, descriptions)?;
+    let remaining = check(&manifest, version)?;
+    Ok(Fixed { manifest, repaired, remaining })
+}
+
+/// The same, without a look at what remains.
+pub(crate) fn repair(
+    manifest: &mut Manifest,
+    version: Version,
+    descriptions: Descriptions,
+) -> Result<Vec<Fault>, ManifestError> {
     let mut repaired = Vec::new();
     for crd in manifest.objects.iter_mut().filter(|object| object.is(GROUP, KIND)) {
         let mut faults = mend(crd, version)?;
@@ -70,8 +84,7 @@ pub fn fix(
         faults.move_to(&mut repaired)?;
     }
     repaired.retain(|fault| fault.repair.is_some());
-    let remaining = check(&manifest, version)?;
-    Ok(Fixed { manifest, repaired, remaining })
+    Ok(repaired)
 }
 
 /// One pass both finds and repairs, so that `check` and `fix` cannot disagree. Paths are those of

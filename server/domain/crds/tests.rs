@@ -6,7 +6,10 @@ fn crd(field: Value) -> Value {
     let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": field}}});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": KIND, "metadata": {"name": "toys.toy.example"},
-        "spec": {"group": "toy.example", "scope": "Cluster", "versions": [{"name": "v1", "schema": schema}]},
+        "spec": {
+            "group": "toy.example", "scope": "Cluster", "names": {"kind": "Toy", "plural": "toys"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
     })
 }
 
@@ -50,8 +53,8 @@ fn preserving_beside_items_hurts_only_some_versions() {
 
 #[test]
 fn fields_and_defaults_that_look_like_keywords_are_left_alone() {
-    let default = json!({"type": "array", PRESERVE: true, "$ref": 1});
-    let field = json!({"type": "object", "default": default, "properties": {"$ref": {"type": "string"}, "items": {"type": "string"}}});
+    let default = json!({"type": "array", PRESERVE: true, "$ref": "a"});
+    let field = json!({"type": "object", PRESERVE: true, "default": default, "properties": {"$ref": {"type": "string"}, "items": {"type": "string"}}});
     assert_eq!(codes(&[crd(field)], "1.18.8"), []);
 }
 
@@ -70,7 +73,9 @@ fn features_are_removed_only_before_they_work() {
 fn a_fault_has_the_path_of_the_original() {
     let mut beta = crd(Value::Null);
     beta["apiVersion"] = "apiextensions.k8s.io/v1beta1".into();
-    beta["spec"] = json!({"version": "v1", "validation": {"openAPIV3Schema": {"type": "object", "properties": {"a": {}}}}});
+    let validation = json!({"openAPIV3Schema": {"type": "object", "properties": {"a": {}}}});
+    let older = json!({"versions": null, "version": "v1", "validation": validation});
+    json_patch::merge(&mut beta["spec"], &older);
     let Fixed { repaired, remaining, .. } = fixed(beta, "1.22", Descriptions::Keep);
     let paths: Vec<_> = repaired.iter().map(|fault| (fault.code, fault.path.as_str())).collect();
     assert_eq!(
@@ -97,8 +102,7 @@ fn a_large_crd_loses_its_descriptions_only_on_request() {
 fn a_conversion_webhook_needs_its_service_and_port() {
     let mut converted = crd(json!({"type": "object"}));
     let client = json!({"service": {"namespace": "ops", "name": "hook"}});
-    converted["spec"]["conversion"] =
-        json!({"strategy": "Webhook", "webhook": {"clientConfig": client}});
+    converted["spec"]["conversion"] = json!({"strategy": "Webhook", "webhook": {"clientConfig": client, "conversionReviewVersions": ["v1"]}});
     let service = |port: u16| json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "hook"}, "spec": {"ports": [{"port": port}]}});
     assert_eq!(codes(&[converted.clone()], "1.34"), [Code::ConversionPointsNowhere]);
     assert_eq!(codes(&[converted.clone(), service(80)], "1.34"), [Code::ConversionPointsNowhere]);

@@ -11,7 +11,7 @@ use crate::domain::manifest::{Object, items, text};
 
 const REMOVED: Kind =
     Kind { versions: "1.22 and later", ..Kind::refused(Code::V1beta1Removed, "rewrite it as v1") };
-const APPROVAL: &str = "api-approved.kubernetes.io";
+pub const APPROVAL: &str = "api-approved.kubernetes.io";
 /// What v1beta1 states once for all versions, and its key in a version.
 pub const SHARED: [(&str, &str); 3] = [
     ("validation", "schema"),
@@ -19,13 +19,18 @@ pub const SHARED: [(&str, &str); 3] = [
     ("additionalPrinterColumns", "additionalPrinterColumns"),
 ];
 
+/// Whether the group belongs to Kubernetes itself.
+pub fn is_protected(group: &str) -> bool {
+    let group = format!(".{group}");
+    group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io")
+}
+
 pub fn convert(crd: &mut Object, faults: &mut Faults) {
     faults.add(&REMOVED, "apiVersion", &format!("is {GROUP}/v1beta1, which is gone"));
     let fields = crd.fields_mut();
     fields.insert("apiVersion".into(), format!("{GROUP}/v1").into());
     take(fields, "status");
-    let group = format!(".{}", text(&fields["spec"]["group"]));
-    if (group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io"))
+    if is_protected(text(&fields["spec"]["group"]))
         && fields["metadata"]["annotations"][APPROVAL].is_null()
     {
         fields["metadata"]["annotations"][APPROVAL] = "unapproved, converted from v1beta1".into();

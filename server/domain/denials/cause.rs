@@ -1,7 +1,11 @@
 //! The cause of a refusal, and what makes two refusals the same.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -105,6 +109,19 @@ pub enum Cause {
     ImagePull {
         image: String,
     },
+    ClassMissing {
+        /// `PriorityClass` or `RuntimeClass`.
+        class: String,
+        name: String,
+    },
+    /// A webhook that may have side effects refuses every dry run.
+    NoDryRun {
+        webhook: String,
+    },
+    /// The cluster's provider keeps it from everyone, whatever their roles.
+    ProviderManaged {
+        namespace: Option<String>,
+    },
 }
 
 impl Attempt {
@@ -129,6 +146,9 @@ impl Attempt {
 }
 
 impl Cause {
+    /// The advice for any lack of rights in a frozen namespace.
+    pub(crate) const FROZEN: &str = "The namespace is frozen, so nobody may write to it, and no right can be requested. An extend request thaws it.";
+
     pub fn policy(policy: String, binding: Option<String>, reason: String) -> Self {
         Self::Policy {
             guardrail: naming::guardrail_of(&policy).map(String::from),
@@ -177,6 +197,9 @@ impl Cause {
             Self::Unschedulable => DenialKind::Unschedulable,
             Self::UnboundClaim => DenialKind::UnboundClaim,
             Self::ImagePull { .. } => DenialKind::ImagePull,
+            Self::ClassMissing { .. } => DenialKind::ClassMissing,
+            Self::NoDryRun { .. } => DenialKind::NoDryRun,
+            Self::ProviderManaged { .. } => DenialKind::ProviderManaged,
         }
     }
 
@@ -193,7 +216,9 @@ impl Cause {
             Self::QuotaUnspecified { quota: name, .. }
             | Self::Policy { policy: name, .. }
             | Self::Webhook { webhook: name, .. }
+            | Self::NoDryRun { webhook: name }
             | Self::WebhookDown { webhook: name } => name.clone(),
+            Self::ClassMissing { class, name } => format!("{class} {name}"),
             _ => String::new(),
         }
     }
@@ -214,6 +239,8 @@ impl Cause {
             | Self::ServiceAccountMissing { service_account: name, .. }
             | Self::ImagePull { image: name } => name.clone(),
             Self::Unknown { text } => gist(text),
+            Self::ProviderManaged { namespace } => namespace.clone().unwrap_or_default(),
+            Self::Webhook { reason, guardrail: None, .. } => constraints(reason),
             // Each peer takes a connection of its own.
             _ if self.guardrail() == Some(CONNECTIONS) => {
                 let reason = self.policy_reason().unwrap_or_default();
@@ -236,7 +263,7 @@ impl Cause {
 
     /// Whether it is about who called, whatever the object.
     pub fn is_about_caller(&self) -> bool {
-        matches!(self, Self::Rbac(_) | Self::Escalation { .. })
+        matches!(self, Self::Rbac(_) | Self::Escalation { .. } | Self::ProviderManaged { .. })
     }
 
     /// Drops the words that a policy or a webhook chose, which may quote the object. False if there
@@ -252,6 +279,17 @@ impl Cause {
             _ => false,
         }
     }
+}
+
+/// One webhook may stand for many rules. GKE's Warden and Gatekeeper name theirs in brackets.
+fn constraints(reason: &str) -> String {
+    static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\[denied by ([a-z0-9.-]+)\]|(?:^| )\[([a-z][a-z0-9.-]+)\] ")
+            .expect("it is fixed")
+    });
+    let names: BTreeSet<_> =
+        NAMED.captures_iter(reason).map(|found| found.extract::<1>().1[0]).collect();
+    listed(names)
 }
 
 /// A text without the names and numbers that change from one try to the next.

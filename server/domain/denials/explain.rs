@@ -6,6 +6,11 @@ use crate::domain::{
     manifest::{Catalog, KindScope},
 };
 
+const BY_THE_PROVIDER: &str = "No role can allow this. Use one of your own namespaces instead. For a leader's lock, the program usually has a setting for its namespace.";
+/// In the refusals of GKE Autopilot, AKS Automatic and Red Hat's managed OpenShift.
+const OF_PROVIDERS: [&str; 3] =
+    ["managed-namespaces-limitation", "aks-managed-protect-system-namespace", "Red Hat managed"];
+
 fn because(reason: &str) -> String {
     match reason.trim_end_matches(['.', ' ']) {
         "" | "without explanation" => ".".into(),
@@ -104,7 +109,24 @@ impl Cause {
             Self::ImagePull { image } => {
                 format!("The pod was admitted, but its image {image} cannot be pulled.")
             }
+            Self::ClassMissing { class, name } => {
+                format!("The pod names the {class} {name}, which the cluster does not have.")
+            }
+            Self::NoDryRun { webhook } => format!(
+                "The webhook {webhook} does not support dry runs, so the API server refused this one."
+            ),
+            Self::ProviderManaged { namespace: Some(namespace) } => format!(
+                "The cluster's provider manages the namespace {namespace}, and lets nobody else write there."
+            ),
+            Self::ProviderManaged { namespace: None } => {
+                "The cluster's provider manages this, and lets nobody else do it.".into()
+            }
         }
+    }
+
+    fn guards_a_providers_namespace(&self) -> bool {
+        let words = format!("{} {}", self.rule(), self.policy_reason().unwrap_or_default());
+        OF_PROVIDERS.iter().any(|mark| words.contains(mark))
     }
 
     pub fn advice(&self) -> String {
@@ -142,6 +164,13 @@ impl Cause {
                     joined(checks.iter().map(|check| pod_security::change(check)))
                 )
             }
+            Self::ProviderManaged { .. } => BY_THE_PROVIDER.into(),
+            Self::Policy { .. } | Self::Webhook { .. } if self.guards_a_providers_namespace() => BY_THE_PROVIDER.into(),
+            Self::ClassMissing { class, .. } => {
+                let field = if class == "RuntimeClass" { "runtimeClassName" } else { "priorityClassName" };
+                format!("Remove {field} from the pod template, or name a class that the cluster has. Only an admin can make one.")
+            }
+            Self::NoDryRun { .. } => "The manifest is not at fault. Apply it without a dry run, or have the webhook's owner set its sideEffects to None or NoneOnDryRun.".into(),
             Self::Policy { .. } | Self::Webhook { .. } => {
                 "Change the manifest as the reason says.".into()
             }
@@ -222,10 +251,40 @@ impl Attempt {
             && scope.is_some_and(|scope| scope != Some(KindScope::Cluster))
     }
 
+    fn is_about(&self, resource: &str) -> bool {
+        self.resource.as_deref() == Some(resource)
+    }
+
+    /// Whether it is what a chart or a manifest needs at cluster scope, and not someone's look
+    /// around.
+    pub(crate) fn is_part_of_an_install(&self) -> bool {
+        let installed = [
+            "apiservices",
+            "clusterrolebindings",
+            "clusterroles",
+            "customresourcedefinitions",
+            "ingressclasses",
+            "mutatingwebhookconfigurations",
+            "priorityclasses",
+            "storageclasses",
+            "validatingwebhookconfigurations",
+        ];
+        let writes = matches!(self.verb.as_str(), "create" | "update" | "patch");
+        let is_installed = installed.iter().any(|resource| self.is_about(resource));
+        (is_installed && (writes || self.verb == "get")) || (self.is_about("namespaces") && writes)
+    }
+
     fn advice(&self) -> String {
         match (&self.namespace, self.service_account()) {
             _ if self.user == "system:anonymous" => {
                 "The call carried no credential. Sign in, or send a token.".into()
+            }
+            _ if self.is_about("namespaces") && self.is_part_of_an_install() => {
+                "Only Leasehold makes and changes namespaces. With Helm, drop --create-namespace, and leave any Namespace out of the chart. For another namespace or other labels, make a request.".into()
+            }
+            _ if self.is_part_of_an_install() => {
+                let resource = self.resource.as_deref().unwrap_or_default();
+                format!("No namespace can grant this, since {resource} belong to the whole cluster. Most charts can do without them: look for a value such as rbac.namespaced, rbac.clusterWide or crds.install, or pass --skip-crds. If it is an operator, ask an admin to add it to the catalogue.")
             }
             (Some(namespace), _) => format!("Request the right to {} in {namespace}.", self.deed()),
             (None, Some(_)) if self.lists_everywhere() => {

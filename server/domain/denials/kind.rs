@@ -39,6 +39,9 @@ words! {
         Unschedulable = "Unschedulable",
         UnboundClaim = "Unbound claim",
         ImagePull = "Image pull",
+        ClassMissing = "No such class",
+        NoDryRun = "No dry run",
+        ProviderManaged = "Managed by the provider",
     }
 
     /// What became of the call.

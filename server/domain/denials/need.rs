@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Amounts;
+use super::{Amounts, Workload};
 use crate::domain::{
     DateTime,
     admission::preflight::{give_defaults, with_api_defaults},
@@ -22,6 +22,9 @@ pub struct Need {
     pub surge: u64,
     /// The namespace's use once they all run, in each resource that they add to.
     pub totals: Resources,
+    /// The other workloads of its owner that lack pods. They are counted in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub siblings: Vec<Workload>,
 }
 
 /// What the cluster holds that bears on a workload's need.
@@ -92,7 +95,28 @@ impl Stock<'_> {
         let more = largest(&more, requested).into_iter().filter(|(_, more)| !more.is_zero());
         let totals =
             more.filter_map(|(key, more)| used.get(&key).map(|used| (key, used.plus(more))));
-        Need { missing, surge, totals: totals.collect() }
+        Need { missing, surge, totals: totals.collect(), siblings: Vec::new() }
+    }
+
+    /// Adds what another workload of the same owner lacks, going by its status.
+    pub(crate) fn add_sibling(&self, need: &mut Need, sibling: &Value) {
+        let stock = Stock { workload: sibling, ..*self };
+        let wanted = usage::wanted(sibling);
+        let missing = wanted.saturating_sub(sibling["status"]["replicas"].as_u64().unwrap_or(0));
+        let mut more = times(&pod(&stock.next_pod()), missing);
+        for template in items(&sibling["spec"]["volumeClaimTemplates"]) {
+            resources::add(
+                &mut more,
+                &times(&claim(template), stock.missing_claims(template, wanted)),
+            );
+        }
+        let used = resources::reported(&self.quota["status"]["used"], resources::canonical);
+        for (key, more) in more.into_iter().filter(|(key, _)| used.contains_key(key)) {
+            let total = need.totals.entry(key.clone()).or_insert(used[&key]);
+            *total = total.plus(more);
+        }
+        need.missing += missing;
+        need.siblings.push(Workload::new(kind_of(sibling), name_of(sibling)));
     }
 
     /// As the quota would see it.

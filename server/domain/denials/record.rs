@@ -182,6 +182,11 @@ impl Record {
             .or_else(|| {
                 find(&|record| record.workload.as_ref().is_some_and(|known| known.is(workload)))
             })
+            .or_else(|| {
+                find(&|record| {
+                    record.need.as_ref().is_some_and(|need| need.siblings.contains(workload))
+                })
+            })
             .or_else(|| find(&|record| record.workload.is_none()))
     }
 

@@ -18,7 +18,7 @@ use crate::domain::{
         quantity::Quantity,
         resources::{self, Resources, amount},
     },
-    rbac::{self, Finding, Policy, Reach, Rights, Risk, RoleId, Rule},
+    rbac::{self, Finding, Policy, Reach, Right, Rights, Risk, RoleId, Rule},
     values::{
         names::{NamespaceName, OperatorName, RoleName},
         severity::Severity,
@@ -131,7 +131,7 @@ impl Remedy {
         })
     }
 
-    fn text(text: String) -> Self {
+    pub(crate) fn text(text: String) -> Self {
         Self { text, request: None, risks: Vec::new() }
     }
 
@@ -159,7 +159,9 @@ impl Remedy {
 pub fn grantable(record: &Record) -> Option<&Attempt> {
     match &record.cause {
         Cause::Rbac(attempt)
-            if attempt.resource.is_some() && attempt.namespace == record.namespace =>
+            if attempt.resource.is_some()
+                && attempt.namespace == record.namespace
+                && !attempt.is_part_of_an_install() =>
         {
             Some(attempt)
         }
@@ -267,6 +269,20 @@ fn exception(cause: &Cause, at: &Surroundings) -> Option<Remedy> {
     })
 }
 
+/// A program that is given one of these is refused the next a moment later.
+fn with_its_companions(right: Right) -> Vec<Right> {
+    let verbs: &[&str] = match (&*right.resource, &*right.verb) {
+        (_, "list" | "watch") => &["get", "list", "watch"],
+        ("leases", "get" | "create" | "update") => &["get", "create", "update"],
+        ("events", "create" | "patch") => &["create", "patch"],
+        // kubectl tries WebSocket, which is a get, before SPDY, which is a create.
+        ("pods/exec" | "pods/attach" | "pods/portforward", "get" | "create") => &["get", "create"],
+        (_, "update" | "patch") => &["update", "patch"],
+        _ => return vec![right],
+    };
+    verbs.iter().map(|verb| Right::new(&right.group, &right.resource, verb)).collect()
+}
+
 fn rights(attempt: &Attempt, at: &Surroundings) -> Option<Remedy> {
     let namespace = attempt.namespace.as_deref()?;
     let subject = match attempt.service_account() {
@@ -276,12 +292,13 @@ fn rights(attempt: &Attempt, at: &Surroundings) -> Option<Remedy> {
         None => json!({"kind": "User", "name": attempt.user.strip_prefix(at.user_prefix)?}),
     };
     let subject: Subject = serde_json::from_value(subject).ok()?;
-    let rights: Rights =
-        at.gathered.iter().filter_map(|record| grantable(record)?.right()).collect();
+    let refused = || at.gathered.iter().filter_map(|record| grantable(record)?.right());
+    let rights: Rights = refused().flat_map(with_its_companions).collect();
     // A person who was refused one look is about to take the next.
     if subject.kind == SubjectKind::User && rights.resources.iter().all(|right| VIEW.allows(right))
     {
-        let text = format!("The role view gives {subject} {}, and no Secrets.", rights.in_words());
+        let looks = refused().collect::<Rights>().in_words();
+        let text = format!("The role view gives {subject} {looks}, and no Secrets.");
         return Some(Remedy {
             request: Some(Mend::Access { subject, role: RoleName::view() }),
             ..Remedy::text(text)
@@ -295,6 +312,7 @@ fn rights(attempt: &Attempt, at: &Surroundings) -> Option<Remedy> {
             format!("{who} can {} {place}. {}", Risk::ReadSecrets.deed(), Risk::ReadSecrets.why());
         risks.push(Finding::new(rbac::Code::Risk(Risk::ReadSecrets), Severity::Medium, message));
     }
-    let text = format!("All that it was refused here: {}.", rights.in_words());
+    let text =
+        format!("All that it was refused here, and what goes with that: {}.", rights.in_words());
     Some(Remedy { text, request: Some(Mend::Permission { subject, rules: rights.rules() }), risks })
 }

@@ -20,7 +20,8 @@ use std::collections::BTreeSet;
 
 use objects::Mark;
 pub use report::{Reason, Report, Watch, Withheld};
-pub use watch::{Setting, Takes, WatchOption};
+pub(crate) use watch::Recipe;
+pub use watch::{Argument, Setting, Takes, WatchOption};
 
 use crate::domain::{
     manifest::{Manifest, ManifestError},
@@ -40,6 +41,15 @@ pub struct Options {
     pub watch: Option<WatchOption>,
 }
 
+/// For operators that one setting cannot limit.
+#[derive(Default)]
+pub(crate) struct Aids {
+    /// A workload that takes no list of namespaces gets the scope proxy from this.
+    pub image: Option<String>,
+    /// Goes with `Options::watch`.
+    pub recipe: Recipe,
+}
+
 #[derive(Clone, Debug)]
 pub struct Narrowed {
     pub manifest: Manifest,
@@ -48,27 +58,27 @@ pub struct Narrowed {
 
 /// Narrowing the result again changes nothing, or with other namespaces moves the grants to those.
 pub fn narrow(manifest: Manifest, options: &Options) -> Result<Narrowed, ManifestError> {
-    narrow_with_proxy(manifest, options, None)
+    narrow_with(manifest, options, &Aids::default())
 }
 
-/// The same, where a workload that takes no list of namespaces gets the scope proxy from `image`.
-pub(crate) fn narrow_with_proxy(
+pub(crate) fn narrow_with(
     mut manifest: Manifest,
     options: &Options,
-    image: Option<&str>,
+    aids: &Aids,
 ) -> Result<Narrowed, ManifestError> {
     let mut report = Report::default();
     manifest.objects.retain(|object| Mark::of(object) != Some(Mark::ClusterRead));
     site::settle(&mut manifest, options, &mut report)?;
     let policy = Policy::read(&manifest)?;
     let site = site::Site::new(&manifest, &policy, options, &mut report);
-    let watch::Limited { extended, lists } =
-        watch::limit(&mut manifest, &policy, &site, (options, image), &mut report);
+    let watch::Limited { bindings, lists } =
+        watch::limit(&mut manifest, &policy, &site, (options, aids), &mut report);
     webhooks::limit(&mut manifest, &policy.catalog, &site, &mut report);
-    let edits = rewrite::plan(&manifest, &policy, &site, &extended, options, &mut report)?;
+    let edits = rewrite::plan(&manifest, &policy, &site, &bindings, options, &mut report)?;
+    let mut manifest = edits.apply(manifest);
+    site.check_granted(&manifest, &mut report)?;
     report.findings.sort();
     report.findings.dedup();
-    let mut manifest = edits.apply(manifest);
     sidecar::place_lists(&mut manifest, lists);
     Ok(Narrowed { manifest, report })
 }

@@ -23,20 +23,15 @@ struct Rewrite<'a> {
     report: &'a mut Report,
 }
 
-/// `extended` holds the places of the RoleBindings that are to be repeated in the granted
-/// namespaces.
 pub fn plan(
     manifest: &Manifest,
     policy: &Policy,
     site: &Site,
-    extended: &BTreeSet<usize>,
+    following: &watch::Following,
     options: &Options,
     report: &mut Report,
 ) -> Result<Edits> {
     report.findings.extend(rbac::missing_roles(policy));
-    if policy.bindings.is_empty() {
-        report.notes.push("The file holds no bindings, so it grants no rights to narrow.".into());
-    }
     let roles = Roles::trim(manifest, policy, site, options);
     let mut rewrite = Rewrite { manifest, policy, site, options, roles, report };
     rewrite.drop_superseded();
@@ -51,8 +46,11 @@ pub fn plan(
                     rewrite.grant(binding, &name, mark)?;
                 }
             }
+            _ if following.moved.contains(&binding.index) => {
+                rewrite.move_over(binding, following)?
+            }
             (Scope::Namespace(namespace), _) if site.holds(namespace) => {
-                rewrite.local(binding, extended.contains(&binding.index))?;
+                rewrite.local(binding, following.extended.contains(&binding.index))?;
             }
             _ => rewrite.elsewhere(binding),
         }
@@ -110,6 +108,24 @@ impl<'a> Rewrite<'a> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// From a namespace that the operator was set up for, to the granted ones.
+    fn move_over(&mut self, binding: &'a Binding, following: &watch::Following) -> Result {
+        self.retire(binding);
+        if binding.scope.namespace().is_some_and(|it| !self.site.granted.contains(it)) {
+            // The report lists what each split withholds.
+            self.roles.split(&binding.role, Bound::Elsewhere);
+        }
+        let stays = |it: &Binding| it.role == binding.role && !following.moved.contains(&it.index);
+        let source = self.policy.roles.get(&binding.role).map(|role| role.source);
+        if let Some(Source::Manifest(index)) = source
+            && binding.role.namespace.is_some()
+            && !self.policy.bindings.iter().any(stays)
+        {
+            self.roles.edits.remove(index);
+        }
+        self.grant_anew(binding, Mark::Extended)
     }
 
     /// A Role there is trimmed in place. A binding to a role that is not, stays only if it needs no

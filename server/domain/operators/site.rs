@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Options, Report};
+use super::{Options, Report, watch};
 use crate::domain::{
     listed,
     manifest::{Manifest, ManifestError},
@@ -96,6 +96,31 @@ impl Site {
                 "The manifest names {homes} as the operator's namespace, not {asked}."
             ));
         }
+    }
+
+    /// Finds the granted namespaces in which the narrowed manifest binds none of its workloads.
+    pub fn check_granted(
+        &self,
+        narrowed: &Manifest,
+        report: &mut Report,
+    ) -> Result<(), ManifestError> {
+        let accounts = narrowed.objects.iter().filter_map(watch::account_of);
+        let running: BTreeSet<Holder> = accounts.flat_map(|it| it.with_groups()).collect();
+        let mut bindings = Policy::read(narrowed)?.bindings;
+        bindings
+            .retain(|it| running.is_empty() || it.holders.iter().any(|it| running.contains(it)));
+        let bound: BTreeSet<_> = bindings.iter().filter_map(|it| it.scope.namespace()).collect();
+        let bare: Vec<_> = self.granted.iter().filter(|it| !bound.contains(it.as_str())).collect();
+        if !bare.is_empty() {
+            let message = format!(
+                "The operator gets no rights in {}. Include its RBAC in the file, and render it \
+                 for the whole cluster. If it is set up for some namespaces, name the setting \
+                 that lists them with --watch.",
+                listed(bare)
+            );
+            report.find(Code::NothingGranted, Severity::High, message);
+        }
+        Ok(())
     }
 
     /// The granted namespaces and the operator's own, in order.

@@ -22,6 +22,7 @@ pub enum Code {
     ClusterRead,
     SharedNamespace,
     NothingToDrop,
+    NothingGranted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]

@@ -6,4 +6,5 @@ mod execute;
 mod owner;
 pub mod pass;
 mod plan;
+mod pods;
 pub mod queue;

@@ -4,6 +4,7 @@ use super::{
     confirm, execute,
     owner::OperatorOwner,
     plan::{self, Extent, Objects},
+    pods,
 };
 use crate::{
     app::{operators, sync},
@@ -103,6 +104,7 @@ async fn apply(
     let slowed = tracked.contested && record.due_at.is_none();
     keeper.repairs = !tracked.holds_repairs() && !slowed;
     let outcome = execute::run(&mut keeper, &plan).await;
+    pods::note(context, record, &plan.ids).await?;
 
     let db = &mut *context.db().await?;
     store::installations::set_uids(db, record, &keeper.uids).await?;

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use super::pass;
+use super::{pass, pods};
 use crate::{
     app::loops::{Job, Next},
     cluster::Fault,
@@ -79,6 +79,7 @@ async fn inspect_all(
         };
         let unchanged = versions.is_some() && versions == earlier.remove(&record.operator);
         if unchanged && !owes_repairs && record.watched == record.to_watch {
+            pods::note(context, &record, &record.objects).await?;
             store::installations::unchanged(&mut *context.db().await?, &record).await?;
         } else if !matches!(pass::compare(context, &record.operator).await, Ok(Ok(()))) {
             continue;

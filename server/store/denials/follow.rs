@@ -94,3 +94,49 @@ pub async fn resolve_granted(db: &mut Db, cluster: &ClusterName) -> Result<()> {
         for no key update of d skip locked)";
     query(sql).bind(cluster).execute(db).await.map(drop)
 }
+
+/// Resolves what RBAC refused while a namespace was frozen, once the cluster has it thawed.
+pub(crate) async fn resolve_thawed(db: &mut Db, cluster: &ClusterName) -> Result<()> {
+    let sql = "update denials set state = 'resolved', resolved_at = now() where id in (
+        select d.id from denials d
+            join namespaces n on n.id = d.namespace_id and n.applied_revision > d.revision
+            join revisions seen on (seen.namespace_id, seen.number) = (n.id, d.revision)
+            join revisions held on (held.namespace_id, held.number) = (n.id, n.applied_revision)
+        where d.cluster = $1 and d.state = 'open' and d.cause->>'kind' = 'rbac'
+            and seen.spec @@ $2::text::jsonpath and not held.spec @@ $2::text::jsonpath
+        for no key update of d skip locked)";
+    let is_frozen = "$.life.ended == true || $.life.deletes_at != null";
+    query(sql).bind(cluster).bind(is_frozen).execute(db).await.map(drop)
+}
+
+/// Makes one row of those that turn out to have one owner. To be called under the cluster's lock.
+pub(crate) async fn merge_alike(
+    db: &mut Db,
+    cluster: &ClusterName,
+    fingerprint: &str,
+    owner: &Workload,
+) -> Result<()> {
+    let sql = "with alike as (
+            select id, request, first_value(id) over (order by request is null, id) as kept
+            from denials
+            where cluster = $1 and fingerprint = $2 and workload = $3 and state = 'open'
+        ), gone as (
+            delete from denials d using alike
+            where d.id = alike.id and alike.id <> alike.kept and alike.request is null
+            returning d.*, alike.kept
+        ), hours as (
+            insert into denial_hours as h (denial, hour, source, count)
+            select kept, hour, source, sum(count) from denial_hours join gone on gone.id = denial
+            group by kept, hour, source
+            on conflict (denial, hour, source) do update set count = h.count + excluded.count
+        )
+        update denials d set by_events = d.by_events + more.events, by_audit = d.by_audit + more.audit,
+            by_webhook = d.by_webhook + more.webhook, first_seen = least(d.first_seen, more.first),
+            last_seen = greatest(d.last_seen, more.last)
+        from (
+            select kept, sum(by_events) as events, sum(by_audit) as audit, sum(by_webhook) as webhook,
+                min(first_seen) as first, max(last_seen) as last
+            from gone group by kept
+        ) more where d.id = more.kept";
+    query(sql).bind(cluster).bind(fingerprint).bind(owner).execute(db).await.map(drop)
+}

@@ -29,6 +29,22 @@ pub async fn homes(db: &mut Db, cluster: &ClusterName, names: &[&str]) -> Result
     query_as(sql).bind(cluster).bind(names).fetch_all(db).await
 }
 
+/// The newest namespace in which the person has a grant, if there is one. `user` is their name in
+/// the cluster.
+pub(crate) async fn home_of(
+    db: &mut Db,
+    cluster: &ClusterName,
+    user: &str,
+) -> Result<Option<Home>> {
+    let sql = "select n.id, n.name, n.tenant
+        from clusters c join users u on $2 = (c.settings->>'user_prefix') || u.name
+            join namespaces n on n.cluster = c.name and n.phase = 'active'
+        where c.name = $1 and n.grantees
+            && (array(select 'group:' || name from unnest(u.groups) name) || ('user:' || u.name))
+        order by n.created_at desc, n.id limit 1";
+    query_as(sql).bind(cluster).bind(user).fetch_optional(db).await
+}
+
 /// Locks them until the transaction ends.
 pub async fn alike(
     db: &mut Db,

@@ -6,12 +6,12 @@ use utoipa::IntoParams;
 use super::{json::Raw, prelude::*};
 use crate::{
     app::{
-        guardrails::{self, LiveImpact, Standings, Trial, TrialInput},
+        guardrails::{self, LiveImpact, Standings, Trial, TrialInput, WarnedGuardrail},
         namespaces::{self, Address},
         preflight,
     },
     domain::{
-        admission::{Guardrail, GuardrailSpec, preflight::Report},
+        admission::{GuardrailSpec, preflight::Report},
         values::names::{ClusterName, GuardrailName, ProfileName},
     },
     web::extract::Within,
@@ -28,40 +28,43 @@ pub fn routes(config: &mut Routes) {
 }
 
 /// List guardrails
-#[utoipa::path(params(Paging), responses((status = OK, body = Page<Guardrail>)))]
+#[utoipa::path(params(Paging), responses((status = OK, body = Page<WarnedGuardrail>)))]
 #[get("/guardrails")]
 async fn list_guardrails(
     app: App,
     caller: Caller,
     paging: Paging,
-) -> Result<Json<Page<Guardrail>>> {
-    guardrails::list(&app, &caller, &paging).await.map(Json)
+) -> Result<Json<Page<WarnedGuardrail>>> {
+    let Page { items, next } = guardrails::list(&app, &caller, &paging).await?;
+    Ok(Json(Page { items: guardrails::flagged(items).await?, next }))
 }
 
 /// Read a guardrail's latest revision
-#[utoipa::path(responses((status = OK, body = Guardrail)))]
+#[utoipa::path(responses((status = OK, body = WarnedGuardrail)))]
 #[get("/guardrails/{guardrail}")]
 async fn get_guardrail(
     app: App,
     caller: Caller,
     At(name): At<GuardrailName>,
-) -> Result<Json<Guardrail>> {
-    guardrails::get(&app, &caller, &name).await.map(Json)
+) -> Result<Json<WarnedGuardrail>> {
+    let guardrail = guardrails::get(&app, &caller, &name).await?;
+    Ok(Json(guardrails::flagged(vec![guardrail]).await?.remove(0)))
 }
 
 /// Create a guardrail, or store its next revision
 ///
 /// The body may also be a ValidatingAdmissionPolicy, as JSON or YAML, with one object of params
 /// after it. What is left out stays as it is.
-#[utoipa::path(request_body = GuardrailSpec, responses((status = OK, body = Guardrail)))]
+#[utoipa::path(request_body = GuardrailSpec, responses((status = OK, body = WarnedGuardrail)))]
 #[put("/guardrails/{guardrail}")]
 async fn put_guardrail(
     app: App,
     caller: Caller,
     At(name): At<GuardrailName>,
     body: Raw,
-) -> Result<Json<Guardrail>> {
-    guardrails::put_text(&app, &caller, &name, &body.text()?).await.map(Json)
+) -> Result<Json<WarnedGuardrail>> {
+    let saved = guardrails::put_text(&app, &caller, &name, &body.text()?).await?;
+    guardrails::warned(&app, saved).await.map(Json)
 }
 
 /// Compile a guardrail and try it, without storing it

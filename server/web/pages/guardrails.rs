@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::{
     app::{
-        guardrails::{self, Trial, TrialInput},
+        guardrails::{self, Trial, TrialInput, WarnedGuardrail},
         profiles,
     },
     domain::{
@@ -39,11 +39,12 @@ pub fn routes() -> Vec<Route> {
 
 async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
+    let Page { items, next } = guardrails::list(app, caller, &paging).await?;
     render!(
         visit,
         form,
         "guardrails/list.html",
-        guardrails: Page<Guardrail> = guardrails::list(app, caller, &paging).await?,
+        guardrails: Page<WarnedGuardrail> = Page { items: guardrails::flagged(items).await?, next },
         defaults: std::collections::BTreeSet<GuardrailName> = crate::app::settings::default_guardrails(app).await?,
         profiles: Vec<Profile> = profiles::list(app, caller, &Paging::all()).await?.items,
     )

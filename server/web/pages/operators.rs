@@ -53,6 +53,10 @@ async fn upload(visit: Visit, mut form: Form) -> Reply {
         "watch": form.value("watch"),
         "watch_one": form.flag("watch_one"),
         "watch_container": form.value("watch_container"),
+        "watch_also": form.words("watch_also"),
+        "watch_repeat": form.flag("watch_repeat"),
+        "watch_remove": form.words("watch_remove"),
+        "watch_set": form.words("watch_set"),
         "scope": form.value("scope"),
     }));
     match form

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use http::{Method, Request};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::Kubeconfig;
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, eventually};
+use crate::support::{Cluster, eventually, rest::client};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const FLOW_CONTROL: &str = "/apis/flowcontrol.apiserver.k8s.io/v1";
@@ -15,13 +15,6 @@ const FLOW_CONTROL: &str = "/apis/flowcontrol.apiserver.k8s.io/v1";
 pub struct ApiServer {
     admin: kube::Client,
     leasehold: kube::Client,
-}
-
-async fn client(kubeconfig: Kubeconfig) -> kube::Client {
-    let options = KubeConfigOptions::default();
-    let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.unwrap();
-    config.default_retry = false;
-    config.try_into().unwrap()
 }
 
 impl ApiServer {

@@ -10,6 +10,11 @@ pub fn fixture(name: &str) -> String {
     format!("{}/tests/fixtures/operators/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The path of an input in the shape of a public report.
+pub fn case(name: &str) -> String {
+    format!("{}/tests/fixtures/cases/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
 fn samples_dir() -> PathBuf {
     PathBuf::from(
         std::env::var_os("LEASEHOLD_SAMPLES").expect("LEASEHOLD_SAMPLES names the samples"),

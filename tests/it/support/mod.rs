@@ -24,13 +24,20 @@ pub mod python;
 pub mod receiver;
 pub mod refuser;
 pub mod relay;
+pub mod rest;
 pub mod scope;
 pub mod shortcuts;
 pub mod terminal;
 pub mod tour;
 pub mod workloads;
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::{
+        LazyLock,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::{Duration, Instant},
+};
 
 pub use api::Api;
 pub use app::{Site, TestApp};
@@ -70,7 +77,10 @@ pub fn setting(variable: &str, default: u64) -> u64 {
 
 /// A name that no other test has, since namespaces of all tests share a cluster.
 pub fn unique(stem: &str) -> String {
-    format!("{stem}-{:06x}", rand::random_range(0..1 << 24))
+    static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| rand::random::<u32>().into());
+    // An odd step reaches every number once, and keeps names from sorting by their age.
+    let number = NEXT.fetch_add(0x9e_3779, Ordering::Relaxed) & 0xff_ffff;
+    format!("{stem}-{number:06x}")
 }
 
 #[track_caller]

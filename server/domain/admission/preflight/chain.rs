@@ -1,24 +1,17 @@
 //! The steps of admission for one write, in the API server's order. A refusal does not stop the
 //! later ones.
 
-use std::sync::LazyLock;
-
 use serde_json::{Value, json};
 
 use super::{
-    Checked, Step, World,
-    edit::{self, each, fill, push},
-    expand::Batch,
-    limits, quota,
+    Checked, Step, World, creation, edit, expand::Batch, limits, mistakes, plugins, pod_security,
+    quota,
 };
 use crate::domain::{
-    admission::{
-        Attempt, BASELINE, Enforcement, PodDefaults, Policy, RESTRICTED, Violation, chosen, naming,
-        shipped,
-    },
+    admission::{Attempt, Enforcement, PodDefaults, Violation, chosen, naming},
     cel::Fault,
     listed,
-    manifest::{items, text},
+    manifest::Catalog,
     values::labels,
 };
 
@@ -27,7 +20,6 @@ const COUNTS: [&str; 3] =
     ["/spec/replicas", "/spec/parallelism", "/spec/jobTemplate/spec/parallelism"];
 pub const POD_SPECS: [&str; 3] =
     ["/spec", "/spec/template/spec", "/spec/jobTemplate/spec/template/spec"];
-const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// Returns the write as it would be stored, too. With `batch`, it is a controller's.
 pub fn admit(
@@ -40,71 +32,24 @@ pub fn admit(
         (checked.made_by, checked.count) = (Some(batch.made_by.clone()), batch.count);
         checked.warnings.extend(batch.caveat.map(String::from));
     }
-    let (new_pod, ranges) =
-        (attempt.is("pods") && attempt.creates(), world.all(attempt.namespace(), "LimitRange"));
-
-    checked.enter(Step::NamespaceLifecycle);
-    let namespace = lifecycle(&attempt, world, &mut checked);
-
-    checked.enter(Step::LimitRangeDefaults);
-    if new_pod && !ranges.is_empty() {
-        checked
-            .mutate(edit::recorded(&mut attempt.object, |pod| limits::give_defaults(pod, &ranges)));
-        batch
-            .iter_mut()
-            .flat_map(|batch| &mut batch.replaces)
-            .for_each(|(pod, _)| limits::give_defaults(pod, &ranges));
-    }
-
-    checked.enter(Step::ServiceAccount);
-    if new_pod {
-        service_account(&mut attempt, batch.is_some(), world, &mut checked);
-    }
-
-    checked.enter(Step::Mutations);
-    let patch = PodDefaults::of(&namespace).patch(&attempt);
-    if let Ok(operations @ json_patch::Patch(_)) = serde_json::from_value(json!(patch))
-        && !patch.is_empty()
-        && json_patch::patch(&mut attempt.object, &operations).is_ok()
-    {
-        checked.mutate(patch);
-    }
+    let namespace = mutate(&mut attempt, batch.as_mut(), world, &mut checked);
 
     checked.enter(Step::Validation);
-    let built_in = ["", "apps", "batch"].contains(&attempt.group());
-    for spec in POD_SPECS
-        .iter()
-        .filter_map(|at| attempt.object.pointer(at))
-        .filter(|spec| built_in && spec["containers"].is_array())
-    {
-        checked.pass("");
-        limits::validate(spec, &mut checked);
-    }
-
-    for count in COUNTS
-        .iter()
-        .filter(|at| built_in && attempt.object.pointer(at).is_some_and(|it| !it.is_u64()))
-    {
-        let field = count[1..].replace('/', ".");
-        checked.refuse(
-            format!("{field} is not a whole number of zero or more"),
-            "Write it as a number, without quotes.",
-        );
-    }
+    validate(&attempt, &mut checked);
 
     checked.enter(Step::LimitRangeBounds);
-    if !ranges.is_empty() && (new_pod || attempt.is("persistentvolumeclaims")) {
+    let ranges = world.all(attempt.namespace(), "LimitRange");
+    if !ranges.is_empty() && attempt.is("pods") && attempt.creates() {
         checked.pass("");
-        (if new_pod { limits::check_pod } else { limits::check_claim })(
-            &attempt.object,
-            &ranges,
-            &mut checked,
-        );
+        limits::check_pod(&attempt.object, &ranges, &mut checked);
+    } else if !ranges.is_empty() && attempt.is("persistentvolumeclaims") {
+        checked.pass("");
+        limits::check_claim(&attempt.object, &ranges, &mut checked);
     }
 
     checked.enter(Step::PodSecurity);
     if world.pod_security {
-        pod_security(&attempt, &namespace, &mut checked);
+        pod_security::check(&attempt, &namespace, world, &mut checked);
     }
 
     checked.enter(Step::Guardrails);
@@ -122,6 +67,74 @@ pub fn admit(
         quota::check(&attempt, batch.as_ref(), world, &mut checked);
     }
     (checked, attempt)
+}
+
+/// The steps that change the object. Returns the Namespace that the write is in.
+pub fn mutate(
+    attempt: &mut Attempt,
+    batch: Option<&mut Batch>,
+    world: &World,
+    checked: &mut Checked,
+) -> Value {
+    let is_new_pod = attempt.is("pods") && attempt.creates();
+    let is_retried = batch.is_some();
+
+    checked.enter(Step::NamespaceLifecycle);
+    let namespace = lifecycle(attempt, world, checked);
+
+    checked.enter(Step::LimitRangeDefaults);
+    let ranges = world.all(attempt.namespace(), "LimitRange");
+    if is_new_pod && !ranges.is_empty() {
+        checked
+            .mutate(edit::recorded(&mut attempt.object, |pod| limits::give_defaults(pod, &ranges)));
+        if let Some((replaced, _)) = batch.and_then(|batch| batch.replaces.as_mut()) {
+            limits::give_defaults(replaced, &ranges);
+        }
+    }
+
+    checked.enter(Step::ServiceAccount);
+    if is_new_pod {
+        plugins::service_account(attempt, is_retried, world, checked);
+    }
+
+    checked.enter(Step::Mutations);
+    if attempt.creates() {
+        plugins::others(attempt, world, checked);
+    }
+    let patch = PodDefaults::of(&namespace).patch(attempt);
+    if let Ok(operations @ json_patch::Patch(_)) = serde_json::from_value(json!(patch))
+        && !patch.is_empty()
+        && json_patch::patch(&mut attempt.object, &operations).is_ok()
+    {
+        checked.mutate(patch);
+    }
+    if attempt.creates() {
+        creation::complete(attempt);
+    }
+    namespace
+}
+
+fn validate(attempt: &Attempt, checked: &mut Checked) {
+    if Catalog::is_built_in(attempt.group()) && attempt.group() != "apiextensions.k8s.io" {
+        mistakes::check(&attempt.object, checked);
+    }
+    if !["", "apps", "batch"].contains(&attempt.group()) {
+        return;
+    }
+    let specs = POD_SPECS.iter().filter_map(|at| attempt.object.pointer(at));
+    for spec in specs.filter(|spec| spec["containers"].is_array()) {
+        checked.pass("");
+        limits::validate(spec, checked);
+    }
+    for count in
+        COUNTS.iter().filter(|at| attempt.object.pointer(at).is_some_and(|it| !it.is_u64()))
+    {
+        let field = count[1..].replace('/', ".");
+        checked.refuse(
+            format!("{field} is not a whole number of zero or more"),
+            "Write it as a number, without quotes.",
+        );
+    }
 }
 
 /// Returns the Namespace that the write is in, or null at cluster scope.
@@ -153,99 +166,7 @@ fn lifecycle(attempt: &Attempt, world: &World, checked: &mut Checked) -> Value {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {labels::NAME: name}}})
 }
 
-fn service_account(attempt: &mut Attempt, retried: bool, world: &World, checked: &mut Checked) {
-    let name =
-        attempt.object["spec"]["serviceAccountName"].as_str().unwrap_or("default").to_owned();
-    let account = world.get(attempt.namespace(), "ServiceAccount", &name);
-    if account.is_none()
-        && name != "default"
-        && !(retried && world.expects_account(attempt.namespace(), &name))
-    {
-        match world.complete {
-            true => drop(checked.refuse(
-                format!("serviceaccount \"{name}\" not found"),
-                "Create it first, or name another.",
-            )),
-            false => checked.warn(format!(
-                "The ServiceAccount {name} is in neither file. It must exist before the pod."
-            )),
-        }
-    }
-    let wishes = [Some(&attempt.object["spec"]), account];
-    let mounts = wishes
-        .into_iter()
-        .flatten()
-        .find_map(|it| it["automountServiceAccountToken"].as_bool())
-        .unwrap_or(true);
-    checked.mutate(edit::recorded(&mut attempt.object, |pod| {
-        let secrets = account.map(|account| &account["imagePullSecrets"]);
-        fill(pod, json!({"spec": {"serviceAccountName": name, "serviceAccount": name, "imagePullSecrets": secrets}}));
-    }));
-    let Some(spec) = attempt.object.get_mut("spec").filter(|_| mounts) else { return };
-    checked.pass("Its token is mounted.");
-    for list in ["/initContainers", "/containers"] {
-        for container in each(spec, list).filter(|it| {
-            items(&it["volumeMounts"]).iter().all(|mount| mount["mountPath"] != TOKEN_PATH)
-        }) {
-            push(
-                container,
-                "volumeMounts",
-                json!({"name": "kube-api-access", "mountPath": TOKEN_PATH, "readOnly": true}),
-            );
-        }
-    }
-    let sources = json!([{"serviceAccountToken": {"path": "token", "expirationSeconds": 3607}}]);
-    push(
-        spec,
-        "volumes",
-        json!({"name": "kube-api-access", "projected": {"defaultMode": 420, "sources": sources}}),
-    );
-}
-
-/// Kubernetes refuses pods at the level `enforce`, and warns of pods and workloads at the level
-/// `warn`.
-fn pod_security(attempt: &Attempt, namespace: &Value, checked: &mut Checked) {
-    fn compiled(name: &str) -> Policy {
-        Policy::compile(&shipped::named(name).expect("it ships").spec.policy["spec"])
-            .expect("it compiles")
-    }
-    static LEVELS: [(&str, LazyLock<Policy>); 2] = [
-        (BASELINE, LazyLock::new(|| compiled(BASELINE))),
-        (RESTRICTED, LazyLock::new(|| compiled(RESTRICTED))),
-    ];
-    let mode = if attempt.is("pods") { "enforce" } else { "warn" };
-    let level = text(&namespace["metadata"]["labels"][format!("{}{mode}", labels::POD_SECURITY)]);
-    let depth =
-        ["baseline", "restricted"].iter().position(|known| *known == level).map_or(0, |at| at + 1);
-    // Where Pod Security runs, the seccomp annotations no longer mean anything.
-    let mut seen = attempt.clone();
-    if let Some(annotations) =
-        seen.object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut)
-    {
-        annotations.retain(|key, _| !key.contains("seccomp.security.alpha.kubernetes.io/"));
-    }
-    for (name, policy) in
-        LEVELS[..depth].iter().filter(|(_, policy)| policy.covers(attempt, namespace))
-    {
-        checked.pass("");
-        let guarded = chosen(namespace).any(|(guardrail, _)| guardrail == *name);
-        for failure in policy
-            .judge(&seen, namespace, &Value::Null)
-            .into_iter()
-            .flat_map(|found| found.failures)
-        {
-            let message = format!("violates PodSecurity \"{level}\": {}", failure.message);
-            if mode == "enforce" {
-                checked.refuse(message, remedy(name, guarded)).guardrail =
-                    guarded.then(|| (*name).into());
-            } else if !guarded {
-                checked.warn(format!("Its pods would be refused: it {message}"));
-            }
-        }
-    }
-}
-
-fn remedy(guardrail: &str, liftable: bool) -> String {
+pub fn remedy(guardrail: &str, liftable: bool) -> String {
     match liftable {
         true => format!("Change it as the message says, or request an exception from {guardrail}."),
         false => "Change it as the message says.".into(),

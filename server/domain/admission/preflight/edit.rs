@@ -3,14 +3,15 @@
 
 use serde_json::Value;
 
-use crate::domain::{formats::json_size, manifest::items};
-
-/// Kubernetes keeps at most 256 KiB of annotations, and no real ones hold as many.
-const MOST_LAST_APPLIED: usize = 60_000;
+use crate::domain::manifest::items;
 
 /// Sets what `target` lacks of `defaults`, at any depth.
 pub fn fill(target: &mut Value, defaults: Value) {
     match (target, defaults) {
+        (target @ Value::Null, defaults @ Value::Object(_)) => {
+            *target = Value::Object(Default::default());
+            fill(target, defaults);
+        }
         (target @ Value::Null, defaults) => *target = defaults,
         (Value::Object(map), Value::Object(defaults)) => {
             for (key, default) in defaults.into_iter().filter(|(_, default)| !default.is_null()) {
@@ -18,6 +19,13 @@ pub fn fill(target: &mut Value, defaults: Value) {
             }
         }
         _ => {}
+    }
+}
+
+/// The same at `pointer`, if there is a map.
+pub fn fill_at(parent: &mut Value, pointer: &str, defaults: Value) {
+    if let Some(target) = parent.pointer_mut(pointer).filter(|target| target.is_object()) {
+        fill(target, defaults);
     }
 }
 
@@ -44,33 +52,6 @@ pub fn push(parent: &mut Value, field: &str, item: Value) {
 
 pub fn containers(pod_spec: &Value) -> impl Iterator<Item = &Value> {
     ["initContainers", "containers"].into_iter().flat_map(|list| items(&pod_spec[list]))
-}
-
-/// `new` over `old`, as `kubectl apply` would leave it: what the last apply set and this one does
-/// not is removed.
-pub fn applied(old: &Value, new: Value) -> Value {
-    let last =
-        old["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"].as_str();
-    let last = last.filter(|text| json_size::count_values(text.as_bytes()) <= MOST_LAST_APPLIED);
-    let mut merged = old.clone();
-    drop_left(
-        &mut merged,
-        &last.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default(),
-        &new,
-    );
-    json_patch::merge(&mut merged, &new);
-    merged
-}
-
-fn drop_left(live: &mut Value, last: &Value, new: &Value) {
-    let Some(live) = live.as_object_mut() else { return };
-    for (key, was) in last.as_object().into_iter().flatten() {
-        match (live.get_mut(key), &new[key]) {
-            (_, Value::Null) => drop(live.remove(key)),
-            (Some(live), new) => drop_left(live, was, new),
-            (None, _) => {}
-        }
-    }
 }
 
 /// The JSON Patch of a change to `object`.

@@ -25,6 +25,20 @@ pub struct Batch {
     pub caveat: Option<&'static str>,
 }
 
+impl Batch {
+    pub fn single(made_by: String) -> Self {
+        Self {
+            made_by,
+            count: 1,
+            surge: 0,
+            replaces: None,
+            rolls: false,
+            stored: true,
+            caveat: None,
+        }
+    }
+}
+
 pub struct Part<'a> {
     pub object: Value,
     pub batch: Batch,
@@ -85,16 +99,7 @@ pub fn parts<'a>(workload: &'a Value, old: &Value) -> Vec<Part<'a>> {
     let metadata = &workload["metadata"];
     let (kind, name) =
         (text(&workload["kind"]), text(metadata.get("name").unwrap_or(&metadata["generateName"])));
-    let made_by = format!("{kind}/{name}");
-    let single = Batch {
-        made_by,
-        count: 1,
-        surge: 0,
-        replaces: None,
-        rolls: false,
-        stored: true,
-        caveat: None,
-    };
+    let single = Batch::single(format!("{kind}/{name}"));
     if kind == "Pod" && workload["apiVersion"] == "v1" && old.is_null() {
         return ephemeral_claims(workload, name, &single);
     }

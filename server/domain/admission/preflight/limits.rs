@@ -44,19 +44,6 @@ pub fn give_defaults(pod: &mut Value, ranges: &[Value]) {
 pub fn validate(pod_spec: &Value, checked: &mut Checked) {
     for container in containers(pod_spec) {
         let (name, resources) = (text(&container["name"]), &container["resources"]);
-        for (side, typed) in ["requests", "limits"]
-            .into_iter()
-            .filter_map(|side| Some((side, resources[side].as_object()?)))
-        {
-            for (resource, amount) in typed {
-                if let Err(why) = serde_json::from_value::<Quantity>(amount.clone()) {
-                    checked.refuse(
-                        format!("{side}.{resource} of container {name} is not a quantity"),
-                        why.to_string(),
-                    );
-                }
-            }
-        }
         let limits = amounts(&resources["limits"]);
         for (resource, request) in amounts(&resources["requests"]) {
             if let Some(limit) = limits.get(&resource).filter(|limit| request > **limit) {

@@ -1,16 +1,25 @@
 //! Runs the API server's admission chain on a manifest, without a cluster, and keeps every refusal.
 
 mod api_defaults;
+mod apply;
 mod chain;
+mod creation;
+pub(crate) mod dry_run;
 mod edit;
 mod expand;
 mod growth;
 mod limits;
+mod mistakes;
+mod plugins;
+mod pod_security;
+mod pod_spec;
 mod quota;
 mod report;
+pub(crate) mod restart;
 mod world;
 
 pub use api_defaults::with_api_defaults;
+pub(crate) use apply::{applied, as_sent};
 pub(crate) use growth::check_object;
 pub use limits::give_defaults;
 pub use report::{Checked, Denial, Report, Step, StepOutcome, Traced};
@@ -44,6 +53,19 @@ pub(crate) fn place_each(manifest: &Manifest, namespace: &str) -> impl Iterator<
     manifest.objects.iter().cloned().map(place)
 }
 
+/// The creation of an object by the world's user, as policies see it.
+pub fn created(object: Value, world: &World) -> Attempt {
+    let attempt =
+        Attempt::write(with_api_defaults(object), Value::Null, &world.user, &world.catalog);
+    as_validated(attempt, world)
+}
+
+fn as_validated(mut attempt: Attempt, world: &World) -> Attempt {
+    let mut unread = Checked::of(&attempt);
+    chain::mutate(&mut attempt, None, world, &mut unread);
+    attempt
+}
+
 /// Takes the objects in order, so that each finds what the earlier ones made and used.
 pub fn run(
     manifest: &Manifest,
@@ -62,7 +84,7 @@ pub fn run(
     for object in place_each(manifest, namespace) {
         let old = world.existing(object.value()).cloned().unwrap_or_default();
         let attempt = Attempt::write(
-            with_api_defaults(edit::applied(&old, object.into_value())),
+            with_api_defaults(applied(&old, object.into_value())),
             old,
             &world.user,
             &world.catalog,
@@ -86,5 +108,5 @@ pub fn run(
         own.push(checked);
     }
     own.extend(made);
-    Ok(Report { objects: own, notes: world.notes })
+    Ok(Report { objects: own, quota: world.demand.unmet(), notes: world.notes })
 }

@@ -5,13 +5,41 @@ use serde_json::{Value, json};
 use super::{Checked, World, edit::containers, expand::Batch};
 use crate::domain::{
     admission::Attempt,
-    listed,
+    bundles, listed,
     manifest::{items, text},
     quota::{
+        quantity::Quantity,
         resources::{self, Resources, amount},
         usage::{self, amounts},
     },
 };
+
+/// What the whole file asks of Leasehold's quota, whether or not each object is admitted.
+#[derive(Default)]
+pub struct Demand {
+    totals: Resources,
+    /// The largest of any one roll-out.
+    surges: Resources,
+    limits: Resources,
+}
+
+impl Demand {
+    fn note(&mut self, key: &str, more: Quantity, surge: Quantity, [used, limit]: [Quantity; 2]) {
+        let total = self.totals.entry(key.into()).or_insert(used);
+        *total = total.plus(more);
+        self.surges.insert(key.into(), surge.max(amount(&self.surges, key)));
+        self.limits.insert(key.into(), limit);
+    }
+
+    /// The amounts that would hold it all, where the present ones do not.
+    pub fn unmet(&self) -> Resources {
+        let peaks = self
+            .totals
+            .iter()
+            .map(|(key, total)| (key.clone(), total.plus(amount(&self.surges, key))));
+        peaks.filter(|(key, peak)| *peak > amount(&self.limits, key)).collect()
+    }
+}
 
 /// A quota with scopes counts only the pods that are in all of them.
 fn counts(quota: &Value, attempt: &Attempt) -> bool {
@@ -108,6 +136,9 @@ pub fn check(attempt: &Attempt, batch: Option<&Batch>, world: &mut World, checke
                 }
             } else {
                 checked.pass(format!("{key}: {total} of {limit}."));
+            }
+            if name == bundles::NAME {
+                world.demand.note(key, wanted.minus(freed), one.times(surge), [now, *limit]);
             }
             used.insert(key.clone(), total);
         }

@@ -4,7 +4,10 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::domain::admission::{Attempt, Operation};
+use crate::domain::{
+    admission::{Attempt, Operation},
+    quota::{quantity::Quantity, resources::Resources},
+};
 
 /// Of one object's refusals, and of its warnings. Past this, each takes the place of the last.
 const MOST_MESSAGES: usize = 1000;
@@ -16,6 +19,9 @@ pub struct Report {
     pub objects: Vec<Checked>,
     /// What could not be taken into account.
     pub notes: Vec<String>,
+    /// The amounts of a quota request after which all of it fits, with room for a rolling update.
+    #[schema(value_type = HashMap<String, Quantity>)]
+    pub quota: Resources,
 }
 
 /// In the API server's order.
@@ -89,6 +95,13 @@ pub struct Checked {
 }
 
 impl Report {
+    /// The query that fills the amounts of a quota request in.
+    pub(crate) fn quota_query(&self) -> String {
+        let pairs =
+            self.quota.iter().map(|(key, amount)| (format!("quota.{key}"), amount.to_string()));
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+    }
+
     pub fn refused(&self) -> usize {
         self.objects.iter().filter(|object| !object.allowed).count()
     }

@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{placed, with_api_defaults};
+use super::{placed, quota::Demand, with_api_defaults};
 use crate::domain::{
-    admission::{self, GROUP, Identity, POLICY, Rules, install, naming, params, shipped},
+    admission::{
+        self, GROUP, Identity, KUBERNETES_MINOR, POLICY, Rules, guardrail::MINOR_VARIABLE, install,
+        naming, params, shipped,
+    },
     listed,
-    manifest::{Catalog, Manifest, ManifestError, Object, text},
+    manifest::{Catalog, Manifest, ManifestError, Object, items, text},
     values::labels,
 };
 
@@ -23,8 +26,11 @@ pub struct World {
     /// The objects include every ServiceAccount, and the one namespace that may be written to.
     pub complete: bool,
     pub notes: Vec<String>,
+    /// It is Kubernetes 1.`minor`.
+    pub(super) minor: u32,
+    pub(super) demand: Demand,
     pub(super) rules: Rules,
-    pub(super) catalog: Catalog,
+    pub(crate) catalog: Catalog,
     objects: BTreeMap<Key, Value>,
     expected_accounts: BTreeSet<Key>,
 }
@@ -43,19 +49,45 @@ fn key(object: &Value) -> Key {
 impl World {
     /// Every object of `rules` is taken to exist. Those that name no namespace are in `namespace`.
     pub fn new(rules: &Manifest, namespace: &str) -> Result<Self, ManifestError> {
-        let (policies, mut notes) = with_shipped(rules)?;
+        Self::at_minor(rules, namespace, Self::minor_in(rules))
+    }
+
+    /// The rules of a namespace's page say which version they were rendered for.
+    pub(crate) fn minor_in(rules: &Manifest) -> u32 {
+        let variables =
+            rules.of_kind(GROUP, POLICY).flat_map(|it| items(&it.value()["spec"]["variables"]));
+        let minors = variables.filter(|variable| variable["name"] == MINOR_VARIABLE);
+        minors
+            .filter_map(|it| text(&it["expression"]).parse().ok())
+            .max()
+            .unwrap_or(KUBERNETES_MINOR)
+    }
+
+    /// On a cluster that runs Kubernetes 1.`minor`.
+    pub(crate) fn at_minor(
+        rules: &Manifest,
+        namespace: &str,
+        minor: u32,
+    ) -> Result<Self, ManifestError> {
+        let (policies, mut notes) = with_shipped(rules, minor)?;
         let compiled = Rules::read(&policies)?;
+        let unbound = compiled.unbound();
         notes.extend(
-            compiled
-                .unbound()
-                .map(|name| format!("The policy {name} has no binding, so it has no effect.")),
+            unbound.map(|name| format!("The policy {name} has no binding, so it has no effect.")),
         );
+        Ok(Self { notes, minor, rules: compiled, ..Self::without_policies(rules, namespace) })
+    }
+
+    /// Enough to see what becomes of an object before policies judge it.
+    pub(crate) fn without_policies(rules: &Manifest, namespace: &str) -> Self {
         let mut world = Self {
             user: Identity::tenant(),
             pod_security: true,
             complete: false,
-            notes,
-            rules: compiled,
+            notes: Vec::new(),
+            minor: KUBERNETES_MINOR,
+            demand: Demand::default(),
+            rules: Rules::default(),
             catalog: Catalog::of(rules),
             objects: BTreeMap::new(),
             expected_accounts: BTreeSet::new(),
@@ -64,7 +96,12 @@ impl World {
         {
             world.store(with_api_defaults(object.into_value()));
         }
-        Ok(world)
+        world
+    }
+
+    /// Why no API server would take its policies, if so.
+    pub(crate) fn refused_rules(&self) -> Option<String> {
+        self.rules.refused_by(self.minor.max(KUBERNETES_MINOR))
     }
 
     /// The namespace that `rules` are about, if they show just one.
@@ -107,6 +144,13 @@ impl World {
         self.objects.range(first..end).map(|(_, object)| object)
     }
 
+    /// The objects of a kind at cluster scope, whatever its group.
+    pub(super) fn classes(&self, kind: &str) -> impl Iterator<Item = &Value> {
+        let [first, end] = [kind.to_owned(), format!("{kind}\0")]
+            .map(|kind| [String::new(), kind, String::new(), String::new()]);
+        self.objects.range(first..end).map(|(_, object)| object)
+    }
+
     pub(super) fn expect_accounts(&mut self, objects: impl Iterator<Item = Object>) {
         let accounts = objects.filter(|object| object.is("", "ServiceAccount"));
         self.expected_accounts.extend(accounts.map(|account| key(account.value())));
@@ -119,7 +163,7 @@ impl World {
 
 /// A bundle names its guardrails in labels only. Those that the rules do not define are taken as
 /// they ship.
-fn with_shipped(rules: &Manifest) -> Result<(Manifest, Vec<String>), ManifestError> {
+fn with_shipped(rules: &Manifest, minor: u32) -> Result<(Manifest, Vec<String>), ManifestError> {
     let (mut all, mut assumed, mut unknown) = (rules.clone(), BTreeSet::new(), BTreeSet::new());
     let mut variants = params::variants(rules.of_kind("", "Namespace").map(Object::value));
     for namespace in rules.of_kind("", "Namespace") {
@@ -139,7 +183,7 @@ fn with_shipped(rules: &Manifest) -> Result<(Manifest, Vec<String>), ManifestErr
             let actions = [enforcement].into();
             let objects = install::policy_with_variants(
                 site,
-                guardrail,
+                &guardrail.installed_on(minor),
                 &actions,
                 variants,
                 &Default::default(),

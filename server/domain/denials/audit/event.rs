@@ -254,7 +254,12 @@ impl Gist<'_> {
             _ => message.to_owned(),
         };
         if self.is_unauthorised(message) {
-            return Some((Cause::Rbac(attempt.clone()), told(" by the authoriser")));
+            let said = read::first(message).map(|found| found.cause);
+            let by_provider = said.filter(|cause| matches!(cause, Cause::ProviderManaged { .. }));
+            return Some((
+                by_provider.unwrap_or_else(|| Cause::Rbac(attempt.clone())),
+                told(" by the authoriser"),
+            ));
         }
         let cause = match read::first(message).filter(|found| found.outcome == Outcome::Refused) {
             Some(found) => found.cause,

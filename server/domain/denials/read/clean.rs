@@ -34,6 +34,7 @@ static MARGIN: LazyLock<Regex> = LazyLock::new(|| {
 /// Leaves plain quotes, and one space or one line break between words.
 pub fn clean(text: &str) -> String {
     let text = COLOUR.replace_all(text, "");
+    let text = super::unfold::unfold(&text);
     let text = ESCAPE.replace_all(&text, unescaped);
     let (mut cleaned, mut line) = (String::with_capacity(text.len()), String::new());
     for raw in text.split(['\n', '\r']) {

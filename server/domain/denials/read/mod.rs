@@ -3,9 +3,10 @@
 mod clean;
 mod pattern;
 mod scan;
+mod unfold;
 mod wordings;
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -70,8 +71,22 @@ fn size(cause: &Cause) -> String {
         }
         Cause::QuotaUnspecified { resources, .. } => listed(resources),
         Cause::Escalation { rules: rules @ 1.., .. } => rules.to_string(),
+        Cause::Webhook { reason, guardrail: None, .. } => steady_words(reason).join(" "),
         _ => String::new(),
     }
+}
+
+/// Without names and numbers.
+fn steady_words(reason: &str) -> Vec<&str> {
+    let words = reason.split_whitespace().map(|word| word.trim_end_matches(['.', ',', ':']));
+    words.filter(|word| word.chars().all(char::is_alphabetic)).collect()
+}
+
+/// Whether one is the other cut off, or the same about another object.
+fn are_alike(first: &str, second: &str) -> bool {
+    let [first, second] =
+        [first, second].map(|reason| HashSet::<_>::from_iter(steady_words(reason)));
+    first.intersection(&second).count() * 3 >= first.len().min(second.len()) * 2
 }
 
 pub fn explain(text: &str) -> Explained {
@@ -113,6 +128,8 @@ impl Found {
                 (*own, self.message) = (theirs.clone(), other.message.clone())
             }
             (_, theirs) if size(theirs).is_empty() => {}
+            (Cause::Webhook { reason, .. }, Cause::Webhook { reason: other, .. })
+                if are_alike(reason, other) => {}
             _ => return false,
         }
         self.count += other.count;

@@ -16,6 +16,8 @@ use crate::domain::{
 
 /// How far apart two bounds of one LimitRange message can be.
 const BETWEEN_BOUNDS: usize = 70;
+/// Of a reason, after its first.
+const MOST_LINES: usize = 7;
 
 /// What the API server puts before the reason.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,6 +28,19 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
 /// Where a structured log's next field starts.
 static FIELD_END: LazyLock<Regex> =
     LazyLock::new(|| sentence(r#"", ?"?[A-Za-z_.]+"?: ?|" "?[A-Za-z_.]+"?=|"\}(?:[,}'"]|$)"#));
+
+/// A further line of GKE Warden's or Gatekeeper's, or an item of a list of reasons.
+static DETAIL: LazyLock<Regex> =
+    LazyLock::new(|| sentence(r"^(?:`Violations details`|\[[a-z][a-z0-9.]*-[a-z0-9.-]+\] |[*•] )"));
+/// A line that starts with a key or a program's name.
+static OWN_ENTRY: LazyLock<Regex> =
+    LazyLock::new(|| sentence(r"^[^ ]+[:=/]|^(?:kubectl|helm|make) "));
+/// A last word with which no sentence ends.
+static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
+    sentence(
+        r" (?:an?|and|are|at|be|because|but|by|for|from|has|in|is|must|no|not|of|on|or|that|the|to|with)$",
+    )
+});
 
 enum Mark {
     Opening { object: (String, String), forbidden: bool },
@@ -90,15 +105,19 @@ pub fn each(text: &str, mut take: impl FnMut(Found)) {
         while let Some((next, mark)) = marks.next_if(|(next, mark)| {
             belongs(&cause, mark, &text[end..next.start], only_punctuation(end, next.start))
         }) {
-            if let (
-                Cause::LimitRange { faults },
-                Mark::Wording(_, Cause::LimitRange { faults: more }),
-            ) = (&mut cause, mark)
-                && faults.len() < 32
-            {
-                faults.extend(more);
-                faults.sort();
-                faults.dedup();
+            match (&mut cause, mark) {
+                (
+                    Cause::LimitRange { faults },
+                    Mark::Wording(_, Cause::LimitRange { faults: more }),
+                ) if faults.len() < 32 => {
+                    faults.extend(more);
+                    faults.sort();
+                    faults.dedup();
+                }
+                (Cause::Rbac(_), Mark::Wording(_, reason @ Cause::ProviderManaged { .. })) => {
+                    cause = reason
+                }
+                _ => {}
             }
             end = next.end;
         }
@@ -106,7 +125,8 @@ pub fn each(text: &str, mut take: impl FnMut(Found)) {
         if secret && cause.drop_free_text() {
             end = range.end;
         } else if runs_on(&cause) {
-            end += tail(&text[end..marks.peek().map_or(text.len(), |(next, _)| next.start)]);
+            let next = marks.peek().map(|(next, _)| next.start);
+            end += tail(&text[end..next.unwrap_or(text.len())], next.is_some());
             if let Cause::Policy { reason, .. }
             | Cause::Webhook { reason, .. }
             | Cause::Unknown { text: reason } = &mut cause
@@ -141,7 +161,8 @@ fn belongs(cause: &Cause, mark: &Mark, gap: &str, adjacent: bool) -> bool {
         (Cause::WebhookDown { .. }, Mark::Wording(_, Cause::WebhookDown { .. })) => {
             adjacent && gap.contains(':')
         }
-        (Cause::OwnerReference, Mark::Wording(_, Cause::Rbac(_))) => adjacent,
+        (Cause::OwnerReference, Mark::Wording(_, Cause::Rbac(_)))
+        | (Cause::Rbac(_), Mark::Wording(_, Cause::ProviderManaged { .. })) => adjacent,
         (
             Cause::Webhook { .. } | Cause::Policy { .. },
             Mark::Wording(_, Cause::Webhook { .. } | Cause::Policy { .. }),
@@ -160,24 +181,39 @@ fn runs_on(cause: &Cause) -> bool {
         Cause::Policy { .. }
             | Cause::Webhook { .. }
             | Cause::WebhookDown { .. }
+            | Cause::ProviderManaged { .. }
             | Cause::LimitRange { .. }
             | Cause::Unknown { .. }
             | Cause::PodSecurity { level: None, .. }
     )
 }
 
-/// How much of `rest` is the message's: its line, or the lines below where that one is empty, as
-/// with Kyverno.
-fn tail(rest: &str) -> usize {
+/// How much of `rest` is the message's: its line and those that go on with it, or the lines below
+/// where that one is empty, as with Kyverno. `is_followed` says that another refusal ends `rest`.
+fn tail(rest: &str, is_followed: bool) -> usize {
+    let is_followed = is_followed && rest.len() <= LONGEST_REASON;
     let rest = &rest[..rest.floor_char_boundary(LONGEST_REASON)];
-    let lines = if rest.trim_start_matches([':', ' ']).starts_with('\n') { 8 } else { 1 };
-    let own = rest
-        .split_inclusive('\n')
-        .take(lines)
-        .take_while(|line| !line.starts_with("$ "))
-        .map(str::len)
-        .sum();
+    let starts_below = rest.trim_start_matches([':', ' ']).starts_with('\n');
+    let mut lines = rest.split_inclusive('\n');
+    let mut last = lines.next().unwrap_or_default();
+    let mut own = last.len();
+    for line in lines.take(MOST_LINES) {
+        let leads_to_the_next = is_followed && !line.ends_with('\n');
+        if leads_to_the_next || line.starts_with("$ ") || !(starts_below || goes_on(last, line)) {
+            break;
+        }
+        own += line.len();
+        last = line;
+    }
     FIELD_END.find(rest[..own].trim_end()).map_or(own, |field| field.start())
+}
+
+/// Whether `line` is more of the reason that `last` is a line of.
+fn goes_on(last: &str, line: &str) -> bool {
+    let last = last.trim_end();
+    let is_prose = line.starts_with(char::is_lowercase) && !OWN_ENTRY.is_match(line);
+    let is_unfinished = last.ends_with(char::is_alphanumeric) && UNFINISHED.is_match(last);
+    DETAIL.is_match(line) || last.ends_with([':', ',', ';']) || (is_prose && is_unfinished)
 }
 
 fn on_one_line(text: &str, limit: usize) -> String {

@@ -56,6 +56,10 @@ fn authorisation() -> Vec<Entry> {
             format!(r"{who}(?<verb>[a-z]+|[a-z]+\n[a-z]+)` `(?:`all `)?<word:qualified>{scope}"),
             attempt,
         ),
+        entry(
+            r"`GKE Warden authz [denied by `<word:rule>`]`(?:`: the namespace `<name:namespace>` is managed`)?",
+            |slots| Cause::ProviderManaged { namespace: slots.maybe("namespace") },
+        ),
         // The kubelet and kube-rbac-proxy.
         entry(
             concat!(
@@ -91,7 +95,7 @@ fn quotas() -> Vec<Entry> {
     let (key, list) = (r"[A-Za-z0-9./_\n-]+=\n?", r"[A-Za-z0-9./_=,+ \n-]+?");
     // Nothing ends the last amount, so it runs over a line break only where that line holds no more
     // than its rest.
-    let last = r#"(?:[0-9.]+[A-Z]?\n(?:[0-9.]*(?:[KMGTPE]?i|m)|[0-9]+)(?:"|(?m:$))|[0-9.]+(?:e[0-9]+|[KMGTPE]i?|[numk])?)"#;
+    let last = r#"(?:[0-9.]+[A-Z]?\n(?:[0-9.]*(?:[KMGTPE]?i|m)|[0-9]+)(?:"|(?m:$))|[0-9]+(?:\.[0-9]+)?(?:e[0-9]+|[KMGTPE]i?|[numk])?)"#;
     let limited = format!(r"(?:{key}[A-Za-z0-9.\n]+,[ \n]?)*{key}{last}");
     let name = r"(?<quota>[a-z0-9.\n-]+,|[a-z0-9.-]*[a-z0-9])";
     let unstated = r"(?:`limits.`|`requests.`)?(?:`cpu`|`memory`|`ephemeral-storage`)(?:` for: `[a-z0-9,\n-]*[a-z0-9])?";
@@ -201,6 +205,16 @@ fn admission() -> Vec<Entry> {
         entry(
             "`service account `<word:namespace>/<word:account>` was not found, retry after`",
             missing_account,
+        ),
+        entry("`admission webhook `<name:webhook>` does not support dry run`", |slots| {
+            Cause::NoDryRun { webhook: slots.get("webhook") }
+        }),
+        entry("`no PriorityClass with name `<word:name>` was found`", |slots| {
+            missing_class("PriorityClass", slots)
+        }),
+        entry(
+            "(?:`pod rejected: `)?`RuntimeClass`(?:`.node.k8s.io`)?` `<name:name>` not found`",
+            |slots| missing_class("RuntimeClass", slots),
         ),
         entry("`No API token found for service account `<name:account>", missing_account),
     ]
@@ -318,4 +332,8 @@ fn missing_account(slots: &Slots) -> Cause {
         namespace: slots.maybe("namespace"),
         service_account: slots.get("account"),
     }
+}
+
+fn missing_class(class: &str, slots: &Slots) -> Cause {
+    Cause::ClassMissing { class: class.into(), name: slots.get("name") }
 }

@@ -13,7 +13,7 @@ pub use extents::{Cell, Extent, Extents, Grid, GridRow, VERBS};
 pub(crate) use install::UNSEEN;
 pub use install::{Installed, install_terms};
 pub use object_id::{INSTALLER, ObjectId};
-pub(crate) use prepare::prepare_with_proxy;
+pub(crate) use prepare::prepare_with;
 pub use prepare::{Prepared, prepare};
 pub use probes::{Answer, Probe, questions};
 use serde::{Deserialize, Serialize};

@@ -13,7 +13,7 @@ use crate::{
         bundles::{Offer, OperatorBinding, tenant_role},
         clusters::account,
         manifest::{Bounds, Manifest, ManifestError, Object, RBAC_GROUP, items, text},
-        operators::{self, Narrowed, Options, Report, Withheld},
+        operators::{self, Aids, Narrowed, Options, Report, Withheld},
         rbac::{self, Policy, READS},
         tenancy::adoption,
         values::{
@@ -39,15 +39,14 @@ fn refused(why: impl ToString) -> Error {
 
 /// `options.namespaces` is not read.
 pub fn prepare(name: &OperatorName, text: &str, options: Options) -> Result<Prepared> {
-    prepare_with_proxy(name, text, options, None)
+    prepare_with(name, text, options, &Aids::default())
 }
 
-/// The same, with the image of the scope proxy.
-pub(crate) fn prepare_with_proxy(
+pub(crate) fn prepare_with(
     name: &OperatorName,
     text: &str,
     mut options: Options,
-    image: Option<&str>,
+    aids: &Aids,
 ) -> Result<Prepared> {
     let mut manifest = Manifest::read_within(text.as_bytes(), Bounds::OPERATOR).map_err(refused)?;
     if manifest.objects.len() > MOST_OBJECTS {
@@ -65,7 +64,7 @@ pub(crate) fn prepare_with_proxy(
     (options.operator_namespace, options.namespaces) =
         (Some(home), [GRANTED.parse().expect("a name")].into());
     let Narrowed { mut manifest, report } =
-        operators::narrow_with_proxy(manifest, &options, image).map_err(refused)?;
+        operators::narrow_with(manifest, &options, aids).map_err(refused)?;
     let narrowed = Policy::read(&manifest).map_err(refused)?;
     let (before, after, kinds) =
         (Extents::of(&original), Extents::of(&narrowed), custom_kinds(&manifest, &narrowed));

@@ -34,7 +34,7 @@ impl Template {
         let mut manifest = self.into_manifest()?;
         manifest.objects.retain(|object| ObjectId::of(object.value()).is_in(installed.rbac_only));
         if let Ok(version) = installed.kubernetes.parse() {
-            manifest = crds::fix(manifest, version, Descriptions::Keep)?.manifest;
+            crds::repair(&mut manifest, version, Descriptions::Keep)?;
             sidecar::fit_to(&mut manifest, version);
         }
         let fill = |mut object: Value| {
@@ -59,6 +59,16 @@ fn fill(value: &mut Value, about: &About, granted: &[String]) -> bool {
             items.retain(|item| item != GRANTED);
             items.extend(granted.iter().map(|name| json!(name)));
         }
+        Value::Array(items) if items.iter().any(is_repeated) && granted.len() > 1 => {
+            let each = |item: Value| match item.as_str().filter(|_| is_repeated(&item)) {
+                Some(flag) => granted.iter().map(|it| flag.replace(GRANTED, it).into()).collect(),
+                None => vec![item],
+            };
+            *items = std::mem::take(items).into_iter().flat_map(each).collect();
+            for item in items {
+                fill(item, about, granted);
+            }
+        }
         Value::Array(items) => {
             return items.iter_mut().fold(false, |any, item| fill(item, about, granted) | any);
         }
@@ -68,6 +78,12 @@ fn fill(value: &mut Value, about: &About, granted: &[String]) -> bool {
         _ => return false,
     }
     true
+}
+
+/// A list ends with the operator's own namespace, so such a flag takes one at a time.
+fn is_repeated(argument: &Value) -> bool {
+    let flag = argument.as_str().and_then(|text| text.strip_suffix(GRANTED));
+    flag.is_some_and(|flag| flag.starts_with('-') && flag.ends_with('='))
 }
 
 /// An empty watch setting means every namespace, so with no grant it is the operator's own.

@@ -146,3 +146,17 @@ fn a_nul_is_refused_and_text_that_spells_one_is_not() {
     let outline = prepared(&with(r"'\u0000'")).unwrap().analysis.outline;
     assert!(outline.iter().any(|object| object["data"]["a"] == r"\u0000"));
 }
+
+#[test]
+fn a_repeated_flag_is_written_for_each_grant() {
+    let dask = "image: dask-kubernetes-operator, args: [--all-namespaces], env:";
+    let Prepared { about, template, .. } = prepared(&MANIFEST.replace("env:", dask)).unwrap();
+    let (kubernetes, takes_over) = ("1.34".into(), [].into());
+    let installed = Installed { version: 1, rbac_only: false, kubernetes, takes_over, about };
+    let objects = template.for_cluster(&installed, &["a".into(), "b".into()]).unwrap();
+    let (workload, _) = objects.iter().find(|(_, names_them)| *names_them).unwrap();
+    assert_eq!(
+        workload["spec"]["template"]["spec"]["containers"][0]["args"],
+        serde_json::json!(["--namespace=a", "--namespace=b", "--namespace=greeter"])
+    );
+}

@@ -45,6 +45,49 @@ fn the_setting_is_known_or_shown() {
             &["a"],
             "{command:[sh,run.sh,-sync,--watch-namespace=a,ops]}",
         ),
+        (
+            "image: 'ghcr.io/dask/dask-kubernetes-operator:2025.7.0', args: [--all-namespaces, op.py]",
+            &["a", "b"],
+            "{args:[op.py,--namespace=a,--namespace=b,--namespace=ops]}",
+        ),
+        (
+            "image: 'traefik:v3.4.0'",
+            &["a"],
+            "{args:[--providers.kubernetescrd.namespaces=a,ops,\
+             --providers.kubernetesingress.namespaces=a,ops]}",
+        ),
+        (
+            "image: traefik, args: [--providers.kubernetesIngress.namespaces=x, \
+             --providers.kubernetescrd=false]",
+            &["a"],
+            "{args:[--providers.kubernetesingress.namespaces=a,ops,--providers.kubernetescrd=false]}",
+        ),
+        (
+            "image: quay.io/argoproj/argocli, args: [server]",
+            &["a"],
+            "{args:[server,--namespaced,--managed-namespace=a]}",
+        ),
+        (
+            "image: 'ghcr.io/kubeflow/spark-operator/controller:2.2.0', args: [controller, start]",
+            &["a"],
+            "{args:[controller,start,--namespaces=a,ops]}",
+        ),
+        ("image: 'kubeflow/spark-operator:v1beta2-1.6.2-3.5.0'", &["a"], "{args:[-namespace=a]}"),
+        (
+            "image: ghcr.io/ot-container-kit/redis-operator/redis-operator",
+            &["a"],
+            "{env:[{name:WATCH_NAMESPACE,value:a,ops}]}",
+        ),
+        (
+            "image: 'crunchydata/postgres-operator:ubi8-5.6.0-0'",
+            &["a"],
+            "{env:[{name:PGO_TARGET_NAMESPACE,value:a}]}",
+        ),
+        (
+            "image: 'crunchydata/postgres-operator:ubi9-5.8.2-0', env: [{name: PGO_TARGET_NAMESPACE}]",
+            &["a"],
+            "{env:[{name:PGO_TARGET_NAMESPACES,value:a,ops}]}",
+        ),
         ("args: [--watchNamespace=]", &["a"], "{args:[--watchNamespace=a]}"),
         ("args: [--namespaces-to-watch, '']", &["a"], "{args:[--namespaces-to-watch=a,ops]}"),
     ] {
@@ -57,6 +100,8 @@ fn an_operator_that_cannot_be_limited_is_said_to_be_so() {
     for (container, cause) in [
         ("image: 'milvusdb/milvus-operator:v1.3.1'", "only from version 1.3.2"),
         ("image: cert-manager-controller", "takes one namespace, and you granted a, b"),
+        ("image: kuberay/operator, args: [--config, ray.yaml]", "when it has --config"),
+        ("image: traefik, args: [--configfile=traefik.yaml]", "when it has --configFile"),
         ("image: argocd", "still lists them cluster-wide"),
         ("image: milvus-operator, command: [/bin/sh, -ec, manager]", "shell script"),
         ("image: milvus-operator, command: [bash, -ce, manager]", "shell script"),
@@ -100,4 +145,48 @@ fn roles_without_their_workload_get_the_list_to_set() {
     let report = narrowed(&granted("op", "", WATCHES), &to(&["a"])).report;
     assert_eq!(report.findings[0].code.to_string(), "watch_not_scoped");
     assert!(report.findings[0].message.ends_with("to a,ops."), "{report:?}");
+}
+
+#[test]
+fn the_caller_can_say_all_that_a_known_operator_can() {
+    let text =
+        bare("image: toy, args: [--everywhere, --skip, x, run]") + &granted("op", "", WATCHES);
+    let watch =
+        WatchOption { setting: "--in".parse().unwrap(), takes: Takes::List, container: None };
+    let recipe =
+        "{also: [--and], repeat: true, remove: [--everywhere, --skip=], set: [--few, A=b]}";
+    let aids = Aids { image: None, recipe: serde_saphyr::from_str(recipe).unwrap() };
+    let options = Options { watch: Some(watch), ..to(&["a"]) };
+    let result = narrow_with(Manifest::read(text.as_bytes()).unwrap(), &options, &aids).unwrap();
+    let container = &result.manifest.objects[2].pod_spec().unwrap()["containers"][0];
+    let args = ["run", "--few", "--in=a", "--in=ops", "--and=a", "--and=ops"];
+    assert_eq!(container["args"], serde_json::json!(args));
+    assert_eq!(container["env"], serde_json::json!([{"name": "A", "value": "b"}]));
+
+    let (option, why) = aids.recipe.check(Some(&"IN".parse().unwrap())).unwrap_err();
+    assert_eq!((option, &*why), ("watch_repeat", "Only a flag can be repeated, and not IN."));
+    assert_eq!(aids.recipe.check(None).unwrap_err().0, "watch");
+}
+
+#[test]
+fn rights_follow_a_setting_that_was_set_already() {
+    for (container, expected) in [
+        ("args: ['--namespaces=\"old\"']", "--namespaces=a,ops"),
+        ("args: [--namespace, old]", "--namespace=a"),
+        ("env: [{name: WATCH_NAMESPACE, value: 'old,ops'}]", "WATCH_NAMESPACE=a"),
+    ] {
+        let result = narrowed(&(bare(container) + &granted("op", "old", WATCHES)), &to(&["a"]));
+        let Watch { setting, value, .. } = &result.report.watches[0];
+        assert_eq!((format!("{setting}={value}"), result.codes()), (expected.into(), vec![]));
+        assert!(result.can("list toys.toy.example", "a"), "{container}");
+        assert!(result.manifest.objects.iter().all(|it| it.namespace() != Some("old")));
+        assert_eq!(result.report.withheld[0].reason, Reason::NotGranted);
+    }
+}
+
+#[test]
+fn a_narrowing_that_grants_nothing_is_no_success() {
+    for text in [bare("image: toy"), bare("image: toy") + &granted("op", "old", WATCHES)] {
+        assert_eq!(narrowed(&text, &to(&["a"])).codes(), ["nothing_granted"]);
+    }
 }

@@ -5,13 +5,17 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Setting, Takes, WatchOption, known::Known, setting::runs_script};
+use super::{
+    Recipe, Setting, Takes, WatchOption,
+    known::{Known, Way},
+    setting::{namespaces_of, runs_script},
+};
 use crate::domain::manifest::{items, text};
 
 /// Words that make a setting about namespaces something other than a list of them.
-const OTHER_MEANINGS: [&str; 12] = [
+const OTHER_MEANINGS: [&str; 15] = [
     "all", "selector", "label", "ignore", "exclude", "deny", "regex", "only", "current", "own",
-    "enable", "not",
+    "enable", "not", "leader", "election", "lock",
 ];
 /// Operators have one such setting, or a flag and the variable that fills it.
 const MOST_SHOWN: usize = 8;
@@ -29,10 +33,16 @@ pub struct Control {
     pub container: usize,
     pub setting: Setting,
     pub takes: Takes,
+    pub recipe: Recipe,
     pub origin: Origin,
 }
 
 impl Control {
+    /// All that take the namespaces.
+    pub fn settings(&self) -> impl Iterator<Item = &Setting> {
+        [&self.setting].into_iter().chain(&self.recipe.also)
+    }
+
     /// A known operator's variable may mean more than its watch, so the proxy can serve that
     /// operator only where it is installed for the whole cluster already.
     pub fn must_stay(&self) -> bool {
@@ -40,38 +50,38 @@ impl Control {
     }
 }
 
-/// The error completes "It cannot be limited: …".
+/// `served` holds the other namespaces in which the manifest lets the workload watch. The error
+/// completes "It cannot be limited: …".
 pub fn find(
     pod: &Value,
-    option: Option<&WatchOption>,
+    option: Option<(&WatchOption, &Recipe)>,
     granted: usize,
+    served: &BTreeSet<&str>,
 ) -> Result<Vec<Control>, String> {
     let containers = || {
         items(&pod["containers"]).iter().enumerate().filter(|(_, container)| container.is_object())
     };
     let mut controls = Vec::new();
-    if let Some((option, container)) =
-        option.and_then(|option| Some((option, chosen(pod, option)?)))
+    if let Some((option, recipe)) = option
+        && let Some(container) = chosen(pod, option)
     {
         controls.push(Control {
             container,
             setting: option.setting.clone(),
             takes: option.takes,
+            recipe: recipe.clone(),
             origin: Origin::Option,
         });
-    } else if let Some((container, known)) =
-        containers().find_map(|(index, it)| Some((index, Known::of(it)?)))
-    {
-        let setting = known.setting(&pod["containers"][container])?.clone();
-        controls.push(Control {
-            container,
-            setting,
-            takes: known.takes,
-            origin: Origin::Known(known),
-        });
     } else {
-        controls
-            .extend(containers().flat_map(|(index, container)| shown(index, container, granted)));
+        for (index, container) in containers() {
+            let Some(known) = Known::of(container) else { continue };
+            let Way { setting, takes, recipe } = known.way(container)?;
+            let origin = Origin::Known(known);
+            controls.push(Control { container: index, setting, takes, recipe, origin });
+        }
+    }
+    if controls.is_empty() {
+        controls.extend(containers().flat_map(|(index, it)| shown(index, it, granted, served)));
     }
     let unreachable = |it: &&Control| {
         matches!(it.setting, Setting::Flag(_)) && runs_script(&pod["containers"][it.container])
@@ -100,7 +110,7 @@ fn chosen(pod: &Value, option: &WatchOption) -> Option<usize> {
     }
 }
 
-fn shown(index: usize, container: &Value, granted: usize) -> Vec<Control> {
+fn shown(index: usize, container: &Value, granted: usize, served: &BTreeSet<&str>) -> Vec<Control> {
     let (mut controls, mut seen) = (Vec::new(), BTreeSet::new());
     for (setting, value) in Setting::all_in(container) {
         let name = setting.name().to_lowercase();
@@ -111,7 +121,8 @@ fn shown(index: usize, container: &Value, granted: usize) -> Vec<Control> {
         let watches = joined.contains("watch")
             && ["namespace", "namespaces", "towatch"].iter().any(|end| joined.ends_with(end));
         let lists = joined == "namespaces" || joined.ends_with("targetnamespaces");
-        let about = joined.contains("namespace") && (watches || lists) && !other;
+        let preset = namespaces_of(value).any(|namespace| served.contains(namespace));
+        let about = joined.contains("namespace") && (watches || lists || preset) && !other;
         if about && seen.len() < MOST_SHOWN && seen.insert(name) {
             let plural = joined.contains("namespaces");
             // One namespace alone is right whether or not the setting takes a list.
@@ -120,6 +131,7 @@ fn shown(index: usize, container: &Value, granted: usize) -> Vec<Control> {
                 container: index,
                 setting,
                 takes,
+                recipe: Recipe::default(),
                 origin: Origin::Shown { plural },
             });
         }

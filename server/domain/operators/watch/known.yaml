@@ -1,12 +1,15 @@
 # How operators that do not show it in their manifests are told which namespaces to watch.
 #
-# image     the end of the image's name, so that mirrors match too
-# runs      a word of the image or command, where one name stands for several programs; `not_running` rules some out
-# setting   a flag (with its dashes) or a variable; without one, `because` says why the operator cannot be limited
-# takes     list: the granted namespaces and its own; one: a single granted namespace; own: only its own
-# since     the first version that has the setting
-# also      flags that must be set with it; `instead_of`: flags and variables that may not be
-# parts     optional features, by the resources that only they need, for --without
+# image         the end of the image's name, so that mirrors match too
+# runs          a word of the image or command, where one name stands for several programs; `not_running` rules some out
+# setting       a flag (with its dashes) or a variable; without one, `because` says why the operator cannot be limited
+# takes         list: the granted namespaces and its own; one: a single granted namespace; own: only its own
+# since         the first version that has the setting; `earlier` is what the versions before it have
+# with          `also`: more settings for the same namespaces; `repeat`: one flag for each namespace;
+#               `set` and `remove`: other arguments, with an = if they take a value
+# features      settings that each turn a feature on; those of the features in use replace `setting` and `also`
+# ignored_with  settings beside which the operator does not read this one
+# parts         optional features, by the resources that only they need, for --without
 - name: Milvus operator
   image: milvus-operator
   setting: --watch-namespace
@@ -22,6 +25,10 @@
   image: opstree/redis-operator
   setting: WATCH_NAMESPACE
   takes: list
+- name: Redis operator
+  image: redis-operator/redis-operator
+  setting: WATCH_NAMESPACE
+  takes: list
 - name: Strimzi
   image: strimzi/operator
   runs: cluster_operator_run
@@ -31,7 +38,7 @@
   image: prometheus-operator
   setting: --namespaces
   takes: list
-  instead_of: [--deny-namespaces]
+  with: {remove: [--deny-namespaces=]}
   remark: It can no longer keep the kubelet's Service in kube-system, so drop --kubelet-service.
 - name: cert-manager
   image: cert-manager-controller
@@ -46,13 +53,13 @@
   image: ingress-nginx/controller
   setting: --watch-namespace
   takes: one
-  instead_of: [--watch-namespace-selector]
+  with: {remove: [--watch-namespace-selector=]}
 - name: TiDB operator
   image: tidb-operator
   runs: tidb-controller-manager
   setting: NAMESPACE
   takes: one
-  also: [-cluster-scoped=false]
+  with: {set: [-cluster-scoped=false]}
   remark: It holds its leader lock in the watched namespace.
 - name: Argo CD
   image: argocd
@@ -79,8 +86,58 @@
   image: crunchydata/postgres-operator
   setting: PGO_TARGET_NAMESPACES
   takes: list
-  instead_of: [PGO_TARGET_NAMESPACE]
+  with: {remove: [PGO_TARGET_NAMESPACE]}
+  since: 5.7.0
+  earlier: {setting: PGO_TARGET_NAMESPACE, takes: one}
 - name: KubeRay
   image: kuberay/operator
   setting: --watch-namespace
   takes: list
+  ignored_with: [--config]
+- name: MinIO operator
+  image: minio/operator
+  not_running: [ui]
+  setting: WATCHED_NAMESPACE
+  takes: list
+- name: Flink operator
+  image: flink-kubernetes-operator
+  setting: WATCH_NAMESPACES
+  takes: list
+  remark: Its jobs need a ServiceAccount and a Role of their own in each granted namespace.
+- name: Argo Workflows
+  image: argoproj/workflow-controller
+  setting: --managed-namespace
+  takes: one
+  with: {set: [--namespaced]}
+- name: Argo Workflows' server
+  image: argoproj/argocli
+  setting: --managed-namespace
+  takes: one
+  with: {set: [--namespaced]}
+- name: Spark operator
+  image: spark-operator/controller
+  setting: --namespaces
+  takes: list
+  remark: &spark Its drivers need a ServiceAccount and a Role of their own in each granted namespace.
+- name: Spark operator
+  image: spark-operator
+  setting: --namespaces
+  takes: list
+  since: 2.0.0
+  earlier: {setting: -namespace, takes: one}
+  remark: *spark
+- name: Dask operator
+  image: dask-kubernetes-operator
+  setting: --namespace
+  takes: list
+  with: {repeat: true, remove: [--all-namespaces, -A, -n=]}
+- name: Traefik
+  image: traefik
+  setting: --providers.kubernetescrd.namespaces
+  takes: list
+  with: {also: [--providers.kubernetesingress.namespaces]}
+  features:
+    - --providers.kubernetescrd.namespaces
+    - --providers.kubernetesingress.namespaces
+    - --providers.kubernetesgateway.namespaces
+  ignored_with: [--configFile]

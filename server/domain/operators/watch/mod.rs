@@ -2,6 +2,7 @@
 
 mod control;
 mod known;
+mod recipe;
 mod setting;
 mod watchers;
 
@@ -9,12 +10,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use control::{Control, Origin};
 pub(super) use known::part;
+pub use recipe::Argument;
+pub(crate) use recipe::Recipe;
 use serde_json::Value;
 pub use setting::{Setting, Takes};
 pub(super) use watchers::is_watch;
 use watchers::{Watcher, Watches};
 
-use super::{Options, Report, Watch, sidecar, site::Site};
+use super::{Aids, Options, Report, Watch, sidecar, site::Site};
 use crate::domain::{
     listed,
     manifest::{Manifest, Object, text},
@@ -31,21 +34,27 @@ pub struct WatchOption {
     pub container: Option<String>,
 }
 
+/// The places of the RoleBindings that an operator needs in the granted namespaces.
+#[derive(Default)]
+pub(super) struct Following {
+    /// In its own namespace, where it was installed for that alone.
+    pub extended: BTreeSet<usize>,
+    /// In the namespaces that its watch setting named, which it no longer serves.
+    pub moved: BTreeSet<usize>,
+}
+
 #[derive(Default)]
 pub(super) struct Limited {
-    /// The places of the RoleBindings that an operator installed for one namespace needs in the
-    /// granted ones.
-    pub extended: BTreeSet<usize>,
+    pub bindings: Following,
     /// The ConfigMaps that its scope proxies read.
     pub lists: Vec<Object>,
 }
 
-/// `image` is that of the scope proxy, if one may be added.
 pub(super) fn limit(
     manifest: &mut Manifest,
     policy: &Policy,
     site: &Site,
-    (options, image): (&Options, Option<&str>),
+    (options, Aids { image, recipe }): (&Options, &Aids),
     report: &mut Report,
 ) -> Limited {
     let watchers = watchers::find(manifest, policy);
@@ -63,16 +72,26 @@ pub(super) fn limit(
         }
         // With the proxy to fall back on, a setting is never guessed to take a list.
         let granted = if image.is_some() { 1 } else { site.granted.len() };
-        let controls = control::find(pod, options.watch.as_ref(), granted);
+        let watcher = watchers.get(&account).cloned().unwrap_or_default();
+        let served = watcher.served.iter().map(String::as_str).collect();
+        let option = options.watch.as_ref().map(|option| (option, recipe));
+        let controls = control::find(pod, option, granted, &served);
+        let preset =
+            controls.as_deref().map_or_else(|_| Vec::new(), |it| preset(pod, it, &watcher));
         let settable = controls
             .as_ref()
             .is_ok_and(|all| all.iter().any(|control| control.takes != Takes::Own));
         let installed_for_one =
             at_home > widely && (settable || (at_home == Watches::CustomKinds && !any_wide));
-        if installed_for_one {
-            limited.extended.extend(
-                watchers.get(&account).into_iter().flat_map(|watcher| &watcher.home_bindings),
-            );
+        if !preset.is_empty() {
+            let namespaces: BTreeSet<_> = preset.iter().map(|(namespace, _)| namespace).collect();
+            report.notes.push(format!(
+                "{account} was set up for {}. Its rights there move to the granted namespaces.",
+                listed(namespaces)
+            ));
+            limited.bindings.moved.extend(preset.iter().map(|(_, binding)| binding));
+        } else if installed_for_one {
+            limited.bindings.extended.extend(&watcher.home_bindings);
             report.notes.push(format!(
                 "{account} now has the rights of its own namespace in the granted ones too."
             ));
@@ -87,7 +106,7 @@ pub(super) fn limit(
             // One that was installed for its own namespace asks the proxy for no other.
             Err(_) => !installed_for_one,
         };
-        if let Some(image) = image.filter(|_| needs_proxy) {
+        if let Some(image) = image.as_deref().filter(|_| needs_proxy) {
             for control in controls.iter().flatten() {
                 widen(workload, control);
             }
@@ -142,14 +161,31 @@ pub(super) fn limit(
     limited
 }
 
+/// The workload's RoleBindings in the namespaces that it is set to watch already. A setting that
+/// the caller names may be absent, and then stands for all that the workload serves.
+fn preset(pod: &Value, controls: &[Control], watcher: &Watcher) -> Vec<(String, usize)> {
+    let is_named = |namespace: &str, control: &Control| {
+        let container = &pod["containers"][control.container];
+        matches!(control.origin, Origin::Option)
+            || control.settings().any(|it| it.namespaces_in(container).contains(&namespace))
+    };
+    let is_preset = |(namespace, _): &&(String, usize)| {
+        watcher.served.contains(namespace) && controls.iter().any(|it| is_named(namespace, it))
+    };
+    watcher.away_bindings.iter().filter(is_preset).cloned().collect()
+}
+
 /// Has a workload watch every namespace, which the proxy then narrows.
 fn widen(workload: &mut Object, control: &Control) {
     let Some(pod) = workload.pod_spec_mut() else { return };
     let container = &mut pod["containers"][control.container];
-    match &control.setting {
-        Setting::Flag(_) => drop(control.setting.remove(container)),
-        Setting::Variable(_) if control.must_stay() => {}
-        Setting::Variable(_) => control.setting.set(container, ""),
+    control.recipe.switch_off(container);
+    for setting in control.settings() {
+        match setting {
+            Setting::Flag(_) => drop(setting.remove(container)),
+            Setting::Variable(_) if control.must_stay() => {}
+            Setting::Variable(_) => setting.set(container, ""),
+        }
     }
 }
 
@@ -171,7 +207,7 @@ fn list_for_proxy(workload: &Object, site: &Site, report: &mut Report) -> Object
     sidecar::list_for(workload, &namespaces)
 }
 
-fn account_of(workload: &Object) -> Option<Holder> {
+pub(super) fn account_of(workload: &Object) -> Option<Holder> {
     let pod = workload.pod_spec()?;
     let named = [&pod["serviceAccountName"], &pod["serviceAccount"]]
         .into_iter()
@@ -209,14 +245,14 @@ fn set(
     site: &Site,
     report: &mut Report,
 ) -> Result<(), String> {
-    let (name, own, setting) =
-        (workload.to_string(), workload.namespace().unwrap_or_default(), &control.setting);
+    let (name, setting) = (workload.to_string(), &control.setting);
+    let own = &*workload.namespace().unwrap_or_default().to_owned();
     let others: Vec<&str> =
         site.granted.iter().map(String::as_str).filter(|granted| *granted != own).collect();
-    let value = match (control.takes, others.as_slice()) {
-        (Takes::List, _) => site.granted_and(own).join(","),
-        (Takes::Own, _) | (Takes::One, []) => own.to_owned(),
-        (Takes::One, [only]) => (*only).to_owned(),
+    let namespaces = match (control.takes, others.as_slice()) {
+        (Takes::List, _) => site.granted_and(own),
+        (Takes::Own, _) | (Takes::One, []) => vec![own],
+        (Takes::One, [only]) => vec![*only],
         (Takes::One, _) => {
             return Err(format!(
                 "{setting} takes one namespace, and you granted {}",
@@ -229,18 +265,19 @@ fn set(
     else {
         return Ok(());
     };
-    setting.set(container, &value);
+    let value = namespaces.join(",");
+    let values = if control.recipe.repeat { namespaces } else { vec![&*value] };
+    if control.recipe.repeat {
+        report.notes.push(format!(
+            "{name} takes no commas, so {setting} is written once for each namespace."
+        ));
+    }
+    control.recipe.follow(container);
+    control.settings().for_each(|setting| setting.set_each(container, &values));
     match control.origin {
         Origin::Known(known) => {
-            for rival in &known.instead_of {
-                rival.remove(container);
-            }
-            for (flag, value) in known.also.iter().filter_map(|flag| flag.split_once('=')) {
-                Setting::Flag(flag.into()).set(container, value);
-            }
-            report
-                .notes
-                .extend(known.remark.iter().map(|remark| format!("{}: {remark}", known.name)));
+            let remark = known.remark.as_ref().map(|remark| format!("{}: {remark}", known.name));
+            report.notes.extend(remark.filter(|remark| !report.notes.contains(remark)));
         }
         // The Operator SDK's own variable takes a list by convention.
         Origin::Shown { plural: false }
@@ -257,7 +294,11 @@ fn set(
             .push(format!("{setting} was taken for the watch setting of {name} by its name.")),
         Origin::Option => {}
     }
-    let container = text(&container["name"]).to_owned();
-    report.watches.push(Watch { workload: name, container, setting: setting.clone(), value });
+    report.watches.extend(control.settings().map(|setting| Watch {
+        workload: name.clone(),
+        container: text(&container["name"]).to_owned(),
+        setting: setting.clone(),
+        value: value.clone(),
+    }));
     Ok(())
 }

@@ -45,6 +45,11 @@ pub fn runs_script(container: &Value) -> bool {
     matches!(shell, Some("sh" | "bash" | "ash" | "dash")) && words.any(is_inline)
 }
 
+/// The names in a setting's value, which a chart may have put in quotes.
+pub fn namespaces_of(value: &str) -> impl Iterator<Item = &str> {
+    value.split([',', ' ', '"', '\'']).filter(|name| !name.is_empty())
+}
+
 impl Setting {
     /// The container's settings, each with its value where the manifest spells that out.
     pub fn all_in(container: &Value) -> impl Iterator<Item = (Self, &str)> {
@@ -67,13 +72,44 @@ impl Setting {
         }
     }
 
+    pub(super) fn is_in(&self, container: &Value) -> bool {
+        Self::all_in(container).any(|(setting, _)| self.is(setting.name()))
+    }
+
+    /// The namespaces that the container names in it already.
+    pub(super) fn namespaces_in<'a>(&self, container: &'a Value) -> Vec<&'a str> {
+        let uses = Self::all_in(container).filter(|(setting, _)| self.is(setting.name()));
+        uses.flat_map(|(_, value)| namespaces_of(value)).collect()
+    }
+
     /// Takes the place of its first use, so that the variables after it can still refer to it.
     pub fn set(&self, container: &mut Value, value: &str) {
-        let entry = match self {
+        self.set_each(container, &[value]);
+    }
+
+    /// Writes it once for each value.
+    pub(super) fn set_each(&self, container: &mut Value, values: &[&str]) {
+        let entry = |value: &&str| match self {
             Self::Flag(name) => json!(format!("{name}={value}")),
             Self::Variable(name) => json!({"name": name, "value": value}),
         };
-        let (list, at) = self.remove(container).unwrap_or_else(|| match self {
+        let place = self.remove(container);
+        self.insert(container, place, values.iter().map(entry));
+    }
+
+    pub(super) fn switch_on(&self, container: &mut Value) {
+        let Self::Flag(name) = self else { return self.set(container, "true") };
+        let place = self.remove_switch(container);
+        self.insert(container, place, [json!(name)]);
+    }
+
+    fn insert(
+        &self,
+        container: &mut Value,
+        place: Option<(&'static str, usize)>,
+        new: impl IntoIterator<Item = Value>,
+    ) {
+        let (list, at) = place.unwrap_or_else(|| match self {
             Self::Variable(_) => ("env", items(&container["env"]).len()),
             Self::Flag(_) => {
                 let in_command =
@@ -90,12 +126,25 @@ impl Setting {
             }
         });
         let mut entries = items(&container[list]).to_vec();
-        entries.insert(at, entry);
+        entries.splice(at..at, new);
         container[list] = entries.into();
     }
 
     /// Removes every use, and returns the list and the place of the first.
     pub fn remove(&self, container: &mut Value) -> Option<(&'static str, usize)> {
+        self.take_out(container, |next| !next.starts_with('-'))
+    }
+
+    /// The same for a flag that has no value, unless that is `true` or `false`.
+    pub(super) fn remove_switch(&self, container: &mut Value) -> Option<(&'static str, usize)> {
+        self.take_out(container, |next| matches!(next, "true" | "false"))
+    }
+
+    fn take_out(
+        &self,
+        container: &mut Value,
+        is_value: fn(&str) -> bool,
+    ) -> Option<(&'static str, usize)> {
         let mut first = None;
         for list in if matches!(self, Self::Flag(_)) { &["command", "args"][..] } else { &["env"] }
         {
@@ -111,19 +160,20 @@ impl Setting {
                 }
                 first = first.or(Some((*list, entries.len())));
                 if entry.is_string() && !word.contains(['=', ' ']) {
-                    rest.next_if(|value| !text(value).starts_with('-'));
+                    rest.next_if(|next| is_value(text(next)));
                 }
             }
         }
         first
     }
 
-    /// Go's flag package takes one dash or two.
+    /// Go's flag package takes one dash or two, and Traefik ignores the case of long names.
     fn is(&self, name: &str) -> bool {
         match self {
             Self::Flag(flag) => {
-                name.starts_with('-')
-                    && name.trim_start_matches('-') == flag.trim_start_matches('-')
+                let (ours, theirs) = (flag.trim_start_matches('-'), name.trim_start_matches('-'));
+                let same = ours == theirs || (ours.len() > 1 && ours.eq_ignore_ascii_case(theirs));
+                name.starts_with('-') && same
             }
             Self::Variable(variable) => name == variable,
         }

@@ -28,6 +28,10 @@ pub struct Watcher {
     pub at_home: Watches,
     /// The places of those RoleBindings, but for the ones for leader election.
     pub home_bindings: BTreeSet<usize>,
+    /// The other namespaces in which it watches through RoleBindings.
+    pub served: BTreeSet<String>,
+    /// The namespace and the place of each RoleBinding outside its own namespace.
+    pub away_bindings: Vec<(String, usize)>,
 }
 
 pub fn is_watch(right: &Right, catalog: &Catalog) -> bool {
@@ -73,6 +77,13 @@ pub fn find<'a>(manifest: &Manifest, policy: &'a Policy) -> BTreeMap<&'a Holder,
             } else if binding.scope.namespace() == holder.home() && !only_locks {
                 watcher.at_home = watcher.at_home.max(watches);
                 watcher.home_bindings.insert(binding.index);
+            } else if let Some(namespace) = binding.scope.namespace()
+                && Some(namespace) != holder.home()
+            {
+                watcher.away_bindings.push((namespace.into(), binding.index));
+                if watches > Watches::Nothing {
+                    watcher.served.insert(namespace.into());
+                }
             }
         }
     }

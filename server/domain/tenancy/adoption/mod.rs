@@ -6,12 +6,16 @@ use std::collections::BTreeMap;
 
 pub use mapping::{MOST_AT_ONCE, read_mapping};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::domain::{
+    bundles::{kind_of, name_of},
+    manifest::text,
     quota::{
         quantity::Quantity,
-        resources::{Resources, amount},
+        resources::{self, Resources, amount},
+        usage,
     },
     tenancy::profile::ProfileSpec,
     values::{
@@ -19,6 +23,8 @@ use crate::domain::{
         names::NamespaceName,
     },
 };
+
+const MOST_NAMES: usize = 500;
 
 /// What a live namespace holds, read from its cluster.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -34,6 +40,54 @@ pub struct Survey {
     pub refused: Vec<String>,
 }
 
+impl Survey {
+    pub(crate) fn of(namespace: &Value, held: &[Value]) -> Self {
+        let used = [("pods".into(), Quantity::ZERO)].into();
+        let mut survey =
+            Self { uid: text(&namespace["metadata"]["uid"]).into(), used, ..Self::default() };
+        for object in held {
+            match kind_of(object) {
+                "Pod" => resources::add(&mut survey.used, &usage::pod(object)),
+                "PersistentVolumeClaim" => resources::add(&mut survey.used, &usage::claim(object)),
+                "ReplicaSet" | "LimitRange" | "ServiceAccount" => continue,
+                _ => {}
+            }
+            let names = survey.contents.entry(kind_of(object).into()).or_default();
+            if names.len() < MOST_NAMES {
+                names.push(name_of(object).into());
+            }
+        }
+        survey
+    }
+}
+
+/// Where a namespace already uses more than `quota`, by its objects or by what a quota there counts.
+pub(crate) fn over_quota(held: &[Value], quota: &Resources) -> Vec<String> {
+    let (mut counted, mut reported) = (Resources::new(), Resources::new());
+    for object in held {
+        let mut count = |resource| resources::add(&mut counted, &usage::of(object, "", resource));
+        match kind_of(object) {
+            "Pod" => count("pods"),
+            "PersistentVolumeClaim" => count("persistentvolumeclaims"),
+            "Service" => count("services"),
+            "ResourceQuota" => {
+                let used = resources::reported(&object["status"]["used"], resources::canonical);
+                reported = resources::largest(&reported, &used);
+            }
+            _ => {}
+        }
+    }
+    above(&resources::largest(&counted, &reported), quota)
+}
+
+fn above(used: &Resources, quota: &Resources) -> Vec<String> {
+    let over = quota.iter().filter(|(key, cap)| amount(used, key) > **cap);
+    over.map(|(key, cap)| {
+        format!("All together use {} {key}, above the quota of {cap}", amount(used, key))
+    })
+    .collect()
+}
+
 /// A pod that has not finished.
 pub struct RunningPod {
     pub name: String,
@@ -42,6 +96,7 @@ pub struct RunningPod {
 }
 
 /// What the profile's limit range and `quota` would refuse if these pods were made again.
+#[deprecated = "it forgets the defaults that a pod gets anew; use `app::namespaces::survey`"]
 pub fn refusals(
     pods: &[RunningPod],
     used: &Resources,
@@ -73,10 +128,7 @@ pub fn refusals(
             }
         }
     }
-    let over = quota.iter().filter(|(key, cap)| amount(used, key) > **cap);
-    found.extend(over.map(|(key, cap)| {
-        format!("All together use {} {key}, above the quota of {cap}", amount(used, key))
-    }));
+    found.extend(above(used, quota));
     found
 }
 

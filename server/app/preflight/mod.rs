@@ -1,8 +1,8 @@
 //! Preflight against a managed namespace as it is now, and the rules for running it offline.
 
-use std::pin::pin;
+mod dry_runs;
 
-use futures::{Stream, StreamExt, TryStreamExt, stream};
+use dry_runs::DryRuns;
 use serde_json::Value;
 
 use super::{
@@ -14,13 +14,17 @@ use crate::{
     cluster::{Client, DryRun, Fault, kinds},
     domain::{
         admission::{
-            self, Identity, install, naming, params,
-            preflight::{self, Checked, Report, Step, World},
+            self, Identity, install, params,
+            preflight::{
+                self, Report, Step, World,
+                dry_run::{self, Standing},
+            },
         },
         bundles::Revision,
         clusters::Cluster,
+        denials::Cause,
         formats::yaml,
-        manifest::{Manifest, ManifestError, Object, footprint},
+        manifest::{Manifest, ManifestError},
         people::subject::{Subject, SubjectKind},
     },
     error::{Error, Result},
@@ -29,19 +33,6 @@ use crate::{
 
 /// Each costs the cluster a few calls.
 const MOST_OBJECTS: usize = 200;
-const AT_ONCE: usize = 4;
-/// In bytes of memory, of the cluster's own copies of the objects.
-const MOST_EXISTING: usize = 16 << 20;
-/// Words of the refusals that the chain has already given in full.
-const FORESEEN: [&str; 7] = [
-    "violates PodSecurity",
-    " quota: ",
-    " usage per ",
-    " ratio per ",
-    "less than or equal",
-    "serviceaccount \"",
-    "being terminated",
-];
 
 async fn stored(
     app: &App,
@@ -73,13 +64,23 @@ async fn policies(
         let own = variants.remove(name).unwrap_or_default();
         policies.extend(install::policy_with_variants(
             &cluster.id,
-            guardrail,
+            &guardrail.installed_on(cluster.capabilities.minor()),
             &actions,
             &own,
             exempt,
         ));
     }
     Ok(policies)
+}
+
+/// The same, where the cluster's admins pass what they pass there.
+pub(super) async fn policies_in_force(
+    db: &mut Db,
+    cluster: &Cluster,
+    namespace: &Value,
+) -> Result<Vec<Value>> {
+    let admins = store::guardrails::cluster_admins(db, &cluster.name).await?;
+    policies(db, cluster, namespace, &install::Exempt::with(None, &admins)).await
 }
 
 /// The bundle with its guardrails, for `leasehold preflight --rules`. It does not name the
@@ -120,45 +121,50 @@ fn identity(caller: &Caller, cluster: &Cluster) -> Identity {
 pub async fn run(app: &App, caller: &Caller, at: &Address, manifest: Vec<u8>) -> Result<Report> {
     let (record, revision, cluster) = stored(app, caller, at).await?;
     let manifest = guardrails::aside(move || read(&manifest).map_err(unfit)).await?;
-    let (client, user, name) =
-        (app.client(&at.cluster).await?, identity(caller, &cluster), at.namespace.clone());
+    let client = app.client(&at.cluster).await?;
+    let user = identity(caller, &cluster);
+    let name = at.namespace.clone();
+    let minor = cluster.capabilities.minor();
     let live = if record.applied_revision > 0 { surroundings(&client, &name).await? } else { None };
     let mut tried = Vec::new();
     let mut notes = Vec::new();
     if live.is_some() {
-        let trials = preflight::place_each(&manifest, &name)
-            .map(|object| try_one(app, at, &client, &user, object));
-        tried = gather(stream::iter(trials).buffered(AT_ONCE), &mut notes).await?;
+        let dry_runs = DryRuns { app, at, client: &client, user: &user, minor };
+        tried = dry_runs.of(&preflight::placed(&manifest, &name), &mut notes).await?;
     } else {
         notes.push("The namespace is not on the cluster yet, so there was no dry run.".into());
     }
     let mut objects = live.unwrap_or_else(|| revision.stamped());
+    objects.extend(classes(&client, &mut notes).await?);
     {
         let db = &mut *app.db().await?;
-        let exempt = install::Exempt::with(
-            None,
-            &store::guardrails::cluster_admins(db, &cluster.name).await?,
-        );
-        objects.extend(policies(db, &cluster, &objects[0], &exempt).await?);
-        notes.extend(
-            guardrails::unguarded(db, &cluster)
-                .await?
-                .map(|why| format!("The cluster enforces no guardrail now. {why}")),
-        );
+        objects.extend(policies_in_force(db, &cluster, &objects[0]).await?);
+        let unguarded = guardrails::unguarded(db, &cluster).await?;
+        notes.extend(unguarded.map(|why| format!("The cluster enforces no guardrail now. {why}")));
     }
     objects.extend(tried.iter_mut().flatten().filter_map(|dry_run| dry_run.existing.take()));
+    let standing = if !caller.scope().tenants().contains(&record.tenant) {
+        Standing::Overseer
+    } else if record.life.frozen() {
+        notes.push(Cause::FROZEN.into());
+        Standing::Frozen
+    } else {
+        Standing::Member
+    };
     let chain = move || {
-        let mut world = World::new(&Manifest::from_values(objects)?, &name)?;
-        (world.user, world.pod_security, world.complete) =
-            (user, cluster.capabilities.pod_security, true);
+        let mut world = World::at_minor(&Manifest::from_values(objects)?, &name, minor)?;
+        world.user = user;
+        world.pod_security = cluster.capabilities.pod_security;
+        world.complete = true;
         world.notes.extend(notes);
         preflight::run(&manifest, &name, world)
     };
     let mut report = guardrails::aside(|| chain().map_err(unfit)).await?;
-    let belongs = caller.scope().tenants().contains(&record.tenant);
     for (checked, dry_run) in report.objects.iter_mut().zip(tried) {
         checked.enter(Step::DryRun);
-        dry_run.into_iter().for_each(|dry_run| add_dry_run(checked, dry_run, belongs));
+        if let Some(DryRun { refusal, warnings, .. }) = dry_run {
+            dry_run::record(checked, refusal, warnings, standing);
+        }
     }
     Ok(report)
 }
@@ -176,76 +182,20 @@ async fn surroundings(client: &Client, name: &str) -> Result<Option<Vec<Value>>,
     ))
 }
 
-/// An object for another namespace is not sent anywhere.
-async fn try_one(
-    app: &App,
-    at: &Address,
-    client: &Client,
-    user: &Identity,
-    object: Object,
-) -> Result<Option<DryRun>> {
-    if object.namespace().is_some_and(|named| named != at.namespace.as_str()) {
-        return Ok(None);
-    }
-    let _place = app.capacity.start_dry_run(&at.cluster).await?;
-    Ok(Some(client.dry_run_as(user, &object, &at.namespace).await?))
-}
-
-/// A short manifest can name large objects, so only as many of those are kept as fit.
-async fn gather(
-    dry_runs: impl Stream<Item = Result<Option<DryRun>>>,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Option<DryRun>>> {
-    let mut dry_runs = pin!(dry_runs);
-    let mut tried = Vec::new();
-    let mut existing_bytes = 0;
-    while let Some(mut outcome) = dry_runs.try_next().await? {
-        if let Some(dry_run) = &mut outcome {
-            existing_bytes += dry_run.existing.as_ref().map_or(0, footprint);
-            if existing_bytes > MOST_EXISTING {
-                dry_run.existing = None;
+/// The classes that the API server looks up, and whose defaults it fills in.
+async fn classes(client: &Client, notes: &mut Vec<String>) -> Result<Vec<Value>, Fault> {
+    let mut classes = Vec::new();
+    for kind in [kinds::STORAGE_CLASS, kinds::PRIORITY_CLASS, kinds::INGRESS_CLASS] {
+        match client.list(kind, "").await {
+            Ok(found) => classes.extend(found),
+            Err(fault) if fault.is(403) => {
+                notes.push(format!(
+                    "Leasehold may not list {}, so it knows no default one.",
+                    kind.plural
+                ));
             }
+            Err(fault) => return Err(fault),
         }
-        tried.push(outcome);
     }
-    if existing_bytes > MOST_EXISTING {
-        notes.push(
-            "What the cluster has of these objects is too large to compare, so the later ones \
-             count as new. Try fewer at a time."
-                .into(),
-        );
-    }
-    Ok(tried)
-}
-
-/// Someone who only oversees the tenant has no rights in its namespace, which says nothing about
-/// the manifest.
-fn add_dry_run(checked: &mut Checked, DryRun { refusal, warnings, .. }: DryRun, belongs: bool) {
-    let foreseen = |words: &str| {
-        naming::guardrail_in(words).is_some() || FORESEEN.iter().any(|it| words.contains(it))
-    };
-    let new = warnings
-        .into_iter()
-        .filter(|words| !foreseen(words) && !words.contains("violate PodSecurity"));
-    new.for_each(|warning| checked.warn(warning));
-    match refusal {
-        None => checked.pass("The API server admits it."),
-        Some(words) if words.contains("\" cannot ") && !belongs => {
-            checked.warn(format!("There was no dry run: {words}"))
-        }
-        Some(words) if words.contains("\" cannot ") => {
-            checked.refuse(words, "Request a role that allows it.");
-        }
-        Some(words) if foreseen(&words) && !checked.allowed => {
-            checked.pass("The API server refuses it too.")
-        }
-        // The file makes the account first, which a dry run does not.
-        Some(words) if words.contains("serviceaccount \"") => {
-            checked.pass("It waits for its ServiceAccount.")
-        }
-        Some(words) => drop(checked.refuse(
-            words,
-            "These are the cluster's own words. If they name a webhook or a policy, ask its owner.",
-        )),
-    }
+    Ok(classes)
 }
