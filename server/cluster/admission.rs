@@ -4,7 +4,7 @@
 use http::{Method, header};
 use serde_json::{Value, json};
 
-use super::{Client, Fault, Kind, Resource, client::escaped};
+use super::{Client, Fault, Resource, client::escaped};
 use crate::domain::{
     admission::{
         Identity,
@@ -41,11 +41,6 @@ pub(super) fn warnings(headers: &http::HeaderMap) -> Vec<String> {
 }
 
 impl Client {
-    /// Creates nothing.
-    pub async fn try_create(&self, object: &Value) -> Result<Value, Fault> {
-        self.post(&format!("{}?dryRun=All", Kind::of(object)?.collection("")), object).await
-    }
-
     /// Leasehold's own user name. Kubernetes tells it from 1.28.
     pub async fn own_name(&self) -> Result<Option<String>, Fault> {
         let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
@@ -79,8 +74,8 @@ impl Client {
         };
         let kind = text(&served["kind"]).into();
         let resource = Resource { api_version: version, kind, plural: escaped(resource) };
-        self.pages(&resource.path(namespace), "", (&resource.api_version, &resource.kind), pick)
-            .await
+        let all = self.collection_at(&resource, namespace);
+        all.gather("", (&resource.api_version, &resource.kind), pick).await
     }
 
     /// The first version of a group that serves a resource, and discovery's entry for it.

@@ -9,6 +9,7 @@ use std::{
 use http::{Method, header};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::{Body, ConfigExt};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tower::{BoxError, ServiceBuilder};
 
@@ -17,6 +18,7 @@ pub(super) use crate::domain::values::names::escaped;
 use crate::domain::{clusters::Credential, formats::json};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const AGENT: header::HeaderValue = header::HeaderValue::from_static("leasehold");
 
 #[derive(Clone)]
 pub struct Client {
@@ -43,6 +45,10 @@ impl Client {
             .layer(config.base_uri_layer())
             .option_layer(config.auth_layer()?)
             .layer(config.extra_headers_layer()?)
+            .map_request(|mut request: http::Request<Body>| {
+                request.headers_mut().insert(header::USER_AGENT, AGENT);
+                request
+            })
             .map_result(move |outcome| {
                 noting.note(&outcome);
                 Result::map_err(outcome, BoxError::from)
@@ -65,10 +71,7 @@ impl Client {
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<http::Request<Vec<u8>>, Fault> {
-        let mut request = http::Request::builder()
-            .method(method)
-            .uri(path)
-            .header(header::USER_AGENT, "leasehold");
+        let mut request = http::Request::builder().method(method).uri(path);
         if let Some((content_type, _)) = body {
             request = request.header(header::CONTENT_TYPE, content_type);
         }
@@ -94,7 +97,14 @@ impl Client {
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<Value, Fault> {
-        Self::in_time(self.inner.request(Self::request(method, path, body)?)).await
+        self.send(Self::request(method, path, body)?).await
+    }
+
+    pub(super) async fn send<T: DeserializeOwned>(
+        &self,
+        request: http::Request<Vec<u8>>,
+    ) -> Result<T, Fault> {
+        Self::in_time(self.inner.request(request)).await
     }
 
     /// None for a 404.

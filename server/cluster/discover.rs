@@ -20,6 +20,12 @@ impl Client {
             .into())
     }
 
+    /// The UID of kube-system, which is the same at every address of a cluster and lasts as long.
+    pub(crate) async fn uid(&self) -> Result<String, Fault> {
+        let system = self.get(kinds::NAMESPACE, "", "kube-system").await?.unwrap_or_default();
+        Ok(text(&system["metadata"]["uid"]).into())
+    }
+
     /// An API server that is starting refuses calls that it will allow a moment later.
     pub async fn is_ready(&self) -> bool {
         let Ok(request) = Self::request(Method::GET, "/readyz", None) else { return false };

@@ -2,15 +2,15 @@
 //! stand-ins may do there.
 
 use http::Method;
+use kube::api::PatchParams;
 use serde_json::{Value, json};
 
-use super::{Client, Fault, Kind, Resource, client::escaped, kinds, objects::APPLY_PATCH};
+use super::{Client, Fault, Kind, Resource, kinds};
 use crate::domain::{
     admission::Identity,
-    bundles::{PROVIDER, name_of, namespace_of},
+    bundles::{PROVIDER, namespace_of},
     clipped,
     manifest::text,
-    values::labels::MANAGER,
 };
 
 pub enum Discovered {
@@ -56,13 +56,9 @@ impl Client {
         kind: &Resource,
         object: &Value,
     ) -> Result<Trial, Fault> {
-        let path = format!(
-            "{}/{}?fieldManager={MANAGER}&force=true&dryRun=All&fieldValidation=Strict",
-            kind.path(namespace_of(object)),
-            escaped(name_of(object))
-        );
-        let body = Some((APPLY_PATCH, object));
-        let (code, _, answer) = self.call_as(&checker(), Method::PATCH, &path, body).await?;
+        let strictly = PatchParams::default().dry_run().validation_strict();
+        let call = self.collection_at(kind, namespace_of(object)).applying(object, strictly)?;
+        let (code, _, answer) = self.send_as(&checker(), call).await?;
         let message = clipped(text(&answer["message"]), 500);
         let is_a_policys = message.contains(" denied ");
         Ok(match code {

@@ -1,9 +1,8 @@
 //! Looks at what a live namespace holds, without changing it.
 
-use http::Method;
 use serde_json::{Value, json};
 
-use super::{Client, Fault, Kind, kinds, objects::MERGE_PATCH};
+use super::{Client, Fault, Kind, kinds};
 use crate::domain::{
     bundles::name_of,
     quota::resources::Resources,
@@ -62,8 +61,7 @@ impl Client {
     ) -> Result<Vec<String>, Fault> {
         let patch =
             json!({"metadata": {"labels": {format!("{}enforce", labels::POD_SECURITY): level}}});
-        let path = format!("{}?dryRun=All", kinds::NAMESPACE.path("", namespace));
-        let request = Self::request(Method::PATCH, &path, Some((MERGE_PATCH, &patch)))?;
+        let request = self.collection_of(kinds::NAMESPACE, "").merging(namespace, &patch, true)?;
         let reply = Self::in_time(self.inner.send(request.map(Into::into))).await?;
         if !reply.status().is_success() {
             return Ok(vec![format!(

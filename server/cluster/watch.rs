@@ -14,7 +14,7 @@ use kube::{
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Client, Fault, Kind, Resource, contact::Contact, objects::PAGE, watched::Watched};
+use super::{Client, Fault, Kind, Resource, collection::PAGE, contact::Contact, watched::Watched};
 
 pub enum Seen {
     /// A listing begins: every object that exists follows as `Present`.
