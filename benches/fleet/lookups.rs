@@ -4,11 +4,10 @@
 use sqlx::Executor;
 
 use crate::{
-    judge,
-    pages::signed_in,
-    quantile, seconds,
+    judge, quantile,
     site::Site,
     stage::{Stage, settle},
+    visits::Visits,
 };
 
 const VISITS: usize = 100;
@@ -80,21 +79,8 @@ pub async fn measure(stage: &Stage) -> bool {
     settle().await;
     let mut met = true;
     for (person, path, proof) in PAGES {
-        let mut visitors = Vec::new();
-        for site in &sites {
-            let url = format!("{}{path}", site.server.url);
-            visitors.push((signed_in(&site.server.url, person).await, url, Vec::new()));
-        }
-        for _ in 0..VISITS {
-            for (client, url, times) in &mut visitors {
-                let open = async {
-                    let reply = client.get(&*url).send().await.unwrap().error_for_status();
-                    assert!(reply.unwrap().text().await.unwrap().contains(proof), "{path}");
-                };
-                times.push(seconds(open).await * 1e3);
-            }
-        }
-        let [few, many] = [0, 1].map(|at| quantile(&mut visitors[at].2, 0.5));
+        let times = Visits { person, count: VISITS, proof }.time(&sites, |_, _| path.into()).await;
+        let [few, many] = times.map(|mut times| quantile(&mut times, 0.5));
         let what = format!("{person} {path}, median {many:.1} ms against {few:.1} ms");
         met &= judge(&what, many / few, 1.5);
     }

@@ -1,12 +1,13 @@
 //! Measures `leasehold serve` on a real Postgres and control plane, and fails where it misses a
 //! target.
 //!
-//! Arguments choose among `approvals`, `clusters`, `gateway`, `lookups`, `memory`, `pods`,
+//! Arguments choose among `approvals`, `clusters`, `costs`, `gateway`, `lookups`, `memory`, `pods`,
 //! `recovery`, `revocations`, `rollout`, `scale` and `usage`. Memory and processor time are read from Linux's `/proc`.
 
 mod approvals;
 mod bare;
 mod clusters;
+mod costs;
 mod gateway;
 mod lookups;
 mod memory;
@@ -24,6 +25,7 @@ mod site;
 mod stage;
 mod stopwatch;
 mod usage;
+mod visits;
 
 use std::{process::ExitCode, time::Instant};
 
@@ -60,6 +62,9 @@ async fn main() -> ExitCode {
     let mut met = true;
     if wanted("approvals") {
         met &= approvals::measure(&Stage::start().await).await;
+    }
+    if wanted("costs") {
+        costs::measure(&Stage::start().await).await;
     }
     if wanted("pods") {
         met &= pods::measure(&Stage::start().await).await;

@@ -1,17 +1,9 @@
 //! The main pages of two installations, of which one has ten times the other's data.
 
-use std::time::Instant;
-
-use reqwest::Client;
-use scraper::{Html, Selector};
 use serde_json::json;
 use sqlx::Executor;
 
-use crate::{
-    judge, quantile,
-    site::{PASSWORD, Site},
-    stage::settle,
-};
+use crate::{judge, quantile, site::Site, stage::settle, visits::Visits};
 
 const VISITS: usize = 800;
 /// `@` is the installation's name, and `#` a request that is pending.
@@ -45,29 +37,6 @@ const HISTORY: &str = "
     select actor, action, tenant, target, after from audit, generate_series(1, 67) copy where action like 'request.%'
     order by copy, id limit (select 200 * count(*) from namespaces) - (select count(*) from audit)";
 
-pub async fn signed_in(url: &str, name: &str) -> Client {
-    let client = Client::builder().no_proxy().cookie_store(true).build().unwrap();
-    let form = Html::parse_document(
-        &client.get(format!("{url}/sign-in")).send().await.unwrap().text().await.unwrap(),
-    );
-    let csrf = form
-        .select(&Selector::parse("[name=csrf]").unwrap())
-        .next()
-        .unwrap()
-        .attr("value")
-        .unwrap();
-    let fields = [("csrf", csrf), ("name", name), ("password", PASSWORD)];
-    client
-        .post(format!("{url}/sign-in"))
-        .form(&fields)
-        .send()
-        .await
-        .unwrap()
-        .error_for_status()
-        .unwrap();
-    client
-}
-
 pub async fn measure(sites: [Site; 2]) -> bool {
     let mut pending = Vec::new();
     for (site, name) in sites.iter().zip(["small", "large"]) {
@@ -84,24 +53,13 @@ pub async fn measure(sites: [Site; 2]) -> bool {
     settle().await;
     let mut met = true;
     for (person, page) in PAGES {
-        let mut visitors = Vec::new();
-        for (site, (name, request)) in sites.iter().zip(&pending) {
-            let url =
-                format!("{}{}", site.server.url, page.replace('@', name).replace('#', request));
-            visitors.push((signed_in(&site.server.url, person).await, url, Vec::new()));
-        }
-        // In turns, so that whatever else the machine does weighs on both alike.
-        for _ in 0..VISITS {
-            for (client, url, times) in &mut visitors {
-                let start = Instant::now();
-                let reply = client.get(&*url).send().await.unwrap().error_for_status().unwrap();
-                assert_eq!(reply.url().as_str(), url);
-                reply.bytes().await.unwrap();
-                times.push(start.elapsed().as_secs_f64() * 1e3);
-            }
-        }
-        let mut figures = |at: usize| [0.5, 0.99].map(|share| quantile(&mut visitors[at].2, share));
-        let ([small_median, small], [large_median, large]) = (figures(0), figures(1));
+        let path = |site: usize, _| {
+            let (name, request) = &pending[site];
+            page.replace('@', name).replace('#', request)
+        };
+        let times = Visits { person, count: VISITS, proof: "Sign out" }.time(&sites, path).await;
+        let [[small_median, small], [large_median, large]] =
+            times.map(|mut times| [0.5, 0.99].map(|share| quantile(&mut times, share)));
         let what = format!(
             "{person} {page}: medians {small_median:.1} and {large_median:.1} ms, p99 {small:.1} and {large:.1} ms"
         );

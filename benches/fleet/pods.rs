@@ -11,11 +11,11 @@ use crate::{
     stage::{Stage, settle},
 };
 
-const NAMESPACE: &str = "many-pods";
+pub const NAMESPACE: &str = "many-pods";
 const WARM_UP: usize = 100;
 const PODS: usize = 1000;
 
-fn pod() -> Value {
+pub fn pod() -> Value {
     let setting = |at| json!({"name": format!("SETTING_{at}"), "value": "a value of some length"});
     let container = json!({
         "name": "app", "image": "registry.example.com/team/app:1.4.2",
@@ -39,17 +39,23 @@ async fn is_guarded(client: &kube::Client) -> bool {
     outcome.is_err_and(|error| error.to_string().contains("host namespaces are not allowed"))
 }
 
-pub async fn measure(stage: &Stage) -> bool {
-    let site = Site::start(stage, "pods", 1).await;
+/// Makes a namespace with room for many pods, through Leasehold and on a bare API server.
+pub async fn make_room(stage: &Stage, site: &Site) -> Bare {
     let quota = json!({"pods": 2000, "requests.cpu": 200, "requests.memory": "1Ti", "limits.memory": "1Ti"});
     let draft = json!({
         "kind": "namespace", "tenant": "team-0", "cluster": "main", "namespace": NAMESPACE,
         "profile": "small", "quota": quota, "reason": "Many pods",
     });
     site.grant(&[site.post("/requests", draft).await]).await;
-    let bare = Bare::start(stage, &site, NAMESPACE).await;
+    let bare = Bare::start(stage, site, NAMESPACE).await;
     bare.write(&bare.objects(NAMESPACE)).await;
     settle().await;
+    bare
+}
+
+pub async fn measure(stage: &Stage) -> bool {
+    let site = Site::start(stage, "pods", 1).await;
+    let bare = make_room(stage, &site).await;
     let clients = [stage.plane.user("owner-0").await, bare.plane.user("owner-0").await];
     assert!(is_guarded(&clients[0]).await && !is_guarded(&clients[1]).await);
 

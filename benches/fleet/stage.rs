@@ -85,10 +85,14 @@ impl Plane {
         client_of(Kubeconfig::from_yaml(&kubeconfig).unwrap()).await
     }
 
+    pub fn metrics(&self) -> String {
+        run(self.kubectl().args(["get", "--raw", "/metrics"]), "")
+    }
+
     /// How many calls Leasehold has made, watches included, by the API server's own count. It is
     /// the only ServiceAccount outside `kube-system`.
     pub fn calls(&self) -> f64 {
-        let metrics = run(kubectl(&self.running, &self.dir).args(["get", "--raw", "/metrics"]), "");
+        let metrics = self.metrics();
         let series =
             "apiserver_flowcontrol_dispatched_requests_total{flow_schema=\"service-accounts\"";
         let line = metrics.lines().find(|line| line.starts_with(series)).unwrap();

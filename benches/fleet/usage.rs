@@ -4,11 +4,10 @@
 use sqlx::Executor;
 
 use crate::{
-    judge,
-    pages::signed_in,
-    quantile, seconds,
+    judge, quantile,
     site::Site,
     stage::{Stage, settle},
+    visits::Visits,
 };
 
 const TENANTS: usize = 50;
@@ -58,10 +57,6 @@ pub async fn measure(stage: &Stage) -> bool {
     let gigabytes = sqlx::query_scalar(SIZE).fetch_one(&sites[1].database).await.unwrap();
     let mut met = judge("GB of history for 5,000 namespaces", gigabytes, 2.0);
     settle().await;
-    let clients = [
-        signed_in(&sites[0].server.url, "admin").await,
-        signed_in(&sites[1].server.url, "admin").await,
-    ];
     let pages = [
         ("/showback", "Total"),
         ("/showback?by=label&label=cost-center", "Total"),
@@ -69,17 +64,10 @@ pub async fn measure(stage: &Stage) -> bool {
         ("/tenants/team-TENANT", "<svg viewBox=\"0 0 300"),
     ];
     for (path, proof) in pages {
-        let mut times = [Vec::new(), Vec::new()];
-        for visit in 0..VISITS {
-            let path = path.replace("TENANT", &(visit % TENANTS).to_string());
-            for ((site, client), times) in sites.iter().zip(&clients).zip(&mut times) {
-                let open = async {
-                    let reply = client.get(format!("{}{path}", site.server.url)).send().await;
-                    assert!(reply.unwrap().text().await.unwrap().contains(proof), "{path}");
-                };
-                times.push(seconds(open).await * 1e3);
-            }
-        }
+        let of_each_tenant =
+            |_, visit: usize| path.replace("TENANT", &(visit % TENANTS).to_string());
+        let visits = Visits { person: "admin", count: VISITS, proof };
+        let times = visits.time(&sites, of_each_tenant).await;
         let [few, many] = times.map(|mut times| quantile(&mut times, 0.5));
         met &= judge(&format!("{path}, median {many:.1} ms against {few:.1} ms"), many / few, 1.5);
     }

@@ -60,8 +60,11 @@ pub struct Answer {
 impl Review {
     /// The error never quotes the body, which may hold a Secret.
     pub fn read(body: &[u8]) -> Result<Self, String> {
+        // Checked once here, it need not be checked for each string.
+        let body =
+            str::from_utf8(body).map_err(|_| "This is not an AdmissionReview: it is not UTF-8.")?;
         let Question { api_version, kind, mut request } =
-            serde_json::from_slice(body).map_err(|error| {
+            serde_json::from_str(body).map_err(|error| {
                 let (line, column) = (error.line(), error.column());
                 format!(
                     "This is not an AdmissionReview of v1 or v1beta1 with a request: see line \

@@ -3,14 +3,11 @@
 
 mod coverage;
 
-use std::{
-    collections::HashMap,
-    hash::{Hash, Hasher},
-};
+use std::collections::HashMap;
 
 pub use coverage::{Coverage, Observed};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::domain::{
     DateTime,
@@ -79,9 +76,7 @@ pub fn is_component(caller: &str) -> bool {
 }
 
 fn hash_of(parts: &[&str]) -> u64 {
-    let mut hasher = Xxh3Default::new();
-    parts.hash(&mut hasher);
-    hasher.finish()
+    parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed))
 }
 
 fn can_be_stored(parts: &[&str]) -> bool {

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{
     Expression, Fault, Val,
@@ -209,7 +209,7 @@ impl<'r, 'a> Run<'r, 'a> {
             (Val::Map(map), _) => {
                 let Some(key) = key.as_str() else { return Ok(None) };
                 self.charge(key.len() / 16)?;
-                field(map, key).map(Val::from)
+                map.get(key).map(Val::from)
             }
             (Val::MadeMap(entries), _) => {
                 for (known, value) in entries.iter() {
@@ -290,15 +290,6 @@ impl<'r, 'a> Run<'r, 'a> {
             (_, other) => Err(no_optional(&other)),
         }
     }
-}
-
-/// Comparing a few keys is quicker than hashing one.
-fn field<'a>(map: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
-    const FEW: usize = 16;
-    if map.len() > FEW {
-        return map.get(key);
-    }
-    map.iter().find_map(|(name, value)| (name == key).then_some(value))
 }
 
 fn no_optional(value: &Val<'_>) -> Fault {

@@ -134,8 +134,8 @@ impl Event<'_> {
     /// When the call was made, which is not after `now`.
     pub fn time(&self, now: DateTime) -> DateTime {
         let times = [&self.request_received_timestamp, &self.stage_timestamp];
-        let at = times.into_iter().find_map(|time| time.parse::<DateTime>().ok());
-        at.map_or(now, |at| at.clamp(DateTime::UNIX_EPOCH, now))
+        let at = times.into_iter().find_map(|time| chrono::DateTime::parse_from_rfc3339(time).ok());
+        at.map_or(now, |at| at.to_utc().clamp(DateTime::UNIX_EPOCH, now))
     }
 
     /// None unless the authoriser allowed it, and it is about a resource.
@@ -298,7 +298,8 @@ impl Gist<'_> {
             _ => message.to_owned(),
         };
         if self.is_unauthorised(message) {
-            let said = read::first(message).map(|found| found.cause);
+            let has_reason = !ends_with_its_scope(message);
+            let said = has_reason.then(|| read::first(message)).flatten().map(|found| found.cause);
             let by_provider = said.filter(|cause| matches!(cause, Cause::ProviderManaged { .. }));
             return Some((
                 by_provider.unwrap_or_else(|| Cause::Rbac(attempt.clone())),
@@ -345,4 +346,14 @@ impl Gist<'_> {
             read::first(pod_security).map(|found| (Outcome::Audited, found.cause, found.message));
         failures.iter().take(20).filter_map(failure).chain(violation).collect()
     }
+}
+
+/// An authoriser that has a reason of its own, as a provider's does, appends it after the scope.
+fn ends_with_its_scope(message: &str) -> bool {
+    let last_name = message.strip_suffix('"').and_then(|rest| rest.rsplit_once('"'));
+    let before_name = last_name.map_or("", |(before, _)| before);
+    let has_one_colon = message.matches(": ").count() == 1;
+    has_one_colon
+        && (message.ends_with(" at the cluster scope")
+            || before_name.ends_with(" in the namespace "))
 }
