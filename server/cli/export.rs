@@ -1,13 +1,11 @@
 //! `leasehold export`: every namespace's bundle, or today's set-up, as a tree of YAML.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use secrecy::ExposeSecret;
 
+use super::offline::{self, save};
 use crate::{
     app::upkeep::{self, Exported},
     config::Database,
@@ -27,11 +25,7 @@ pub struct Options {
 
 pub async fn run(Options { dir, declared, database }: Options) -> Result<()> {
     let shown = dir.display();
-    fs::create_dir_all(&dir).with_context(|| format!("cannot make {shown}"))?;
-    ensure!(
-        fs::read_dir(&dir)?.next().is_none(),
-        "{shown} is not empty: files that are left there would look current"
-    );
+    offline::make_empty(&dir)?;
     let url = database.database_url.expose_secret();
     if declared {
         upkeep::export_declared(url, |path, yaml| save(&dir.join(format!("{path}.yaml")), &yaml))
@@ -44,10 +38,4 @@ pub async fn run(Options { dir, declared, database }: Options) -> Result<()> {
     };
     let count = upkeep::export(url, write).await?;
     super::print(&format!("Namespaces written to {shown}: {count}.\n"))
-}
-
-fn save(file: &Path, text: &str) -> Result<()> {
-    let written =
-        file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
-    written.with_context(|| format!("cannot write {}", file.display()))
 }

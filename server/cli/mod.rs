@@ -10,6 +10,7 @@ mod crd;
 mod demo;
 mod explain;
 mod export;
+mod import;
 mod narrow;
 mod offline;
 mod preflight;
@@ -56,6 +57,9 @@ enum Command {
     Bootstrap(bootstrap::Options),
     /// Write every namespace's bundle, or the whole set-up, as a tree of YAML files
     Export(export::Options),
+    /// Turn another tool's tenants into files for `leasehold apply`
+    #[command(subcommand)]
+    Import(import::Command),
     /// Encrypt what is stored with the first of several secret keys
     Reseal(reseal::Options),
     /// Give Leasehold an account on a cluster
@@ -108,6 +112,7 @@ pub fn run() -> ExitCode {
         Command::AwaitScope { address } => scope::wait_for(address),
         Command::Sleep { seconds } => container::sleep(seconds),
         Command::Probe { url } => with_runtime("off", container::probe(url)),
+        Command::Import(command) => import::run(command),
         Command::Crd(command) => crd::run(command),
         Command::Preflight(options) => preflight::run(options),
     };

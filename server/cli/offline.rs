@@ -2,7 +2,7 @@
 //! status.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{IsTerminal, Read},
     path::{Path, PathBuf},
     process::ExitCode,
@@ -80,6 +80,23 @@ pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
         .read_to_end(&mut bytes)
         .with_context(|| format!("cannot read {}", name(path)))?;
     Ok(bytes)
+}
+
+/// Refuses a directory that holds anything.
+pub fn make_empty(dir: &Path) -> Result<()> {
+    let shown = dir.display();
+    fs::create_dir_all(dir).with_context(|| format!("cannot make {shown}"))?;
+    ensure!(
+        fs::read_dir(dir)?.next().is_none(),
+        "{shown} is not empty: files that are left there would look current"
+    );
+    Ok(())
+}
+
+pub fn save(file: &Path, text: &str) -> Result<()> {
+    let written =
+        file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
+    written.with_context(|| format!("cannot write {}", file.display()))
 }
 
 pub fn json(value: &impl Serialize) -> Result<String> {

@@ -1,6 +1,7 @@
 //! Tenants, the profiles that their namespaces start from, and how both are declared or adopted.
 
 pub mod adoption;
+pub(crate) mod capsule;
 pub mod declared;
 mod laxity;
 pub(crate) mod limits;
