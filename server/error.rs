@@ -5,6 +5,9 @@ use utoipa::ToSchema;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+const STALE: &str = "It has changed since you read it, so nothing was saved. Read it again, and send \
+    your change with its new ETag.";
+
 /// What is wrong with one field, and how to mend it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct FieldError {
@@ -70,6 +73,15 @@ impl Error {
 
     pub fn conflict(message: impl Into<String>) -> Self {
         Self::Conflict(message.into())
+    }
+
+    /// What the caller is about to replace is not what they have read.
+    pub(crate) fn stale() -> Self {
+        Self::conflict(STALE)
+    }
+
+    pub(crate) fn is_stale(&self) -> bool {
+        matches!(self, Self::Conflict(why) if why == STALE)
     }
 
     pub fn forbidden(message: impl Into<String>) -> Self {

@@ -7,6 +7,7 @@ use crate::{
     domain::{
         people::user::User,
         values::{
+            etag::{Editable, Expectation},
             names::{ClusterName, TenantName, UserName},
             span::Span,
         },
@@ -31,6 +32,7 @@ pub struct Caller {
     pub session: Option<Vec<u8>>,
     token: Option<TokenLife>,
     scope: Scope,
+    expectation: Expectation,
 }
 
 impl Caller {
@@ -41,7 +43,8 @@ impl Caller {
             None => store::tenants::joined_by(db, &user.hats()).await?,
         };
         let scope = Scope::of_caller(&user, tenants);
-        Ok(Self { user, read_only: false, session: None, token: None, scope })
+        let expectation = Expectation::None;
+        Ok(Self { user, read_only: false, session: None, token: None, scope, expectation })
     }
 
     pub async fn by_token(db: &mut Db, token: &str) -> Result<Self> {
@@ -93,6 +96,16 @@ impl Caller {
         let mut caller = self.clone();
         caller.user.owns.extend(self.acts_for(tenant).then(|| tenant.clone()));
         caller
+    }
+
+    /// The caller as they change one thing that they have read before.
+    pub(crate) fn expecting(&self, expectation: Expectation) -> Self {
+        Self { expectation, ..self.clone() }
+    }
+
+    /// To be called under the lock that keeps others from changing `stored`.
+    pub(crate) fn must_have_seen(&self, stored: Option<&impl Editable>) -> Result<()> {
+        self.expectation.check(stored)
     }
 
     pub fn name(&self) -> &UserName {

@@ -11,7 +11,7 @@ use super::{
 };
 pub use crate::store::{
     access_review::{AccessFilter, Holding},
-    audit::{AuditEntry, AuditFilter},
+    audit::{AuditEntry, AuditFilter, TrailFilter},
 };
 use crate::{
     access::Caller,
@@ -59,7 +59,7 @@ fn must_read_trail(caller: &Caller) -> Result<()> {
 pub async fn trail(
     app: &App,
     caller: &Caller,
-    filter: &AuditFilter,
+    filter: impl Into<TrailFilter>,
     paging: &Paging,
 ) -> Result<Page<AuditEntry>> {
     must_read_trail(caller)?;
@@ -102,14 +102,15 @@ pub(crate) async fn overdue_summary(app: &App, caller: &Caller) -> Result<Vec<Ov
 pub async fn export_trail(
     app: App,
     caller: Caller,
-    filter: AuditFilter,
+    filter: impl Into<TrailFilter>,
 ) -> Result<impl Stream<Item = Result<Vec<u8>>>> {
+    let filter = filter.into();
     must_read_trail(&caller)?;
     audit::record(caller.name(), "download.audit", "audit.csv")
         .after(&filter)
         .write(&mut *app.db().await?)
         .await?;
-    Ok(csv(TRAIL_COLUMNS, async move |paging| trail(&app, &caller, &filter, &paging).await))
+    Ok(csv(TRAIL_COLUMNS, async move |paging| trail(&app, &caller, filter.clone(), &paging).await))
 }
 
 pub async fn export_review(

@@ -111,6 +111,7 @@ pub async fn update(
     caller.must_be_admin()?;
     let mut tx = app.begin().await?;
     let before = find(&mut tx, name).await?;
+    caller.must_have_seen(Some(&before))?;
     let (topics, tenants) = (
         patch.topics.unwrap_or(before.topics.clone()),
         patch.tenants.unwrap_or(before.tenants.clone()),
@@ -140,6 +141,7 @@ pub async fn delete(app: &App, caller: &Caller, name: &ChannelName) -> Result<()
     caller.must_be_admin()?;
     let mut tx = app.begin().await?;
     let before = store::channels::delete(&mut tx, name).await?.ok_or(Error::NotFound("channel"))?;
+    caller.must_have_seen(Some(&before))?;
     audit::record(caller.name(), "channel.deleted", name).before(&before).write(&mut tx).await?;
     Ok(tx.commit().await?)
 }

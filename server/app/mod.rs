@@ -29,6 +29,7 @@ pub mod preflight;
 pub mod profiles;
 pub mod requests;
 mod restarts;
+pub(crate) mod saves;
 pub mod search;
 pub mod settings;
 pub mod setup;

@@ -55,7 +55,9 @@ pub async fn put(app: &App, caller: &Caller, settings: Settings) -> Result<Setti
         return Err(Error::invalid("denials_per_tenant", "Use a number from 1 to 100000."));
     }
     let mut tx = app.begin().await?;
+    store::locks::edits(&mut tx).await?;
     let before = store::settings::get(&mut tx).await?;
+    caller.must_have_seen(Some(&before))?;
     store::settings::save(&mut tx, &settings).await?;
     audit::record(caller.name(), "settings.changed", "settings")
         .before(&before)

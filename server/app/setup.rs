@@ -10,6 +10,7 @@ use crate::{
         admission::Route,
         clusters::Cluster,
         listed,
+        people::user::User,
         requests::{Kind, Workflow},
     },
     error::Result,
@@ -83,35 +84,44 @@ pub async fn checklist(app: &App, caller: &Caller) -> Result<Vec<Step>> {
         }
     };
     let workflows = store::workflows::list(db, &Paging::all()).await?.items;
+    let people = store::users::list(db, &Paging::all()).await?.items;
     let approver = match store::users::admins(db).await? {
         2.. => (Progress::Done, "Another admin can approve an admin's requests."),
-        _ if workflows.iter().any(spares_a_second_admin) => {
+        _ if workflows.iter().any(|workflow| spares_a_second_admin(workflow, &people)) => {
             (Progress::Done, "A workflow names who else approves.")
         }
         _ => (
             Progress::Todo,
             "Nobody approves their own request. Add another admin, or a workflow that names \
-             others.",
+             others who have an account.",
         ),
     };
     let tenant = match store::tenants::any(db).await? {
         true => (Progress::Done, "Its people can request namespaces."),
-        false => (Progress::Todo, "A tenant is a team: its owners, its members and a budget."),
+        false => (
+            Progress::Todo,
+            "A tenant is a team: its owners, its members and a budget. Each owner needs an account \
+             first, so create one under People, or have them sign in once.",
+        ),
     };
     Ok(vec![
         Step::new("cluster", "Register a cluster", cluster).at("/new/cluster"),
         webhook(app, db, &clusters).await?,
         Step::new("single_sign_on", "Turn on single sign-on", sign_on),
-        Step::new("approver", "Add a second approver", approver).at("/new/user"),
+        Step::new("approver", "Add a second approver", approver).at("/new/user?admin=on"),
         Step::new("tenant", "Create a first tenant", tenant).at("/new/tenant"),
     ])
 }
 
-fn spares_a_second_admin(Workflow { spec, .. }: &Workflow) -> bool {
-    let mut named = spec.stages.iter().map(|stage| &stage.approvers);
-    let others = spec.allow_self_approval
-        || named.any(|approvers| approvers.users.len() + approvers.groups.len() > 0);
-    others && (spec.matches.kinds.is_empty() || spec.matches.kinds.contains(&Kind::Namespace))
+/// Whether people who exist could approve the only admin's request for a namespace.
+fn spares_a_second_admin(Workflow { spec, .. }: &Workflow, people: &[User]) -> bool {
+    let kinds = &spec.matches.kinds;
+    if spec.stages.is_empty() || !(kinds.is_empty() || kinds.contains(&Kind::Namespace)) {
+        return false;
+    }
+    let mut approvers = people.to_vec();
+    approvers.retain(|person| spec.allow_self_approval || !person.admin);
+    spec.unsatisfiable(&approvers).is_none()
 }
 
 async fn webhook(app: &App, db: &mut Db, clusters: &[Cluster]) -> Result<Step> {

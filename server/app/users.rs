@@ -171,6 +171,7 @@ pub(crate) async fn update_with_warnings(
     let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;
     let before = find(&mut tx, caller, name).await?;
+    caller.must_have_seen(Some(&before))?;
     let after = User {
         email: patch.email.unwrap_or(before.email.clone()),
         groups: tidy(patch.groups.unwrap_or(before.groups.clone()))?,

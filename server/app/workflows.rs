@@ -110,11 +110,13 @@ pub async fn put(
     check(&spec).await?;
     let workflow = Workflow { name: name.clone(), spec };
     let mut tx = app.begin().await?;
+    store::locks::edits(&mut tx).await?;
     let before = store::workflows::get(&mut tx, name).await?;
+    caller.must_have_seen(before.as_ref())?;
     let directory = directory(app, &mut tx).await?;
     directory.check(&workflow.spec, before.as_ref().map(|before| &before.spec))?;
     if before.as_ref() != Some(&workflow) {
-        store::workflows::save(&mut tx, &workflow).await?;
+        store::workflows::revise(&mut tx, &workflow, caller.name()).await?;
         audit::record(caller.name(), "workflow.changed", name)
             .before(&before)
             .after(&workflow)
@@ -128,8 +130,10 @@ pub async fn put(
 pub async fn delete(app: &App, caller: &Caller, name: &WorkflowName) -> Result<()> {
     caller.must_be_admin()?;
     let mut tx = app.begin().await?;
+    store::locks::edits(&mut tx).await?;
     let before =
         store::workflows::delete(&mut tx, name).await?.ok_or(Error::NotFound("workflow"))?;
+    caller.must_have_seen(Some(&before))?;
     audit::record(caller.name(), "workflow.deleted", name).before(&before).write(&mut tx).await?;
     Ok(tx.commit().await?)
 }

@@ -9,7 +9,7 @@ use sqlx::{Postgres, postgres::PgArguments, query::QueryAs, query_as};
 use utoipa::{IntoParams, ToSchema};
 
 use self::cursor::{Cursor, Place};
-use super::{Db, Page, Paging, Scope};
+use super::{Db, Page, Paging, Scope, users};
 use crate::{
     domain::{
         DateTime, Instant,
@@ -61,7 +61,7 @@ pub struct AccessFilter {
     pub tenant: Option<TenantName>,
     pub cluster: Option<ClusterName>,
     pub namespace: Option<NamespaceName>,
-    /// What this person can reach, by name or through their groups.
+    /// What this person can reach, by name or through their groups. In any case of letters.
     pub user: Option<String>,
     /// As of then. A date means the end of that day, in UTC.
     pub at: Option<Instant>,
@@ -77,6 +77,8 @@ pub async fn list(
     now: DateTime,
     paging: &Paging,
 ) -> Result<Page<Holding>> {
+    let user = users::as_spelled(db, filter.user.clone()).await?;
+    let filter = &AccessFilter { user, ..filter.clone() };
     let review = Review { scope, filter, at: filter.at.map_or(now, Instant::end) };
     let Cursor { place, skip } = paging.after_name().parse()?;
     let rows = paging.rows() as usize;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use sqlx::{Postgres, QueryBuilder};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Db, Page, Paging, Scope};
+use super::{Db, Page, Paging, Scope, users};
 use crate::{
     domain::{DateTime, Instant, values::names::TenantName},
     error::Result,
@@ -80,32 +80,62 @@ impl<'a> Record<'a> {
 #[into_params(parameter_in = Query)]
 pub struct AuditFilter {
     pub tenant: Option<TenantName>,
+    /// In any case of letters.
     pub actor: Option<String>,
-    /// A whole action, or its first word, such as `request`.
+    /// A whole action such as `user.offboarded`, or either of its words.
     pub action: Option<String>,
     pub since: Option<Instant>,
     pub until: Option<Instant>,
 }
 
-impl AuditFilter {
+/// An [`AuditFilter`], with what the entries are about.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct TrailFilter {
+    #[serde(flatten)]
+    pub(crate) rest: AuditFilter,
+    /// A whole target, or its last word.
+    pub(crate) target: Option<String>,
+}
+
+impl From<AuditFilter> for TrailFilter {
+    fn from(rest: AuditFilter) -> Self {
+        Self { rest, target: None }
+    }
+}
+
+impl From<&AuditFilter> for TrailFilter {
+    fn from(rest: &AuditFilter) -> Self {
+        rest.clone().into()
+    }
+}
+
+impl TrailFilter {
     fn push_conditions(&self, sql: &mut QueryBuilder<Postgres>) {
-        if let Some(tenant) = &self.tenant {
+        let Self { rest: AuditFilter { tenant, actor, action, since, until }, target } = self;
+        if let Some(tenant) = tenant {
             sql.push(" and tenant = ").push_bind(tenant);
         }
-        if let Some(actor) = &self.actor {
+        if let Some(actor) = actor {
             sql.push(" and actor = ").push_bind(actor);
         }
-        if let Some(action) = &self.action {
+        if let Some(action) = action.as_deref().map(str::to_lowercase) {
             if action.contains('.') {
                 sql.push(" and action = ").push_bind(action);
             } else {
-                sql.push(" and split_part(action, '.', 1) = ").push_bind(action);
+                sql.push(" and (split_part(action, '.', 1) = ").push_bind(action.clone());
+                sql.push(" or split_part(action, '.', 2) = ").push_bind(action).push(")");
             }
         }
-        if let Some(since) = self.since {
+        if let Some(target) = target {
+            sql.push(" and last_word(target) = last_word(").push_bind(target).push(")");
+            if target.contains([' ', '/']) {
+                sql.push(" and lower(target) = lower(").push_bind(target).push(")");
+            }
+        }
+        if let Some(since) = since {
             sql.push(" and at >= ").push_bind(since.start());
         }
-        if let Some(until) = self.until {
+        if let Some(until) = until {
             sql.push(" and at <= ").push_bind(until.end());
         }
     }
@@ -115,9 +145,11 @@ impl AuditFilter {
 pub async fn list(
     db: &mut Db,
     scope: &Scope,
-    filter: &AuditFilter,
+    filter: impl Into<TrailFilter>,
     paging: &Paging,
 ) -> Result<Page<AuditEntry>> {
+    let mut filter = filter.into();
+    filter.rest.actor = users::as_spelled(db, filter.rest.actor).await?;
     let before = paging.number()?.unwrap_or(i64::MAX);
     let mut sql = QueryBuilder::new("select entry.* from ");
     if scope.everything() {

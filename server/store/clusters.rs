@@ -67,6 +67,21 @@ pub async fn update(db: &mut Db, cluster: &Cluster, sealed: Option<&[u8]>) -> Re
         .map(drop)
 }
 
+pub(crate) async fn set_uid(db: &mut Db, name: &ClusterName, uid: &str) -> Result<()> {
+    let sql = "update clusters set uid = nullif($2, '') where name = $1";
+    query(sql).bind(name).bind(uid).execute(db).await.map(drop)
+}
+
+/// The other names under which a cluster is registered. A record without a UID is known by its
+/// address.
+pub(crate) async fn twins(db: &mut Db, name: &ClusterName) -> Result<Vec<ClusterName>> {
+    let sql = "select other.name from clusters own, clusters other
+        where own.name = $1 and other.name <> $1
+            and coalesce(other.uid = own.uid, other.endpoint->'server' = own.endpoint->'server')
+        order by other.name";
+    query_scalar(sql).bind(name).fetch_all(db).await
+}
+
 pub async fn record_check(
     db: &mut Db,
     name: &ClusterName,

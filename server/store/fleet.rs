@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{
-    Db,
+    Db, Scope,
     namespaces::{Namespace, select_namespace},
     sync,
 };
@@ -75,6 +75,18 @@ pub async fn troubled(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Namespac
         order by n.name limit 10"
     );
     query_as(sql).bind(cluster).fetch_all(db).await
+}
+
+/// The first of the caller's namespaces that are not ready, on any cluster. Refused ones come first.
+pub(crate) async fn unready(db: &mut Db, scope: &Scope, limit: i64) -> Result<Vec<Namespace>> {
+    let sql = concat!(
+        select_namespace!("n.*", "and ($1 or n.tenant = any($2)) and "),
+        maybe_troubled!(),
+        " and (n.applied_revision < n.revision or n.error is not null
+            or n.paused_by is not null or n.phase = 'deleting')
+        order by n.error is null, n.cluster, n.name limit $3"
+    );
+    query_as(sql).bind(scope.everything()).bind(scope.tenants()).bind(limit).fetch_all(db).await
 }
 
 pub async fn set_tally(db: &mut Db, cluster: &ClusterName, tally: &Tally) -> Result<()> {

@@ -14,6 +14,7 @@ pub(super) enum Class {
     Tenant = 2,
     Cluster = 3,
     Profiles = 4,
+    Edits = 5,
     Denials = 20,
     Suggestions = 21,
     /// Held by the connection that carries a session's heartbeat.
@@ -43,6 +44,12 @@ pub async fn all_tenants(db: &mut Db) -> Result<()> {
 
 pub async fn profiles(db: &mut Db) -> Result<()> {
     exclusive(db, Class::Profiles).await
+}
+
+/// For a change to what has no lock of its own, such as a workflow or the settings. Tenants and
+/// profiles are locked before this.
+pub(crate) async fn edits(db: &mut Db) -> Result<()> {
+    exclusive(db, Class::Edits).await
 }
 
 /// Until the transaction ends, nobody else counts denials on this cluster.

@@ -34,6 +34,7 @@ pub(crate) mod references;
 pub(crate) mod replicas;
 pub mod requests;
 pub mod revisions;
+pub(crate) mod saves;
 pub(crate) mod scope;
 pub mod sealed;
 mod search;

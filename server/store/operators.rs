@@ -4,7 +4,7 @@ use sqlx::{Result, query, query_as, query_scalar, types::Json};
 
 use super::{Db, Page, Paging};
 use crate::domain::{
-    operators::catalogue::{Analysis, Edition},
+    operators::catalogue::{Analysis, Edition, UploadOptions},
     values::names::OperatorName,
 };
 
@@ -68,6 +68,28 @@ pub async fn insert(
         .execute(db)
         .await?;
     Ok(())
+}
+
+/// None for a version that was uploaded before its options were kept.
+pub(crate) async fn options(
+    db: &mut Db,
+    name: &OperatorName,
+    version: i32,
+) -> Result<Option<UploadOptions>> {
+    let sql =
+        "select options from operators where name = $1 and version = $2 and options is not null";
+    let found = query_scalar(sql).bind(name).bind(version).fetch_optional(db).await?;
+    Ok(found.map(|Json(options)| options))
+}
+
+pub(crate) async fn set_options(
+    db: &mut Db,
+    edition: &Edition,
+    options: &UploadOptions,
+) -> Result<()> {
+    let sql = "update operators set options = $3 where name = $1 and version = $2";
+    let update = query(sql).bind(&edition.name).bind(edition.version).bind(Json(options));
+    update.execute(db).await.map(drop)
 }
 
 pub async fn delete(db: &mut Db, name: &OperatorName) -> Result<()> {

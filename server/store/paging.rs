@@ -25,6 +25,10 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
+pub(super) fn bad_cursor() -> Error {
+    Error::invalid("cursor", "Use the `next` of the page before.")
+}
+
 impl Default for Paging {
     fn default() -> Self {
         Self::first(USUAL)
@@ -68,7 +72,7 @@ impl Paging {
         match self.cursor.as_deref().map(str::parse) {
             None => Ok(None),
             Some(Ok(number)) if number >= 0 => Ok(Some(number)),
-            Some(_) => Err(Error::invalid("cursor", "Use the `next` of the page before.")),
+            Some(_) => Err(bad_cursor()),
         }
     }
 

@@ -182,8 +182,11 @@ impl RequestFilter {
             ("tenant", self.tenant.as_deref()),
             ("cluster", self.cluster.as_deref()),
             ("namespace", self.namespace.as_deref()),
-            ("author", self.author.as_deref()),
         ];
+        if let Some(author) = &self.author {
+            sql.push(" and author = coalesce((select name from users where lower(name) = lower(");
+            sql.push_bind(author).push(")), ").push_bind(author).push(")");
+        }
         for (column, value) in columns {
             if let Some(value) = value {
                 sql.push(format_args!(" and {column} = ")).push_bind(value);

@@ -6,7 +6,12 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{Db, Page, Paging, namespaces::Namespace};
-use crate::domain::{DateTime, bundles::Revision, requests::RequestId, values::names::UserName};
+use crate::domain::{
+    DateTime,
+    bundles::{Revision, Spec},
+    requests::RequestId,
+    values::names::UserName,
+};
 
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct RevisionSummary {
@@ -39,6 +44,13 @@ pub(super) async fn insert(db: &mut Db, namespace: Uuid, revision: &Revision) ->
 pub async fn get(db: &mut Db, namespace: &Namespace, number: i32) -> Result<Option<Revision>> {
     let sql = "select * from revisions where namespace_id = $1 and number = $2";
     query_as(sql).bind(namespace.id).bind(number).fetch_optional(db).await
+}
+
+/// The spec that a request gave a namespace, also one that is gone.
+pub(crate) async fn spec_of(db: &mut Db, namespace: Uuid, number: i32) -> Result<Option<Spec>> {
+    let sql = "select spec from revisions where namespace_id = $1 and number = $2";
+    let found = query_scalar(sql).bind(namespace).bind(number).fetch_optional(db).await?;
+    Ok(found.map(|Json(spec)| spec))
 }
 
 pub async fn current(db: &mut Db, namespace: &Namespace) -> Result<Revision> {

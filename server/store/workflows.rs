@@ -3,7 +3,10 @@
 use sqlx::{Result, query, query_as, types::Json};
 
 use super::{Db, Page, Paging};
-use crate::domain::{requests::Workflow, values::names::WorkflowName};
+use crate::domain::{
+    requests::Workflow,
+    values::names::{UserName, WorkflowName},
+};
 
 pub async fn get(db: &mut Db, name: &WorkflowName) -> Result<Option<Workflow>> {
     query_as("select * from workflows where name = $1").bind(name).fetch_optional(db).await
@@ -22,6 +25,17 @@ pub async fn save(db: &mut Db, workflow: &Workflow) -> Result<()> {
     Ok(())
 }
 
+/// Saves it, and keeps it as its next revision. To be called under the lock of edits.
+pub(crate) async fn revise(db: &mut Db, workflow: &Workflow, by: &UserName) -> Result<()> {
+    save(db, workflow).await?;
+    let sql = "insert into workflow_revisions
+        select $1, coalesce(max(revision), 0) + 1, $2, $3, now()
+        from workflow_revisions where name = $1";
+    query(sql).bind(&workflow.name).bind(Json(&workflow.spec)).bind(by).execute(db).await?;
+    Ok(())
+}
+
+/// Its revisions go with it.
 pub async fn delete(db: &mut Db, name: &WorkflowName) -> Result<Option<Workflow>> {
     let sql = "delete from workflows where name = $1 returning *";
     query_as(sql).bind(name).fetch_optional(db).await

@@ -75,14 +75,11 @@ extractor!(Paging, |request| {
 });
 
 pub fn query(request: &HttpRequest) -> Result<Pairs> {
-    match request.query_string() {
-        long if long.len() > LONGEST_QUERY => Err(Error::TooLarge(LONGEST_QUERY)),
-        text => pairs(text.as_bytes()),
+    let encoded = request.query_string();
+    if encoded.len() > LONGEST_QUERY {
+        return Err(Error::TooLarge(LONGEST_QUERY));
     }
-}
-
-pub fn pairs(encoded: &[u8]) -> Result<Pairs> {
-    let pairs: Pairs = url::form_urlencoded::parse(encoded).into_owned().collect();
+    let pairs: Pairs = url::form_urlencoded::parse(encoded.as_bytes()).into_owned().collect();
     match pairs.iter().find(|(_, value)| value.contains('\0')) {
         Some((key, _)) => Err(Error::invalid(key, "Remove the NUL character.")),
         None => Ok(pairs),

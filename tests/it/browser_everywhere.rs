@@ -3,16 +3,12 @@
 
 use std::path::Path;
 
-use fantoccini::key::Key;
 use leasehold::web::pages;
 use regex::Regex;
 
 use crate::support::{
-    Browser, Site,
-    app::PASSWORD,
-    assert_has,
+    Browser, assert_has,
     tour::{EMPTY, FULL, Tour},
-    unique,
 };
 
 const WIDE: u32 = 1280;
@@ -45,7 +41,7 @@ fn the_tour_leaves_out_no_page() {
 }
 
 #[tokio::test]
-async fn axe_and_the_console_find_nothing_in_light_or_in_dark_at_phone_width() {
+async fn axe_and_the_console_find_nothing_in_light_in_dark_at_phone_width_or_with_large_text() {
     let (tour, mut faults) = (Tour::start().await, Vec::new());
     for (dark, width) in [(false, WIDE), (true, PHONE)] {
         let browser = browser(dark, width).await;
@@ -69,6 +65,16 @@ async fn axe_and_the_console_find_nothing_in_light_or_in_dark_at_phone_width() {
         assert_has(&planted, "Content-Security-Policy");
         browser.close().await;
     }
+    let browser = Browser::with_large_text().await;
+    let check = async |name: String| {
+        let size = browser.script("return getComputedStyle(document.body).fontSize").await;
+        assert_eq!(size, "28px", "{name} does not follow the browser's size of text");
+        if browser.is_too_wide().await {
+            faults.push(format!("{name} is wider than its window with large text"));
+        }
+    };
+    tour.walk(&browser, check).await;
+    browser.close().await;
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
@@ -85,51 +91,4 @@ async fn screenshots_of_every_page() {
         .await;
         browser.close().await;
     }
-}
-
-#[tokio::test]
-async fn a_namespace_is_requested_found_and_approved_by_keyboard_alone() {
-    let (((site, _), browser), name) =
-        (tokio::join!(Site::start(), browser(false, PHONE)), unique("keyed"));
-    let sign_in = async |person: &str| {
-        browser.tab_to("name").await;
-        browser.keys(&format!("{person}{}{PASSWORD}{}", Key::Tab, Key::Enter)).await;
-        browser.wait_for("Sign out").await;
-    };
-    browser.goto(&site.app.url).await;
-    sign_in("alice").await;
-    browser.enter("Menu").await;
-    browser.enter("Requests").await;
-    browser.wait_for("No request here").await;
-    browser.enter("Skip to the content").await;
-    browser.enter("New request").await;
-    browser.wait_for("What is asked for").await;
-    browser.wait_for_scripts().await;
-    browser.tab_to("namespace").await;
-    browser.keys(&name).await;
-    // The form is drawn again as it is typed, and must keep the focus.
-    browser.sees("#preview", &name).await;
-    browser.keys(&format!("{}m", Key::Tab)).await;
-    browser.sees("#preview", "profile medium").await;
-    browser.tab_to("reason").await;
-    browser.keys("No mouse").await;
-    browser.enter("Make the request").await;
-    browser.sees("#state", "pending").await;
-    let complaints = browser.console().await;
-    browser.goto(&site.app.url).await;
-    browser.enter("Sign out").await;
-    browser.wait_for("Password").await;
-
-    sign_in("admin").await;
-    browser.wait_for_scripts().await;
-    browser.keys(&format!("/mouse{}", Key::Enter)).await;
-    browser.wait_for("For “mouse”").await;
-    browser.enter(&format!("Create {name} on main with profile medium")).await;
-    browser.wait_for("Show the YAML diff").await;
-    browser.enter("Show the YAML diff").await;
-    browser.wait_for("+ kind: ResourceQuota").await;
-    browser.enter("Approve").await;
-    browser.sees("#state", "applied").await;
-    assert_eq!([complaints, browser.console().await].concat(), [""; 0]);
-    browser.close().await;
 }

@@ -51,6 +51,7 @@ async fn a_workflow_is_edited_tried_and_followed_from_the_inbox() {
     browser.goto(&format!("{}{}", app.url, at(&namespace))).await;
     for _ in 0..2 {
         browser.press("Revoke").await;
+        browser.press("Revoke the grant").await;
         browser.wait_for("The grant is revoked.").await;
         browser.goto(&browser.url().await).await;
     }

@@ -54,6 +54,8 @@ async fn an_operator_is_uploaded_installed_granted_and_given_one_more_rule() {
     browser.sees("#scan", "The cluster has no nodes.").await;
     browser.goto(&format!("{}{}", app.url, at(&own))).await;
     browser.press(&format!("Revoke {name}")).await;
+    browser.sees("#confirmation", "Its custom resources stay").await;
+    browser.press(&format!("Revoke the operator {name}")).await;
     cluster.admin().loses(&format!("list secrets -n {own} --as {}", operator.account())).await;
     browser.close().await;
 }

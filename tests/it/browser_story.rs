@@ -64,7 +64,7 @@ async fn a_namespace_is_requested_approved_used_and_enlarged() {
 
     app.sign_in(&browser, "alice").await;
     browser.press(&own).await;
-    browser.sees("#denials", "Nothing was refused").await;
+    browser.sees("#denials", "No denial is open").await;
     let kubectl = cluster.user("alice", &[]);
     kubectl
         .create(workloads::deployment(&own, "web", 2, workloads::requesting("cpu", "600m")))
@@ -139,6 +139,7 @@ async fn forms_work_without_javascript_and_keep_what_was_typed() {
     browser.press("Comment").await;
     browser.sees(".timeline", "Or none at all.").await;
     browser.press("Withdraw").await;
+    browser.press("Withdraw the request").await;
     browser.sees("#state", "withdrawn").await;
     browser.close().await;
 }

@@ -51,6 +51,7 @@ async fn a_log_is_pasted_filed_and_muted_without_javascript() {
     browser.press("Make a token").await;
     assert_has(browser.value("#kubeconfig").await, "/api/v1/clusters/main/audit");
     browser.press("Revoke").await;
+    browser.press("Revoke the token").await;
     browser.wait_for("There is none").await;
     browser.close().await;
 }

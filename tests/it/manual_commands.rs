@@ -39,7 +39,7 @@ kubectl() { command kubectl "$@" || [[ $1 == auth ]]; }
 leasehold() {
   case $1 in
     login) local password=PASSWORD_${!#}; command leasehold "$@" <<< "${!password}" ;;
-    review | narrow | crd | denials | preflight) command leasehold "$@" || (($? == 1)) ;;
+    review | narrow | crd | denials | preflight | import) command leasehold "$@" || (($? == 1)) ;;
     *) command leasehold "$@" ;;
   esac
 }

@@ -139,7 +139,7 @@ async fn system_namespaces_and_leaseholds_own_are_refused() {
         ("leasehold-system", 422, "reserved for Leasehold"),
         (&own, 422, "Leasehold's own namespace"),
         ("not-there", 422, "no such namespace"),
-        (&managed, 409, "is taken"),
+        (&managed, 409, "already manages"),
     ] {
         site.app.admin.ask("adopt", name, json!({"profile": "small"})).await.refused_at(
             status,

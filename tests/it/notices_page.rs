@@ -104,6 +104,7 @@ async fn channels_are_managed_without_javascript_and_auditors_only_look() {
     app.deliveries("state=delivered", 1).await;
     browser.press("chat").await;
     browser.press("Delete").await;
+    browser.press("Delete the channel chat").await;
     browser.wait_for("The channel chat is deleted").await;
     assert!(app.admin.items("/channels").await.is_empty());
     browser.close().await;

@@ -113,7 +113,7 @@ async fn the_checklist_leads_from_nothing_to_a_first_tenant() {
     admin.sees("/setup", states(["todo", "todo", "optional", "todo", "todo"])).await;
     assert_eq!(
         pages.get("/").await.attributes(".checklist a", "href"),
-        ["/new/cluster", "/new/user", "/new/tenant"]
+        ["/new/cluster", "/new/user?admin=on", "/new/tenant"]
     );
 
     admin.post("/clusters", json!({"name": "old", "kubeconfig": cluster.account})).await.ok();
@@ -128,6 +128,16 @@ async fn the_checklist_leads_from_nothing_to_a_first_tenant() {
     app.resume().await;
     let steps = admin.sees("/setup", states(["done", "done", "optional", "todo", "todo"])).await;
     assert_has(&steps["items"][1]["detail"], "from old");
+
+    let stage = json!({"name": "Lead", "approvers": {"users": ["lead"]}});
+    admin.put("/workflows/lead", json!({"stages": [stage]})).await.ok();
+    assert_eq!(admin.items("/setup").await[3]["state"], "todo", "lead has no account");
+    assert_has(&admin.items("/setup").await[4]["detail"], "needs an account first");
+    app.user("lead", json!({})).await;
+    assert_eq!(admin.items("/setup").await[3]["state"], "done");
+    admin.delete("/workflows/lead").await.ok();
+    let form = pages.get("/new/user?admin=on").await;
+    assert_eq!(form.attributes("input[checked]", "name"), ["admin"]);
 
     app.user("second", json!({"admin": true})).await;
     admin.post("/tenants", json!({"name": "first", "owners": ["second"]})).await.ok();

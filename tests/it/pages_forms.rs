@@ -1,27 +1,13 @@
 //! Each form stores what was typed, and shows what is stored so that saving it again changes
 //! nothing.
 
-use scraper::{Html, Selector};
 use serde_json::json;
 
 use crate::support::{Pages, Site, assert_includes, subject, unique};
 
 /// Opens a page and sends its first card's form as a browser would, untouched.
 async fn save_untouched(pages: &Pages, path: &str) {
-    let page = Html::parse_document(&pages.get(path).await.text);
-    let controls = "main form[hx-post] :is(input:not([type=checkbox], [type=file], [hidden]), input[checked], textarea, select)";
-    let mut fields = url::form_urlencoded::Serializer::new(String::new());
-    for control in page.select(&Selector::parse(controls).unwrap()) {
-        let options: Vec<_> = control.child_elements().collect();
-        let chosen =
-            options.iter().find(|option| option.attr("selected").is_some()).or(options.first());
-        let value = match control.value().name() {
-            "textarea" => control.text().collect(),
-            _ => chosen.unwrap_or(&control).attr("value").unwrap_or("on").to_owned(),
-        };
-        fields.append_pair(control.attr("name").unwrap(), &value);
-    }
-    let reply = pages.post(path, &fields.finish()).await;
+    let reply = pages.post(path, &pages.get(path).await.as_sent()).await;
     assert_eq!(reply.status, 303, "{path}: {:?}", reply.texts("[role=alert]"));
 }
 

@@ -113,7 +113,8 @@ async fn a_double_click_counts_once_in_a_browser() {
     let access = json!({"subject": subject("bob"), "role": "view"});
     let granted = site.change("access", &name, access).await;
     browser.sees("#access", "bob").await;
-    browser.double_click(&site.app, &format!("#revoke-{} button", granted["id"])).await;
+    browser.click(&format!("#revoke-{} button", granted["id"])).await;
+    browser.double_click(&site.app, "#confirmation button").await;
     browser.wait_for("The grant is revoked. You sent the form twice").await;
 
     site.app.sign_in(&browser, "admin").await;

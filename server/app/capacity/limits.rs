@@ -49,7 +49,9 @@ pub async fn put(app: &App, caller: &Caller, limits: Limits) -> Result<Limits> {
     caller.must_be_admin()?;
     limits.check()?;
     let mut tx = app.begin().await?;
+    store::locks::edits(&mut tx).await?;
     let before = store::settings::limits(&mut tx).await?;
+    caller.must_have_seen(Some(&before))?;
     store::settings::save_limits(&mut tx, &limits).await?;
     let entry = audit::record(caller.name(), "limits.changed", "limits");
     entry.before(&before).after(&limits).write(&mut tx).await?;

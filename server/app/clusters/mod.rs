@@ -1,21 +1,23 @@
 //! Registers clusters, and keeps their settings.
 
+mod credentials;
 pub(crate) mod names;
 
 use std::collections::BTreeSet;
 
-use secrecy::{ExposeSecret, SecretString};
+pub use credentials::account_kubeconfig;
+use credentials::{Reached, credential, reach};
+use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{App, Page, Paging, requests};
 use crate::{
     access::{Caller, Scope},
-    cluster::{Client, Fault, account},
     domain::{
         admission::WebhookSettings,
-        clusters::{Capabilities, Cluster, ClusterSettings, Credential, SharedResource, SignIn},
-        formats::{input, yaml},
+        clusters::{Cluster, ClusterSettings, SharedResource, SignIn},
+        formats::input,
         listed,
         network::Cidr,
         people::subject::Subject,
@@ -100,8 +102,8 @@ fn as_set<T: Ord>(given: Option<Vec<T>>, stored: Vec<T>) -> Vec<T> {
 pub(crate) struct ClusterView {
     #[serde(flatten)]
     pub cluster: Cluster,
-    /// The names in its `tenants` that no tenant has, and the sources that cannot be copied. Empty
-    /// for all but admins and auditors.
+    /// The names in its `tenants` that no tenant has, the sources that cannot be copied, and other
+    /// names under which it is registered. Empty for all but admins and auditors.
     pub warnings: Vec<String>,
     /// False while no replica reconciles it.
     pub led: bool,
@@ -123,6 +125,9 @@ pub(crate) async fn with_warnings(
             ));
         }
     }
+    if caller.oversees() {
+        warnings.extend(twin_warning(app, &cluster.name).await?);
+    }
     if caller.oversees() && cluster.settings.gateway && !app.has_gateway() {
         warnings.push(NO_GATEWAY.into());
     }
@@ -132,6 +137,19 @@ pub(crate) async fn with_warnings(
     }
     let led = !super::fleet::unled(app).await?.contains(&cluster.name);
     Ok(ClusterView { cluster, warnings, led })
+}
+
+/// Two records of one cluster can serve different tenants, so a second is not refused.
+pub(crate) async fn twin_warning(app: &App, name: &ClusterName) -> Result<Option<String>> {
+    let twins = store::clusters::twins(&mut *app.db().await?, name).await?;
+    if twins.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "This is the same cluster as {}. Its capacity is counted twice, and a namespace can be \
+         managed under only one of the names. Remove one unless you meant this.",
+        listed(twins)
+    )))
 }
 
 pub(super) async fn find(db: &mut Db, name: &ClusterName) -> Result<Cluster> {
@@ -152,8 +170,8 @@ pub async fn register(app: &App, caller: &Caller, mut input: ClusterInput) -> Re
     let name = input.name.take().ok_or_else(|| Error::missing("name"))?;
     let given = (input.kubeconfig.take(), input.context.take());
     let settings = input.over(ClusterSettings::default())?;
-    let (credential, capabilities) =
-        checked(app, given).await?.ok_or_else(|| Error::missing("kubeconfig"))?;
+    let Reached { credential, capabilities, uid } =
+        reach(app, given).await?.ok_or_else(|| Error::missing("kubeconfig"))?;
     let endpoint = credential.endpoint.clone();
     let id = hex::encode(rand::random::<[u8; 6]>());
     let cluster = Cluster {
@@ -170,6 +188,7 @@ pub async fn register(app: &App, caller: &Caller, mut input: ClusterInput) -> Re
     if !store::clusters::insert(&mut tx, &cluster, &app.seal(&cluster.name, &credential)).await? {
         return Err(Error::taken("name", format!("The name {} is taken.", cluster.name)));
     }
+    store::clusters::set_uid(&mut tx, &cluster.name, &uid).await?;
     audit::record(caller.name(), "cluster.registered", &cluster.name)
         .after(&cluster.settings)
         .write(&mut tx)
@@ -187,23 +206,32 @@ pub async fn update(
     mut input: ClusterInput,
 ) -> Result<Cluster> {
     caller.must_be_admin()?;
-    let mut cluster = get(app, caller, name).await?;
+    let earlier = get(app, caller, name).await?;
+    caller.must_have_seen(Some(&earlier))?;
     if input.name.take().is_some_and(|given| given != *name) {
         return Err(Error::invalid("name", "A cluster cannot be renamed."));
     }
     let given = (input.kubeconfig.take(), input.context.take());
+    let wanted = input.clone().over(earlier.settings.clone())?;
+    let reached = reach(app, given).await?;
+    // A new credential has had all its rights checked.
+    if wanted.gateway && !earlier.settings.gateway && reached.is_none() {
+        check_impersonation(app, name).await?;
+    }
+
+    // Someone else may have saved it while the cluster was asked.
+    let mut tx = app.begin().await?;
+    store::locks::edits(&mut tx).await?;
+    let mut cluster = find(&mut tx, name).await?;
+    caller.must_have_seen(Some(&cluster))?;
     let before = cluster.settings.clone();
     cluster.settings = input.over(before.clone())?;
     let mut sealed = None;
-    if let Some((credential, _)) = checked(app, given).await? {
+    if let Some(Reached { credential, uid, .. }) = reached {
         sealed = Some(app.seal(name, &credential));
         cluster.endpoint = credential.endpoint;
+        store::clusters::set_uid(&mut tx, name, &uid).await?;
     }
-    // A new credential has had all its rights checked.
-    if cluster.settings.gateway && !before.gateway && sealed.is_none() {
-        check_impersonation(app, name).await?;
-    }
-    let mut tx = app.begin().await?;
     check_platform_namespaces(&mut tx, &cluster).await?;
     store::clusters::update(&mut tx, &cluster, sealed.as_deref()).await?;
     if cluster.settings.user_prefix != before.user_prefix {
@@ -252,62 +280,4 @@ pub(super) async fn check_platform_namespaces(db: &mut Db, cluster: &Cluster) ->
         }
     }
     Ok(())
-}
-
-fn credential(kubeconfig: &SecretString) -> Result<Credential> {
-    Credential::from_kubeconfig(kubeconfig.expose_secret())
-        .map_err(|why| Error::invalid("kubeconfig", why))
-}
-
-/// Takes a pasted kubeconfig or the name of a context, if either is given.
-async fn checked(
-    app: &App,
-    given: (Option<SecretString>, Option<String>),
-) -> Result<Option<(Credential, Capabilities)>> {
-    let field = if given.1.is_some() { "context" } else { "kubeconfig" };
-    let refused = |why: String| Error::invalid(field, why);
-    let failed = |fault: Fault| match fault.code {
-        Some(401) => refused("The cluster does not accept this credential. Has it expired?".into()),
-        _ => refused(fault.message),
-    };
-    let (client, credential) = match given {
-        (None, None) => return Ok(None),
-        (Some(_), Some(_)) => {
-            return Err(refused("Give a kubeconfig or a context, and not both.".into()));
-        }
-        (None, Some(context)) => app.own_context(context).await.map_err(refused)?,
-        (Some(kubeconfig), None) => {
-            let credential = credential(&kubeconfig)?;
-            (Client::connect(&credential).await.map_err(failed)?, credential)
-        }
-    };
-    let missing = client.missing_rights().await.map_err(failed)?;
-    if !missing.is_empty() {
-        let more = if missing.len() > 6 {
-            format!(" and {} more", missing.len() - 6)
-        } else {
-            String::new()
-        };
-        let lacks = listed(missing.iter().take(6));
-        return Err(refused(format!(
-            "This account cannot {lacks}{more}. `leasehold cluster manifest` prints the role it \
-             needs."
-        )));
-    }
-    Ok(Some((credential, client.capabilities().await.map_err(failed)?)))
-}
-
-/// A kubeconfig for Leasehold's ServiceAccount in `home`. `file` and `context` are the admin's own,
-/// and are trusted.
-pub async fn account_kubeconfig(
-    file: Option<&std::path::Path>,
-    context: Option<String>,
-    home: &NamespaceName,
-    server: Option<url::Url>,
-) -> anyhow::Result<String> {
-    let mut credential = account::credential(file, context, home).await?;
-    if let Some(server) = server {
-        credential.endpoint.server = server.as_str().trim_end_matches('/').into();
-    }
-    Ok(yaml::write(&credential.to_kubeconfig()))
 }

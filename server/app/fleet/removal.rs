@@ -48,6 +48,7 @@ pub async fn remove(
 ) -> Result<()> {
     caller.must_be_admin()?;
     let cluster = clusters::get(app, caller, name).await?;
+    caller.must_have_seen(Some(&cluster))?;
     let client = app.client(name).await;
     let withdraw = async |endings: &[Ending]| match &client {
         Ok(client) => withdraw(client, &cluster, endings).await.map_err(|fault| fault.message),

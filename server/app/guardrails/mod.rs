@@ -100,7 +100,9 @@ pub async fn put(
     caller.must_be_admin()?;
     let (mut guardrail, clusters) = checked(app, name, spec).await?;
     let mut tx = app.begin().await?;
+    store::locks::edits(&mut tx).await?;
     let before = store::guardrails::latest(&mut tx, name).await?;
+    caller.must_have_seen(before.as_ref())?;
     if let Some(same) = before.as_ref().filter(|before| before.spec == guardrail.spec) {
         return Ok(same.clone());
     }

@@ -9,7 +9,7 @@ use crate::{
     access::{Caller, Scope},
     app::{App, Paging, clusters, requests, tenants},
     domain::{
-        bundles::{Occasion, Origin, Revision, Spec},
+        bundles::{Occasion, Origin, Revision, Spec, role_in_words},
         people::subject::Subject,
         requests::{Kind, RequestId},
         values::names::{GuardrailName, OperatorName, TenantName, UserName},
@@ -98,7 +98,7 @@ pub async fn revoke(app: &App, caller: &Caller, at: &Address, request: RequestId
             .revoke(|grant| grant.request == Some(request))
             .pop()
             .ok_or(Error::NotFound("grant"))?;
-        Ok(format!("Revoked {} from {}", grant.role, grant.subject))
+        Ok(format!("Revoked {} from {}", role_in_words(&grant.role), grant.subject))
     };
     govern(app, caller, at, "grant.revoked", revoke).await
 }

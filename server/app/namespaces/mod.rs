@@ -17,7 +17,7 @@ pub use downloads::{
 pub use drift::{Pause, pause, repairs};
 pub(super) use links::end_references;
 pub(crate) use overdue::{overdue, overdue_by_cluster};
-pub(crate) use read::{Departure, departure};
+pub(crate) use read::{Departure, departure, glance};
 pub use read::{
     GrantView, GuardrailView, NamespaceState, NamespaceSummary, NamespaceView, RevisionView, get,
     granted, history, labels, list, revision, survey,

@@ -191,6 +191,19 @@ pub async fn list(
         .map(Into::into))
 }
 
+/// A few of the caller's namespaces, with those that are not ready first.
+pub(crate) async fn glance(app: &App, caller: &Caller, few: i64) -> Result<Page<NamespaceSummary>> {
+    let db = &mut *app.db().await?;
+    let mut shown = store::fleet::unready(db, caller.scope(), few).await?;
+    let all = NamespaceFilter::default();
+    let Page { mut items, next } =
+        store::namespaces::list(db, caller.scope(), &all, &Paging::first(few)).await?;
+    items.retain(|namespace| shown.iter().all(|unready| unready.id != namespace.id));
+    shown.extend(items);
+    shown.truncate(few as usize);
+    Ok(Page { items: shown, next }.map(Into::into))
+}
+
 /// The namespaces that the caller can see, as `cluster/name`, for a form's choices.
 pub async fn labels(app: &App, caller: &Caller) -> Result<Vec<String>> {
     Ok(store::namespaces::labels(&mut *app.db().await?, caller.scope()).await?)

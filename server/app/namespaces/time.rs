@@ -36,7 +36,10 @@ pub(in crate::app) async fn pass_time(app: &App, found: &Namespace) -> Result<()
     let record = |action| audit::record(SYSTEM, action, &label).tenant(&namespace.tenant);
 
     for grant in &due.grants {
-        let cause = format!("The {} grant of {} ended", grant.role, grant.subject);
+        let cause = match grant.extra {
+            Some(_) => format!("The extra rules of {} ended", grant.subject),
+            None => format!("The {} grant of {} ended", grant.role, grant.subject),
+        };
         record("grant.ended").before(grant).write(db).await?;
         tell(
             db,

@@ -30,6 +30,9 @@ use crate::{
     store::{self, Db, audit},
 };
 
+/// Of the access that survives, in one entry of the audit trail.
+const MOST_RECORDED: usize = 1000;
+
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Handover {
@@ -87,10 +90,13 @@ pub(crate) async fn start(
         tenants::change(&mut tx, caller, &before, after).await?;
     }
     let report = report::about(&mut tx, &disabled).await?;
+    let survivors = &report.offboarding.survives;
+    let sentences: Vec<_> = survivors.iter().take(MOST_RECORDED).map(|it| &it.text).collect();
     let summary = json!({
         "successor": successor,
         "handed_over": user.owns,
-        "survives": report.offboarding.survives.len(),
+        "survives": survivors.len(),
+        "survivors": sentences,
     });
     audit::record(caller.name(), "user.offboarded", name).after(&summary).write(&mut tx).await?;
     tx.commit().await?;

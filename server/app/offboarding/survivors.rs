@@ -7,7 +7,11 @@ use utoipa::ToSchema;
 use crate::{
     access::Scope,
     app::account::made,
-    domain::{bundles::Origin, listed, values::names::UserName},
+    domain::{
+        bundles::{Origin, role_in_words},
+        listed,
+        values::names::UserName,
+    },
     error::Result,
     store::{
         self, Db, Paging,
@@ -45,7 +49,7 @@ fn still_bound(name: &UserName, revocation: &UnconfirmedRevocation) -> String {
     format!(
         "{name} may still have {} in {cluster}/{namespace}: the cluster has not confirmed its end. \
          {}",
-        listed(roles),
+        listed(roles.iter().map(|role| role_in_words(role))),
         obstacle.as_deref().unwrap_or("Leasehold is applying it.")
     )
 }
@@ -56,9 +60,10 @@ async fn holdings(db: &mut Db, filter: &AccessFilter) -> Result<Vec<Holding>> {
 }
 
 fn role_and_place(holding: &Holding) -> String {
+    let role = role_in_words(&holding.role);
     match &holding.namespace {
-        Some(namespace) => format!("{} in {}/{namespace}", holding.role, holding.cluster),
-        None => format!("{} in all of {}", holding.role, holding.cluster),
+        Some(namespace) => format!("{role} in {}/{namespace}", holding.cluster),
+        None => format!("{role} in all of {}", holding.cluster),
     }
 }
 

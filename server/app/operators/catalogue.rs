@@ -11,14 +11,15 @@ use crate::{
     access::Caller,
     app::{App, Page, Paging, requests},
     domain::{
+        listed,
         operators::{
             Aids, Argument, Options, Recipe, Setting, Takes, WatchOption,
-            catalogue::{self, Edition, Grid, Prepared, Remark},
+            catalogue::{self, Edition, Grid, Prepared, Remark, UploadOptions},
         },
         values::names::{Image, Line, NamespaceName, OperatorName},
     },
     error::{Error, Result},
-    store::{self, audit},
+    store::{self, Db, audit},
 };
 
 const MOST_WITHOUT: usize = 100;
@@ -93,7 +94,37 @@ pub struct EditionView {
     pub upgrade: Vec<String>,
 }
 
+/// A version, with how it was uploaded.
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct EditionReport {
+    #[serde(flatten)]
+    pub view: EditionView,
+    /// Send these with the next version, to narrow it alike. Null where they were not kept.
+    pub options: Option<UploadOptions>,
+    /// The parts that the version before left out, and this one does not.
+    pub warnings: Vec<String>,
+}
+
 impl Upload {
+    fn as_given(&self) -> UploadOptions {
+        fn texts<T: ToString>(values: &[T]) -> Vec<String> {
+            values.iter().map(T::to_string).collect()
+        }
+        UploadOptions {
+            operator_namespace: self.operator_namespace.as_ref().map(ToString::to_string),
+            without: texts(&self.without),
+            allow_cluster_read: self.allow_cluster_read,
+            watch: self.watch.as_ref().map(ToString::to_string),
+            watch_one: self.watch_one,
+            watch_container: self.watch_container.as_ref().map(ToString::to_string),
+            watch_also: texts(&self.watch_also),
+            watch_repeat: self.watch_repeat,
+            watch_remove: texts(&self.watch_remove),
+            watch_set: texts(&self.watch_set),
+            scope: self.scope.as_ref().map(ToString::to_string),
+        }
+    }
+
     fn options(&self) -> Result<Options> {
         if self.without.len() > MOST_WITHOUT {
             return Err(Error::invalid("without", format!("Name at most {MOST_WITHOUT}.")));
@@ -133,6 +164,7 @@ impl Upload {
 pub async fn upload(app: &App, caller: &Caller, upload: Upload) -> Result<EditionView> {
     caller.must_be_admin()?;
     let (options, aids, name) = (upload.options()?, upload.aids(app)?, upload.name.clone());
+    let given = upload.as_given();
     let Prepared { about, analysis, template } = computing(move || {
         catalogue::prepare_with(&upload.name, upload.manifest.expose_secret(), options, &aids)
     })
@@ -157,6 +189,7 @@ pub async fn upload(app: &App, caller: &Caller, upload: Upload) -> Result<Editio
         &app.key.seal(&purpose(&edition.name, version), &template),
     )
     .await?;
+    store::operators::set_options(&mut tx, &edition, &given).await?;
     audit::record(caller.name(), "operator.uploaded", &edition.name)
         .after(&edition)
         .write(&mut tx)
@@ -204,6 +237,35 @@ pub async fn get(
         notes,
         upgrade,
     })
+}
+
+pub(crate) async fn report(app: &App, view: EditionView) -> Result<EditionReport> {
+    let db = &mut *app.db().await?;
+    let Edition { name, version, .. } = &view.edition;
+    let options = store::operators::options(db, name, *version).await?;
+    let mut warnings = Vec::new();
+    if let Some(options) = &options {
+        warnings.extend(regained_parts(db, &view.edition, options).await?);
+    }
+    Ok(EditionReport { view, options, warnings })
+}
+
+async fn regained_parts(
+    db: &mut Db,
+    edition: &Edition,
+    options: &UploadOptions,
+) -> Result<Option<String>> {
+    let previous = edition.version - 1;
+    let before = store::operators::options(db, &edition.name, previous).await?;
+    let mut regained = before.unwrap_or_default().without;
+    regained.retain(|part| !options.without.iter().any(|other| other.eq_ignore_ascii_case(part)));
+    if regained.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "Version {previous} left out {}. This version does not, so it has those rights again.",
+        listed(regained)
+    )))
 }
 
 pub async fn delete(app: &App, caller: &Caller, name: &OperatorName) -> Result<()> {

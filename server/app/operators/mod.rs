@@ -11,6 +11,7 @@ mod survey;
 
 use std::{sync::LazyLock, time::Duration};
 
+pub(crate) use catalogue::{EditionReport, report};
 pub use catalogue::{EditionView, Upload, WhichVersion, delete, get, list, upload};
 pub(crate) use changes::analysis_of;
 pub(super) use changes::{enact, install_change, offer_for};

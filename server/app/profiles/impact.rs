@@ -78,8 +78,10 @@ pub(super) async fn behind(
     edit: Option<ProfileSpec>,
 ) -> Result<Vec<Behind>> {
     let mut profile = get(app, caller, name).await?;
-    if let Some(spec) = edit {
+    if let Some(spec) = edit.filter(|spec| *spec != profile.spec) {
         spec.check()?;
+        // Saving it would leave every namespace a revision behind.
+        profile.revision += 1;
         profile.spec = spec;
     }
     let db = &mut *app.db().await?;

@@ -67,6 +67,7 @@ pub(crate) async fn put_with_warnings(
     let mut tx = app.begin().await?;
     store::locks::profiles(&mut tx).await?;
     let before = store::profiles::latest(&mut tx, name).await?;
+    caller.must_have_seen(before.as_ref())?;
     if let Some(same) = before.as_ref().filter(|before| before.spec == spec) {
         return Ok(SavedProfile { profile: same.clone(), warnings });
     }
@@ -105,6 +106,7 @@ pub(crate) async fn try_put(
 pub(crate) async fn delete(app: &App, caller: &Caller, name: &ProfileName) -> Result<()> {
     let mut tx = app.begin().await?;
     let before = deletable(&mut tx, caller, name).await?;
+    caller.must_have_seen(Some(&before))?;
     store::profiles::delete(&mut tx, name).await?;
     audit::record(caller.name(), "profile.deleted", name).before(&before).write(&mut tx).await?;
     tx.commit().await?;

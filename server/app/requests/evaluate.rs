@@ -16,7 +16,8 @@ use crate::{
         quota::resources::Resources,
         requests::{
             Assessment, ClusterPolicy, NamespaceAssessment, NamespaceContext, NamespacePolicy,
-            Needs, Peer, Place, Precondition, Situation, Target, TenantContext, TenantPolicy,
+            Needs, Oversight, Peer, Place, Precondition, Situation, Source, Target, TenantContext,
+            TenantPolicy,
         },
         tenancy::{profile::Profile, tenant::Tenant},
         values::names::{ClusterName, NamespaceName, TenantName},
@@ -27,13 +28,18 @@ use crate::{
 
 /// For a draft whose author has been authorised.
 pub async fn evaluate(db: &mut Db, inputs: Inputs<'_>) -> Result<Evaluation> {
-    match inputs.target {
+    let mut evaluation = match inputs.target {
         Target::Namespace(place, policy) => {
-            Box::pin(for_namespace(db, inputs, place, policy)).await
+            Box::pin(for_namespace(db, inputs, place, policy)).await?
         }
-        Target::Tenant(name, policy) => Box::pin(for_tenant(db, inputs, name, policy)).await,
-        Target::Cluster(name, policy) => Box::pin(for_cluster(db, inputs, name, policy)).await,
+        Target::Tenant(name, policy) => Box::pin(for_tenant(db, inputs, name, policy)).await?,
+        Target::Cluster(name, policy) => Box::pin(for_cluster(db, inputs, name, policy)).await?,
+    };
+    // A slip in a file must not take anything away by itself.
+    if inputs.source == Source::Prune {
+        evaluation.assessment.oversight.push(Oversight::Person);
     }
+    Ok(evaluation)
 }
 
 async fn for_tenant(
@@ -72,7 +78,7 @@ async fn for_cluster(
     let operator = policy.operator().clone();
     let change =
         operators::install_change(db, &cluster, &operator, policy.change()?, inputs.survey).await?;
-    let assessment = Assessment::of_cluster(inputs.draft, policy, &change, inputs.source);
+    let assessment = Assessment::of_cluster(inputs.draft, policy, &change);
     let change = InstallationChange { cluster, operator, wanted: change.wanted };
     Ok(Evaluation { assessment, change: Change::Installation(change.into()) })
 }
@@ -222,6 +228,10 @@ async fn own_preview_or_free(
         must_not_be_reserved(db, cluster, name).await?;
         return Ok(None);
     };
+    if needs.precondition == Precondition::Unmanaged {
+        let why = format!("Leasehold already manages {name} on {}.", cluster.name);
+        return Err(Error::taken("namespace", why));
+    }
     let is_own = needs.precondition == Precondition::Absent
         && record.tenant == *place.tenant
         && record.life.is_made_by(inputs.author);

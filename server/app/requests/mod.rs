@@ -17,6 +17,7 @@ mod inbox;
 mod inspect;
 mod journal;
 mod locks;
+mod matches;
 mod preview;
 mod queue;
 mod read;
@@ -36,6 +37,7 @@ pub use decide::{BulkDecision, Comment, Decided, Decision, comment, decide, deci
 pub(crate) use ending::EndingState;
 pub(super) use filters::{about, installs};
 pub(super) use journal::log;
+pub(crate) use matches::{Matched, Matches, Selection, matches};
 pub(super) use preview::preview_assuming;
 pub use preview::{Preview, Routing, preview, trial};
 pub(crate) use read::{RequestReport, list_as_stored, report};

@@ -7,6 +7,7 @@ use super::evaluation::{Evaluation, Inputs, NamespaceChange};
 use crate::{
     app::Paging,
     domain::{
+        bundles::Spec,
         clusters::Cluster,
         people::user::User,
         requests::{self, Draft, Oversight, Review, Target, Workflow, WorkflowSpec},
@@ -50,7 +51,9 @@ fn by_workflows(
 ) -> Review {
     let review_of = |draft: &Draft, cluster: Option<&Cluster>, change: Option<&NamespaceChange>| {
         let facts = match change {
-            Some(change) => facts(Inputs { draft, ..inputs }, author, change),
+            Some(change) => {
+                facts(Inputs { draft, ..inputs }, author, &change.spec, &change.cluster)
+            }
             None => requests::facts(draft, None, author, cluster),
         };
         let (workflow, failed_condition) = requests::choose(workflows, draft, cluster, &facts);
@@ -72,10 +75,9 @@ fn by_workflows(
 }
 
 /// A condition sees what the namespace would become, however the request gets it there.
-fn facts(inputs: Inputs<'_>, author: &User, change: &NamespaceChange) -> Value {
-    let spec = &change.spec;
+pub fn facts(inputs: Inputs<'_>, author: &User, spec: &Spec, cluster: &Cluster) -> Value {
     let quota = spec.effective_quota();
-    let mut facts = requests::facts(inputs.draft, Some(quota), author, Some(&change.cluster));
+    let mut facts = requests::facts(inputs.draft, Some(quota), author, Some(cluster));
     let request = &mut facts["request"];
     request["resulting_profile"] = json!(spec.profile.name);
     request["resulting_profile_revision"] = json!(spec.profile.revision);

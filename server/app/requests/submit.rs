@@ -101,6 +101,7 @@ pub async fn edit(app: &App, caller: &Caller, id: RequestId, draft: Draft) -> Re
         Locked::with_request(app, Scope::SYSTEM, id, Some(inputs.target)).await?;
     let db = &mut *locked.tx;
     must_be_pending(&request)?;
+    caller.must_have_seen(Some(&request.draft))?;
     if let Some(why) = store::requests::withdrawals::reason(db, id).await? {
         return Err(Error::conflict(format!("This request is withdrawn. {why}")));
     }

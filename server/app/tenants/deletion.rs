@@ -42,7 +42,9 @@ async fn delete_in(
     caller.must_be_admin()?;
     store::locks::all_tenants(db).await?;
     store::locks::profiles(db).await?;
+    store::locks::edits(db).await?;
     let before = find(db, caller.scope(), name).await?;
+    caller.must_have_seen(Some(&before))?;
     let own = NamespaceFilter { tenant: Some(name.clone()), ..NamespaceFilter::default() };
     let held = store::namespaces::list(db, Scope::SYSTEM, &own, &Paging::first(5)).await?.items;
     if !held.is_empty() {
@@ -124,7 +126,7 @@ async fn leave_lists(
         }
         drop(references);
         if leave(&mut workflow.spec.matches.tenants, "workflow", &workflow.name)? {
-            store::workflows::save(db, &workflow).await?;
+            store::workflows::revise(db, &workflow, caller.name()).await?;
         }
     }
     let cause = format!("It no longer names the tenant {name}, which was deleted");

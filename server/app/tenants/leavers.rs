@@ -9,20 +9,25 @@ use crate::{
             user::User,
         },
         tenancy::tenant::Tenant,
-        values::names::TenantName,
+        values::names::{TenantName, UserName},
     },
     error::Result,
     store::{self, Db},
 };
 
-/// Brings bindings, requests and credentials in line with `after`, which is stored. Returns what
-/// became of the credentials that its former owners made.
+pub(super) struct Ended {
+    /// What became of the credentials that former owners made.
+    pub warnings: Vec<String>,
+    pub signed_out: Vec<UserName>,
+}
+
+/// Brings bindings, requests and credentials in line with `after`, which is stored.
 pub(super) async fn follow(
     db: &mut Db,
     caller: &Caller,
     before: &Tenant,
     after: &Tenant,
-) -> Result<Vec<String>> {
+) -> Result<Ended> {
     let tenant = &after.name;
     let has_left = |person: &Subject| after.people().all(|stayer| stayer != *person);
     let leavers: Vec<_> = before.people().filter(has_left).collect();
@@ -42,12 +47,14 @@ pub(super) async fn follow(
 
     let users = leavers.into_iter().filter(|leaver| leaver.kind == SubjectKind::User);
     let names: Vec<_> = users.map(|leaver| leaver.name).collect();
+    let mut signed_out = Vec::new();
     for leaver in store::users::named(db, &names).await? {
         if is_signed_out(db, caller, &leaver, tenant).await? {
             store::credentials::end_sessions_and_tokens(db, &leaver.name).await?;
+            signed_out.push(leaver.name);
         }
     }
-    Ok(warnings)
+    Ok(Ended { warnings, signed_out })
 }
 
 /// Sessions and tokens are the whole account's, and an owner can add and remove anyone. So an

@@ -53,6 +53,8 @@ pub(crate) struct ChangedTenant {
     pub view: TenantView,
     /// Of the credentials that a former owner made: which stay, and which ended.
     pub warnings: Vec<String>,
+    /// Those who left the tenant, and whose sessions and tokens ended with that.
+    pub signed_out: Vec<UserName>,
 }
 
 /// What is left out stays. Owners may change `members`; the rest is for admins.
@@ -216,9 +218,36 @@ pub(crate) async fn update_with_warnings(
     patch: TenantPatch,
 ) -> Result<ChangedTenant> {
     let mut tx = app.begin().await?;
-    store::locks::tenants(&mut tx, &[name]).await?;
-    let before = find(&mut tx, caller.scope(), name).await?;
+    let changed = update_in(&mut tx, caller, name, patch).await?;
+    tx.commit().await?;
+    let its_own = RequestFilter { tenant: Some(name.clone()), ..RequestFilter::default() };
+    requests::refresh(app, its_own).await;
+    // A transfer to this tenant is filed under the tenant that gives the namespace.
+    let transfers = RequestFilter { kind: Some(Kind::Transfer), ..RequestFilter::default() };
+    requests::refresh(app, transfers).await;
+    Ok(changed)
+}
+
+/// What [`update`] would come to, found by doing the same and keeping nothing.
+pub(crate) async fn try_update(
+    app: &App,
+    caller: &Caller,
+    name: &TenantName,
+    patch: TenantPatch,
+) -> Result<ChangedTenant> {
+    update_in(&mut *app.begin().await?, caller, name, patch).await
+}
+
+async fn update_in(
+    db: &mut Db,
+    caller: &Caller,
+    name: &TenantName,
+    patch: TenantPatch,
+) -> Result<ChangedTenant> {
+    store::locks::tenants(db, &[name]).await?;
+    let before = find(db, caller.scope(), name).await?;
     caller.must_govern(name)?;
+    caller.must_have_seen(Some(&before))?;
     if !caller.is_admin() && (patch.owners.is_some() || patch.budget.is_some()) {
         return Err(Error::forbidden(
             "Only an admin changes a tenant's owners or budget. You can request more budget.",
@@ -239,16 +268,10 @@ pub(crate) async fn update_with_warnings(
         labels: patch.labels.unwrap_or_else(|| before.labels.clone()),
     })?;
     if wanted.as_object() == before.as_object() {
-        return Ok(ChangedTenant { view: view(&mut tx, before).await?, warnings: Vec::new() });
+        let view = view(db, before).await?;
+        return Ok(ChangedTenant { view, warnings: Vec::new(), signed_out: Vec::new() });
     }
-    let changed = change(&mut tx, caller, &before, wanted).await?;
-    tx.commit().await?;
-    let its_own = RequestFilter { tenant: Some(name.clone()), ..RequestFilter::default() };
-    requests::refresh(app, its_own).await;
-    // A transfer to this tenant is filed under the tenant that gives the namespace.
-    let transfers = RequestFilter { kind: Some(Kind::Transfer), ..RequestFilter::default() };
-    requests::refresh(app, transfers).await;
-    Ok(changed)
+    change(db, caller, &before, wanted).await
 }
 
 /// Stores a changed tenant, and brings its namespaces' bindings in line. To be called under its
@@ -263,7 +286,8 @@ pub(super) async fn change(
     check_newcomers(db, Some(before), &wanted).await?;
     check_params(db, Some(before), &wanted, Assumed::NOTHING).await?;
     store::tenants::save(db, &wanted).await?;
-    let warnings = leavers::follow(db, caller, before, &wanted).await?;
+    let leavers::Ended { warnings, signed_out } =
+        leavers::follow(db, caller, before, &wanted).await?;
     let after = find(db, Scope::SYSTEM, name).await?;
     audit::record(caller.name(), "tenant.changed", name)
         .tenant(name)
@@ -271,5 +295,5 @@ pub(super) async fn change(
         .after(&after)
         .write(db)
         .await?;
-    Ok(ChangedTenant { view: view(db, after).await?, warnings })
+    Ok(ChangedTenant { view: view(db, after).await?, warnings, signed_out })
 }

@@ -10,7 +10,7 @@ use crate::{
         values::names::ClusterName,
     },
     error::Result,
-    store::{Db, audit, usage::prices},
+    store::{self, Db, audit, usage::prices},
 };
 
 fn this_month() -> Month {
@@ -35,7 +35,9 @@ pub async fn put(app: &App, caller: &Caller, cluster: &ClusterName, new: Prices)
     let new = new.checked()?;
     let mut tx = app.begin().await?;
     clusters::find(&mut tx, cluster).await?;
+    store::locks::edits(&mut tx).await?;
     let before = current(&mut tx, cluster).await?;
+    caller.must_have_seen(Some(&before))?;
     prices::set(&mut tx, cluster, this_month(), &new).await?;
     let entry = audit::record(caller.name(), "cluster.prices_changed", cluster);
     entry.before(&before).after(&new).write(&mut tx).await?;

@@ -71,7 +71,7 @@ pub fn report(request: &Value) -> String {
         Some(id) => {
             report.line(0, format!("Request {id} is {}: {summary}", text(&request["state"])));
             let asked = format!(
-                "{} of {} asked: {}",
+                "{} asked for {}: {}",
                 text(&request["author"]),
                 text(&request["tenant"]),
                 text(&request["reason"])

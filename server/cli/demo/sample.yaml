@@ -39,7 +39,7 @@ workflows:
   # The demo has one admin, who could otherwise approve no request of their own.
   one-admin:
     priority: -1
-    match: {kinds: [install, uninstall, narrow, widen, adopt]}
+    match: {kinds: [install, uninstall, narrow, widen, adopt, rollout]}
     allow_self_approval: true
     stages:
     - {name: Admin, approvers: {admins: true}}

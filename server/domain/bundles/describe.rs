@@ -15,6 +15,11 @@ pub fn describe(changes: &ChangeSet) -> Vec<String> {
     changes.0.iter().flat_map(sentences).collect()
 }
 
+/// A role's name, unless Leasehold made that up for a request's own rules.
+pub(crate) fn role_in_words(role: &str) -> &str {
+    if role.trim_start_matches("Role/").starts_with(Extra::ROLE) { "extra rules" } else { role }
+}
+
 /// What a role lets its holder do.
 pub fn allows(role: &str) -> String {
     match role {

@@ -24,6 +24,7 @@ pub(crate) use backlog::{Backlog, binding_keys};
 pub use changes::{Action, Change, ChangeSet};
 pub(crate) use compare::changed_fields;
 pub use compare::{FieldChange, covers};
+pub(crate) use describe::role_in_words;
 pub use describe::{allows, describe};
 pub use drift::Drift;
 pub use grants::{Extra, Grant, Origin};

@@ -18,9 +18,9 @@ const NOWHERE: Kind = Kind {
     severity: Severity::Medium,
     hurts: Hurts::Users,
     versions: "all",
-    effect: "Unless it is installed some other way, every request that needs another version than \
-             the stored one fails. Install the webhook, or serve only the stored version with the \
-             strategy None.",
+    effect: "While the cluster lacks it, every request that needs another version than the stored \
+             one fails. Install the webhook, or serve only the stored version with the strategy \
+             None.",
     repair: None,
 };
 
@@ -61,7 +61,7 @@ pub fn check(crd: &Object, services: &Services, faults: &mut Faults) {
             "names neither a Service nor a URL for the conversion webhook".into()
         }
         None => {
-            format!("sends conversions to the Service {namespace}/{name}, which is not in the file")
+            format!("sends conversions to the Service {namespace}/{name}, which was not found")
         }
         Some(spec) if !listens(spec) => {
             format!(

@@ -4,6 +4,7 @@ use super::{Attempt, Cause, pod_security};
 use crate::domain::{
     listed,
     manifest::{Catalog, KindScope},
+    quota::quantity::Quantity,
 };
 
 const BY_THE_PROVIDER: &str = "No role can allow this. Use one of your own namespaces instead. For a leader's lock, the program usually has a setting for its namespace.";
@@ -46,6 +47,7 @@ impl Cause {
                 let line =
                     |(key, more): (&String, &String)| match used.get(key).zip(limited.get(key)) {
                         Some((used, limit)) => {
+                            let used = in_unit_of(limit, used);
                             format!("It needs {more} more {key}, and {used} of {limit} is in use.")
                         }
                         None => format!("It needs {more} more {key}."),
@@ -298,5 +300,13 @@ impl Attempt {
             }
             (None, _) => "No namespace can grant this. Do without it, or ask an admin.".into(),
         }
+    }
+}
+
+/// Both are as the cluster wrote them.
+fn in_unit_of(limit: &str, amount: &str) -> String {
+    match (amount.parse::<Quantity>(), limit.parse()) {
+        (Ok(amount), Ok(limit)) => amount.beside(limit),
+        (Err(_), _) | (_, Err(_)) => amount.into(),
     }
 }

@@ -102,6 +102,7 @@ pub fn check(budget: &Resources, charged: &Resources, after: &Resources) -> Resu
                 format!("{message} Release one, or request more budget."),
             ))
         } else {
+            let left = left.beside(limit);
             let message = format!(
                 "This needs {more} more {resource}, but the budget has {left} of {limit} left."
             );

@@ -90,6 +90,25 @@ impl Quantity {
         found.map_or("0".into(), |(size, unit)| format!("{}{unit}", self.0.nanos / size))
     }
 
+    /// For a sentence that compares it with `other`: in that one's unit, cut to two decimals.
+    pub(crate) fn beside(self, other: Self) -> String {
+        let Some((size, unit)) = other.shown_unit() else { return self.to_string() };
+        let hundredths = self.0.nanos * 100 / size;
+        // People know millicores beside cores, and a small amount must not read as none.
+        if size <= ONE || hundredths == 0 || self.shown_unit() == Some((size, unit)) {
+            return self.to_string();
+        }
+        let fraction = format!(".{:02}", hundredths % 100);
+        format!("{}{}{unit}", hundredths / 100, fraction.trim_end_matches(['0', '.']))
+    }
+
+    /// The largest unit that gives the exact value with at most three decimals. None for zero.
+    fn shown_unit(self) -> Option<(i128, &'static str)> {
+        let nanos = self.0.nanos;
+        let mut units = self.units_downward().filter(|(_, unit)| *unit != "k");
+        units.find(|(size, _)| nanos >= *size && nanos * 1000 % size == 0)
+    }
+
     fn units_downward(self) -> impl Iterator<Item = (i128, &'static str)> {
         let binaries = BINARY.iter().zip(1..7).map(|(unit, power)| (ONE << (10 * power), *unit));
         let decimals = DECIMAL.iter().zip(0..10).map(|(unit, power)| (1000_i128.pow(power), *unit));
@@ -166,14 +185,9 @@ impl FromStr for Quantity {
 }
 
 impl fmt::Display for Quantity {
-    /// The largest unit that gives the exact value with at most three decimals.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (nanos, mut units) =
-            (self.0.nanos, self.units_downward().filter(|(_, unit)| *unit != "k"));
-        let Some((size, unit)) = units.find(|(size, _)| nanos >= *size && nanos * 1000 % size == 0)
-        else {
-            return f.write_str("0");
-        };
+        let Some((size, unit)) = self.shown_unit() else { return f.write_str("0") };
+        let nanos = self.0.nanos;
         let fraction = format!(".{:03}", nanos % size * 1000 / size);
         write!(f, "{}{}{unit}", nanos / size, fraction.trim_end_matches(['0', '.']))
     }
@@ -240,6 +254,22 @@ mod tests {
             assert_eq!(typed.parse::<Quantity>().unwrap().to_string(), shown, "{typed}");
         }
         assert_eq!("1Gi".parse::<Quantity>(), "1073741824".parse());
+    }
+
+    #[test]
+    fn an_amount_is_shown_in_the_unit_of_its_limit() {
+        for (amount, limit, shown) in [
+            ("7440Mi", "9Gi", "7.26Gi"),
+            ("9215Mi", "9Gi", "8.99Gi"),
+            ("1Gi", "1234Mi", "1024Mi"),
+            ("500M", "10Gi", "0.46Gi"),
+            ("1Mi", "9Gi", "1Mi"),
+            ("0", "9Gi", "0"),
+            ("600m", "1", "600m"),
+        ] {
+            let amount: Quantity = amount.parse().unwrap();
+            assert_eq!(amount.beside(limit.parse().unwrap()), shown);
+        }
     }
 
     #[test]

@@ -168,19 +168,10 @@ impl Assessment {
         Ok((Self::signed(draft, plan, Terms::of_changes(changes), extra, idle), tenant))
     }
 
-    pub fn of_cluster(
-        draft: &Draft,
-        policy: &dyn ClusterPolicy,
-        change: &InstallChange,
-        source: Source,
-    ) -> Self {
+    pub fn of_cluster(draft: &Draft, policy: &dyn ClusterPolicy, change: &InstallChange) -> Self {
         let plan = policy.plan(change);
         let extra = plan.signed.fact();
-        let mut assessment = Self::signed(draft, plan, change.terms.clone(), extra, change.idle);
-        if source == Source::Prune {
-            assessment.oversight.push(Oversight::Person);
-        }
-        assessment
+        Self::signed(draft, plan, change.terms.clone(), extra, change.idle)
     }
 
     /// `terms` brings the changes and their details. The plan gives the rest.
@@ -224,7 +215,7 @@ fn oversight_of_any_kind(at: &NamespaceContext<'_>, spec: &Spec) -> Result<Vec<O
     }
     if at.source == Source::Prune {
         let why = "It has left the files that made it, so an owner or an admin must agree.";
-        all.extend([Oversight::Owner(why.into()), Oversight::Person]);
+        all.push(Oversight::Owner(why.into()));
     }
     Ok(all)
 }
@@ -287,6 +278,7 @@ fn caps_below_use(caps: &Resources, used: &Resources) -> Vec<String> {
     for (resource, cap) in caps {
         let used = resources::amount(used, resource);
         if used > *cap {
+            let used = used.beside(*cap);
             warnings.push(format!(
                 "A quota of {cap} {resource} is below the {used} in use. Nothing is stopped, but \
                  what restarts may be refused."

@@ -20,7 +20,7 @@ pub use ask::{Ask, Kind};
 pub use assessment::Terms;
 pub(crate) use assessment::{Assessment, NamespaceAssessment, Revised};
 pub use condition::Condition;
-pub(crate) use condition::Reference;
+pub(crate) use condition::{Reference, USUAL};
 pub use draft::Draft;
 pub(crate) use draft::{Place, Target};
 pub use id::RequestId;

@@ -38,7 +38,10 @@ impl Shrinkage {
     }
 
     fn in_words(&self) -> String {
-        let about = |quantity: Quantity| Unit::of(&self.resource).about(quantity.as_f64());
+        let about = |quantity: Quantity| {
+            let rounded = Unit::of(&self.resource).about(quantity.as_f64());
+            rounded.parse().map_or(rounded, |amount: Quantity| amount.beside(self.granted))
+        };
         let mut sentence =
             format!("Of {} {}, the peak was {}.", self.granted, self.resource, about(self.peak));
         if !self.growth.is_zero() {

@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use super::Holding;
-use crate::error::Error;
+use crate::{error::Error, store::paging::bad_cursor};
 
 /// A namespace, or a whole cluster. That comes after the cluster's namespaces.
 #[derive(Default, PartialEq, sqlx::FromRow)]
@@ -43,9 +43,7 @@ impl FromStr for Cursor {
             return Ok(Self::default());
         }
         let mut parts = text.splitn(3, '/');
-        let skip = parts.next().and_then(|skip| skip.parse().ok());
-        let skip =
-            skip.ok_or_else(|| Error::invalid("cursor", "Use the `next` of the page before."))?;
+        let skip = parts.next().and_then(|skip| skip.parse().ok()).ok_or_else(bad_cursor)?;
         let cluster = parts.next().unwrap_or_default().into();
         let namespace = parts.next().filter(|name| !name.is_empty()).map(String::from);
         Ok(Self { place: Place { cluster, namespace }, skip })

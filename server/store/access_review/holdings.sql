@@ -31,10 +31,7 @@ with states as not materialized (
                 and ($4 is null or (s.tenant = $4 and s.id = any(array(
                     select namespace_id from review_keys where key = 'tenant:' || $4))))))
 ), person as (
-    select unnest(groups) as group_name from (
-        select groups from group_history
-        where user_name = $7 and since <= $3 order by since desc limit 1
-    ) latest
+    select groups_at($7, $3) as group_name
 ), seen as (
     -- What the clusters reported: in a namespace, the bindings that its bundle lacks,
     select p.cluster, p.name as namespace, p.tenant, p.frozen, b.name, b.role, b.subjects,

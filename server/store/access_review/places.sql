@@ -5,10 +5,7 @@
 with person as (
     select 'User' as kind, $7::text as name
     union all
-    select 'Group', unnest(groups) from (
-        select groups from group_history
-        where user_name = $7 and since <= $3 order by since desc limit 1
-    ) latest
+    select 'Group', groups_at($7, $3)
 ), on_clusters as (
     -- The person and their groups, as a binding would name them.
     select distinct jsonb_build_array(jsonb_build_object('kind', kind, 'name', name)) as subjects

@@ -29,6 +29,14 @@ pub async fn get(db: &mut Db, name: &str) -> Result<Option<User>> {
     query_as(sql).bind(name).fetch_optional(db).await
 }
 
+/// A name from a filter as its account spells it, or as it was typed where no account has it.
+pub(crate) async fn as_spelled(db: &mut Db, typed: Option<String>) -> Result<Option<String>> {
+    let Some(typed) = typed else { return Ok(None) };
+    let sql = "select name from users where lower(name) = lower($1)";
+    let spelled = query_scalar(sql).bind(&typed).fetch_optional(db).await?;
+    Ok(spelled.or(Some(typed)))
+}
+
 pub async fn named(db: &mut Db, names: &[String]) -> Result<Vec<User>> {
     // Postgres plans a plain `any($1)` anew for each call, which costs more than running it.
     let sql = select_user!("from users u where u.name = any((select $1::text[])::text[])");

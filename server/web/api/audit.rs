@@ -1,8 +1,11 @@
 //! The audit trail and the access review.
 
+use serde::Deserialize;
+use utoipa::IntoParams;
+
 use super::prelude::*;
 use crate::app::{
-    audit::{self, AccessFilter, AuditEntry, AuditFilter, ReviewedHolding},
+    audit::{self, AccessFilter, AuditEntry, AuditFilter, ReviewedHolding, TrailFilter},
     namespaces::{self, OverdueRight},
 };
 
@@ -11,26 +14,36 @@ pub fn routes(config: &mut Routes) {
     config.service(export_access).service(list_overdue);
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct About {
+    /// A whole target such as `eu-1/search-dev` or `request 12`, or its last word.
+    target: Option<String>,
+}
+
 /// Read the audit trail, newest first
-#[utoipa::path(params(AuditFilter, Paging), responses((status = OK, body = Page<AuditEntry>)))]
+#[utoipa::path(params(AuditFilter, About, Paging), responses((status = OK, body = Page<AuditEntry>)))]
 #[get("/audit")]
 async fn list_audit(
     app: App,
     caller: Caller,
-    Query(filter): Query<AuditFilter>,
+    Query(rest): Query<AuditFilter>,
+    Query(About { target }): Query<About>,
     paging: Paging,
 ) -> Result<Json<Page<AuditEntry>>> {
-    audit::trail(&app, &caller, &filter, &paging).await.map(Json)
+    audit::trail(&app, &caller, TrailFilter { rest, target }, &paging).await.map(Json)
 }
 
 /// Export the audit trail
-#[utoipa::path(params(AuditFilter), responses((status = OK, body = String, content_type = "text/csv")))]
+#[utoipa::path(params(AuditFilter, About), responses((status = OK, body = String, content_type = "text/csv")))]
 #[get("/audit.csv")]
 async fn export_audit(
     app: App,
     caller: Caller,
-    Query(filter): Query<AuditFilter>,
+    Query(rest): Query<AuditFilter>,
+    Query(About { target }): Query<About>,
 ) -> Result<HttpResponse> {
+    let filter = TrailFilter { rest, target };
     Ok(download::csv("audit.csv", audit::export_trail(app, caller, filter).await?))
 }
 

@@ -43,8 +43,9 @@ async fn get_channel(
     app: App,
     caller: Caller,
     At(name): At<ChannelName>,
-) -> Result<Json<ChannelView>> {
-    channels::get(&app, &caller, &name).await.map(Json)
+) -> Result<Tagged<ChannelView>> {
+    let view = channels::get(&app, &caller, &name).await?;
+    Ok(Tagged::by(view, |view| &view.channel))
 }
 
 /// Change a channel
@@ -52,11 +53,12 @@ async fn get_channel(
 #[patch("/channels/{channel}")]
 async fn update_channel(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<ChannelName>,
     Json(patch): Json<ChannelPatch>,
-) -> Result<Json<ChannelView>> {
-    channels::update(&app, &caller, &name, patch).await.map(Json)
+) -> Result<Tagged<ChannelView>> {
+    let view = channels::update(&app, &caller, &name, patch).await?;
+    Ok(Tagged::by(view, |view| &view.channel))
 }
 
 /// Delete a channel, with its deliveries
@@ -64,7 +66,7 @@ async fn update_channel(
 #[delete("/channels/{channel}")]
 async fn delete_channel(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<ChannelName>,
 ) -> Result<HttpResponse> {
     channels::delete(&app, &caller, &name).await.map(no_content)

@@ -52,9 +52,10 @@ async fn get_cluster(
     app: App,
     caller: Caller,
     At(name): At<ClusterName>,
-) -> Result<Json<ClusterView>> {
+) -> Result<Tagged<ClusterView>> {
     let cluster = clusters::get(&app, &caller, &name).await?;
-    clusters::with_warnings(&app, &caller, cluster).await.map(Json)
+    let view = clusters::with_warnings(&app, &caller, cluster).await?;
+    Ok(Tagged::by(view, |view| &view.cluster))
 }
 
 /// Change a cluster's settings or credential
@@ -62,12 +63,13 @@ async fn get_cluster(
 #[patch("/clusters/{cluster}")]
 async fn update_cluster(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<ClusterName>,
     Json(input): Json<ClusterInput>,
-) -> Result<Json<ClusterView>> {
+) -> Result<Tagged<ClusterView>> {
     let cluster = clusters::update(&app, &caller, &name, input).await?;
-    clusters::with_warnings(&app, &caller, cluster).await.map(Json)
+    let view = clusters::with_warnings(&app, &caller, cluster).await?;
+    Ok(Tagged::by(view, |view| &view.cluster))
 }
 
 /// Open an `adopt` request for each of many namespaces

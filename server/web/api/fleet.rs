@@ -37,7 +37,7 @@ async fn resume_cluster(
 #[delete("/clusters/{cluster}")]
 async fn remove_cluster(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<ClusterName>,
     Query(removal): Query<Removal>,
 ) -> Result<HttpResponse> {

@@ -46,9 +46,10 @@ async fn get_guardrail(
     app: App,
     caller: Caller,
     At(name): At<GuardrailName>,
-) -> Result<Json<WarnedGuardrail>> {
+) -> Result<Tagged<WarnedGuardrail>> {
     let guardrail = guardrails::get(&app, &caller, &name).await?;
-    Ok(Json(guardrails::flagged(vec![guardrail]).await?.remove(0)))
+    let view = guardrails::flagged(vec![guardrail]).await?.remove(0);
+    Ok(Tagged::by(view, |view| &view.guardrail))
 }
 
 /// Create a guardrail, or store its next revision
@@ -59,12 +60,13 @@ async fn get_guardrail(
 #[put("/guardrails/{guardrail}")]
 async fn put_guardrail(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<GuardrailName>,
     body: Raw,
-) -> Result<Json<WarnedGuardrail>> {
+) -> Result<Tagged<WarnedGuardrail>> {
     let saved = guardrails::put_text(&app, &caller, &name, &body.text()?).await?;
-    guardrails::warned(&app, saved).await.map(Json)
+    let view = guardrails::warned(&app, saved).await?;
+    Ok(Tagged::by(view, |view| &view.guardrail))
 }
 
 /// Compile a guardrail and try it, without storing it

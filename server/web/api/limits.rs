@@ -10,8 +10,8 @@ pub fn routes(config: &mut Routes) {
 /// Read the limits on callers and tenants
 #[utoipa::path(responses((status = OK, body = Limits)))]
 #[get("/limits")]
-async fn get_limits(app: App, caller: Caller) -> Result<Json<Limits>> {
-    limits::get(&app, &caller).await.map(Json)
+async fn get_limits(app: App, caller: Caller) -> Result<Tagged<Limits>> {
+    limits::get(&app, &caller).await.map(Tagged::from)
 }
 
 /// Replace the limits
@@ -19,6 +19,10 @@ async fn get_limits(app: App, caller: Caller) -> Result<Json<Limits>> {
 /// What is left out returns to its default. Every replica follows within seconds.
 #[utoipa::path(responses((status = OK, body = Limits)))]
 #[put("/limits")]
-async fn put_limits(app: App, caller: Caller, Json(new): Json<Limits>) -> Result<Json<Limits>> {
-    limits::put(&app, &caller, new).await.map(Json)
+async fn put_limits(
+    app: App,
+    Editor(caller): Editor,
+    Json(new): Json<Limits>,
+) -> Result<Tagged<Limits>> {
+    limits::put(&app, &caller, new).await.map(Tagged::from)
 }

@@ -6,6 +6,7 @@ mod audit;
 mod automation;
 mod channels;
 mod clusters;
+mod conditional;
 mod declared;
 mod declared_schema;
 mod deliveries;
@@ -22,6 +23,7 @@ mod operators;
 mod profiles;
 mod requests;
 mod routes;
+mod saves;
 mod search;
 mod settings;
 mod suggestions;
@@ -50,6 +52,7 @@ mod prelude {
     pub use actix_web::{HttpResponse, delete, get, patch, post, put};
 
     pub use super::{
+        conditional::{Editor, Tagged},
         json::{Created, Json, no_content},
         routes::Routes,
     };
@@ -84,6 +87,7 @@ fn routes(config: &mut Routes) {
         operators::routes,
         profiles::routes,
         requests::routes,
+        saves::routes,
         search::routes,
         settings::routes,
         suggestions::routes,
@@ -125,6 +129,7 @@ pub(super) fn guard(method: &Method, route: &str) -> Guard {
             | "/denials/explain"
             | "/requests/preview"
             | "/workflows/trial"
+            | "/workflow-matches"
             | "/profiles/{profile}/impact"
             | "/guardrail-trials"
             | "/clusters/{cluster}/namespaces/{namespace}/preflight",

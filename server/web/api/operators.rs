@@ -5,7 +5,7 @@ use crate::{
     app::{
         namespaces::{self, Pause, Repair},
         operators::{
-            self, CrdFit, EditionView, InstallationDetail, InstallationView, Scan, ScanQuery,
+            self, CrdFit, EditionReport, InstallationDetail, InstallationView, Scan, ScanQuery,
             Standing, Upload, WhichVersion,
         },
     },
@@ -44,26 +44,28 @@ async fn list_operators(app: App, caller: Caller, paging: Paging) -> Result<Json
 /// Add an operator's manifest to the catalogue, or its next version
 ///
 /// Nothing is installed until an `install` request is approved.
-#[utoipa::path(responses((status = CREATED, body = EditionView)))]
+#[utoipa::path(responses((status = CREATED, body = EditionReport)))]
 #[post("/operators")]
 async fn upload_operator(
     app: App,
     caller: Caller,
     Json(upload): Json<Upload>,
-) -> Result<Created<EditionView>> {
-    operators::upload(&app, &caller, upload).await.map(Created)
+) -> Result<Created<EditionReport>> {
+    let view = operators::upload(&app, &caller, upload).await?;
+    operators::report(&app, view).await.map(Created)
 }
 
 /// Read an operator, with its findings and its rights before and after narrowing
-#[utoipa::path(responses((status = OK, body = EditionView)))]
+#[utoipa::path(responses((status = OK, body = EditionReport)))]
 #[get("/operators/{operator}")]
 async fn get_operator(
     app: App,
     caller: Caller,
     At(name): At<OperatorName>,
     Query(which): Query<WhichVersion>,
-) -> Result<Json<EditionView>> {
-    operators::get(&app, &caller, &name, which.version).await.map(Json)
+) -> Result<Json<EditionReport>> {
+    let view = operators::get(&app, &caller, &name, which.version).await?;
+    operators::report(&app, view).await.map(Json)
 }
 
 /// Take an operator that is installed nowhere out of the catalogue

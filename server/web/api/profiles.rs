@@ -27,8 +27,12 @@ async fn list_profiles(app: App, caller: Caller, paging: Paging) -> Result<Json<
 /// Read a profile's latest revision
 #[utoipa::path(responses((status = OK, body = Profile)))]
 #[get("/profiles/{profile}")]
-async fn get_profile(app: App, caller: Caller, At(name): At<ProfileName>) -> Result<Json<Profile>> {
-    profiles::get(&app, &caller, &name).await.map(Json)
+async fn get_profile(
+    app: App,
+    caller: Caller,
+    At(name): At<ProfileName>,
+) -> Result<Tagged<Profile>> {
+    profiles::get(&app, &caller, &name).await.map(Tagged::from)
 }
 
 /// Create a profile, or store its next revision
@@ -38,11 +42,12 @@ async fn get_profile(app: App, caller: Caller, At(name): At<ProfileName>) -> Res
 #[put("/profiles/{profile}")]
 async fn put_profile(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<ProfileName>,
     Json(spec): Json<ProfileSpec>,
-) -> Result<Json<SavedProfile>> {
-    profiles::put_with_warnings(&app, &caller, &name, spec).await.map(Json)
+) -> Result<Tagged<SavedProfile>> {
+    let view = profiles::put_with_warnings(&app, &caller, &name, spec).await?;
+    Ok(Tagged::by(view, |view| &view.profile))
 }
 
 /// Delete a profile that no namespace has
@@ -50,7 +55,7 @@ async fn put_profile(
 #[delete("/profiles/{profile}")]
 async fn delete_profile(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<ProfileName>,
 ) -> Result<HttpResponse> {
     profiles::delete(&app, &caller, &name).await.map(no_content)

@@ -72,8 +72,9 @@ async fn get_request(
     app: App,
     caller: Caller,
     At(id): At<RequestId>,
-) -> Result<Json<RequestReport>> {
-    requests::report(&app, &caller, id).await.map(Json)
+) -> Result<Tagged<RequestReport>> {
+    let view = requests::report(&app, &caller, id).await?;
+    Ok(Tagged::by(view, |view| &view.detail.request.draft))
 }
 
 /// Edit your pending request
@@ -83,11 +84,12 @@ async fn get_request(
 #[put("/requests/{id}")]
 async fn edit_request(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(id): At<RequestId>,
     Json(draft): Json<Value>,
-) -> Result<Json<RequestView>> {
-    requests::edit(&app, &caller, id, Draft::read(draft)?).await.map(Json)
+) -> Result<Tagged<RequestView>> {
+    let view = requests::edit(&app, &caller, id, Draft::read(draft)?).await?;
+    Ok(Tagged::by(view, |view| &view.draft))
 }
 
 /// Approve a request

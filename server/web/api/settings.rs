@@ -18,9 +18,10 @@ pub fn routes(config: &mut Routes) {
 /// Read the settings
 #[utoipa::path(responses((status = OK, body = SettingsView)))]
 #[get("/settings")]
-async fn get_settings(app: App, caller: Caller) -> Result<Json<SettingsView>> {
+async fn get_settings(app: App, caller: Caller) -> Result<Tagged<SettingsView>> {
     let stored = settings::get(&app, &caller).await?;
-    settings::with_warnings(&app, &caller, stored).await.map(Json)
+    let view = settings::with_warnings(&app, &caller, stored).await?;
+    Ok(Tagged::by(view, |view| &view.settings))
 }
 
 /// Replace the settings
@@ -30,12 +31,13 @@ async fn get_settings(app: App, caller: Caller) -> Result<Json<SettingsView>> {
 #[put("/settings")]
 async fn put_settings(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     Json(mut fields): Json<Map<String, Value>>,
-) -> Result<Json<SettingsView>> {
+) -> Result<Tagged<SettingsView>> {
     fields.remove("warnings");
     let stored = settings::put(&app, &caller, input::read(fields.into())?).await?;
-    settings::with_warnings(&app, &caller, stored).await.map(Json)
+    let view = settings::with_warnings(&app, &caller, stored).await?;
+    Ok(Tagged::by(view, |view| &view.settings))
 }
 
 /// The first-run checklist

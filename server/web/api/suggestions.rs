@@ -89,8 +89,8 @@ async fn search_for_suggestions(
 /// Read how long something must go unused before it is suggested
 #[utoipa::path(responses((status = OK, body = Periods)))]
 #[get("/settings/suggestions")]
-async fn get_suggestion_periods(app: App, caller: Caller) -> Result<Json<Periods>> {
-    periods::get(&app, &caller).await.map(Json)
+async fn get_suggestion_periods(app: App, caller: Caller) -> Result<Tagged<Periods>> {
+    periods::get(&app, &caller).await.map(Tagged::from)
 }
 
 /// Replace those periods
@@ -100,8 +100,8 @@ async fn get_suggestion_periods(app: App, caller: Caller) -> Result<Json<Periods
 #[put("/settings/suggestions")]
 async fn put_suggestion_periods(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     Json(new): Json<Periods>,
-) -> Result<Json<Periods>> {
-    periods::put(&app, &caller, new).await.map(Json)
+) -> Result<Tagged<Periods>> {
+    periods::put(&app, &caller, new).await.map(Tagged::from)
 }

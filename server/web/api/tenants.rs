@@ -41,8 +41,9 @@ async fn get_tenant(
     app: App,
     caller: Caller,
     At(name): At<TenantName>,
-) -> Result<Json<TenantView>> {
-    tenants::get(&app, &caller, &name).await.map(Json)
+) -> Result<Tagged<TenantView>> {
+    let view = tenants::get(&app, &caller, &name).await?;
+    Ok(Tagged::by(view, |view| &view.tenant))
 }
 
 /// Change a tenant's people, budget, labels or params for guardrails
@@ -50,11 +51,12 @@ async fn get_tenant(
 #[patch("/tenants/{tenant}")]
 async fn update_tenant(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<TenantName>,
     Json(patch): Json<TenantPatch>,
-) -> Result<Json<ChangedTenant>> {
-    tenants::update_with_warnings(&app, &caller, &name, patch).await.map(Json)
+) -> Result<Tagged<ChangedTenant>> {
+    let changed = tenants::update_with_warnings(&app, &caller, &name, patch).await?;
+    Ok(Tagged::by(changed, |changed| &changed.view.tenant))
 }
 
 /// Delete a tenant that has no namespaces
@@ -62,6 +64,10 @@ async fn update_tenant(
 /// Its automation accounts go with it. Its requests and its audit trail stay.
 #[utoipa::path(responses((status = NO_CONTENT)))]
 #[delete("/tenants/{tenant}")]
-async fn delete_tenant(app: App, caller: Caller, At(name): At<TenantName>) -> Result<HttpResponse> {
+async fn delete_tenant(
+    app: App,
+    Editor(caller): Editor,
+    At(name): At<TenantName>,
+) -> Result<HttpResponse> {
     tenants::delete(&app, &caller, &name).await.map(no_content)
 }

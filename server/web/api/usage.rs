@@ -78,8 +78,8 @@ async fn export_showback(
 /// Read a cluster's prices
 #[utoipa::path(responses((status = OK, body = Prices)))]
 #[get("/clusters/{cluster}/prices")]
-async fn get_prices(app: App, caller: Caller, At(name): At<ClusterName>) -> Result<Json<Prices>> {
-    prices::get(&app, &caller, &name).await.map(Json)
+async fn get_prices(app: App, caller: Caller, At(name): At<ClusterName>) -> Result<Tagged<Prices>> {
+    prices::get(&app, &caller, &name).await.map(Tagged::from)
 }
 
 /// Replace a cluster's prices
@@ -89,9 +89,9 @@ async fn get_prices(app: App, caller: Caller, At(name): At<ClusterName>) -> Resu
 #[put("/clusters/{cluster}/prices")]
 async fn put_prices(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<ClusterName>,
     Json(new): Json<Prices>,
-) -> Result<Json<Prices>> {
-    prices::put(&app, &caller, &name, new).await.map(Json)
+) -> Result<Tagged<Prices>> {
+    prices::put(&app, &caller, &name, new).await.map(Tagged::from)
 }

@@ -31,8 +31,8 @@ async fn create_user(app: App, caller: Caller, Json(new): Json<NewUser>) -> Resu
 /// Read an account
 #[utoipa::path(responses((status = OK, body = User)))]
 #[get("/users/{user}")]
-async fn get_user(app: App, caller: Caller, At(name): At<UserName>) -> Result<Json<User>> {
-    users::get(&app, &caller, &name).await.map(Json)
+async fn get_user(app: App, caller: Caller, At(name): At<UserName>) -> Result<Tagged<User>> {
+    users::get(&app, &caller, &name).await.map(Tagged::from)
 }
 
 /// Change, disable or enable an account
@@ -40,11 +40,12 @@ async fn get_user(app: App, caller: Caller, At(name): At<UserName>) -> Result<Js
 #[patch("/users/{user}")]
 async fn update_user(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<UserName>,
     Json(patch): Json<UserPatch>,
-) -> Result<Json<ChangedUser>> {
-    users::update_with_warnings(&app, &caller, &name, patch).await.map(Json)
+) -> Result<Tagged<ChangedUser>> {
+    let view = users::update_with_warnings(&app, &caller, &name, patch).await?;
+    Ok(Tagged::by(view, |view| &view.user))
 }
 
 /// What offboarding hands over, what survives it, and how far it has come

@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 use super::prelude::*;
 use crate::{
     app::{
-        requests::{self, Routing},
+        requests::{self, Matches, Routing, Selection},
         workflows::{self, WorkflowView},
     },
     domain::{
@@ -19,7 +19,7 @@ use crate::{
 
 pub fn routes(config: &mut Routes) {
     config.service(list_workflows).service(try_workflows).service(get_workflow);
-    config.service(put_workflow).service(delete_workflow);
+    config.service(put_workflow).service(delete_workflow).service(match_workflow);
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -52,6 +52,17 @@ async fn try_workflows(
     requests::trial(&app, &caller, &Draft::read(draft)?, trial.author.as_ref()).await.map(Json)
 }
 
+/// Which of the latest requests a match and a condition select, and which the usual conditions do
+#[utoipa::path(responses((status = OK, body = Matches)))]
+#[post("/workflow-matches")]
+async fn match_workflow(
+    app: App,
+    caller: Caller,
+    Json(selection): Json<Selection>,
+) -> Result<Json<Matches>> {
+    requests::matches(&app, &caller, selection).await.map(Json)
+}
+
 /// Read a workflow
 #[utoipa::path(responses((status = OK, body = WorkflowView)))]
 #[get("/workflows/{workflow}")]
@@ -59,8 +70,9 @@ async fn get_workflow(
     app: App,
     caller: Caller,
     At(name): At<WorkflowName>,
-) -> Result<Json<WorkflowView>> {
-    workflows::get(&app, &caller, &name).await.map(Json)
+) -> Result<Tagged<WorkflowView>> {
+    let view = workflows::get(&app, &caller, &name).await?;
+    Ok(Tagged::by(view, |view| &view.workflow))
 }
 
 /// Create or replace a workflow
@@ -70,12 +82,13 @@ async fn get_workflow(
 #[put("/workflows/{workflow}")]
 async fn put_workflow(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<WorkflowName>,
     Json(mut fields): Json<serde_json::Map<String, Value>>,
-) -> Result<Json<WorkflowView>> {
+) -> Result<Tagged<WorkflowView>> {
     fields.retain(|key, _| key != "name" && key != "warnings");
-    workflows::put(&app, &caller, &name, input::read(fields.into())?).await.map(Json)
+    let view = workflows::put(&app, &caller, &name, input::read(fields.into())?).await?;
+    Ok(Tagged::by(view, |view| &view.workflow))
 }
 
 /// Delete a workflow
@@ -85,7 +98,7 @@ async fn put_workflow(
 #[delete("/workflows/{workflow}")]
 async fn delete_workflow(
     app: App,
-    caller: Caller,
+    Editor(caller): Editor,
     At(name): At<WorkflowName>,
 ) -> Result<HttpResponse> {
     workflows::delete(&app, &caller, &name).await.map(no_content)

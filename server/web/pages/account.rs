@@ -49,7 +49,19 @@ async fn create_token(visit: Visit, mut form: Form) -> Reply {
     }
 }
 
+pub fn revoking_token(tokens: &[Token], id: i64, back: &str) -> Result<Confirmation> {
+    let token = tokens.iter().find(|token| token.id == id).ok_or(Error::NotFound("token"))?;
+    Ok(Confirmation::of("Revoke the token", back).says(format!(
+        "Whatever uses the token “{}” is refused from then on. It cannot be brought back.",
+        token.name
+    )))
+}
+
 async fn revoke_token(visit: Visit, mut form: Form, At(id): At<i64>) -> Reply {
+    if visit.asks_first(&form) {
+        let tokens = account::tokens(&visit.app, &visit.caller).await?;
+        return revoking_token(&tokens, id, "/account")?.show(&visit, &form);
+    }
     match form
         .attempt(Ok(id), async |id| account::revoke_token(&visit.app, &visit.caller, id).await)
         .await?

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::{
     app::{
-        audit::{self, AccessFilter, AuditEntry, AuditFilter, ReviewedHolding},
+        audit::{self, AccessFilter, AuditEntry, AuditFilter, ReviewedHolding, TrailFilter},
         namespaces::{self, OverdueRight},
     },
     web::extract::Query,
@@ -19,9 +19,11 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn trail(visit: Visit, mut form: Form, paging: Paging) -> Reply {
-    let found = form
-        .listing(async |filter| audit::trail(&visit.app, &visit.caller, &filter, &paging).await)
-        .await?;
+    let target = form.value("target").map(String::from);
+    let find = async |rest| {
+        audit::trail(&visit.app, &visit.caller, TrailFilter { rest, target }, &paging).await
+    };
+    let found = form.listing(find).await?;
     render!(visit, form, "audit/trail.html", entries: Page<AuditEntry> = found)
 }
 
@@ -44,7 +46,8 @@ async fn review(visit: Visit, mut form: Form, paging: Paging) -> Reply {
     )
 }
 
-async fn export_trail(visit: Visit, Query(filter): Query<AuditFilter>) -> Reply {
+async fn export_trail(visit: Visit, form: Form, Query(rest): Query<AuditFilter>) -> Reply {
+    let filter = TrailFilter { rest, target: form.value("target").map(String::from) };
     Ok(download::csv("audit.csv", audit::export_trail(visit.app, visit.caller, filter).await?))
 }
 

@@ -47,12 +47,14 @@ async fn view(
     }
 }
 
+async fn find(visit: &Visit, tenant: &TenantName, name: &UserName) -> Result<Automation> {
+    let accounts = automation::list(&visit.app, &visit.caller, tenant).await?;
+    let account = accounts.into_iter().find(|account| account.name == *name);
+    account.ok_or(Error::NotFound("automation account"))
+}
+
 async fn page(visit: Visit, form: Form, tenant: TenantName, name: UserName) -> Reply {
-    let accounts = automation::list(&visit.app, &visit.caller, &tenant).await?;
-    let account = accounts
-        .into_iter()
-        .find(|account| account.name == name)
-        .ok_or(Error::NotFound("automation account"))?;
+    let account = find(&visit, &tenant, &name).await?;
     render!(visit, form, "automation.html", path: String = path(&tenant, &name), tenant: TenantName = tenant, account: Automation = account)
 }
 
@@ -61,6 +63,10 @@ async fn revoke_token(
     mut form: Form,
     At((tenant, name, id)): At<(TenantName, UserName, i64)>,
 ) -> Reply {
+    if visit.asks_first(&form) {
+        let tokens = find(&visit, &tenant, &name).await?.tokens;
+        return account::revoking_token(&tokens, id, &path(&tenant, &name))?.show(&visit, &form);
+    }
     match form
         .attempt(Ok(id), async |id| {
             automation::revoke_token(&visit.app, &visit.caller, &tenant, &name, id).await

@@ -51,7 +51,7 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
 async fn edit(visit: Visit, mut form: Form, At(name): At<ChannelName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let stored = channels::get(app, caller, &name).await?.channel;
-    form.start_with(&stored);
+    let caller = &form.edit(caller, &stored, &stored);
     match form
         .attempt(read(typed(&form)), async |patch| {
             channels::update(app, caller, &name, patch).await
@@ -69,6 +69,14 @@ fn editor(visit: &Visit, form: &Form, stored: Option<Channel>) -> Reply {
 }
 
 async fn delete(visit: Visit, mut form: Form, At(name): At<ChannelName>) -> Reply {
+    if visit.asks_first(&form) {
+        visit.caller.must_be_admin()?;
+        let waiting = channels::get(&visit.app, &visit.caller, &name).await?.backlog.retrying;
+        return Confirmation::of(format!("Delete the channel {name}"), notices::PATH)
+            .says("It gets no more notices. Its URL, its secret and its deliveries are deleted.")
+            .says_if(waiting > 0, format!("Deliveries that are still being retried: {waiting}."))
+            .show(&visit, &form);
+    }
     let deleted = form
         .attempt(Ok(()), async |()| channels::delete(&visit.app, &visit.caller, &name).await)
         .await?;

@@ -16,6 +16,15 @@ pub fn routes() -> Vec<Route> {
 async fn edit(visit: Visit, mut form: Form, At(name): At<ClusterName>, paging: Paging) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_oversee()?;
+    if let Some(user) = form.value("remove").filter(|_| visit.asks_first(&form)) {
+        caller.must_be_admin()?;
+        return Confirmation::of(format!("Remove the name of {user}"), &visit.path)
+            .says(format!("The bindings of {user} on {name} move to their account's own name."))
+            .says(
+                "If the cluster signs them in under the other name, they lose their access there.",
+            )
+            .show(&visit, &form);
+    }
     let given = match form.value("remove") {
         Some(user) => Ok(json!({user: null})),
         None => form.map("names"),

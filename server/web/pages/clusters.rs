@@ -111,7 +111,8 @@ async fn register(visit: Visit, mut form: Form) -> Reply {
                 [] => format!("/clusters/{}", cluster.name),
                 _ => format!("/clusters/{}/doctor", cluster.name),
             };
-            visit.done(page, "The cluster is registered.")
+            let twin = clusters::twin_warning(&visit.app, &cluster.name).await?;
+            visit.done_with(page, "The cluster is registered.", twin.as_slice())
         }
         None => render!(visit, form, "clusters/edit.html", name: Option<ClusterName> = None),
     }
@@ -120,10 +121,11 @@ async fn register(visit: Visit, mut form: Form) -> Reply {
 async fn edit(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
-    let settings = clusters::get(app, caller, &name).await?.settings;
-    let mut stored = json!(settings);
-    stored["platform_admins"] = settings.platform_admins.iter().map(Subject::typed).collect();
-    form.start_with(&stored);
+    let cluster = clusters::get(app, caller, &name).await?;
+    let admins = &cluster.settings.platform_admins;
+    let mut inputs = json!(cluster.settings);
+    inputs["platform_admins"] = admins.iter().map(Subject::typed).collect();
+    let caller = &form.edit(caller, &cluster, &inputs);
     match form
         .attempt(typed(&form), async |input| clusters::update(app, caller, &name, input).await)
         .await?
@@ -147,6 +149,13 @@ async fn credential(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> 
 }
 
 async fn resume(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {
+    if visit.asks_first(&form) {
+        visit.caller.must_be_admin()?;
+        return Confirmation::of(format!("Resume {name}"), format!("/clusters/{name}"))
+            .says("Each namespace is made as this database has it, grants included.")
+            .says("What was changed after the backup is undone, and every release is called off.")
+            .show(&visit, &form);
+    }
     match form
         .attempt(Ok(()), async |()| fleet::resume(&visit.app, &visit.caller, &name).await)
         .await?

@@ -1,10 +1,13 @@
 //! Guardrails and their editor.
 
-use super::prelude::*;
+use serde_json::Value;
+
+use super::{prelude::*, saves};
 use crate::{
     app::{
         guardrails::{self, Trial, TrialInput, WarnedGuardrail},
         profiles,
+        saves::SavedKind,
     },
     domain::{
         admission::{Guardrail, GuardrailSpec},
@@ -50,6 +53,14 @@ async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
     )
 }
 
+fn inputs(spec: &GuardrailSpec) -> Value {
+    let mut inputs = json!(spec);
+    for text in ["policy", "params"] {
+        inputs[text] = json!(Some(&inputs[text]).filter(|value| !value.is_null()).map(yaml::write));
+    }
+    inputs
+}
+
 /// The texts go as they were typed, since the indentation of their first line counts.
 fn typed(form: &Form) -> Result<GuardrailSpec> {
     let text = |name| form.value(name).and(form.secret(name));
@@ -83,11 +94,11 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<GuardrailName>) -> Repl
         caller.must_be_admin()?;
     }
     let stored = guardrails::get(app, caller, &name).await?;
-    let mut inputs = json!(stored.spec);
-    for text in ["policy", "params"] {
-        inputs[text] = json!(Some(&inputs[text]).filter(|value| !value.is_null()).map(yaml::write));
+    let earlier = saves::to_restore(&visit, &form, (SavedKind::Guardrail, &name)).await?;
+    let caller = &form.edit(caller, &stored, &inputs(&stored.spec));
+    if let Some((number, spec)) = earlier {
+        form.restore(number, &inputs(&spec));
     }
-    form.start_with(&inputs);
     match form
         .attempt(typed(&form), async |spec| guardrails::put(app, caller, &name, spec).await)
         .await?

@@ -56,7 +56,7 @@ async fn home(visit: Visit, form: Form) -> Reply {
         grants: Vec<(Address, GrantView)> = namespaces::granted(app, caller, MOST_GRANTS).await?,
         denials: Page<DenialView> = denials::list(app, caller, &DenialFilter::open(), &Paging::first(3)).await?,
         suggestions: Vec<SuggestionView> = suggestions::list(app, caller, &Default::default(), &Paging::first(3)).await?.items,
-        namespaces: Page<NamespaceSummary> = namespaces::list(app, caller, &Default::default(), few).await?,
+        namespaces: Page<NamespaceSummary> = namespaces::glance(app, caller, SHOWN).await?,
         tenants: Page<TenantView> = tenants::list(app, caller, &Default::default(), few).await?,
         clusters: Vec<Cluster> = clusters::list(app, caller, &Paging::all()).await?.items,
     )

@@ -10,6 +10,7 @@ mod channels;
 mod chart;
 mod cluster_names;
 mod clusters;
+mod confirmation;
 pub(super) mod cookies;
 mod declared;
 mod denials;
@@ -19,6 +20,7 @@ mod form;
 mod guardrails;
 mod home;
 mod ingest;
+mod namespace_acts;
 mod namespaces;
 mod notices;
 mod operators;
@@ -27,6 +29,7 @@ mod profile_form;
 mod profiles;
 mod requests;
 mod route;
+mod saves;
 mod search;
 mod settings;
 mod show;
@@ -54,6 +57,7 @@ mod prelude {
 
     pub(super) use super::{
         chart,
+        confirmation::Confirmation,
         form::{Form, must_be_free, read},
         route::{Route, form_at, get, post},
         show,
@@ -82,12 +86,14 @@ pub fn routes() -> Vec<Route> {
         guardrails::routes,
         home::routes,
         ingest::routes,
+        namespace_acts::routes,
         namespaces::routes,
         notices::routes,
         operators::routes,
         preflight::routes,
         profiles::routes,
         requests::routes,
+        saves::routes,
         search::routes,
         settings::routes,
         sign_in::routes,

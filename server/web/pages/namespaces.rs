@@ -1,4 +1,4 @@
-//! Namespaces: use against quota, access, history, downloads, and the acts that need no request.
+//! Namespaces: use against quota, access, history and downloads.
 
 use actix_web::http::StatusCode;
 use strum::VariantArray;
@@ -10,9 +10,8 @@ use crate::{
         clusters,
         denials::{self, DenialFilter, DenialView},
         namespaces::{
-            self, AccountToken, Address, Departure, NamespaceReport, NamespaceState,
-            NamespaceSummary, NamespaceView, Network, Pause, Protection, ProvidedView, Repair,
-            RevisionSummary, RevisionView,
+            self, Address, Departure, NamespaceReport, NamespaceState, NamespaceSummary,
+            NamespaceView, Network, ProvidedView, Repair, RevisionSummary, RevisionView,
         },
         requests::{self, RequestFilter, RequestView},
         suggestions::{self, SuggestionFilter, SuggestionView},
@@ -23,9 +22,8 @@ use crate::{
         clusters::{Cluster, SignInMethod},
         denials::Outcome,
         network::Connection,
-        requests::{RequestId, State},
+        requests::State,
         tenancy::adoption::Survey,
-        values::names::OperatorName,
     },
     web::extract::Within,
 };
@@ -40,15 +38,6 @@ pub fn routes() -> Vec<Route> {
         get("/clusters/{cluster}/namespaces/{namespace}/revisions", history),
         get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}", revision),
         get("/clusters/{cluster}/namespaces/{namespace}/revisions/{number}/bundle", bundle),
-        post("/clusters/{cluster}/namespaces/{namespace}/grants/{id}/revoke", revoke),
-        post(
-            "/clusters/{cluster}/namespaces/{namespace}/operators/{operator}/revoke",
-            revoke_operator,
-        ),
-        post("/clusters/{cluster}/namespaces/{namespace}/protection", protect),
-        post("/clusters/{cluster}/namespaces/{namespace}/restore", restore),
-        post("/clusters/{cluster}/namespaces/{namespace}/pause", pause),
-        post("/clusters/{cluster}/namespaces/{namespace}/tokens", account_token),
     ]
 }
 
@@ -59,7 +48,7 @@ async fn list(visit: Visit, mut form: Form, paging: Paging) -> Reply {
     render!(visit, form, "namespaces/list.html", namespaces: Page<NamespaceSummary> = found)
 }
 
-async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
+pub async fn view(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
     let (app, caller, few) = (&visit.app, &visit.caller, &Paging::first(5));
     let NamespaceReport { view, provided, connections, network } =
         match namespaces::report(app, caller, &at).await {
@@ -158,87 +147,4 @@ async fn kubeconfig(visit: Visit, At(at): At<Address>) -> Reply {
         "kubeconfig.yaml",
         namespaces::kubeconfig(&visit.app, &visit.caller, &at).await?,
     ))
-}
-
-/// Does one thing, and returns to the namespace's page.
-async fn act(
-    visit: Visit,
-    mut form: Form,
-    at: Address,
-    done: &str,
-    act: impl AsyncFnOnce(&Visit, &Address) -> Result<()>,
-) -> Reply {
-    match form.attempt(Ok(()), async |()| act(&visit, &at).await).await? {
-        Some(()) => visit.done(at.path(), done),
-        None => Box::pin(view(visit, form, At(at))).await,
-    }
-}
-
-async fn revoke(visit: Visit, form: Form, Within(at, id): Within<RequestId>) -> Reply {
-    let done = if form.flag("connection") {
-        "The connection is revoked."
-    } else {
-        "The grant is revoked."
-    };
-    act(visit, form, at, done, async |visit, at| {
-        namespaces::revoke(&visit.app, &visit.caller, at, id).await
-    })
-    .await
-}
-
-async fn revoke_operator(
-    visit: Visit,
-    form: Form,
-    Within(at, name): Within<OperatorName>,
-) -> Reply {
-    let revoke = async |visit: &Visit, at: &Address| {
-        namespaces::revoke_operator(&visit.app, &visit.caller, at, &name).await
-    };
-    act(visit, form, at, "The operator is revoked. Its custom resources stay.", revoke).await
-}
-
-async fn protect(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
-    let protected = form.flag("protected");
-    let done = if protected {
-        "It is protected from release."
-    } else {
-        "It is no longer protected from release."
-    };
-    act(visit, form, at, done, async |visit, at| {
-        namespaces::protect(&visit.app, &visit.caller, at, Protection { protected }).await
-    })
-    .await
-}
-
-async fn pause(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
-    let paused = form.flag("paused");
-    let done = if paused { "It is paused." } else { "It is resumed." };
-    act(visit, form, at, done, async |visit, at| {
-        namespaces::pause(&visit.app, &visit.caller, at, Pause { paused }).await
-    })
-    .await
-}
-
-async fn restore(visit: Visit, form: Form, At(at): At<Address>) -> Reply {
-    act(visit, form, at, "Its release is called off.", async |visit, at| {
-        namespaces::restore(&visit.app, &visit.caller, at).await
-    })
-    .await
-}
-
-async fn account_token(visit: Visit, mut form: Form, At(at): At<Address>) -> Reply {
-    let input = read(
-        json!({"service_account": form.value("service_account"), "expires_in": form.value("expires_in")}),
-    );
-    match form
-        .attempt(input, async |new| {
-            namespaces::account_token(&visit.app, &visit.caller, &at, new).await
-        })
-        .await?
-    {
-        Some(issued) => {
-            render!(visit, form, "namespaces/token.html", path: String = at.path(), issued: AccountToken = issued)
-        }
-        None => Box::pin(view(visit, form, At(at))).await,
-    }
 }

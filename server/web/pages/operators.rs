@@ -5,8 +5,8 @@ use crate::{
     app::{
         namespaces::{Pause, Repair},
         operators::{
-            self, CrdFit, EditionView, InstallationDetail, InstallationState, InstallationView,
-            Scan, ScanQuery, Standing, Upload, WhichVersion,
+            self, CrdFit, EditionReport, EditionView, InstallationDetail, InstallationState,
+            InstallationView, Scan, ScanQuery, Standing, Upload, WhichVersion,
         },
     },
     domain::{
@@ -44,6 +44,10 @@ async fn list(visit: Visit, form: Form, paging: Paging) -> Reply {
 
 async fn upload(visit: Visit, mut form: Form) -> Reply {
     visit.caller.must_be_admin()?;
+    let mut follows = None;
+    if let Some(name) = form.name::<OperatorName>().ok().filter(|_| form.is_fresh()) {
+        follows = start_with_latest(&visit, &mut form, &name).await?;
+    }
     let input = read::<Upload>(json!({
         "name": form.value("name"),
         "manifest": form.secret("manifest"),
@@ -63,12 +67,31 @@ async fn upload(visit: Visit, mut form: Form) -> Reply {
         .attempt(input, async |upload| operators::upload(&visit.app, &visit.caller, upload).await)
         .await?
     {
-        Some(EditionView { edition, .. }) => visit.done(
-            format!("/operators/{}", edition.name),
-            format!("Version {} is in the catalogue.", edition.version),
-        ),
-        None => render!(visit, form, "operators/upload.html"),
+        Some(view) => {
+            let EditionReport { view, warnings, .. } = operators::report(&visit.app, view).await?;
+            let Edition { name, version, .. } = view.edition;
+            let done = format!("Version {version} is in the catalogue.");
+            visit.done_with(format!("/operators/{name}"), &done, &warnings)
+        }
+        None => {
+            render!(visit, form, "operators/upload.html", follows: Option<EditionReport> = follows)
+        }
     }
+}
+
+/// Gives the form the options of an operator's latest version, which it returns.
+async fn start_with_latest(
+    visit: &Visit,
+    form: &mut Form,
+    name: &OperatorName,
+) -> Result<Option<EditionReport>> {
+    let latest = match operators::get(&visit.app, &visit.caller, name, None).await {
+        Err(Error::NotFound(_)) => return Ok(None),
+        found => operators::report(&visit.app, found?).await?,
+    };
+    form.start_with(&latest.options.clone().unwrap_or_default());
+    form.set("name", name);
+    Ok(Some(latest))
 }
 
 async fn view(
@@ -85,17 +108,33 @@ async fn view(
     } else {
         Vec::new()
     };
+    let view = operators::get(app, caller, &name, which.version).await?;
+    let EditionReport { view, options, warnings } = operators::report(app, view).await?;
     render!(
         visit,
         form,
         "operators/view.html",
-        view: EditionView = operators::get(app, caller, &name, which.version).await?,
+        view: EditionView = view,
+        left_out: Vec<String> = options.unwrap_or_default().without,
+        warnings: Vec<String> = warnings,
         fits: Vec<CrdFit> = fits,
         installations: Vec<InstallationView> = installations,
     )
 }
 
 async fn delete(visit: Visit, mut form: Form, At(name): At<OperatorName>) -> Reply {
+    if visit.asks_first(&form) {
+        visit.caller.must_be_admin()?;
+        let latest = operators::get(&visit.app, &visit.caller, &name, None).await?.latest_version;
+        let versions = show::counted(latest as usize, "version");
+        return Confirmation::of(
+            format!("Delete the operator {name}"),
+            format!("/operators/{name}"),
+        )
+        .says(format!("It leaves the catalogue with all that was uploaded of it: {versions}."))
+        .says("To offer it again, an admin must upload its manifest again.")
+        .show(&visit, &form);
+    }
     match form
         .attempt(Ok(()), async |()| operators::delete(&visit.app, &visit.caller, &name).await)
         .await?
@@ -149,10 +188,18 @@ async fn on_cluster(
 }
 
 async fn pause(visit: Visit, form: Form, At((cluster, name)): OnCluster) -> Reply {
+    let page = format!("/clusters/{cluster}/operators/{name}");
+    if visit.asks_first(&form) {
+        visit.caller.must_be_admin()?;
+        return Confirmation::of("Undo the edits", page)
+            .says(format!("The objects of {name} on {cluster} are made as they were approved."))
+            .says("What was edited on the cluster is lost, and its pods may restart.")
+            .show(&visit, &form);
+    }
     let paused = form.flag("paused");
     operators::pause(&visit.app, &visit.caller, &cluster, &name, Pause { paused }).await?;
     let done = if paused { "Its repairs are paused." } else { "Its repairs are resumed." };
-    visit.done(format!("/clusters/{cluster}/operators/{name}"), done)
+    visit.done(page, done)
 }
 
 async fn scan(

@@ -1,5 +1,4 @@
-//! A namespace's guardrails: trying a manifest against them, downloading them, and ending an
-//! exception.
+//! A namespace's guardrails: trying a manifest against them, and downloading them.
 
 use super::prelude::*;
 use crate::{
@@ -7,21 +6,13 @@ use crate::{
         namespaces::{self, Address},
         preflight,
     },
-    domain::{
-        admission::preflight::{Report, StepOutcome},
-        values::names::GuardrailName,
-    },
-    web::extract::Within,
+    domain::admission::preflight::{Report, StepOutcome},
 };
 
 pub fn routes() -> Vec<Route> {
     vec![
         form_at("/clusters/{cluster}/namespaces/{namespace}/preflight", run),
         get("/clusters/{cluster}/namespaces/{namespace}/rules", rules),
-        post(
-            "/clusters/{cluster}/namespaces/{namespace}/exceptions/{guardrail}/end",
-            end_exception,
-        ),
     ]
 }
 
@@ -40,9 +31,4 @@ async fn rules(visit: Visit, At(at): At<Address>) -> Reply {
         &format!("{}-rules.yaml", at.namespace),
         preflight::rules(&visit.app, &visit.caller, &at).await?,
     ))
-}
-
-async fn end_exception(visit: Visit, Within(at, name): Within<GuardrailName>) -> Reply {
-    namespaces::end_exception(&visit.app, &visit.caller, &at, &name).await?;
-    visit.done(at.path(), format!("The guardrail {name} is in force again."))
 }

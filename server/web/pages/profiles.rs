@@ -7,12 +7,14 @@ use strum::VariantArray;
 use super::{
     prelude::*,
     profile_form::{inputs, typed},
+    saves,
 };
 use crate::{
     app::{
         guardrails::{self, LiveImpact},
         profiles::{self, Impact},
         requests::WarnedSubmission,
+        saves::SavedKind,
         settings,
     },
     domain::{
@@ -78,7 +80,12 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
 async fn edit(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
-    form.start_with(&inputs(&profiles::get(app, caller, &name).await?.spec));
+    let stored = profiles::get(app, caller, &name).await?;
+    let earlier = saves::to_restore(&visit, &form, (SavedKind::Profile, &name)).await?;
+    let caller = &form.edit(caller, &stored, &inputs(&stored.spec));
+    if let Some((number, spec)) = earlier {
+        form.restore(number, &inputs(&spec));
+    }
     if let Some(saved) = form
         .attempt(typed(&form), async |spec| {
             profiles::put_with_warnings(app, caller, &name, spec).await
@@ -91,9 +98,9 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply 
         );
         return visit.done_with(format!("/profiles/{name}"), &what, &saved.warnings);
     }
-    let impacts = match typed(&form) {
-        Ok(spec) => Some(profiles::impact(app, caller, &name, Some(spec)).await?),
-        Err(_) => None,
+    let impacts = match form.note_input(typed(&form))? {
+        Some(spec) => Some(profiles::impact(app, caller, &name, Some(spec)).await?),
+        None => None,
     };
     editor(&visit, &form, Some(name), impacts).await
 }

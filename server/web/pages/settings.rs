@@ -14,7 +14,7 @@ async fn edit(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_oversee()?;
     let stored = settings::get(app, caller).await?;
-    form.start_with(&stored);
+    let caller = &form.edit(caller, &stored, &stored);
     let input = read(json!({
         "request_expiry": form.value("request_expiry"),
         "release_grace": form.value("release_grace"),
@@ -36,7 +36,8 @@ async fn edit(visit: Visit, mut form: Form) -> Reply {
 async fn edit_limits(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_oversee()?;
-    form.start_with(&limits::get(app, caller).await?);
+    let stored = limits::get(app, caller).await?;
+    let caller = &form.edit(caller, &stored, &stored);
     let defaults = Limits::default();
     let mut typed = json!(defaults);
     for (name, value) in typed.as_object_mut().into_iter().flatten() {
@@ -51,5 +52,5 @@ async fn edit_limits(visit: Visit, mut form: Form) -> Reply {
 
 /// What is not a number is passed on as it is, to be refused at its field.
 fn number_or_text(text: &str) -> serde_json::Value {
-    text.parse().map_or(json!(text), |count: u32| json!(count))
+    text.parse().map_or(json!(text), |count: i64| json!(count))
 }

@@ -73,7 +73,8 @@ async fn look_again(visit: Visit, At(name): At<ClusterName>) -> Reply {
 async fn edit_periods(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_oversee()?;
-    form.start_with(&periods::get(app, caller).await?);
+    let stored = periods::get(app, caller).await?;
+    let caller = &form.edit(caller, &stored, &stored);
     let input = read(
         json!({"quota": form.value("quota"), "idle": form.value("idle"), "rights": form.value("rights")}),
     );

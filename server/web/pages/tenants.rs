@@ -7,10 +7,12 @@ use crate::{
     app::{
         automation::{self, Automation},
         namespaces::{self, NamespaceFilter, NamespaceSummary},
-        tenants::{self, TenantView},
+        tenants::{self, ChangedTenant, TenantPatch, TenantView},
         usage::History,
     },
-    domain::{people::subject::Subject, values::names::TenantName},
+    domain::{
+        listed, people::subject::Subject, tenancy::tenant::Tenant, values::names::TenantName,
+    },
 };
 
 pub fn routes() -> Vec<Route> {
@@ -82,25 +84,68 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
     let tenant = tenants::get(app, caller, &name).await?.tenant;
     caller.must_govern(&name)?;
     let members: Vec<_> = tenant.members.iter().map(Subject::typed).collect();
-    form.start_with(&json!({
+    let inputs = json!({
         "owners": tenant.owners,
         "members": members,
         "budget": tenant.budget,
         "labels": tenant.labels,
         "guardrail_params": show::params(&tenant.guardrail_params),
-    }));
-    let fields = if caller.is_admin() {
-        whole(&form)
-    } else {
-        Ok(json!({"members": form.subjects("members")}))
-    };
+    });
+    let caller = &form.edit(caller, &tenant, &inputs);
+    if visit.asks_first(&form) {
+        let trial = async |patch| Box::pin(tenants::try_update(app, caller, &name, patch)).await;
+        let Some(tried) = form.attempt(patch(&visit, &form), trial).await? else {
+            return render!(visit, form, "tenants/edit.html", name: Option<TenantName> = Some(name));
+        };
+        if let Some(question) = removing(&tenant, &tried) {
+            return question.show(&visit, &form);
+        }
+    }
     let update = async |patch| tenants::update_with_warnings(app, caller, &name, patch).await;
-    match form.attempt(fields.and_then(read), update).await? {
-        Some(changed) => {
-            visit.done_with(format!("/tenants/{name}"), "The tenant is saved.", &changed.warnings)
+    match form.attempt(patch(&visit, &form), update).await? {
+        Some(ChangedTenant { mut warnings, signed_out, .. }) => {
+            if !signed_out.is_empty() {
+                warnings.insert(0, format!("Signed out: {}.", listed(signed_out)));
+            }
+            visit.done_with(format!("/tenants/{name}"), "The tenant is saved.", &warnings)
         }
         None => render!(visit, form, "tenants/edit.html", name: Option<TenantName> = Some(name)),
     }
+}
+
+fn patch(visit: &Visit, form: &Form) -> Result<TenantPatch> {
+    if visit.caller.is_admin() {
+        return read(whole(form)?);
+    }
+    read(json!({"members": form.subjects("members")}))
+}
+
+/// None where nobody loses anything.
+fn removing(before: &Tenant, tried: &ChangedTenant) -> Option<Confirmation> {
+    let after = &tried.view.tenant;
+    let leavers = listed(before.people().filter(|it| after.people().all(|stayer| stayer != *it)));
+    let former_owners = listed(before.owners.iter().filter(|it| !after.owners.contains(it)));
+    if leavers.is_empty() && former_owners.is_empty() {
+        return None;
+    }
+    let name = &before.name;
+    let leaving = format!(
+        "Leaving {name}: {leavers}. They lose every role in its namespaces, also those that \
+         requests gave them, and their pending requests there are withdrawn."
+    );
+    let demoted = format!(
+        "No longer owning {name}: {former_owners}. The tokens of the automation accounts that they \
+         made for it end."
+    );
+    let signed_out = format!(
+        "Signed out of Leasehold, with all their sessions and API tokens: {}.",
+        listed(&tried.signed_out)
+    );
+    let question = Confirmation::of("Remove them and save", format!("/tenants/{name}"))
+        .says_if(!leavers.is_empty(), leaving)
+        .says_if(!former_owners.is_empty(), demoted)
+        .says_if(!tried.signed_out.is_empty(), signed_out);
+    Some(question)
 }
 
 async fn delete(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {

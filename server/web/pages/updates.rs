@@ -18,6 +18,12 @@ async fn list(visit: Visit, form: Form) -> Reply {
 async fn view(visit: Visit, mut form: Form, At((kind, name)): At<(ShippedKind, String)>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let accept = form.flag("accept");
+    if visit.asks_first(&form) && !accept {
+        caller.must_be_admin()?;
+        return Confirmation::of("Pass the update over", &visit.path)
+            .says(format!("This version of {name} is not offered again. A later one will be."))
+            .show(&visit, &form);
+    }
     let decide = async |decision| updates::decide(app, caller, (kind, &name), decision).await;
     if form.attempt(Ok(UpdateDecision { accept }), decide).await?.is_some() {
         let done = if accept { "The update is accepted." } else { "The update is passed over." };

@@ -116,7 +116,8 @@ async fn export_monthly(visit: Visit, Query(query): Query<ShowbackQuery>) -> Rep
 
 async fn edit_prices(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
-    form.start_with(&prices::get(app, caller, &name).await?);
+    let stored = prices::get(app, caller, &name).await?;
+    let caller = &form.edit(caller, &stored, &stored);
     let input = form.map("hourly").and_then(|hourly| read(json!({"hourly": hourly})));
     if form.attempt(input, async |new| prices::put(app, caller, &name, new).await).await?.is_some()
     {

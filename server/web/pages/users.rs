@@ -53,7 +53,11 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
 async fn edit(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let user = users::get(app, caller, &name).await?;
-    form.start_with(&user);
+    let caller = &form.edit(caller, &user, &user);
+    if let Some(question) = taking_away(&user, &form).filter(|_| visit.asks_first(&form)) {
+        caller.must_be_admin()?;
+        return question.show(&visit, &form);
+    }
     let whole = |patch: UserPatch| UserPatch {
         email: Some(patch.email.flatten()),
         disabled: Some(form.flag("disabled")),
@@ -73,6 +77,27 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
             problem: Option<String> = single_sign_on::problem(app, caller, &name).await?,
         ),
     }
+}
+
+/// None where the account is neither disabled nor demoted.
+fn taking_away(user: &User, form: &Form) -> Option<Confirmation> {
+    let name = &user.name;
+    let back = format!("/users/{name}");
+    let question = if form.flag("disabled") && !user.disabled {
+        Confirmation::of(format!("Disable {name}"), back).says(
+            "Their sessions, tokens and bindings end, and their pending requests are withdrawn. \
+             Enabling the account again brings back only the roles that their tenants give.",
+        )
+    } else if user.admin && !form.flag("admin") {
+        Confirmation::of(format!("Make {name} no longer an admin"), back).says(
+            "They can no longer run Leasehold or approve as an admin. The tokens of the automation \
+             accounts that they made end, except in the tenants that they own.",
+        )
+    } else {
+        return None;
+    };
+    let unsent = "The new password is left out of this save. Set it afterwards.";
+    Some(question.says_if(form.flag("password"), unsent))
 }
 
 async fn offboard(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {

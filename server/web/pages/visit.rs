@@ -56,6 +56,11 @@ impl Visit {
         format!("{}?{}", self.path, query.extend_pairs(kept).append_pair("cursor", cursor).finish())
     }
 
+    pub fn is_filtered(&self) -> bool {
+        url::form_urlencoded::parse(self.query.as_bytes())
+            .any(|(name, value)| name != "cursor" && name != "limit" && !value.trim().is_empty())
+    }
+
     pub fn is_paged(&self) -> bool {
         url::form_urlencoded::parse(self.query.as_bytes())
             .any(|(name, value)| name == "cursor" && !value.is_empty())
@@ -68,12 +73,12 @@ impl Visit {
             ["clusters", _, "operators", ..] => "operators",
             ["new", "channel"] => "notices",
             ["new", "cluster"] => "clusters",
-            ["new", "guardrail"] => "guardrails",
+            ["new", "guardrail"] | ["revisions", "guardrail", _] => "guardrails",
             ["new", "operator"] => "operators",
-            ["new", "profile"] => "profiles",
+            ["new", "profile"] | ["revisions", "profile", _] => "profiles",
             ["new", "tenant"] => "tenants",
             ["new", "user"] => "users",
-            ["new", "workflow"] | ["workflow-trial"] => "workflows",
+            ["new", "workflow"] | ["workflow-trial"] | ["revisions", "workflow", _] => "workflows",
             ["doctor"] => "setup",
             ["usage"] => "tenants",
             ["api", "docs", ..] => "api/docs",

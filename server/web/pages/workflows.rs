@@ -3,12 +3,16 @@
 use serde_json::Value;
 use strum::VariantArray;
 
-use super::prelude::*;
+use super::{prelude::*, saves};
 use crate::{
-    app::workflows::{self, WorkflowView},
+    app::{
+        requests::{self, Matched, Matches, Selection},
+        saves::SavedKind,
+        workflows::{self, WorkflowView},
+    },
     domain::{
         formats::input,
-        requests::{Kind, WorkflowSpec},
+        requests::{Kind, USUAL, WorkflowSpec},
         values::names::WorkflowName,
     },
 };
@@ -58,20 +62,43 @@ fn stage(form: &Form, row: usize) -> Result<Value> {
     )
 }
 
-fn typed(form: &Form) -> Result<WorkflowSpec> {
-    let rows = filled_rows(form);
+/// The fields that say which requests get it.
+fn selection(form: &Form) -> Result<Value> {
     let matches = json!({
         "kinds": form.words("match.kinds"),
         "tenants": form.words("match.tenants"),
         "cluster_labels": form.map("match.cluster_labels")?,
     });
-    let spec = read::<WorkflowSpec>(json!({
-        "priority": form.number("priority")?,
-        "match": matches,
-        "when": form.value("when"),
-        "stages": rows.iter().map(|row| stage(form, *row)).collect::<Result<Vec<_>>>()?,
-        "allow_self_approval": form.flag("allow_self_approval"),
-    }));
+    Ok(json!({"match": matches, "when": form.value("when")}))
+}
+
+/// Adds the usual condition whose button was pressed to the one that is typed.
+fn add_usual_condition(form: &mut Form) {
+    let pressed = USUAL.iter().find(|usual| form.value("check") == Some(usual.title));
+    let Some(added) = pressed.map(|usual| usual.source) else { return };
+    let both = match form.value("when") {
+        Some(typed) => format!("{}\n&& {}", as_operand(typed), as_operand(added)),
+        None => added.into(),
+    };
+    form.set("when", &both);
+}
+
+/// `&&` binds tighter than `||` and `? :`, and a comment would swallow what follows on its line.
+fn as_operand(condition: &str) -> String {
+    if condition.contains("//") {
+        return format!("({condition}\n)");
+    }
+    let binds_loosely = condition.contains("||") || condition.contains(':');
+    if binds_loosely { format!("({condition})") } else { condition.into() }
+}
+
+fn typed(form: &Form) -> Result<WorkflowSpec> {
+    let rows = filled_rows(form);
+    let mut fields = selection(form)?;
+    fields["priority"] = form.number("priority")?.into();
+    fields["stages"] = rows.iter().map(|row| stage(form, *row)).collect::<Result<_>>()?;
+    fields["allow_self_approval"] = form.flag("allow_self_approval").into();
+    let spec = read::<WorkflowSpec>(fields);
     spec.and_then(|spec| spec.check().map(|()| spec)).map_err(|error| at_rows(error, &rows))
 }
 
@@ -97,6 +124,7 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
     form.start_with(&WorkflowSpec::fallback());
+    add_usual_condition(&mut form);
     let input = input::both(form.name::<WorkflowName>(), typed(&form));
     let create = async |(name, spec)| {
         must_be_free(&name, workflows::get(app, caller, &name).await)?;
@@ -106,14 +134,19 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
         Some(view) => {
             visit.done(format!("/workflows/{}", view.workflow.name), "The workflow is created.")
         }
-        None => editor(&visit, &form, None),
+        None => editor(&visit, &form, None).await,
     }
 }
 
 async fn edit(visit: Visit, mut form: Form, At(name): At<WorkflowName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let stored = workflows::get(app, caller, &name).await?;
-    form.start_with(&stored.workflow.spec);
+    let earlier = saves::to_restore(&visit, &form, (SavedKind::Workflow, &name)).await?;
+    let caller = &form.edit(caller, &stored.workflow, &stored.workflow.spec);
+    if let Some((number, spec)) = earlier {
+        form.restore::<WorkflowSpec>(number, &spec);
+    }
+    add_usual_condition(&mut form);
     match form
         .attempt(typed(&form), async |spec| workflows::put(app, caller, &name, spec).await)
         .await?
@@ -122,16 +155,47 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<WorkflowName>) -> Reply
             format!("/workflows/{name}"),
             "Saved. Requests under way keep the workflow that they started with.",
         ),
-        None => editor(&visit, &form, Some(stored)),
+        None => editor(&visit, &form, Some(stored)).await,
     }
 }
 
-fn editor(visit: &Visit, form: &Form, stored: Option<WorkflowView>) -> Reply {
-    let filled = filled_rows(form).last().map_or(0, |last| last + 1);
-    render!(visit, form, "workflows/edit.html", stored: Option<WorkflowView> = stored, filled: usize = filled)
+async fn editor(visit: &Visit, form: &Form, stored: Option<WorkflowView>) -> Reply {
+    let rows_of = |form: &Form| filled_rows(form).last().map_or(0, |last| last + 1);
+    // Whatever is wrong with the selection is marked at its input already.
+    let mut matches = None;
+    if let Ok(selection) = selection(form).and_then(read::<Selection>) {
+        matches = match requests::matches(&visit.app, &visit.caller, selection).await {
+            Err(Error::Invalid(_)) => None,
+            found => Some(found?),
+        };
+    }
+    render!(
+        visit,
+        form,
+        "workflows/edit.html",
+        stored: Option<WorkflowView> = stored,
+        has_stages: bool = rows_of(form) > 0,
+        filled: usize = rows_of(form).max(form.compared_with().map_or(0, rows_of)),
+        matches: Option<Matches> = matches,
+    )
+}
+
+fn holding(matched: &[Matched]) -> usize {
+    matched.iter().filter(|request| request.error.is_none()).count()
 }
 
 async fn delete(visit: Visit, mut form: Form, At(name): At<WorkflowName>) -> Reply {
+    if visit.asks_first(&form) {
+        visit.caller.must_be_admin()?;
+        workflows::get(&visit.app, &visit.caller, &name).await?;
+        return Confirmation::of(
+            format!("Delete the workflow {name}"),
+            format!("/workflows/{name}"),
+        )
+        .says("New requests that it would match get the next workflow that matches, or one admin.")
+        .says("Requests under way keep it. Its revisions are deleted with it.")
+        .show(&visit, &form);
+    }
     match form
         .attempt(Ok(()), async |()| workflows::delete(&visit.app, &visit.caller, &name).await)
         .await?

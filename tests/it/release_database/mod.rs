@@ -40,6 +40,10 @@ async fn it_opens_whole_changes_nothing_by_itself_and_its_requests_can_be_approv
     let people = fixture.people(&app);
     every_reply_is_as_the_release_gave_it(&fixture, &people).await;
     every_page_opens(&fixture, &app).await;
+    let workflow = app.admin.get("/workflows/two-stages").await.ok();
+    let saves = app.admin.items("/revisions/workflow/two-stages").await;
+    let first = json!({"revision": 1, "saved_by": "admin", "spec": {"stages": workflow["stages"]}});
+    assert_includes(&json!(saves), json!([first]));
 
     reconcile_everything(&app).await;
     assert_eq!(fixture::revisions(&app.database_url).await, revisions_before);

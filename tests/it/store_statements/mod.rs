@@ -109,6 +109,8 @@ async fn run_what_is_built(app: &TestApp) {
         filter_every_list(caller).await;
     }
 
+    app.admin.get("/audit?target=request+1").await.ok();
+
     let db = &mut app.database().await;
     for column in sealed::COLUMNS {
         column.purposes(db).await.unwrap();

@@ -47,6 +47,13 @@ impl Browser {
         Browser::launch(preferences).await.expect("Firefox should start")
     }
 
+    /// With text at twice its usual size, as someone with poor sight sets it.
+    pub async fn with_large_text() -> Browser {
+        let mut preferences = preferences();
+        preferences["font.size.variable.x-western"] = 32.into();
+        Browser::launch(preferences).await.expect("Firefox should start")
+    }
+
     pub async fn sign_in(&self, url: &str, name: &str, password: &str) {
         self.goto(&format!("{url}/sign-in")).await;
         self.fill_all(&[("name", name), ("password", password)]).await;
@@ -75,8 +82,8 @@ impl Browser {
         }
     }
 
-    /// Chooses a file with these contents, and waits until the page has read it into its text area.
-    pub async fn upload(&self, css: &str, contents: &str) {
+    /// Chooses a file with these bytes. Returns the selector of the text area that it is for.
+    pub async fn choose_file(&self, css: &str, contents: &[u8]) -> String {
         let file = scratch_dir("upload").unwrap().join("file");
         fs::write(&file, contents).unwrap();
         let choose = || async {
@@ -84,7 +91,12 @@ impl Browser {
             input.send_keys(&file.to_string_lossy()).await?;
             input.attr("data-into").await?.context("it fills nothing")
         };
-        let area = format!("#{}", self.retry(&format!("choose a file in {css}"), choose).await);
+        format!("#{}", self.retry(&format!("choose a file in {css}"), choose).await)
+    }
+
+    /// Chooses a file with these contents, and waits until the page has read it into its text area.
+    pub async fn upload(&self, css: &str, contents: &str) {
+        let area = self.choose_file(css, contents.as_bytes()).await;
         let ending = contents.lines().last().unwrap_or_default();
         self.retry("read the file", || async {
             self.value(&area).await.contains(ending).then_some(()).context("not yet")

@@ -33,11 +33,15 @@ impl Browser {
         .unwrap();
         let found = self.client.execute_async(&format!("{axe}; {AXE}"), Vec::new()).await.unwrap();
         let mut faults: Vec<String> = serde_json::from_value(found).unwrap();
-        if self.script("return document.documentElement.scrollWidth > innerWidth").await == true {
+        if self.is_too_wide().await {
             faults.push("the page is wider than its window".into());
         }
         faults.extend(self.console().await);
         faults
+    }
+
+    pub async fn is_too_wide(&self) -> bool {
+        self.script("return document.documentElement.scrollWidth > innerWidth").await == true
     }
 
     pub async fn console(&self) -> Vec<String> {

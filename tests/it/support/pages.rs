@@ -84,6 +84,24 @@ impl Reply {
         self.select(css, |element| element.attr(name).unwrap_or_default().to_owned())
     }
 
+    /// The page's editor as a browser would send it, untouched.
+    pub fn as_sent(&self) -> String {
+        let controls = "main form[hx-post] \
+            :is(input:not([type=checkbox], [type=file], [hidden]), input[checked], textarea, select)";
+        let pair = |control: scraper::ElementRef| {
+            let options: Vec<_> = control.child_elements().collect();
+            let selected = options.iter().find(|option| option.attr("selected").is_some());
+            let chosen = selected.or(options.first()).unwrap_or(&control);
+            let value = match control.value().name() {
+                "textarea" => control.text().collect(),
+                _ => chosen.attr("value").unwrap_or("on").to_owned(),
+            };
+            (control.attr("name").unwrap().to_owned(), value)
+        };
+        let pairs = self.select(controls, pair);
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+    }
+
     /// A page that gives this status, and this reason in its alert.
     #[track_caller]
     pub fn alerts(&self, status: u16, reason: &str) {

@@ -155,6 +155,7 @@ pub const FULL: &[Stop] = &[
     ("admin", "guardrail", "/guardrails/replica-cap", "It compiles"),
     ("admin", "workflows", "/workflows", "It would get"),
     ("admin", "workflow", "/workflows/view-access", "It would get"),
+    ("admin", "revisions", "/revisions/workflow/view-access", "Revision 1"),
     ("admin", "notices", "/notices", "Deliveries"),
     ("admin", "new-channel", "/new/channel", "Signing secret"),
     ("admin", "operators", "/operators", "Version 1 on sandbox"),

@@ -135,7 +135,7 @@ pub fn check(attempt: &Attempt, batch: Option<&Batch>, world: &mut World, checke
                     }
                 }
             } else {
-                checked.pass(format!("{key}: {total} of {limit}."));
+                checked.pass(format!("{key}: {} of {limit}.", total.beside(*limit)));
             }
             if name == bundles::NAME {
                 world.demand.note(key, wanted.minus(freed), one.times(surge), [now, *limit]);

@@ -61,6 +61,23 @@ pub struct About {
     pub concerns: Vec<Remark>,
 }
 
+/// The fields of an upload besides its name and its manifest.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub(crate) struct UploadOptions {
+    pub operator_namespace: Option<String>,
+    pub without: Vec<String>,
+    pub allow_cluster_read: bool,
+    pub watch: Option<String>,
+    pub watch_one: bool,
+    pub watch_container: Option<String>,
+    pub watch_also: Vec<String>,
+    pub watch_repeat: bool,
+    pub watch_remove: Vec<String>,
+    pub watch_set: Vec<String>,
+    pub scope: Option<String>,
+}
+
 /// What is long, and is read only for one edition at a time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Analysis {

@@ -99,6 +99,15 @@ impl FromStr for Argument {
     }
 }
 
+impl std::fmt::Display for Argument {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match &self.value {
+            Some(value) => write!(out, "{}={value}", self.setting),
+            None => write!(out, "{}", self.setting),
+        }
+    }
+}
+
 impl TryFrom<String> for Argument {
     type Error = String;
 

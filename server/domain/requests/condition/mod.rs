@@ -5,12 +5,14 @@ mod fields;
 mod reference;
 #[cfg(test)]
 mod tests;
+mod usual;
 
 use std::sync::Arc;
 
 pub(crate) use reference::Reference;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub(crate) use usual::USUAL;
 use utoipa::ToSchema;
 
 use crate::domain::cel::{Expression, Run};

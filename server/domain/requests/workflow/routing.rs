@@ -47,7 +47,7 @@ pub fn choose<'a>(
     facts: &Value,
 ) -> (Option<&'a Workflow>, Option<String>) {
     let mut ranked: Vec<_> =
-        workflows.iter().filter(|workflow| workflow.spec.selects(draft, cluster)).collect();
+        workflows.iter().filter(|workflow| workflow.spec.matches.selects(draft, cluster)).collect();
     ranked.sort_by_key(|workflow| (std::cmp::Reverse(workflow.spec.priority), &workflow.name));
     for workflow in ranked {
         match workflow.spec.when.as_ref().map_or(Ok(true), |when| when.holds(facts)) {

@@ -82,6 +82,18 @@ pub struct Approvers {
     pub admins: bool,
 }
 
+impl Match {
+    pub(crate) fn selects(&self, draft: &Draft, cluster: Option<&Cluster>) -> bool {
+        let Self { kinds, tenants, cluster_labels } = self;
+        let labelled = |(key, value)| {
+            cluster.is_some_and(|cluster| cluster.settings.labels.get::<String>(key) == Some(value))
+        };
+        (kinds.is_empty() || kinds.contains(&draft.kind()))
+            && (tenants.is_empty() || tenants.contains(&draft.tenant))
+            && cluster_labels.iter().all(labelled)
+    }
+}
+
 impl Approvers {
     pub fn hats(&self, tenant: &TenantName) -> Vec<Hat> {
         let named = self
@@ -206,15 +218,5 @@ impl WorkflowSpec {
             let concerned: Vec<_> = concerned.map(|(user, _)| user.clone()).collect();
             for_tenant(tenant, &concerned).map(|why| format!("For the tenant {tenant}: {why}"))
         })
-    }
-
-    pub(super) fn selects(&self, draft: &Draft, cluster: Option<&Cluster>) -> bool {
-        let Match { kinds, tenants, cluster_labels } = &self.matches;
-        let labelled = |(key, value)| {
-            cluster.is_some_and(|cluster| cluster.settings.labels.get::<String>(key) == Some(value))
-        };
-        (kinds.is_empty() || kinds.contains(&draft.kind()))
-            && (tenants.is_empty() || tenants.contains(&draft.tenant))
-            && cluster_labels.iter().all(labelled)
     }
 }

@@ -9,7 +9,7 @@ use actix_web::http::Method;
 use serde_json::{Map, Value, json};
 use utoipa::OpenApi;
 
-use super::{Guard, ROOT, prelude::*};
+use super::{Guard, ROOT, conditional::EDITABLE, prelude::*};
 use crate::{
     domain::{Instant, listed, manifest::items},
     web::problem::{self, Problem},
@@ -107,6 +107,27 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
     });
     operation["responses"]["default"] =
         json!({"description": "What went wrong", "content": content});
+    if EDITABLE.contains(&route) {
+        describe_conditions(method, operation, &content);
+    }
+}
+
+fn describe_conditions(method: &Method, operation: &mut Value, problem: &Value) {
+    let text = json!({"type": "string"});
+    if let Some(success) = operation["responses"].get_mut("200") {
+        let description = "Covers the fields that can be edited";
+        success["headers"] = json!({"ETag": {"description": description, "schema": text}});
+    }
+    if method.is_safe() {
+        return;
+    }
+    let parameters = operation["parameters"].as_array_mut().expect("they were just set");
+    parameters.push(json!({
+        "name": "If-Match", "in": "header", "schema": text,
+        "description": "The ETag that you read. If it has changed since, nothing is saved.",
+    }));
+    operation["responses"]["412"] =
+        json!({"description": "It has changed since that ETag", "content": problem});
 }
 
 /// Content that names no schema, such as YAML, is text.

@@ -1,10 +1,13 @@
 //! A form as it was typed, with what is wrong in it. It becomes the same JSON that REST takes.
 
 mod body;
+mod editing;
+mod faults;
 mod field;
 mod values;
+mod wording;
 
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
 use actix_web::{HttpMessage, ResponseError, http::StatusCode};
 pub use body::read_fields;
@@ -12,6 +15,7 @@ pub use field::Field;
 use serde::de::DeserializeOwned;
 pub use values::read;
 
+use self::{editing::Saved, faults::Drawn, wording::faults};
 use super::visit::{self, Reply};
 use crate::{
     app::Page,
@@ -39,6 +43,11 @@ pub struct Form {
     /// Shared with the copy that the request keeps, since a field may hold 32 MiB.
     pairs: Rc<Pairs>,
     mode: Mode,
+    /// What is stored, where this form is an editor.
+    saved: Option<Rc<Saved>>,
+    /// The inputs that held what no text can.
+    binary: Vec<FieldError>,
+    drawn: RefCell<Vec<Drawn>>,
     /// What kept the inputs from being read while they are typed.
     input_faults: Vec<FieldError>,
     /// What a use case or a submission was refused for.
@@ -57,6 +66,9 @@ impl Form {
             once: hex::encode(rand::random::<[u8; 16]>()),
             pairs: pairs.into(),
             mode: Mode::Fresh,
+            saved: None,
+            binary: Vec::new(),
+            drawn: RefCell::default(),
             input_faults: Vec::new(),
             faults: Vec::new(),
             status: StatusCode::OK,
@@ -64,10 +76,12 @@ impl Form {
         }
     }
 
-    pub fn posted(token: &str, pairs: Pairs, by_script: bool) -> Self {
+    pub fn posted(token: &str, mut pairs: Pairs, by_script: bool) -> Self {
         let checking = by_script || pairs.iter().any(|(name, _)| name == "check");
+        let binary = body::without_nul(&mut pairs);
         Self {
             mode: if checking { Mode::Check } else { Mode::Submit },
+            binary,
             ..Self::fresh(token, pairs)
         }
     }
@@ -78,6 +92,10 @@ impl Form {
 
     /// The page that shows this form, with the status of its act.
     pub fn reply(&self, view: &impl askama::Template) -> Reply {
+        if !self.status.is_success() {
+            // The alert comes first on the page, and names inputs by the labels that follow it.
+            view.render().map_err(anyhow::Error::from)?;
+        }
         let mut page = visit::html(self.status, view)?;
         problem::advise_retry(&mut page, self.retry_after);
         Ok(page)
@@ -85,6 +103,10 @@ impl Form {
 
     pub fn is_fresh(&self) -> bool {
         self.mode == Mode::Fresh
+    }
+
+    pub fn is_submitted(&self) -> bool {
+        self.mode == Mode::Submit
     }
 
     /// What tells a submission from every other: the page that it came from, and all that it holds.
@@ -103,6 +125,7 @@ impl Form {
         input: Result<I>,
         act: impl AsyncFnOnce(I) -> Result<T>,
     ) -> Result<Option<T>> {
+        let input = Error::unless_empty(self.binary.clone()).and(input);
         match (self.mode, input) {
             (Mode::Fresh, _) => Ok(None),
             (Mode::Check, input) => self.note_input(input).map(|_| None),
@@ -156,60 +179,11 @@ impl Form {
             self.faults = faults(error);
             self.status = error.status_code();
             self.retry_after = problem::retry_after(error);
+            if error.is_stale() {
+                self.catch_up();
+            }
         }
         self.note(outcome)
-    }
-
-    /// Shows the faults that the use case reports at `from` under the input `to`.
-    pub fn move_faults(&mut self, from: &str, to: &str) {
-        for fault in self.faults.iter_mut().chain(&mut self.input_faults) {
-            if fault.field == from {
-                fault.field = to.into();
-            }
-        }
-    }
-
-    /// The faults to show.
-    pub fn faults(&self) -> Vec<&FieldError> {
-        let mut shown: Vec<_> = self.faults.iter().collect();
-        for fault in &self.input_faults {
-            if !self.is_blank(&fault.field) && !shown.contains(&fault) {
-                shown.push(fault);
-            }
-        }
-        shown
-    }
-
-    /// Whether nothing is typed in a field, in a part of it, or in the whole that it is a part of.
-    fn is_blank(&self, field: &str) -> bool {
-        let is_part = |part: &str, whole: &str| {
-            part.strip_prefix(whole).is_some_and(|rest| rest.starts_with('.'))
-        };
-        let fills_it = |(input, value): &(String, String)| {
-            let related = input == field || is_part(input, field) || is_part(field, input);
-            related && !value.trim().is_empty()
-        };
-        // A fault without a field is about the whole form.
-        !field.is_empty() && !self.pairs.iter().any(fills_it)
-    }
-
-    pub fn has_fault(&self, name: &str) -> bool {
-        self.faults_at(name).next().is_some()
-    }
-
-    /// A fault in a part, such as `quota.pods`, is the whole's unless the part has an input of its
-    /// own.
-    fn faults_at(&self, name: &str) -> impl Iterator<Item = String> {
-        self.faults().into_iter().filter_map(move |FieldError { field, message }| {
-            match field.strip_prefix(name)? {
-                "" => Some(message.clone()),
-                _ if self.pairs.iter().any(|(input, _)| input == field) => None,
-                rest => rest.strip_prefix('.').map(|part| match part.parse::<usize>() {
-                    Ok(index) => format!("Entry {}: {message}", index + 1),
-                    Err(_) => format!("{part}: {message}"),
-                }),
-            }
-        })
     }
 }
 
@@ -219,39 +193,5 @@ pub fn must_be_free<T>(name: &impl std::fmt::Display, found: Result<T>) -> Resul
         Ok(_) => Err(Error::taken("name", format!("The name {name} is taken."))),
         Err(Error::NotFound(_)) => Ok(()),
         Err(other) => Err(other),
-    }
-}
-
-fn faults(error: &Error) -> Vec<FieldError> {
-    match error.fields() {
-        [] => vec![FieldError::new("", error.to_string())],
-        fields => fields.to_vec(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn being_typed(pairs: &[(&str, &str)]) -> Form {
-        let pairs = pairs.iter().map(|(name, value)| (name.to_string(), value.to_string()));
-        Form::posted("", pairs.collect(), true)
-    }
-
-    #[test]
-    fn a_blank_input_is_not_at_fault_while_typing_whatever_the_message() {
-        let mut form = being_typed(&[("name", " "), ("owners", "a b"), ("quota", "pods=x")]);
-        let found = ["name", "reason", "owners", "quota.pods", ""];
-        let found = found.map(|field| FieldError::new(field, "Any words."));
-        form.note_input::<()>(Err(Error::Invalid(found.into()))).unwrap();
-        let shown: Vec<_> = form.faults().iter().map(|fault| fault.field.as_str()).collect();
-        assert_eq!(shown, ["owners", "quota.pods", ""]);
-    }
-
-    #[test]
-    fn a_trial_can_fault_a_blank_input() {
-        let mut form = being_typed(&[("quota.pods", "")]);
-        form.note::<()>(Err(Error::invalid("quota.pods", "Over the budget."))).unwrap();
-        assert!(form.has_fault("quota.pods"));
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use super::Form;
+use super::{Form, wording::WHOLE_NUMBER};
 use crate::{
     domain::formats::{input, yaml},
     error::{Error, Result},
@@ -74,10 +74,7 @@ impl Form {
     }
 
     pub fn number(&self, name: &str) -> Result<Option<i64>> {
-        self.value(name)
-            .map(str::parse)
-            .transpose()
-            .map_err(|_| Error::invalid(name, "Use a whole number."))
+        self.value(name).map(str::parse).transpose().map_err(|_| Error::invalid(name, WHOLE_NUMBER))
     }
 
     /// Names that can hold neither a comma nor a space, and so may be parted by either.
@@ -138,13 +135,23 @@ impl Form {
         }
     }
 
+    pub fn set(&mut self, name: &str, value: &str) {
+        let pairs = Rc::make_mut(&mut self.pairs);
+        pairs.retain(|(key, _)| key != name);
+        pairs.push((name.into(), value.into()));
+    }
+
     /// Gives an input a value, unless it has one.
     pub fn suggest(&mut self, name: &str, value: Option<impl ToString>) {
-        if self.value(name).is_none() {
-            Rc::make_mut(&mut self.pairs).retain(|(key, _)| key != name);
-            Rc::make_mut(&mut self.pairs)
-                .extend(value.map(|value| (name.into(), value.to_string())));
+        if let (None, Some(value)) = (self.value(name), value) {
+            self.set(name, &value.to_string());
         }
+    }
+
+    /// What a page that asks first must send on. No password is sent back to the browser.
+    pub fn to_repeat(&self) -> Vec<&(String, String)> {
+        let is_left_out = |name: &str| ["csrf", "once", "password"].contains(&name);
+        self.pairs.iter().filter(|(name, _)| !is_left_out(name)).collect()
     }
 
     /// Until the form is submitted, forgets a choice that is no longer offered.

@@ -35,7 +35,7 @@ pub async fn edit(visit: Visit, mut form: Form, At(id): At<RequestId>) -> Reply 
             "Only its author can edit a request, and only while it is pending.",
         ));
     }
-    form.start_with(&fields::inputs(&stored.request.draft));
+    let caller = &form.edit(caller, &stored.request.draft, &fields::inputs(&stored.request.draft));
     let mut composer = Composer::load(&visit, &mut form).await?;
     composer.kinds = vec![stored.request.draft.kind()];
     let draft = composer.draft(&form, form.value("reason"));

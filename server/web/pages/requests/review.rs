@@ -35,6 +35,12 @@ fn in_words(verdict: Verdict) -> &'static str {
 
 pub async fn review(visit: Visit, mut form: Form, At(id): At<RequestId>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
+    if visit.asks_first(&form) && form.value("verdict") == Some("withdraw") {
+        let summary = requests::get(app, caller, id).await?.request.terms.summary;
+        return Confirmation::of("Withdraw the request", &visit.path)
+            .says(format!("This closes “{summary}” for good, with any approvals that it has."))
+            .show(&visit, &form);
+    }
     let done = if form.value("verdict") == Some("comment") {
         let comment = async |comment| {
             requests::comment(app, caller, id, comment).await.map(|()| "You commented on")

@@ -1,0 +1,177 @@
+//! No save undoes another unseen, in a form or over REST, and earlier revisions can be restored.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::{
+    Api, Browser, Pages, Site, TestApp, api::Reply, assert_has, assert_includes, receiver::Receiver,
+};
+
+async fn etag(api: &Api, path: &str) -> String {
+    api.get(path).await.headers["etag"].to_str().unwrap().into()
+}
+
+async fn send_if(api: &Api, method: &Method, path: &str, tag: &str, body: &Value) -> Reply {
+    Reply::to(api.request(method.clone(), path).header("If-Match", tag).json(body)).await
+}
+
+/// Something editable: how REST changes it, its editor, and two changes that differ.
+struct Case {
+    method: Method,
+    path: String,
+    page: String,
+    first: Value,
+    second: Value,
+}
+
+async fn cases(site: &Site, receiver: &Receiver) -> Vec<Case> {
+    let admin = &site.app.admin;
+    site.app.webhook("tickets", &receiver.url("/in"), json!({})).await;
+    let stages = json!([{"name": "One", "approvers": {"admins": true}}]);
+    admin.put("/workflows/one", json!({"stages": stages})).await.ok();
+    let draft =
+        |cpu| json!({"kind": "budget", "tenant": "search", "budget": {"cpu": cpu}, "reason": "r"});
+    let request = format!("/requests/{}", admin.post("/requests", draft(20)).await.ok()["id"]);
+    let workflow = |priority| json!({"priority": priority, "stages": stages});
+    let one =
+        |field: &str, first: Value, second: Value| [first, second].map(|it| json!({field: it}));
+    let (put, patch) = (Method::PUT, Method::PATCH);
+    let all = [
+        (&put, "/guardrails/replica-cap", "", one("description", json!("a"), json!("b"))),
+        (&put, "/profiles/small", "/edit", one("description", json!("a"), json!("b"))),
+        (&put, "/workflows/one", "", [workflow(1), workflow(2)]),
+        (&put, "/settings", "", one("release_grace", json!("2d"), json!("3d"))),
+        (&put, "/settings/suggestions", "", one("idle", json!("20d"), json!("21d"))),
+        (&put, "/limits", "", one("calls_waiting", json!(70), json!(71))),
+        (
+            &put,
+            "/clusters/main/prices",
+            "",
+            one("hourly", json!({"cpu": "1"}), json!({"cpu": "2"})),
+        ),
+        (&put, &request, "/edit", [draft(21), draft(22)]),
+        (&patch, "/clusters/main", "/edit", one("labels", json!({"a": "1"}), json!({"a": "2"}))),
+        (&patch, "/tenants/search", "/edit", one("labels", json!({"a": "1"}), json!({"a": "2"}))),
+        (&patch, "/users/bob", "", one("groups", json!(["a"]), json!(["b"]))),
+        (&patch, "/channels/tickets", "", one("tenants", json!(["search"]), json!(["payments"]))),
+    ];
+    let case = |(method, path, suffix, [first, second]): (&Method, &str, &str, [Value; 2])| {
+        let page = match path {
+            "/limits" => "/settings/limits".into(),
+            "/channels/tickets" => "/notices/channels/tickets".into(),
+            _ => format!("{path}{suffix}"),
+        };
+        Case { method: method.clone(), path: path.into(), page, first, second }
+    };
+    all.map(case).into()
+}
+
+#[tokio::test]
+async fn a_change_with_an_old_etag_is_refused_wherever_something_is_edited() {
+    let ((site, _), receiver) = (Site::start().await, Receiver::start());
+    let admin = &site.app.admin;
+    for Case { method, path, first, second, .. } in cases(&site, &receiver).await {
+        let read = etag(admin, &path).await;
+        let saved = send_if(admin, &method, &path, &read, &first).await;
+        assert_eq!(saved.status, 200, "{path}: {}", saved.text);
+        let current = etag(admin, &path).await;
+        assert_eq!(saved.headers["etag"], current, "{path}");
+
+        send_if(admin, &method, &path, &read, &second).await.refused(412, "has changed since");
+        assert_eq!(etag(admin, &path).await, current, "{path}");
+        send_if(admin, &method, &path, &format!("W/{current}"), &second).await.ok();
+    }
+    let (none, old) = (json!({}), "\"0\"");
+    for path in [
+        "/workflows/one",
+        "/channels/tickets",
+        "/profiles/large",
+        "/tenants/payments",
+        "/clusters/main",
+    ] {
+        send_if(admin, &Method::DELETE, path, old, &none).await.refused(412, "has changed since");
+        admin.get(path).await.ok();
+    }
+    send_if(admin, &Method::PUT, "/profiles/new", "*", &none).await.refused(412, "has changed");
+    send_if(admin, &Method::PUT, "/settings", "bare", &none).await.refused(400, "with its quotes");
+}
+
+#[tokio::test]
+async fn of_saves_at_the_same_moment_one_counts() {
+    let app = TestApp::start().await;
+    let read = etag(&app.admin, "/settings").await;
+    let bodies = [2, 3, 4, 5].map(|days| json!({"release_grace": format!("{days}d")}));
+    let save = |body| send_if(&app.admin, &Method::PUT, "/settings", &read, body);
+    let replies = futures::future::join_all(bodies.iter().map(save)).await;
+    let mut statuses: Vec<_> = replies.iter().map(|reply| reply.status).collect();
+    statuses.sort();
+    assert_eq!(statuses, [200, 412, 412, 412]);
+}
+
+#[tokio::test]
+async fn every_editor_notices_another_save_and_shows_it() {
+    let ((site, _), receiver) = (Site::start().await, Receiver::start());
+    let (admin, pages) = (&site.app.admin, Pages::of(&site.app.url, "admin").await);
+    for Case { method, path, page, first, .. } in cases(&site, &receiver).await {
+        let opened = pages.get(&page).await.as_sent();
+        send_if(admin, &method, &path, "*", &first).await.ok();
+        let current = etag(admin, &path).await;
+
+        let refused = pages.post(&page, &opened).await;
+        refused.alerts(412, "This was changed after you opened it");
+        assert!(!refused.texts(".saved").is_empty(), "{page} does not show what is saved");
+        assert_eq!(etag(admin, &path).await, current, "{page}");
+        let again = pages.post(&page, &refused.as_sent()).await;
+        assert_eq!(again.status, 303, "{page}: {:?}", again.texts("[role=alert]"));
+    }
+}
+
+#[tokio::test]
+async fn what_was_typed_is_kept_and_an_earlier_revision_comes_back() {
+    let (app, browser) = tokio::join!(TestApp::start(), Browser::open());
+    let path = "/guardrails/replica-cap";
+    let shipped = app.admin.get(path).await.ok();
+    app.sign_in(&browser, "admin").await;
+    browser.goto(&format!("{}{path}", app.url)).await;
+    browser.fill("[name=description]", "Mine").await;
+    app.admin.put(path, json!({"params": {"max": 7}})).await.ok();
+    browser.press("Save").await;
+    browser.sees("#alert", "nothing was saved").await;
+    browser.sees("#field-params", "Saved now: max: 7").await;
+    assert_eq!(browser.value("[name=description]").await, "Mine");
+    browser.fill("[name=params]", "max: 7").await;
+    browser.press("Save").await;
+    browser.wait_for("Saved as revision 3").await;
+
+    browser.press("Revisions").await;
+    browser.sees("#revision-3", "by admin").await;
+    browser.press("Restore revision 1").await;
+    browser.sees("#field-description", "Saved now: Mine").await;
+    browser.press("Save").await;
+    browser.wait_for("Saved as revision 4").await;
+    let restored = json!({"description": shipped["description"], "params": shipped["params"]});
+    assert_includes(&app.admin.get(path).await.ok(), restored);
+    browser.close().await;
+}
+
+#[tokio::test]
+async fn revisions_are_read_and_restored_over_rest() {
+    let app = TestApp::start().await;
+    let workflow = |priority| json!({"priority": priority, "stages": []});
+    for (kind, first, second) in [
+        ("workflow", workflow(1), workflow(2)),
+        ("profile", json!({"description": "a"}), json!({"description": "b"})),
+    ] {
+        let (path, revisions) = (format!("/{kind}s/own"), format!("/revisions/{kind}/own"));
+        app.admin.put(&path, first.clone()).await.ok();
+        app.admin.put(&path, second.clone()).await.ok();
+        let listed = json!(app.admin.items(&revisions).await);
+        assert_includes(&listed, json!([{"spec": second, "saved_by": "admin"}, {"spec": first}]));
+
+        let restored = app.admin.post(&format!("{revisions}/1/restore"), json!({})).await.ok();
+        assert_includes(&restored, json!({"revision": 3, "spec": first}));
+        app.admin.get(&format!("{revisions}/4")).await.refused(404, "no such revision");
+    }
+    let form = Pages::of(&app.url, "admin").await.get("/workflows/own?revision=2").await;
+    assert_has(form.as_sent(), "priority=2");
+}
