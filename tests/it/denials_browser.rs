@@ -13,7 +13,7 @@ async fn a_stuck_deployment_gets_its_pods_with_one_click_and_one_approval() {
     let (name, alice) = (site.namespace("click").await, cluster.user("alice", &[]));
     site.app.sign_in(&browser, "alice").await;
     browser.press("Denials").await;
-    browser.sees("#denials", "Nothing is refused").await;
+    browser.sees("#denials", "No denial is open").await;
     alice.create(deployment(&name, "web", 4, requesting("cpu", "400m"))).await;
     browser.sees("#denials", "It lacks 2 pods. With 1 more for a rolling update").await;
     browser.press("Request this quota").await;

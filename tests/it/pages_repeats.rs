@@ -86,7 +86,9 @@ fn every_form_that_is_posted_carries_the_key() {
             let is_posted = form.contains("method=\"post\"") || form.contains("ui::checked(");
             // A second sign-out finds no session, and leads to the sign-in page as the first did.
             if is_posted && !form.contains("action=\"/sign-out\"") {
-                assert!(form.contains("ui::csrf()"), "{}: {form}", place.display());
+                // `ui::editing` starts with `ui::csrf`.
+                let has_key = form.contains("ui::csrf()") || form.contains("ui::editing()");
+                assert!(has_key, "{}: {form}", place.display());
                 forms += 1;
             }
         }

@@ -11,6 +11,9 @@ use crate::support::{
     Api, Cluster, NEW, OLD, Pages, Site, TestApp, assert_has, at, eventually, relay::Relay, unique,
 };
 
+/// How the audit log spells the end of the path of a list of bindings.
+const LIST: &str = r"/rolebindings?\u0026labelSelector";
+
 #[tokio::test]
 async fn a_delete_fails_if_the_object_has_changed_since_it_was_read() {
     for version in [NEW, OLD] {
@@ -78,13 +81,13 @@ async fn a_late_freeze_changes_nothing() -> bool {
     let binding = format!("-n {name} rolebinding own");
     let thawed = root.get(&binding).await;
 
-    let lists = calls("/rolebindings?limit");
+    let lists = calls(LIST);
     to_cluster.release();
     site.app.signal(Signal::SIGCONT);
     site.app.logs("stopped reconciling").await;
     assert_eq!(root.get(&binding).await, thawed);
     assert_eq!(thawed["subjects"][0]["name"], "olga");
-    calls("/rolebindings?limit") > lists
+    calls(LIST) > lists
 }
 
 #[tokio::test]

@@ -134,8 +134,8 @@ impl Event<'_> {
     /// When the call was made, which is not after `now`.
     pub fn time(&self, now: DateTime) -> DateTime {
         let times = [&self.request_received_timestamp, &self.stage_timestamp];
-        let at = times.into_iter().find_map(|time| chrono::DateTime::parse_from_rfc3339(time).ok());
-        at.map_or(now, |at| at.to_utc().clamp(DateTime::UNIX_EPOCH, now))
+        let at = times.into_iter().find_map(|time| time.parse::<DateTime>().ok());
+        at.map_or(now, |at| at.clamp(DateTime::UNIX_EPOCH, now))
     }
 
     /// None unless the authoriser allowed it, and it is about a resource.

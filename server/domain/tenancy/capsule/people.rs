@@ -45,7 +45,13 @@ impl Conversion<'_> {
     }
 
     fn grant(&mut self, path: &str, subject: &Subject, role: &str) {
-        if !role.parse::<RoleName>().is_ok_and(|role| role.is_built_in()) {
+        let role = match role.parse::<RoleName>() {
+            Ok(role) => role,
+            Err(why) => {
+                return self.source.note(path, format!("The role {role} is left out. {why}"));
+            }
+        };
+        if !role.is_built_in() {
             let why = format!("Add {role} to the offered roles in the settings before you apply.");
             self.source.note(path, why);
         }

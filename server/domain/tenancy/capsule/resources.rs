@@ -39,8 +39,8 @@ impl Conversion<'_> {
             self.source.note("resourceQuotas", why);
             budget = caps;
         }
-        if let Some(count) = self.source.take::<u32>("namespaceOptions.quota") {
-            budget.insert(NAMESPACES.into(), Quantity::units(count.into()));
+        if let Some(count) = self.source.take::<Quantity>("namespaceOptions.quota") {
+            budget.insert(NAMESPACES.into(), count);
         }
         if !budget.is_empty() {
             self.tenant["budget"] = json!(budget);

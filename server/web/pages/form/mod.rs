@@ -105,8 +105,9 @@ impl Form {
         self.mode == Mode::Fresh
     }
 
+    /// Whether it was sent to be acted on, with text in every input.
     pub fn is_submitted(&self) -> bool {
-        self.mode == Mode::Submit
+        self.mode == Mode::Submit && self.binary.is_empty()
     }
 
     /// What tells a submission from every other: the page that it came from, and all that it holds.
