@@ -13,7 +13,8 @@ use crate::{
     store::Db,
 };
 
-const ROWS_AT_ONCE: usize = 2000;
+/// A connection keeps a buffer as large as the largest statement that it has sent.
+const ROWS_AT_ONCE: usize = 250;
 
 /// Those that are on the cluster and managed, with their quotas as last seen. One whose new quota has
 /// not been counted yet is left out, since it would read as zero.
