@@ -77,7 +77,7 @@ pub async fn troubled(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Namespac
     query_as(sql).bind(cluster).fetch_all(db).await
 }
 
-/// The first of the caller's namespaces that are not ready, on any cluster. Refused ones come first.
+/// The first of the caller's namespaces that are out of sync or paused. Refused ones come first.
 pub(crate) async fn unready(db: &mut Db, scope: &Scope, limit: i64) -> Result<Vec<Namespace>> {
     let sql = concat!(
         select_namespace!("n.*", "and ($1 or n.tenant = any($2)) and "),

@@ -191,7 +191,7 @@ pub async fn list(
         .map(Into::into))
 }
 
-/// A few of the caller's namespaces, with those that are not ready first.
+/// A few of the caller's namespaces, with those that are out of sync or paused first.
 pub(crate) async fn glance(app: &App, caller: &Caller, few: i64) -> Result<Page<NamespaceSummary>> {
     let db = &mut *app.db().await?;
     let mut shown = store::fleet::unready(db, caller.scope(), few).await?;
