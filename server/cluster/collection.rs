@@ -47,9 +47,11 @@ fn managed_post() -> PostParams {
     PostParams { dry_run: false, field_manager: Some(MANAGER.into()) }
 }
 
-fn at_version_of(live: &Value, mut object: Value) -> Value {
-    object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-    object
+/// Writing the result fails if the object has changed since `live` was read.
+pub(crate) fn on_version_of(wanted: &Value, live: &Value) -> Value {
+    let mut conditional = wanted.clone();
+    conditional["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+    conditional
 }
 
 impl Collection {
@@ -190,7 +192,7 @@ impl Collection {
 
     /// Puts `object` in the place of `live`, unless that has changed since it was read.
     pub(crate) async fn replace(&self, object: &Value, live: &Value) -> Result<Value, Fault> {
-        let body = at_version_of(live, object.clone()).to_string();
+        let body = on_version_of(object, live).to_string();
         self.send(self.calls.replace(name_of(live), &managed_post(), body.into())?).await
     }
 
@@ -201,7 +203,7 @@ impl Collection {
 
     /// A JSON merge patch, which fails if the object has changed since `live` was read.
     pub(crate) async fn merge(&self, live: &Value, patch: Value) -> Result<Value, Fault> {
-        self.send(self.merging(name_of(live), &at_version_of(live, patch), false)?).await
+        self.send(self.merging(name_of(live), &on_version_of(&patch, live), false)?).await
     }
 
     /// Sets one annotation on this very object, whatever else has changed in it since it was read.

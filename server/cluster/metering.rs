@@ -79,9 +79,8 @@ fn by_namespace<T>(pairs: Vec<(String, T)>) -> HashMap<String, Vec<T>> {
 impl Client {
     /// What pods really use, by namespace. None where the cluster answers, and has no such figures.
     pub(crate) async fn pod_metrics(&self) -> Result<Option<HashMap<String, Resources>>, Fault> {
-        let call =
-            self.inner.request::<MetricsList>(Self::request(Method::GET, POD_METRICS, None)?);
-        let list = match Self::in_time(call).await {
+        let call = Self::request(Method::GET, POD_METRICS, None)?;
+        let list = match self.send::<MetricsList>(call).await {
             Ok(list) => list,
             Err(fault) if fault.code.is_some() => return Ok(None),
             Err(fault) => return Err(fault),

@@ -25,6 +25,7 @@ mod workloads;
 pub use admission::DryRun;
 pub use client::Client;
 pub use collection::Collection;
+pub(crate) use collection::on_version_of;
 pub use fault::Fault;
 pub(crate) use kind::Resource;
 pub use kind::{Kind, kinds};

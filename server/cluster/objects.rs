@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Client, Collection, Fault, Kind, kinds};
+use super::{Client, Collection, Fault, Kind, kinds, on_version_of};
 use crate::domain::{bundles::namespace_of, values::span::Span};
 
 impl Client {
@@ -55,11 +55,11 @@ impl Client {
 
     /// Server-side apply. With `live`, it fails if the object has changed since that was read.
     pub async fn apply(&self, object: &Value, live: Option<&Value>) -> Result<Value, Fault> {
-        let mut object = object.clone();
-        if let Some(live) = live {
-            object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        let holder = self.holder_of(object)?;
+        match live {
+            Some(live) => holder.apply(&on_version_of(object, live)).await,
+            None => holder.apply(object).await,
         }
-        self.holder_of(&object)?.apply(&object).await
     }
 
     /// Server-side apply, of whose answer only the object's UID is read.

@@ -10,7 +10,7 @@ use super::{
     step::{self, Step},
 };
 use crate::{
-    cluster::{Collection, Fault},
+    cluster::{Collection, Fault, on_version_of},
     domain::{
         bundles::{BundleKind, Drift, covers, name_of},
         operators::catalogue::ObjectId,
@@ -217,13 +217,6 @@ async fn delete(collection: &Collection, id: &ObjectId, live: &Value) -> Result<
     } else {
         collection.delete(live).await
     }
-}
-
-/// Applying the result fails if the object has changed since `live` was read.
-fn on_version_of(wanted: &Value, live: &Value) -> Value {
-    let mut conditional = wanted.clone();
-    conditional["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-    conditional
 }
 
 fn unserved(id: &ObjectId) -> Fault {
