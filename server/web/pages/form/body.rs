@@ -1,5 +1,6 @@
 //! Reads the body of a form, within limits on what its fields become.
 
+use super::values::words;
 use crate::{
     error::FieldError,
     web::{admission::Fault, extract::Pairs},
@@ -18,8 +19,7 @@ pub fn read_fields(body: &[u8]) -> Result<Pairs, Fault> {
     }
     let pairs: Pairs = url::form_urlencoded::parse(body).into_owned().collect();
     let lists = pairs.iter().filter(|(name, _)| !DOCUMENTS.contains(&name.as_str()));
-    let words = lists.flat_map(|(_, value)| value.split(|c: char| c == ',' || c.is_whitespace()));
-    if words.filter(|word| !word.is_empty()).count() > MOST_WORDS {
+    if lists.flat_map(|(_, value)| words(value)).count() > MOST_WORDS {
         return Err(Fault::TooMany { limit: MOST_WORDS, what: "words" });
     }
     Ok(pairs)

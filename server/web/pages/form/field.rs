@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use askama::{Template, filters::HtmlSafe};
 
-use super::{Form, faults::Drawn};
+use super::{Form, faults::Drawn, values::words};
 
 /// The limit of a form's body, but for an operator's.
 const USUAL_FILE_MIB: u8 = 1;
@@ -181,6 +181,7 @@ impl Field<'_> {
         match self.control {
             Control::Check if saved.is_empty() == self.value.is_empty() => None,
             Control::Check => Some(if saved.is_empty() { "not ticked" } else { "ticked" }),
+            // A browser changes the ends of lines, and people the spaces after commas.
             _ if words(saved).eq(words(&self.value)) => None,
             Control::Select => {
                 let chosen = self.choices.iter().find(|choice| choice.value == saved);
@@ -191,9 +192,4 @@ impl Field<'_> {
             }
         }
     }
-}
-
-/// A browser changes the ends of lines, and people the spaces after commas.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
 }

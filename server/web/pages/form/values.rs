@@ -31,6 +31,11 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
+/// The parts of a text between commas and white space.
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
+}
+
 impl Form {
     pub(super) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.pairs.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
@@ -79,9 +84,7 @@ impl Form {
 
     /// Names that can hold neither a comma nor a space, and so may be parted by either.
     pub fn words(&self, name: &str) -> Vec<&str> {
-        let words =
-            self.all(name).flat_map(|value| value.split(|c: char| c == ',' || c.is_whitespace()));
-        words.filter(|word| !word.is_empty()).collect()
+        self.all(name).flat_map(words).collect()
     }
 
     pub fn lines(&self, name: &str) -> Vec<&str> {
