@@ -44,7 +44,7 @@ impl Visits<'_> {
     }
 }
 
-pub async fn signed_in(url: &str, name: &str) -> Client {
+async fn signed_in(url: &str, name: &str) -> Client {
     let client = Client::builder().no_proxy().cookie_store(true).build().unwrap();
     let form = Html::parse_document(
         &client.get(format!("{url}/sign-in")).send().await.unwrap().text().await.unwrap(),

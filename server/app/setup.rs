@@ -83,11 +83,9 @@ pub async fn checklist(app: &App, caller: &Caller) -> Result<Vec<Step>> {
             )
         }
     };
-    let workflows = store::workflows::list(db, &Paging::all()).await?.items;
-    let people = store::users::list(db, &Paging::all()).await?.items;
     let approver = match store::users::admins(db).await? {
         2.. => (Progress::Done, "Another admin can approve an admin's requests."),
-        _ if workflows.iter().any(|workflow| spares_a_second_admin(workflow, &people)) => {
+        _ if others_can_approve(db).await? => {
             (Progress::Done, "A workflow names who else approves.")
         }
         _ => (
@@ -111,6 +109,12 @@ pub async fn checklist(app: &App, caller: &Caller) -> Result<Vec<Step>> {
         Step::new("approver", "Add a second approver", approver).at("/new/user?admin=on"),
         Step::new("tenant", "Create a first tenant", tenant).at("/new/tenant"),
     ])
+}
+
+async fn others_can_approve(db: &mut Db) -> Result<bool> {
+    let workflows = store::workflows::list(db, &Paging::all()).await?.items;
+    let people = store::users::list(db, &Paging::all()).await?.items;
+    Ok(workflows.iter().any(|workflow| spares_a_second_admin(workflow, &people)))
 }
 
 /// Whether people who exist could approve the only admin's request for a namespace.

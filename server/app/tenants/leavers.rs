@@ -4,10 +4,7 @@ use crate::{
     access::Caller,
     app::{account::made, namespaces, requests},
     domain::{
-        people::{
-            subject::{Subject, SubjectKind},
-            user::User,
-        },
+        people::{subject::SubjectKind, user::User},
         tenancy::tenant::Tenant,
         values::names::{TenantName, UserName},
     },
@@ -29,8 +26,7 @@ pub(super) async fn follow(
     after: &Tenant,
 ) -> Result<Ended> {
     let tenant = &after.name;
-    let has_left = |person: &Subject| after.people().all(|stayer| stayer != *person);
-    let leavers: Vec<_> = before.people().filter(has_left).collect();
+    let leavers = before.leavers(after);
     let cause = if before.guardrail_params == after.guardrail_params {
         "The tenant's people changed"
     } else {

@@ -101,6 +101,12 @@ impl Tenant {
         self.owners.iter().map(|owner| Subject::user(owner)).chain(self.members.iter().cloned())
     }
 
+    /// Its people whom `after` no longer has.
+    pub(crate) fn leavers(&self, after: &Self) -> Vec<Subject> {
+        let has_left = |person: &Subject| after.people().all(|stayer| stayer != *person);
+        self.people().filter(has_left).collect()
+    }
+
     /// The tenant in the shape of a Kubernetes object, so that changes to it are shown and signed
     /// like any other.
     pub fn as_object(&self) -> Value {

@@ -92,7 +92,7 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
         "guardrail_params": show::params(&tenant.guardrail_params),
     });
     let caller = &form.edit(caller, &tenant, &inputs);
-    if visit.asks_first(&form) {
+    if visit.asks_first(&form) && patch(&visit, &form).is_ok_and(|it| omits_someone(&it, &tenant)) {
         let trial = async |patch| Box::pin(tenants::try_update(app, caller, &name, patch)).await;
         let Some(tried) = form.attempt(patch(&visit, &form), trial).await? else {
             return render!(visit, form, "tenants/edit.html", name: Option<TenantName> = Some(name));
@@ -120,10 +120,18 @@ fn patch(visit: &Visit, form: &Form) -> Result<TenantPatch> {
     read(json!({"members": form.subjects("members")}))
 }
 
+/// Only such a change is tried first, because a trial revises each of the tenant's namespaces.
+fn omits_someone(patch: &TenantPatch, tenant: &Tenant) -> bool {
+    let owners = patch.owners.as_ref().unwrap_or(&tenant.owners);
+    let members = patch.members.as_ref().unwrap_or(&tenant.members);
+    tenant.owners.iter().any(|owner| !owners.contains(owner))
+        || tenant.members.iter().any(|member| !members.contains(member))
+}
+
 /// None where nobody loses anything.
 fn removing(before: &Tenant, tried: &ChangedTenant) -> Option<Confirmation> {
     let after = &tried.view.tenant;
-    let leavers = listed(before.people().filter(|it| after.people().all(|stayer| stayer != *it)));
+    let leavers = listed(before.leavers(after));
     let former_owners = listed(before.owners.iter().filter(|it| !after.owners.contains(it)));
     if leavers.is_empty() && former_owners.is_empty() {
         return None;
