@@ -101,6 +101,16 @@ fn any_batch_is_read() {
     });
 }
 
+/// Bare events at the start of a batch are read by one parser, and every other line by its own.
+#[test]
+fn a_batch_is_read_the_same_after_a_space() {
+    fuzz(400, batch, |batch| {
+        let batch = batch.trim_start_matches('\u{feff}');
+        let [bare, indented] = [batch, &format!(" {batch}")].map(|batch| json!(read(batch)));
+        assert_eq!(bare, indented);
+    });
+}
+
 #[test]
 fn a_batch_keeps_a_bounded_number_of_different_refusals() {
     let refusal = |user: u32| {

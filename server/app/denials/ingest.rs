@@ -199,14 +199,17 @@ impl Intake {
         let Self { app, cluster, progress, .. } = self;
         let mut batch = take(&mut progress.batch);
         let allowed = batch.take_calls();
-        feeds::heard(&mut *app.db().await?, cluster).await?;
+        let record_calls = async {
+            feeds::heard(&mut *app.db().await?, cluster).await?;
+            calls::record(app, cluster, &allowed).await
+        };
         let count_refusals = async {
             if !batch.is_empty() {
                 count_once(app, cluster, batch, &mut progress.receipt).await?;
             }
             Ok(())
         };
-        tokio::try_join!(calls::record(app, cluster, &allowed), count_refusals)?;
+        tokio::try_join!(record_calls, count_refusals)?;
         // A stream that comes slowly holds no room, and so must hold no buffer.
         self.unread.shrink_to_fit();
         self.progress.spare = Vec::new();

@@ -1,7 +1,7 @@
 //! Counts each audited call once, however often and by whichever way it is reported.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{Arc, Mutex},
 };
 
@@ -29,7 +29,7 @@ pub(in crate::app) struct Counted(Mutex<HashMap<ClusterName, Arc<tokio::sync::Mu
 #[derive(Default)]
 struct Recent {
     position: i64,
-    ids: HashSet<u64>,
+    ids: foldhash::HashSet<u64>,
 }
 
 impl Counted {

@@ -13,7 +13,7 @@ use std::{
 
 use serde::Serialize;
 use utoipa::ToSchema;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use self::event::Event;
 use super::{Report, Sighting};
@@ -108,7 +108,7 @@ impl Batch {
             self.calls.note(&call);
         }
         let Some(gist) = event.gist() else { return Ok(()) };
-        let mut hasher = std::hash::DefaultHasher::new();
+        let mut hasher = Xxh3Default::new();
         gist.hash(&mut hasher);
         let hash = hasher.finish();
         if self.reports.len() >= most_reports && !self.known.contains_key(&hash) {

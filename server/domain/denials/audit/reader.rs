@@ -27,9 +27,10 @@ pub fn each_event(
     {
         return reader.line(document.get().as_bytes());
     }
+    let mut start = reader.leading_events(part);
+    let (rest, offset) = (&part[start..], start);
     let last = (!part.ends_with(b"\n")).then_some(part.len());
-    let mut start = 0;
-    for end in memchr::memchr_iter(b'\n', part).chain(last) {
+    for end in memchr::memchr_iter(b'\n', rest).map(|end| offset + end).chain(last) {
         reader.line(&part[start..end]);
         start = end + 1;
     }
@@ -44,6 +45,33 @@ struct Reader<'a, F> {
 }
 
 impl<F: FnMut(&Event) -> Result<(), String>> Reader<'_, F> {
+    /// Reads lines for as long as each is one bare event, as an API server writes them, and returns
+    /// their length. They share a parser, since a new one grows a new buffer for each message.
+    fn leading_events(&mut self, part: &[u8]) -> usize {
+        let Ok(text) = std::str::from_utf8(part) else { return 0 };
+        let mut events = serde_json::Deserializer::from_str(text).into_iter::<Event>();
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', part) {
+            let Some(Ok(event)) = events.next() else { break };
+            let fills_the_line = part[start] == b'{' && events.byte_offset() == end;
+            if !fills_the_line || !event.is_whole() {
+                break;
+            }
+            self.receipt.lines += 1;
+            if let Err(why) = self.event(&event) {
+                self.receipt.reject(None, why);
+            }
+            start = end + 1;
+        }
+        start
+    }
+
+    fn event(&mut self, event: &Event) -> Result<(), String> {
+        (self.take)(event)?;
+        self.receipt.events += 1;
+        Ok(())
+    }
+
     fn line(&mut self, line: &[u8]) {
         self.receipt.lines += 1;
         match std::str::from_utf8(unmarked(line).trim_ascii()) {
@@ -72,9 +100,7 @@ impl<F: FnMut(&Event) -> Result<(), String>> Reader<'_, F> {
             return Err("An event is a JSON object.".into());
         }
         if event.is_whole() {
-            (self.take)(&event)?;
-            self.receipt.events += 1;
-            return Ok(());
+            return self.event(&event);
         }
         match parse::<Envelope>(text)?.open(text, &mut self.allowance)? {
             Contents::Unrelated => {}
