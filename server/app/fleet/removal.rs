@@ -105,6 +105,9 @@ async fn forget(app: &App, caller: &Caller, cluster: &Cluster) -> Result<Vec<End
     let why = "Its cluster was removed from Leasehold.";
     let mut tx = app.begin().await?;
     store::locks::all_tenants(&mut tx).await?;
+    // Someone may have saved it while the cluster was called.
+    store::locks::edits(&mut tx).await?;
+    caller.must_have_seen(Some(&clusters::find(&mut tx, name).await?))?;
     let endings = revoking::endings(&mut tx, name).await?;
     requests::void(
         &mut tx,
