@@ -30,6 +30,9 @@ pub const EDITABLE: [&str; 12] = [
     "/workflows/{workflow}",
 ];
 
+/// It takes `If-Match` with the `ETag` of the guardrail, profile or workflow that it saves over.
+pub const RESTORE: &str = "/revisions/{kind}/{name}/{number}/restore";
+
 /// The caller, with what their `If-Match` expects to be stored.
 pub struct Editor(pub Caller);
 

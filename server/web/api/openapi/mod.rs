@@ -9,7 +9,11 @@ use actix_web::http::Method;
 use serde_json::{Map, Value, json};
 use utoipa::OpenApi;
 
-use super::{Guard, ROOT, conditional::EDITABLE, prelude::*};
+use super::{
+    Guard, ROOT,
+    conditional::{EDITABLE, RESTORE},
+    prelude::*,
+};
 use crate::{
     domain::{Instant, listed, manifest::items},
     web::problem::{self, Problem},
@@ -107,23 +111,27 @@ fn complete(method: &Method, route: &str, operation: &mut Value) {
     });
     operation["responses"]["default"] =
         json!({"description": "What went wrong", "content": content});
-    if EDITABLE.contains(&route) {
-        describe_conditions(method, operation, &content);
+    let is_editable = EDITABLE.contains(&route);
+    if is_editable {
+        describe_etag(operation);
+    }
+    if (is_editable && !method.is_safe()) || route == RESTORE {
+        describe_if_match(operation, &content);
     }
 }
 
-fn describe_conditions(method: &Method, operation: &mut Value, problem: &Value) {
-    let text = json!({"type": "string"});
+fn describe_etag(operation: &mut Value) {
     if let Some(success) = operation["responses"].get_mut("200") {
         let description = "Covers the fields that can be edited";
-        success["headers"] = json!({"ETag": {"description": description, "schema": text}});
+        let header = json!({"description": description, "schema": {"type": "string"}});
+        success["headers"] = json!({"ETag": header});
     }
-    if method.is_safe() {
-        return;
-    }
+}
+
+fn describe_if_match(operation: &mut Value, problem: &Value) {
     let parameters = operation["parameters"].as_array_mut().expect("they were just set");
     parameters.push(json!({
-        "name": "If-Match", "in": "header", "schema": text,
+        "name": "If-Match", "in": "header", "schema": {"type": "string"},
         "description": "The ETag that you read. If it has changed since, nothing is saved.",
     }));
     operation["responses"]["412"] =
