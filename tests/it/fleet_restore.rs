@@ -62,7 +62,9 @@ async fn a_cluster_that_is_ahead_of_a_restored_database_is_paused_and_loses_no_n
     assert_eq!(root.get(&quota).await["spec"]["hard"]["pods"], "7");
     assert!(root.can(&dave).await);
 
-    assert_eq!(pages.post("/clusters/main/resume", "").await.status, 303);
+    let question = pages.question("/clusters/main", "form[action*=resume]", "").await;
+    assert_has(question.texts("#confirmation").concat(), "as this database has it");
+    assert_eq!(pages.confirm(&question).await.status, 303);
     admin.post("/clusters/main/resume", json!({})).await.refused(409, "not paused");
     site.alice.sees(&at(&released), json!({"state": "ready", "deletes_at": null})).await;
     site.alice.sees(&at(&changed), json!({"state": "ready", "applied_revision": 1})).await;

@@ -121,8 +121,10 @@ async fn a_newer_version_is_offered_and_leaves_an_admins_edits() {
     );
 
     admin.post("/updates/guardrail/replica-cap", json!({"accept": true})).await.ok();
-    admin.post("/updates/profile/small", json!({"accept": false})).await.ok();
     let pages = crate::support::Pages::of(&app.url, "admin").await;
+    let question = pages.question("/updates/profile/small", "main form", "").await;
+    assert_has(question.texts("#confirmation").concat(), "small is not offered again");
+    admin.post("/updates/profile/small", json!({"accept": false})).await.ok();
     assert_has(pages.get("/").await.text, "See 1 update");
     assert_eq!(pages.post("/updates/default/approved-connections", "accept=on").await.status, 303);
     let merged =

@@ -147,6 +147,10 @@ async fn the_receivers_owner_must_agree_and_either_side_can_end_it() {
 
     let revoke = |namespace: &str| format!("{}/grants/{}", at(namespace), request["id"]);
     site.carol.delete(&revoke(&own)).await.refused(403, "Only an owner");
+    let pages = Pages::of(&site.app.url, "alice").await;
+    let css = format!("#revoke-{}", request["id"]);
+    let question = pages.question(&at(&own), &css, "connection=on").await;
+    assert_has(question.texts("#confirmation").concat(), "ends, in both namespaces");
     site.alice.delete(&revoke(&own)).await.ok();
     connection_policies(cluster, &peer, 0).await;
     assert_eq!(site.bob.get(&at(&peer)).await.ok()["connections"], json!([]));

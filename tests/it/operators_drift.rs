@@ -181,6 +181,9 @@ async fn edits_from_before_the_upgrade_stay_until_an_admin_decides() {
     site.app.sign_in(&browser, "admin").await;
     browser.goto(&format!("{}{}", site.app.url, path(&edited))).await;
     browser.sees("#differences", "spec.replicas is 0, not 1").await;
+    browser.press("Put it back").await;
+    browser.sees("#confirmation", "What was edited on the cluster is lost").await;
+    browser.back().await;
     browser.press("Keep the edits").await;
     browser.sees("#paused", "admin has paused its repairs").await;
     browser.sees("#state", "changed").await;

@@ -14,20 +14,14 @@ async fn press_and_confirm(
     css: &str,
     fields: &str,
 ) -> String {
-    let action = pages.get(page).await.attributes(css, "action").remove(0);
     let latest_entry = async || site.app.admin.items("/audit?actor=admin&limit=1").await;
     let before = latest_entry().await;
-    let question = pages.post(&action, fields).await;
-    assert_eq!(question.status, 200, "{action}: {}", question.text);
-    assert_eq!(latest_entry().await, before, "{action} did not wait for the answer");
+    let question = pages.question(page, css, fields).await;
+    assert_eq!(latest_entry().await, before, "{page} {css} did not wait for the answer");
 
-    let inputs = "#confirmation input";
-    let pairs =
-        question.attributes(inputs, "name").into_iter().zip(question.attributes(inputs, "value"));
-    let answer = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-    let done = pages.post(&question.attributes("#confirmation", "action")[0], &answer).await;
-    assert_eq!(done.status, 303, "{action}: {:?}", done.texts("[role=alert]"));
-    assert_ne!(latest_entry().await, before, "{action} did nothing");
+    let done = pages.confirm(&question).await;
+    assert_eq!(done.status, 303, "{page} {css}: {:?}", done.texts("[role=alert]"));
+    assert_ne!(latest_entry().await, before, "{page} {css} did nothing");
     question.texts("#confirmation").concat()
 }
 
@@ -50,6 +44,7 @@ async fn nothing_is_destroyed_with_one_click() {
         .post("/tenants/search/automation/ci+search/tokens", json!({"name": "deploys"}))
         .await
         .ok();
+    admin.patch("/users/alice", json!({"admin": true})).await.ok();
 
     let namespace = at(&name);
     for (page, css, fields, words) in [
@@ -62,6 +57,7 @@ async fn nothing_is_destroyed_with_one_click() {
         ("/clusters/main/audit", "main form", "revoke=1", "stops working"),
         ("/tenants/search/automation/ci+search", "td form", "", "the token “deploys”"),
         ("/users/bob", "#user", "disabled=on", "sessions, tokens and bindings end"),
+        ("/users/alice", "#user", "", "can no longer run Leasehold"),
         ("/tenants/search/edit", "#tenant", "owners=alice", "API tokens: carol."),
     ] {
         assert_has(press_and_confirm(&site, &pages, page, css, fields).await, words);

@@ -51,6 +51,24 @@ impl Pages {
         Reply::to(self.bare_post(path, &format!("csrf={}&{fields}", self.csrf))).await
     }
 
+    /// Answers a question with yes.
+    pub async fn confirm(&self, question: &Reply) -> Reply {
+        let inputs = "#confirmation input";
+        let (names, values) =
+            (question.attributes(inputs, "name"), question.attributes(inputs, "value"));
+        let mut answer = url::form_urlencoded::Serializer::new(String::new());
+        let answer = answer.extend_pairs(names.into_iter().zip(values)).finish();
+        self.post(&question.attributes("#confirmation", "action")[0], &answer).await
+    }
+
+    /// Presses the button of the form at `css`, and returns what it then asks.
+    pub async fn question(&self, page: &str, css: &str, fields: &str) -> Reply {
+        let action = self.get(page).await.attributes(css, "action").remove(0);
+        let question = self.post(&action, fields).await;
+        assert_eq!(question.status, 200, "{action}: {}", question.text);
+        question
+    }
+
     pub fn bare_post(&self, path: &str, body: &str) -> reqwest::RequestBuilder {
         let request = self.client.post(format!("{}{path}", self.url));
         request.header("content-type", "application/x-www-form-urlencoded").body(body.to_owned())

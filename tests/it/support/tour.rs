@@ -224,5 +224,12 @@ impl Tour {
                 }
             }
         }
+        // Only a form leads to a question, and the last stop left the admin signed in.
+        browser
+            .goto(&format!("{}/workflows/view-access", self.demo["url"].as_str().unwrap()))
+            .await;
+        browser.press("Delete").await;
+        browser.sees("#confirmation", "the next workflow that matches").await;
+        look("full-question".into()).await;
     }
 }
