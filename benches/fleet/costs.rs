@@ -80,16 +80,26 @@ async fn of_policies(stage: &Stage, bare: &Bare) {
     for (number, policy) in client.list(kinds::POLICY, "").await.unwrap().iter().enumerate() {
         let name = policy["metadata"]["name"].as_str().unwrap();
         let own = bindings.iter().filter(|binding| binding["spec"]["policyName"] == name);
-        let mut made = Vec::new();
-        for object in [policy].into_iter().chain(own) {
-            made.push(bare.plane.client.create(&copy_of(object)).await.unwrap());
+        let mut objects: Vec<_> = [policy].into_iter().chain(own).map(copy_of).collect();
+        time_policy(bare, &objects, name, &format!("policy-{number}")).await;
+        if name.ends_with("pod-security-baseline") {
+            objects[0]["spec"]["validations"] = json!([{"expression": "true"}]);
+            time_policy(bare, &objects, "The same, checking nothing", "emptied").await;
         }
-        tokio::time::sleep(TAKING_EFFECT).await;
-        time_admission(bare, name, &format!("policy-{number}")).await;
-        for mut object in made {
-            object["metadata"]["resourceVersion"].take();
-            bare.plane.client.delete(&object).await.unwrap();
-        }
+    }
+}
+
+/// `objects` are a policy and its bindings.
+async fn time_policy(bare: &Bare, objects: &[Value], title: &str, stem: &str) {
+    let mut made = Vec::new();
+    for object in objects {
+        made.push(bare.plane.client.create(object).await.unwrap());
+    }
+    tokio::time::sleep(TAKING_EFFECT).await;
+    time_admission(bare, title, stem).await;
+    for mut object in made {
+        object["metadata"]["resourceVersion"].take();
+        bare.plane.client.delete(&object).await.unwrap();
     }
 }
 

@@ -10,6 +10,11 @@ pub fn resident(process: &Process) -> f64 {
     megabytes(process, "VmRSS:")
 }
 
+/// The part of what is resident that is code and constants, mapped from files.
+pub fn mapped(process: &Process) -> f64 {
+    megabytes(process, "RssFile:")
+}
+
 /// By how much the peak during `work` passes what was resident before.
 pub async fn growth(process: &Process, work: impl Future) -> f64 {
     const RESET_PEAK: &str = "5";

@@ -42,6 +42,8 @@ async fn build(stage: &Stage, name: &str, namespaces: usize, most: f64) -> (Site
     sign_ins(&site).await;
     use_gateway(&site).await;
     let first = site.server.peak_megabytes();
+    let mapped = crate::memory::mapped(&site.server.process);
+    println!("Code and constants that are resident: {mapped:.0} MB");
 
     // A start lists everything that it watches.
     site.restart().await;
