@@ -4,6 +4,7 @@
 //! cluster → domain`.
 
 pub mod access;
+mod allocator;
 pub mod app;
 pub mod cli;
 pub mod cluster;

@@ -15,6 +15,7 @@ use super::{
     shares::{Lease, Queue, Share, call::current_party, heavy},
 };
 use crate::{
+    allocator,
     domain::{clipped, values::span::Span},
     error::{Error, Result},
     store::{self, audit, credentials},
@@ -39,6 +40,14 @@ async fn turn() -> Result<Lease> {
     Ok(QUEUE.take(&current_party(), 1, TURNS).await?)
 }
 
+async fn compute<T: Send + 'static>(hash: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    heavy::run(|| {
+        allocator::return_free_memory();
+        hash()
+    })
+    .await
+}
+
 /// Argon2id with 7 MiB and five passes, which OWASP rates equal to its 19 MiB and two. A stored
 /// hash names its own.
 fn argon2() -> Argon2<'static> {
@@ -55,7 +64,7 @@ pub async fn hash(password: &SecretString) -> Result<String> {
     let _turn = turn().await?;
     let password = password.clone();
     let hashed =
-        heavy::run(move || argon2().hash_password(password.expose_secret().as_bytes())).await?;
+        compute(move || argon2().hash_password(password.expose_secret().as_bytes())).await?;
     Ok(hashed.map_err(|error| anyhow::anyhow!("cannot hash a password: {error}"))?.to_string())
 }
 
@@ -80,7 +89,7 @@ pub async fn authenticate(
     let stored = store::users::password_hash(&mut *pool.acquire().await?, &name).await?;
     let (known, password) = (stored.is_some(), password.clone());
     let right =
-        heavy::run(move || matches(password.expose_secret().as_bytes(), stored.as_deref())).await?;
+        compute(move || matches(password.expose_secret().as_bytes(), stored.as_deref())).await?;
     let db = &mut *pool.acquire().await?;
     if let Some(user) = store::users::get(db, &name).await?.filter(|_| right) {
         credentials::forget_failures(db, &limits[0].0).await?;

@@ -94,7 +94,7 @@ enum Command {
 pub fn run() -> ExitCode {
     let command = terminal::arguments::<Cli>().command;
     crate::install_crypto();
-    hold_less_memory();
+    crate::allocator::configure();
     let outcome = match command {
         #[cfg(feature = "sandbox")]
         Command::Demo(options) => with_runtime("error,leasehold=warn", demo::run(options)),
@@ -146,17 +146,6 @@ fn secret(what: &str) -> Result<SecretString> {
         .unwrap_or_default()
         .trim_start_matches('\u{feff}')
         .into())
-}
-
-/// Left alone, glibc gives each thread a heap of its own, and keeps a password hash's 7 MiB in each
-/// that computed one.
-fn hold_less_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it only sets parameters of the allocator, and no other thread runs yet.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
-        libc::mallopt(libc::M_ARENA_MAX, 2);
-    }
 }
 
 /// `log` is the filter that holds unless `LEASEHOLD_LOG` gives another.

@@ -11,6 +11,7 @@ use tokio::{
 };
 
 use crate::{
+    allocator,
     app::{
         App, Offers, Services, clock, denials,
         doctor::MailProbe,
@@ -95,6 +96,7 @@ impl Service {
         }
         background.spawn(reconcile::run(app.clone()));
         background.spawn(clock::run(app.clone()));
+        background.spawn(allocator::keep_returning());
         background.spawn(requests::rework_in_background(app.clone()));
         background.spawn(Outbox::new(app.clone(), mailer)?.run());
         Ok(Self { server: web::server(app.clone(), config, listener)?, app, webhooks, background })

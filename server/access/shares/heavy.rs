@@ -9,7 +9,7 @@ use anyhow::Context;
 use tokio::sync::oneshot;
 
 use super::{Queue, Share, call::Call};
-use crate::error::Result;
+use crate::{allocator, error::Result};
 
 /// Two, so that one long piece of work never holds up all others. More would cost memory, since
 /// each may take tens of megabytes.
@@ -44,7 +44,7 @@ pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
         let started = Instant::now();
         let _ = done.send(work());
         if started.elapsed() > LONG {
-            return_free_memory();
+            allocator::return_free_memory();
         }
         drop(place);
         drop(call);
@@ -61,14 +61,5 @@ fn lower_priority() {
     // SAFETY: it takes no pointer, and only changes how this thread is scheduled.
     unsafe {
         libc::nice(NICENESS);
-    }
-}
-
-/// glibc keeps what was freed in small pieces, and a large buffer would come on top of that.
-fn return_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes no pointer, and any thread may call it at any time.
-    unsafe {
-        libc::malloc_trim(0);
     }
 }
