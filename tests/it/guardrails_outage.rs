@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::support::{
     Cluster, NEW, OLD, Pages, Site, TestApp,
     api::{Reply, http},
-    assert_has, assert_includes, at,
+    assert_has, assert_includes, at, eventually,
     guardrails::{service, webhook_address},
     subject, unique,
     workloads::{pod, privileged},
@@ -239,4 +239,35 @@ fn announce_too_much(url: &str, authority: &[u8]) -> String {
         .skip_while(|line| !line.is_empty())
         .nth(1)
         .unwrap()
+}
+
+/// As when a restored database does not know of a webhook that the cluster still has.
+#[tokio::test]
+async fn a_review_is_judged_even_from_a_cluster_that_was_expected_to_send_none() {
+    let (address, cluster) = (webhook_address(), Cluster::shared(NEW).await);
+    let settings = [("LEASEHOLD_WEBHOOK_LISTEN", address.as_str())];
+    let app = TestApp::start_with(free_port().unwrap(), &settings).await;
+    let site = app.with_tenants(cluster).await;
+    let name = site.namespace("native").await;
+    let id = site.alice.get("/clusters/main").await.ok()["id"].take();
+
+    let authority = sqlx::query_scalar("select certificate from authorities");
+    let authority: String = authority.fetch_one(&mut site.app.database().await).await.unwrap();
+    let trusted = [reqwest::Certificate::from_pem(authority.as_bytes()).unwrap()];
+    let client = http().tls_certs_only(trusted).http1_only().build().unwrap();
+    let url = format!("https://{address}/validate/{}", id.as_str().unwrap());
+    let request = json!({
+        "uid": "7", "operation": "CREATE", "namespace": name, "userInfo": {"username": "alice"},
+        "resource": {"group": "", "version": "v1", "resource": "services"},
+        "object": {"spec": {"type": "NodePort"}},
+    });
+    let review =
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+    eventually("the guardrail refuses it", async || {
+        let reply = Reply::to(client.post(&url).json(&review)).await.ok();
+        assert_eq!(reply["response"]["allowed"], false);
+        let message = reply["response"]["status"]["message"].to_string();
+        if message.contains("[guardrail no-node-ports]") { Ok(()) } else { Err(message) }
+    })
+    .await;
 }

@@ -1,6 +1,10 @@
 //! Answers admission reviews from memory, and hands on what it refused.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, MutexGuard},
+    time::Duration,
+};
 
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify, broadcast, watch};
@@ -55,6 +59,9 @@ pub struct Gate {
     pub certificate: Arc<Presented>,
     /// By the id of each cluster's record.
     pub(super) known: watch::Sender<HashMap<String, Arc<Known>>>,
+    /// By the same ids: whether the cluster has sent a review, or was ever expected to. Nothing is
+    /// loaded for the others.
+    asks: std::sync::Mutex<HashMap<String, bool>>,
     /// Held while loading, so that an older reading never replaces a newer one.
     pub(super) loading: Mutex<()>,
     pub(super) behind: Notify,
@@ -68,6 +75,7 @@ impl Gate {
             url,
             certificate: Arc::default(),
             known,
+            asks: Default::default(),
             loading: Mutex::default(),
             behind: Notify::new(),
             refusals,
@@ -88,6 +96,10 @@ impl Gate {
         self.known.borrow().get(site).cloned()
     }
 
+    pub(super) fn asks(&self) -> MutexGuard<'_, HashMap<String, bool>> {
+        self.asks.lock().expect("no holder panics")
+    }
+
     pub async fn answer(&self, hook: Hook, site: &str, attempt: &Attempt) -> Answer {
         if attempt.is("namespaces")
             && attempt.object["metadata"]["labels"][labels::PROBE].is_string()
@@ -98,6 +110,10 @@ impl Gate {
         let has = |known: &Arc<Known>| known.namespaces.contains_key(name);
         let mut known = self.known(site);
         if !known.as_ref().is_some_and(has) {
+            // Anyone can name a site, so this adds none.
+            if let Some(asks) = self.asks().get_mut(site) {
+                *asks = true;
+            }
             let mut changes = self.known.subscribe();
             self.behind.notify_one();
             drop(

@@ -71,9 +71,9 @@ async fn renew(app: &App, gate: &Gate) -> Result<()> {
 
 async fn load_those(app: &App, gate: &Gate, changed: &Heard) -> Result<()> {
     let mut clusters = store::clusters::list(&mut *app.db().await?, &Paging::all()).await?.items;
-    gate.known.send_modify(|sites| {
-        sites.retain(|id, _| clusters.iter().any(|cluster| cluster.id == *id))
-    });
+    let exists = |id: &str| clusters.iter().any(|cluster| cluster.id == id);
+    gate.known.send_modify(|sites| sites.retain(|id, _| exists(id)));
+    gate.asks().retain(|id, _| exists(id));
     clusters.retain(|cluster| changed.all || changed.clusters.contains(&cluster.name));
     let mut outcome = Ok(());
     for cluster in clusters {
@@ -94,7 +94,10 @@ pub(crate) async fn load(
     if gate.known(&cluster.id).is_some_and(|known| enough(&known)) {
         return Ok(());
     }
-    let need = Need::of(app, cluster).await?;
+    if !sends_reviews(app, gate, &cluster).await? {
+        return Ok(());
+    }
+    let need = Need::with_namespaces(app, cluster).await?;
     let policies: Vec<_> = need.policies().into_iter().flat_map(|(_, objects)| objects).collect();
     let rules = match gate.known(&need.cluster.id).filter(|known| known.policies == policies) {
         Some(known) => known.rules.clone(),
@@ -113,4 +116,16 @@ pub(crate) async fn load(
         Known { cluster, account, policies, rules, namespaces: namespaces.collect() },
     );
     Ok(())
+}
+
+/// Once it is true it stays so, since reviews may still come after a webhook is deleted.
+async fn sends_reviews(app: &App, gate: &Gate, cluster: &Cluster) -> Result<bool> {
+    if *gate.asks().entry(cluster.id.clone()).or_default() {
+        return Ok(true);
+    }
+    let is_expected = Need::of(app, cluster.clone()).await?.asks_at_all();
+    if is_expected {
+        gate.asks().insert(cluster.id.clone(), true);
+    }
+    Ok(is_expected)
 }

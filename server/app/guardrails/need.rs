@@ -20,13 +20,13 @@ use crate::{
         values::labels,
     },
     error::Result,
-    store,
+    store::{self, Db},
 };
 
 pub struct Need {
     pub cluster: Cluster,
     pub status: Status,
-    /// As their latest revisions have them.
+    /// As their latest revisions have them, or else only each different choice of guardrails.
     pub namespaces: Vec<Arc<Value>>,
     /// This and the next also count the earlier revisions that the cluster may hold.
     pub uses: Uses,
@@ -41,7 +41,18 @@ pub struct Need {
 impl Need {
     pub(crate) async fn of(app: &App, cluster: Cluster) -> Result<Self> {
         let db = &mut *app.db().await?;
-        let namespaces = app.roster.of(db, &cluster.name).await?;
+        let choices = app.roster.choices(db, &cluster.name).await?;
+        Self::among(db, cluster, choices).await
+    }
+
+    /// The same, with each Namespace whole.
+    pub(super) async fn with_namespaces(app: &App, cluster: Cluster) -> Result<Self> {
+        let db = &mut *app.db().await?;
+        let namespaces = app.roster.namespaces(db, &cluster.name).await?;
+        Self::among(db, cluster, namespaces).await
+    }
+
+    async fn among(db: &mut Db, cluster: Cluster, namespaces: Vec<Arc<Value>>) -> Result<Self> {
         let earlier = store::guardrails::earlier_namespaces(db, &cluster.name).await?;
         let held = || namespaces.iter().map(Arc::as_ref).chain(&earlier);
         let mut uses = Uses::new();
@@ -109,6 +120,13 @@ impl Need {
     /// Whether the cluster sends the webhooks any review about this Namespace.
     pub fn asks_about(&self, namespace: &Value) -> bool {
         Route::of(&self.cluster.capabilities) == Route::Webhook || has_pod_defaults(namespace)
+    }
+
+    /// Whether it sends them any review at all. An upgraded cluster does until its webhook is gone.
+    pub(super) fn asks_at_all(&self) -> bool {
+        Route::of(&self.cluster.capabilities) == Route::Webhook
+            || self.pod_defaults
+            || self.status.written.keys().any(|key| key.starts_with(install::VALIDATING))
     }
 }
 

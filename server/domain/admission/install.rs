@@ -19,7 +19,7 @@ use crate::domain::{
     values::labels,
 };
 
-const VALIDATING: &str = "ValidatingWebhookConfiguration";
+pub(crate) const VALIDATING: &str = "ValidatingWebhookConfiguration";
 const MUTATING: &str = "MutatingWebhookConfiguration";
 /// How the refusal of a probe starts. The rest is the probe's own to say.
 pub const PROBE_ANSWER: &str = "leasehold probe: ";

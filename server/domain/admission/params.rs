@@ -55,6 +55,23 @@ pub(crate) fn overrides_in(namespace: &Value, guardrail: &str) -> Option<(String
     Some((hash.into(), serde_json::from_str(text).ok()?))
 }
 
+/// A Namespace with only what chooses its guardrails, their params and its pod defaults.
+pub(crate) fn choice_in(namespace: &Value) -> Value {
+    let chooses = |key: &str| {
+        key.starts_with(labels::GUARDRAIL)
+            || key.starts_with(labels::PARAMS)
+            || key == labels::POD_DEFAULTS
+    };
+    let mut choice = Value::Null;
+    for field in ["labels", "annotations"] {
+        let marks = namespace["metadata"][field].as_object().into_iter().flatten();
+        for (key, value) in marks.filter(|(key, _)| chooses(key)) {
+            choice["metadata"][field][key] = value.clone();
+        }
+    }
+    choice
+}
+
 /// By guardrail.
 pub(crate) fn variants<'a>(
     namespaces: impl Iterator<Item = &'a Value>,
