@@ -25,14 +25,15 @@ const PAGES: [(&str, &str); 14] = [
 ];
 
 /// Copies what the API made, up to 10 requests and 200 audit entries for each namespace. One
-/// request in 50 is pending.
+/// request in 50 is pending, with the review of the one that really is.
 const HISTORY: &str = "
     insert into requests (tenant, kind, cluster, namespace, author, draft, terms, review, state, readers, waiting, barred,
         created_at, expires_at)
     select tenant, kind, cluster, namespace, replace(tenant, 'team', 'owner'), draft, terms, review,
         case when copy = 9 and id % 5 = 0 then 'pending' when copy % 4 = 0 then 'rejected' else 'applied' end,
         array['admin', replace(tenant, 'team', 'user:owner')], '{admin}', '{}', created_at, expires_at
-    from requests, generate_series(1, 9) copy order by copy, id;
+    from requests, generate_series(1, 9) copy where state <> 'pending' order by copy, id;
+    update requests set review = (select review from requests where kind = 'quota') where state = 'pending';
     insert into audit (actor, action, tenant, target, after)
     select actor, action, tenant, target, after from audit, generate_series(1, 67) copy where action like 'request.%'
     order by copy, id limit (select 200 * count(*) from namespaces) - (select count(*) from audit)";
@@ -40,6 +41,11 @@ const HISTORY: &str = "
 pub async fn measure(sites: [Site; 2]) -> bool {
     let mut pending = Vec::new();
     for (site, name) in sites.iter().zip(["small", "large"]) {
+        let more = json!({
+            "kind": "quota", "tenant": "team-0", "cluster": "main", "namespace": format!("{name}-0"),
+            "quota": {"pods": 30}, "reason": "More",
+        });
+        pending.push((name, site.post("/requests", more).await["id"].to_string()));
         site.database.execute(HISTORY).await.unwrap();
         site.database.execute("vacuum analyze").await.unwrap();
         site.database.execute("checkpoint").await.unwrap();
@@ -47,8 +53,6 @@ pub async fn measure(sites: [Site; 2]) -> bool {
             sqlx::query_as("select (select count(*) from requests), (select count(*) from audit)");
         let (requests, entries): (i64, i64) = sizes.fetch_one(&site.database).await.unwrap();
         println!("The {name} installation has {requests} requests and {entries} audit entries.");
-        let more = json!({"kind": "quota", "tenant": "team-0", "cluster": "main", "namespace": format!("{name}-0"), "quota": {"pods": 30}, "reason": "More"});
-        pending.push((name, site.post("/requests", more).await["id"].to_string()));
     }
     settle().await;
     let mut met = true;
