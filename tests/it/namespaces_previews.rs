@@ -9,7 +9,7 @@ use tokio::process::Command;
 use crate::{
     manual_commands::blocks,
     support::{
-        NEW, OLD, Site, assert_has,
+        NEW, OLD, Site, assert_has, eventually,
         program::{LEASEHOLD, run},
         shortcuts::{ABSENT, assert_includes, at},
         unique,
@@ -64,7 +64,12 @@ async fn the_manuals_job_runs_alone(version: &str) {
     assert_eq!(site.alice.get("/tenants/search").await.ok()["charged"], json!({}));
     assert_has(job(&push, "third").await, "REVISION: 1");
     assert_eq!(deployed().await, "third");
-    deployer.run("get configmaps").await.refused("logged in");
+    // An API server remembers for ten seconds that a token was good.
+    let once_forgotten = eventually("the first token is refused", async || {
+        let ran = deployer.run("get configmaps").await;
+        if ran.status == Some(0) { Err(ran.stdout) } else { Ok(ran) }
+    });
+    once_forgotten.await.refused("logged in");
 }
 
 #[tokio::test]
