@@ -53,11 +53,7 @@ impl Pages {
 
     /// Answers a question with yes.
     pub async fn confirm(&self, question: &Reply) -> Reply {
-        let inputs = "#confirmation input";
-        let (names, values) =
-            (question.attributes(inputs, "name"), question.attributes(inputs, "value"));
-        let mut answer = url::form_urlencoded::Serializer::new(String::new());
-        let answer = answer.extend_pairs(names.into_iter().zip(values)).finish();
+        let answer = question.inputs_as_body("#confirmation input");
         self.post(&question.attributes("#confirmation", "action")[0], &answer).await
     }
 
@@ -76,11 +72,7 @@ impl Pages {
 
     /// The hidden inputs of the form at `css` on a page, as the start of a body.
     pub async fn hidden_inputs(&self, path: &str, css: &str) -> String {
-        let page = self.get(path).await;
-        let inputs = format!("{css} input[type=hidden]");
-        let pairs =
-            page.attributes(&inputs, "name").into_iter().zip(page.attributes(&inputs, "value"));
-        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+        self.get(path).await.inputs_as_body(&format!("{css} input[type=hidden]"))
     }
 
     /// The same person and session, on another server of the same host.
@@ -90,6 +82,12 @@ impl Pages {
 }
 
 impl Reply {
+    /// The names and values of the inputs at `css`, as a form sends them.
+    fn inputs_as_body(&self, css: &str) -> String {
+        let pairs = self.attributes(css, "name").into_iter().zip(self.attributes(css, "value"));
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+    }
+
     fn select<T>(&self, css: &str, read: impl Fn(scraper::ElementRef) -> T) -> Vec<T> {
         Html::parse_document(&self.text).select(&Selector::parse(css).unwrap()).map(read).collect()
     }
