@@ -3,11 +3,11 @@
 
 mod coverage;
 
-use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 pub use coverage::{Coverage, Observed};
+use foldhash::{HashMap, quality::RandomState};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::domain::{
     DateTime,
@@ -68,15 +68,13 @@ pub struct Use {
 pub struct Calls {
     visits: HashMap<u64, Visit>,
     uses: HashMap<u64, Use>,
+    /// Callers choose what is hashed. A random seed keeps them from hiding one call behind another.
+    hasher: RandomState,
     pub coverage: Coverage,
 }
 
 pub fn is_component(caller: &str) -> bool {
     COMPONENTS.iter().any(|start| caller.starts_with(start))
-}
-
-fn hash_of(parts: &[&str]) -> u64 {
-    parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed))
 }
 
 fn can_be_stored(parts: &[&str]) -> bool {
@@ -110,7 +108,7 @@ impl Calls {
     }
 
     pub fn visit(&mut self, caller: &str, namespace: &str, at: DateTime, writes: bool) {
-        let key = hash_of(&[caller, namespace]);
+        let key = self.hasher.hash_one([caller, namespace]);
         let last_write = writes.then_some(at);
         if let Some(visit) = self.visits.get_mut(&key) {
             visit.last_call = visit.last_call.max(at);
@@ -128,7 +126,7 @@ impl Calls {
         at: DateTime,
     ) {
         let parts = [caller, group, resource, subresource, verb];
-        let key = hash_of(&parts);
+        let key = self.hasher.hash_one(parts);
         if let Some(known) = self.uses.get_mut(&key) {
             known.first_call = known.first_call.min(at);
             known.last_call = known.last_call.max(at);

@@ -5,15 +5,12 @@ mod event;
 mod gke;
 mod reader;
 
-use std::{
-    collections::HashMap,
-    hash::{Hash, Hasher},
-    ops::Range,
-};
+use std::{hash::BuildHasher, ops::Range};
 
+use foldhash::{HashMap, quality::RandomState};
 use serde::Serialize;
 use utoipa::ToSchema;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use xxhash_rust::xxh3::xxh3_64;
 
 use self::event::Event;
 use super::{Report, Sighting};
@@ -68,6 +65,8 @@ pub struct Batch {
     reports: Vec<Report>,
     /// By the hash of their gist.
     known: HashMap<u64, Range<usize>>,
+    /// Tenants choose much of a gist. A random seed keeps them from making two hashes the same.
+    hasher: RandomState,
     calls: Calls,
 }
 
@@ -108,9 +107,7 @@ impl Batch {
             self.calls.note(&call);
         }
         let Some(gist) = event.gist() else { return Ok(()) };
-        let mut hasher = Xxh3Default::new();
-        gist.hash(&mut hasher);
-        let hash = hasher.finish();
+        let hash = self.hasher.hash_one(&gist);
         if self.reports.len() >= most_reports && !self.known.contains_key(&hash) {
             return Err(format!(
                 "One part of a batch holds at most {MOST_REPORTS} different refusals."
