@@ -40,6 +40,7 @@ async fn turn() -> Result<Lease> {
     Ok(QUEUE.take(&current_party(), 1, TURNS).await?)
 }
 
+/// Hashes off the workers. Free memory is returned first, so that the hash's does not come on top.
 async fn compute<T: Send + 'static>(hash: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     heavy::run(|| {
         allocator::return_free_memory();

@@ -27,11 +27,11 @@ pub fn each_event(
     {
         return reader.line(document.get().as_bytes());
     }
-    let mut start = reader.leading_events(part);
-    let (rest, offset) = (&part[start..], start);
-    let last = (!part.ends_with(b"\n")).then_some(part.len());
-    for end in memchr::memchr_iter(b'\n', rest).map(|end| offset + end).chain(last) {
-        reader.line(&part[start..end]);
+    let rest = &part[reader.leading_events(part)..];
+    let end_without_newline = (!part.ends_with(b"\n")).then_some(rest.len());
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', rest).chain(end_without_newline) {
+        reader.line(&rest[start..end]);
         start = end + 1;
     }
 }
