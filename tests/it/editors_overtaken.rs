@@ -4,7 +4,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Api, Browser, Pages, Site, TestApp, api::Reply, assert_has, assert_includes, receiver::Receiver,
+    Api, Browser, OLD, Pages, Site, TestApp, api::Reply, assert_has, assert_includes, eventually,
+    receiver::Receiver,
 };
 
 async fn etag(api: &Api, path: &str) -> String {
@@ -106,6 +107,42 @@ async fn of_saves_at_the_same_moment_one_counts() {
     let mut statuses: Vec<_> = replies.iter().map(|reply| reply.status).collect();
     statuses.sort();
     assert_eq!(statuses, [200, 412, 412, 412]);
+}
+
+#[tokio::test]
+async fn a_cluster_that_is_saved_during_its_removal_stays_and_is_guarded_again() {
+    let (site, cluster) = Site::guarded(OLD).await;
+    let admin = &site.app.admin;
+    let id = admin.get("/clusters/main").await.ok()["id"].take();
+    let label = format!("leasehold.dev/guarded-by={}", id.as_str().unwrap());
+    let list_webhooks = format!("get validatingwebhookconfigurations -o name -l {label}");
+    let is_guarded = async || {
+        let webhooks = cluster.admin().run(&list_webhooks).await.ok();
+        (!webhooks.is_empty()).then_some(()).ok_or(String::new())
+    };
+    eventually("the webhook is there", &is_guarded).await;
+    let (read, none) = (etag(admin, "/clusters/main").await, json!({}));
+
+    // The removal takes the webhook out, and then waits for this lock, which editors take.
+    let mut editor = site.app.database().await;
+    sqlx::query("select pg_advisory_lock(5, 0)").execute(&mut editor).await.unwrap();
+    let save = async {
+        let waiting = "select from pg_locks l join pg_database d on d.oid = l.database
+            where d.datname = current_database() and classid = 5 and not granted";
+        eventually("the removal waits", async || {
+            let waiter = sqlx::query(waiting).fetch_optional(&mut site.app.database().await).await;
+            waiter.unwrap().map(drop).ok_or(String::new())
+        })
+        .await;
+        let relabel = r#"update clusters set settings = settings || '{"labels": {"a": "1"}}'"#;
+        sqlx::query(relabel).execute(&mut editor).await.unwrap();
+        drop(editor);
+    };
+    let removal = send_if(admin, &Method::DELETE, "/clusters/main", &read, &none);
+    let (removal, ()) = tokio::join!(removal, save);
+
+    removal.refused(412, "has changed since");
+    eventually("the webhook is back", &is_guarded).await;
 }
 
 #[tokio::test]
