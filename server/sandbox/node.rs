@@ -75,6 +75,11 @@ impl Node {
         finish(self.script("load").stdin(File::open(archive)?))
     }
 
+    /// Which of its programs have ended, each with the end of its log. Empty while all of them run.
+    pub fn crashes(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.dir.join("crashes.log"))?)
+    }
+
     async fn is_ready(&self) -> bool {
         let mut wait = tokio::process::Command::from(self.command("kubectl"));
         wait.args(["wait", "--for=condition=Ready", "--timeout=5s", "node/node"]);

@@ -42,7 +42,14 @@ image() {
   rm -r "$work"
 }
 
-start() { "$@" >"$1.log" 2>&1 & }
+# None of these programs is meant to end, so the last words of one that does go to DIR/crashes.log.
+start() {
+  {
+    "$@" >"$1.log" 2>&1 || true
+    echo "$1 has ended. The end of its log:"
+    tail -n 40 "$1.log"
+  } >>crashes.log &
+}
 
 control_plane() {
   local token
@@ -95,7 +102,10 @@ failSwapOn: false
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 localStorageCapacityIsolation: false
-featureGates: {KubeletInUserNamespace: true}
+featureGates:
+  KubeletInUserNamespace: true
+  # Resizing needs a pod's cgroup, and the kubelet crashes without one. It can also take a deleted pod for a resized one.
+  InPlacePodVerticalScaling: false
 Y
   printf '.:53 {\n kubernetes cluster.local {\n kubeconfig kubeconfig node\n }\n}\n' >Corefile
   start containerd -c containerd.toml

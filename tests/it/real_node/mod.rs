@@ -40,6 +40,8 @@ async fn tell_story(node: &Node, module: &str) {
     let mut command = Command::from(node.command(std::env::current_exe().unwrap()));
     command.args(["--ignored", "--exact", &format!("real_node::{module}::story_process")]);
     let ran = run(&mut command, "").await;
+    let crashes = node.crashes().unwrap();
+    assert!(crashes.is_empty(), "The node broke during the story. {crashes}");
     assert!(ran.stdout.contains("1 passed"), "{}{}", ran.stdout, ran.stderr);
 }
 

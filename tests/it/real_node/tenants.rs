@@ -20,6 +20,19 @@ async fn story_process() {
     Box::pin(admitted_but_not_running(&site, &root)).await;
     Box::pin(adopted_frozen_and_restored(&site, &root)).await;
     Box::pin(super::usage::sampled_and_shrunk(&site, &root)).await;
+    Box::pin(the_node_resizes_no_pod(&site, &root)).await;
+}
+
+/// A kubelet that tries it here crashes, as it then also may in any rolling update.
+async fn the_node_resizes_no_pod(site: &Site, root: &Kubectl) {
+    let name = site.namespace("fixed").await;
+    root.create(sleepers(&name, "web", json!({}))).await;
+    let pod = running(root, &name, "web").await;
+    let pod = pod["metadata"]["name"].as_str().unwrap();
+    let smaller = json!({"name": "app", "resources": {"limits": {"memory": "200Mi"}}});
+    let patch = json!({"spec": {"containers": [smaller]}});
+    let resize = format!("-n {name} patch pod {pod} --subresource resize --patch {patch}");
+    root.run(&resize).await.refused("without support for resize");
 }
 
 async fn admitted_but_not_running(site: &Site, root: &Kubectl) {
