@@ -8,6 +8,8 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 const ONE: i128 = 1_000_000_000;
+const GIBI: i128 = ONE << 30;
+const TEBI: i128 = ONE << 40;
 const LARGEST: i128 = i64::MAX as i128 * ONE;
 const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
@@ -92,7 +94,12 @@ impl Quantity {
 
     /// For a sentence that compares it with `other`: in that one's unit, cut to two decimals.
     pub(crate) fn beside(self, other: Self) -> String {
-        let Some((size, unit)) = other.shown_unit() else { return self.to_string() };
+        let (size, unit) = match other.shown_unit() {
+            None => return self.to_string(),
+            // A hundredth of a Ti is a whole volume, so it is too coarse for a small amount.
+            Some((TEBI.., _)) if self.0.nanos < TEBI => (GIBI, "Gi"),
+            Some(shown) => shown,
+        };
         let hundredths = self.0.nanos * 100 / size;
         // People know millicores beside cores, and a small amount must not read as none.
         if size <= ONE || hundredths == 0 || self.shown_unit() == Some((size, unit)) {
@@ -263,6 +270,9 @@ mod tests {
             ("9215Mi", "9Gi", "8.99Gi"),
             ("1Gi", "1234Mi", "1024Mi"),
             ("500M", "10Gi", "0.46Gi"),
+            ("145Gi", "1Ti", "145Gi"),
+            ("7440Mi", "2Ti", "7.26Gi"),
+            ("1300Gi", "2Ti", "1.26Ti"),
             ("1Mi", "9Gi", "1Mi"),
             ("0", "9Gi", "0"),
             ("600m", "1", "600m"),
