@@ -108,6 +108,18 @@ async fn an_owner_revokes_at_once_even_a_binding_that_its_holder_pinned() {
 }
 
 #[tokio::test]
+async fn a_title_that_opens_with_a_group_is_capitalised() {
+    let (site, _cluster) = Site::start().await;
+    let name = site.namespace("titled").await;
+    let group = json!({"kind": "Group", "name": "on-call"});
+    let granted = site.change("access", &name, json!({"subject": group, "role": "edit"})).await;
+    assert_eq!(granted["summary"], format!("Group on-call can edit workloads in {name}"));
+
+    let revoke = site.carol.ask("revoke", &name, json!({"grant": granted["id"]})).await.ok();
+    assert_eq!(revoke["summary"], format!("Group on-call loses the role edit in {name}"));
+}
+
+#[tokio::test]
 async fn a_duplicate_grant_is_one_binding_and_its_end_leaves_a_members_own_role() {
     let (site, cluster) = Site::start().await;
     let name = site.namespace("twice").await;

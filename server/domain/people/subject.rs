@@ -91,6 +91,14 @@ impl Subject {
         }
         Ok(Self { kind, name: name.into(), namespace: namespace.map(str::parse).transpose()? })
     }
+
+    /// As the first words of a sentence or a title. A name keeps its case.
+    pub(crate) fn sentence_case(&self) -> String {
+        match self.kind {
+            SubjectKind::Group => format!("Group {}", self.name),
+            SubjectKind::User | SubjectKind::ServiceAccount => self.to_string(),
+        }
+    }
 }
 
 impl<'de> Deserialize<'de> for Subject {

@@ -47,8 +47,9 @@ impl NamespacePolicy for AccessAsk {
         }
         let allowed = bundles::allows(role);
         let lasting = grants::lasting(*expires_in);
+        let who = subject.sentence_case();
         Ok(Plan {
-            summary: format!("{subject} can {allowed} in {}{lasting}", spec.name),
+            summary: format!("{who} can {allowed} in {}{lasting}", spec.name),
             signed: Signed::Grant(grant.into()),
             warnings,
             side_effects: Vec::new(),

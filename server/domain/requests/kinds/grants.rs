@@ -78,7 +78,8 @@ fn refuse_an_end_that_never_comes(spec: &Spec, grant: &Grant) -> Result<()> {
         format!(
             "{} already has this in {} with no end{through}, so it would never end. An owner can \
              revoke that grant first.",
-            grant.subject, spec.name
+            grant.subject.sentence_case(),
+            spec.name
         ),
     ))
 }
@@ -98,7 +99,7 @@ fn outlasting(spec: &Spec, grant: &Grant) -> Option<String> {
         if held.extra.is_some() { "these rules" } else { &format!("the role {}", held.role) };
     Some(format!(
         "{} already has {what} here {until}, and keeps that when this ends.",
-        held.subject
+        held.subject.sentence_case()
     ))
 }
 

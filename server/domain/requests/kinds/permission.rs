@@ -61,8 +61,9 @@ impl NamespacePolicy for PermissionAsk {
             grants::oversight(spec, &grant.role)
         };
         let lasting = grants::lasting(self.expires_in);
+        let who = self.subject.sentence_case();
         Ok(Plan {
-            summary: format!("{} gets extra rules {}{lasting}", self.subject, self.place(spec)),
+            summary: format!("{who} gets extra rules {}{lasting}", self.place(spec)),
             signed: Signed::Grant(grant.into()),
             warnings,
             side_effects: Vec::new(),
@@ -111,15 +112,16 @@ impl PermissionAsk {
         let rights = Rights::of(&self.rules);
         let live = rights.clone().live(!self.cluster_wide, &Catalog::default());
 
+        let who = self.subject.sentence_case();
         let mut risks = Vec::new();
-        for finding in rbac::risks(&live, reach, &self.subject.to_string(), &place) {
+        for finding in rbac::risks(&live, reach, &who, &place) {
             risks.push(format!("Risk, {}: {}", finding.severity, finding.message));
         }
         // A review passes over this as an operator's ordinary work.
         let reads_secrets =
             live.resources.iter().flat_map(Risk::of).any(|it| it == Risk::ReadSecrets);
         if reads_secrets && !self.cluster_wide {
-            risks.push(format!("Risk, medium: {} can read Secrets {place}.", self.subject));
+            risks.push(format!("Risk, medium: {who} can read Secrets {place}."));
         }
         let dead: Rights = rights.resources.difference(&live.resources).cloned().collect();
         if !dead.is_empty() {

@@ -35,11 +35,13 @@ impl NamespacePolicy for RevokeAsk {
             return Err(Error::invalid("grant", why));
         };
         let subjects = listed(revoked.iter().map(|grant| &grant.subject));
+        let who = listed(revoked.iter().map(|grant| grant.subject.sentence_case()));
         let others = spec.grants.iter().filter(|kept| kept.subject == first.subject);
-        let warnings =
-            others.map(|kept| format!("{} keeps {} here.", kept.subject, kept.in_words()));
+        let warnings = others.map(|kept| {
+            format!("{} keeps {} here.", kept.subject.sentence_case(), kept.in_words())
+        });
         Ok(Plan {
-            summary: format!("{subjects} loses {} in {}", first.in_words(), spec.name),
+            summary: format!("{who} loses {} in {}", first.in_words(), spec.name),
             // No binding goes where another grant has the same one.
             signed: Signed::ChangesAnd(json!(subjects)),
             warnings: warnings.collect(),

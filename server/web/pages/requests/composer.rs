@@ -191,7 +191,8 @@ impl Composer {
         let field = form.select("grant", "The grant").choice("", "Choose one");
         requested.fold(field, |field, (request, grant)| {
             let what = if grant.extra.is_some() { "extra rules" } else { &grant.role };
-            field.choice(request, format!("{}: {what}, by request {request}", grant.subject))
+            let who = grant.subject.sentence_case();
+            field.choice(request, format!("{who}: {what}, by request {request}"))
         })
     }
 
