@@ -34,7 +34,8 @@ impl NamespacePolicy for RevokeAsk {
             let why = format!("{} has no grant that request {} made.", spec.name, self.grant);
             return Err(Error::invalid("grant", why));
         };
-        let subjects = listed(revoked.iter().map(|grant| &grant.subject));
+        // The digests of stored requests cover this spelling, so it cannot follow the summary's.
+        let signed_subjects = listed(revoked.iter().map(|grant| &grant.subject));
         let who = listed(revoked.iter().map(|grant| grant.subject.sentence_case()));
         let others = spec.grants.iter().filter(|kept| kept.subject == first.subject);
         let warnings = others.map(|kept| {
@@ -43,7 +44,7 @@ impl NamespacePolicy for RevokeAsk {
         Ok(Plan {
             summary: format!("{who} loses {} in {}", first.in_words(), spec.name),
             // No binding goes where another grant has the same one.
-            signed: Signed::ChangesAnd(json!(subjects)),
+            signed: Signed::ChangesAnd(json!(signed_subjects)),
             warnings: warnings.collect(),
             side_effects: Vec::new(),
             oversight: Some(Oversight::Owner(
