@@ -7,6 +7,7 @@ use leasehold::{
     sandbox::{Prefix, install},
 };
 use serde_json::{Value, json};
+use tokio::{net::TcpStream, time::timeout};
 
 use super::{BUSYBOX, image, running, sleepers};
 use crate::support::{
@@ -15,6 +16,7 @@ use crate::support::{
     app::{PASSWORD, SECRET_KEY},
     assert_has,
     cluster::Kubectl,
+    eventually,
     gateway::Kube,
     helm::{self, helm},
     unique, workloads,
@@ -77,6 +79,23 @@ async fn address_of(root: &Kubectl, service: &str) -> String {
     text(&root.get(&format!("-n {HOME} service {service}")).await["spec"]["clusterIP"]).into()
 }
 
+/// kube-proxy writes a Service's rules some time after its pods are ready, and no object says when.
+async fn services_are_routed(root: &Kubectl) {
+    let services = root.get(&format!("-n {HOME} services")).await;
+    for service in items(&services["items"]) {
+        for port in items(&service["spec"]["ports"]) {
+            let address = format!("{}:{}", text(&service["spec"]["clusterIP"]), port["port"]);
+            eventually(&format!("{address} takes connections"), async || {
+                // Until then, a connection is refused or gets no answer at all.
+                let attempt = timeout(Duration::from_secs(1), TcpStream::connect(&address)).await;
+                let answer = attempt.map_err(|elapsed| elapsed.to_string())?;
+                answer.map_err(|error| error.to_string())
+            })
+            .await;
+        }
+    }
+}
+
 #[tokio::test]
 #[ignore = "the test above runs it on its node's network"]
 async fn story_process() {
@@ -105,6 +124,7 @@ async fn story_process() {
     root.run(&format!("{probe}/readyz")).await.ok();
     root.run(&format!("{probe}/api/v1/me")).await.refused("401");
 
+    services_are_routed(&root).await;
     let url = format!("http://{}", address_of(&root, "leasehold").await);
     let admin = Api::sign_in(&url, "admin", PASSWORD).await;
     let namespace = first_namespace(&admin).await;
