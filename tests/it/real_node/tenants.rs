@@ -57,7 +57,8 @@ async fn admitted_but_not_running(site: &Site, root: &Kubectl) {
         denials.push(site.alice.finds(&list, wanted).await);
     }
     root.run("label node node pool=gpu").await.ok();
-    running(root, &name, "no-node").await;
+    // A kubelet that hears of the label after the scheduler rejects the pod, and another is made.
+    root.run(&format!("-n {name} rollout status deployment/no-node --timeout 90s")).await.ok();
     site.alice.sees(&format!("/denials/{}", denials[1]["id"]), json!({"state": "resolved"})).await;
 }
 
