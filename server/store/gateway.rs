@@ -1,20 +1,31 @@
 //! The gateway's tokens, and the bindings that its callers hold.
 
+use std::{collections::BTreeSet, time::Duration};
+
 use serde_json::Value;
 use sqlx::{Result, query, query_as, query_scalar};
 
 use super::Db;
 use crate::domain::{
+    DateTime,
     people::subject::Hat,
     values::names::{ClusterName, NamespaceName, UserName},
 };
 
 /// A binding that the cluster has reported. The namespace of a ClusterRoleBinding is empty.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::FromRow)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Binding {
     pub namespace: String,
     pub name: String,
     pub role: String,
+}
+
+/// The bindings that name one caller.
+#[derive(Default)]
+pub struct Bindings {
+    pub live: BTreeSet<Binding>,
+    /// Each with the time at which its end was reported.
+    pub ended: BTreeSet<(Binding, DateTime)>,
 }
 
 pub async fn limit_token(db: &mut Db, token: i64, cluster: &ClusterName) -> Result<()> {
@@ -36,15 +47,28 @@ pub async fn sweep_tokens(db: &mut Db, user: &UserName) -> Result<i64> {
     query_scalar(sql).bind(user).fetch_one(db).await
 }
 
-/// Those that contain any of `subjects`.
+/// Those that contain any of `subjects`, and are there or have ended within the last `lately`.
 pub async fn bindings(
     db: &mut Db,
     cluster: &ClusterName,
     subjects: &[Value],
-) -> Result<Vec<Binding>> {
-    let sql = "select namespace, name, role from seen_bindings
-        where cluster = $1 and until is null and subjects @> any($2::jsonb[])";
-    query_as(sql).bind(cluster).bind(subjects).fetch_all(db).await
+    lately: Duration,
+) -> Result<Bindings> {
+    let sql = "select namespace, name, role, until from seen_bindings
+        where cluster = $1 and until is null and subjects @> any($2::jsonb[])
+        union all
+        select namespace, name, role, until from seen_bindings
+        where cluster = $1 and until > now() - $3 and subjects @> any($2::jsonb[])";
+    let rows = query_as(sql).bind(cluster).bind(subjects).bind(lately).fetch_all(db).await?;
+    let mut bindings = Bindings::default();
+    for (namespace, name, role, until) in rows {
+        let binding = Binding { namespace, name, role };
+        match until {
+            None => bindings.live.insert(binding),
+            Some(until) => bindings.ended.insert((binding, until)),
+        };
+    }
+    Ok(bindings)
 }
 
 /// The namespaces in which any of `hats` has been granted a role, by name.

@@ -60,3 +60,21 @@ async fn open_watches_end_with_the_grant_the_credential_and_the_account() {
     all_end(open).await;
     carol.get("/version").await.is_status(401, "revoked");
 }
+
+/// A binding is recorded a moment after it works, and a caller's standing is read only now and then.
+#[tokio::test]
+async fn watches_end_with_a_binding_that_came_and_went_between_two_checks() {
+    let (site, cluster) = Site::with_gateway(NEW).await;
+    let name = site.namespace("team").await;
+    site.change("access", &name, json!({"subject": "bob", "role": "view"})).await;
+    let settings = site.app.admin.get("/clusters/main").await.ok();
+    let user = format!("{}bob", settings["user_prefix"].as_str().unwrap());
+    let (bob, root) = (site.bob.through_gateway().await, cluster.admin());
+    for round in 0..3 {
+        let binding = format!("-n {name} rolebinding brief-{round}");
+        root.run(&format!("create {binding} --clusterrole edit --user {user}")).await.ok();
+        let open = watches(&bob, &name, "secrets").await;
+        root.run(&format!("delete {binding}")).await.ok();
+        all_end(open).await;
+    }
+}

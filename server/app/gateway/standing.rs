@@ -1,6 +1,6 @@
 //! Who a caller of the gateway is at this moment, and where they hold a role.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use crate::{
     access::Caller,
@@ -10,8 +10,11 @@ use crate::{
         values::names::{ClusterName, NamespaceName},
     },
     error::{Error, Result},
-    store::{self, gateway::Binding},
+    store::{self, gateway::Bindings},
 };
+
+/// Far longer than an open stream can go between two readings of its caller's standing.
+const LATELY: Duration = Duration::from_secs(30);
 
 pub struct Standing {
     pub caller: Caller,
@@ -21,7 +24,7 @@ pub struct Standing {
     pub identity: Identity,
     /// Those that are worth asking about. The API server decides what the caller sees of each.
     pub namespaces: Arc<[NamespaceName]>,
-    bindings: BTreeSet<Binding>,
+    bindings: Bindings,
 }
 
 pub async fn standing(app: &App, token: &str) -> Result<Standing> {
@@ -36,8 +39,8 @@ pub async fn standing(app: &App, token: &str) -> Result<Standing> {
 
     // A new grant is known before the cluster reports its binding. One by hand is only reported.
     let granted = store::gateway::granted(db, &name, caller.scope().hats()).await?;
-    let bindings = store::gateway::bindings(db, &name, &identity.as_subjects()).await?;
-    let bound = bindings.iter().filter_map(|binding| binding.namespace.parse().ok());
+    let bindings = store::gateway::bindings(db, &name, &identity.as_subjects(), LATELY).await?;
+    let bound = bindings.live.iter().filter_map(|binding| binding.namespace.parse().ok());
     let namespaces: BTreeSet<_> = granted.into_iter().chain(bound).collect();
     if !namespaces.is_empty() {
         identity.join_readers(&cluster);
@@ -48,12 +51,16 @@ pub async fn standing(app: &App, token: &str) -> Result<Standing> {
         sealed_credential: sealed.ok_or(Error::NotFound("cluster"))?,
         identity,
         namespaces: namespaces.into_iter().collect(),
-        bindings: bindings.into_iter().collect(),
+        bindings,
     })
 }
 
 impl Standing {
-    pub fn has_lost_a_binding_of(&self, earlier: &Self) -> bool {
-        !self.bindings.is_superset(&earlier.bindings)
+    /// A binding works before it is reported, so one that was in neither reading counts too.
+    pub fn has_lost_a_binding_since(&self, earlier: &Self) -> bool {
+        let (now, then) = (&self.bindings, &earlier.bindings);
+        let ended_since = now.ended.difference(&then.ended).map(|(binding, _)| binding);
+        let mut held = then.live.iter().chain(ended_since);
+        held.any(|binding| !now.live.contains(binding))
     }
 }

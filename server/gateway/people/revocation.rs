@@ -86,7 +86,7 @@ impl Warden {
         while let Some(before) = self.next().await {
             let Some(target) = &target else { continue };
             let (before, now) = (&before.standing, &self.last.standing);
-            let has_lost = now.has_lost_a_binding_of(before) || now.identity != before.identity;
+            let has_lost = now.has_lost_a_binding_since(before) || now.identity != before.identity;
             if has_lost {
                 ask_until = Instant::now() + ASK_AFTER_LOSS;
             }
@@ -109,14 +109,15 @@ impl Warden {
     async fn publish_namespaces(mut self, publisher: watch::Sender<Namespaces>) {
         while let Some(before) = self.next().await {
             let (before, now) = (&before.standing, &self.last.standing);
-            // The watch itself then ends, with 410.
-            let has_lost_one = before.namespaces.iter().any(|it| !now.namespaces.contains(it));
-            let has_lost_a_role = now.has_lost_a_binding_of(before) && !has_lost_one;
-            if has_lost_a_role || now.identity.groups != before.identity.groups {
-                return;
-            }
             if now.namespaces != before.namespaces {
+                // A watch that lacks one of its namespaces in this set ends with 410.
                 publisher.send_replace(now.namespaces.clone());
+            }
+            // No later set may follow a loss, or a client that reads slowly would see only that one.
+            let has_lost_one = before.namespaces.iter().any(|it| !now.namespaces.contains(it));
+            let has_other_groups = now.identity.groups != before.identity.groups;
+            if has_lost_one || has_other_groups || now.has_lost_a_binding_since(before) {
+                return;
             }
         }
     }
