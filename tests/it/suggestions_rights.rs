@@ -32,12 +32,13 @@ async fn a_grant_is_unused_only_for_the_time_that_the_log_covers() {
     assert_has(&list["missing"], "covers 25 days so far");
 
     site.log_between("list", 45, 33).await;
-    let refused = forbidden(&idle, "delete", "pods", &name);
-    site.app
-        .admin
-        .ship(lines(&[allowed(&busy, "list", "pods", &name, 3 * DAY), refused]))
-        .await
-        .ok();
+    let calls = [
+        // Without it the gap is 13 days to the second, and its wording depends on the test's speed.
+        allowed("olga", "list", "configmaps", "other", 33 * DAY - 10),
+        allowed(&busy, "list", "pods", &name, 3 * DAY),
+        forbidden(&idle, "delete", "pods", &name),
+    ];
+    site.app.admin.ship(lines(&calls)).await.ok();
     let late = unique("late");
     site.change("access", &name, json!({"subject": subject(&late), "role": "view"})).await;
     let list = site.search().await;
