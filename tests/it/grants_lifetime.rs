@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use crate::support::{Site, assert_includes, at, subject};
+use crate::support::{Pages, Site, assert_has, assert_includes, at, subject};
 
 /// In seconds. On a busy machine a short grant may end before a test has seen it in force. That
 /// shows nothing, so the test tries the next.
@@ -115,8 +115,17 @@ async fn a_title_that_opens_with_a_group_is_capitalised() {
     let granted = site.change("access", &name, json!({"subject": group, "role": "edit"})).await;
     assert_eq!(granted["summary"], format!("Group on-call can edit workloads in {name}"));
 
+    let rules = json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}]);
+    let extra = site.change("permission", &name, json!({"subject": group, "rules": rules})).await;
+    assert_has(&extra["summary"], "Group on-call gets extra rules");
+    assert_has(&extra["warnings"], "Group on-call can read Secrets");
+
+    let form = format!("/requests/new?kind=revoke&place=main/{name}");
+    let choices = Pages::of(&site.app.url, "carol").await.get(&form).await.texts("option");
+    assert_has(choices.join("\n"), "Group on-call: edit, by request");
     let revoke = site.carol.ask("revoke", &name, json!({"grant": granted["id"]})).await.ok();
     assert_eq!(revoke["summary"], format!("Group on-call loses the role edit in {name}"));
+    assert_has(&revoke["warnings"], "Group on-call keeps");
 }
 
 #[tokio::test]
