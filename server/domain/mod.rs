@@ -7,7 +7,7 @@ pub mod cel;
 pub mod clusters;
 pub mod crds;
 pub mod denials;
-mod editable;
+pub(crate) mod editable;
 pub(crate) mod formats;
 pub mod manifest;
 pub(crate) mod metering;

@@ -41,7 +41,7 @@ mod deploy_alerts;
 mod deploy_chart;
 mod deploy_containers;
 mod doctor_checks;
-mod editors_overtaken;
+mod editors;
 mod fleet_clusters;
 mod fleet_delays;
 mod fleet_drift;

@@ -1,15 +1,17 @@
-//! The earlier revisions of guardrails, profiles and workflows.
+//! The earlier revisions of what can be edited.
 
 use super::prelude::*;
-use crate::app::saves::{self, Save, SavedKind};
+use crate::app::saves::{self, Edited, Save, SavedKind};
 
 pub fn routes(config: &mut Routes) {
     config.service(list_saves).service(get_save).service(restore_save);
 }
 
-/// List the revisions of a guardrail, a profile or a workflow, newest first
+/// List the revisions of something that can be edited, newest first
 ///
-/// `kind` is `guardrail`, `profile` or `workflow`.
+/// `kind` is `channel`, `cluster`, `guardrail`, `prices`, `profile`, `settings`, `tenant`, `user` or
+/// `workflow`. Prices have the name of their cluster. The settings are named `general`, `limits` and
+/// `suggestions`.
 #[utoipa::path(params(Paging), responses((status = OK, body = Page<Save>)))]
 #[get("/revisions/{kind}/{name}")]
 async fn list_saves(
@@ -18,7 +20,8 @@ async fn list_saves(
     At((kind, name)): At<(SavedKind, String)>,
     paging: Paging,
 ) -> Result<Json<Page<Save>>> {
-    saves::list(&app, &caller, (kind, &name), &paging).await.map(Json)
+    let what = Edited::named(kind, &name)?;
+    saves::list(&app, &caller, &what, &paging).await.map(Json)
 }
 
 /// Read one of those revisions
@@ -29,7 +32,8 @@ async fn get_save(
     caller: Caller,
     At((kind, name, number)): At<(SavedKind, String, i32)>,
 ) -> Result<Json<Save>> {
-    saves::get(&app, &caller, (kind, &name), number).await.map(Json)
+    let what = Edited::named(kind, &name)?;
+    saves::get(&app, &caller, &what, number).await.map(Json)
 }
 
 /// Save an earlier revision again, as the next one
@@ -42,5 +46,6 @@ async fn restore_save(
     Editor(caller): Editor,
     At((kind, name, number)): At<(SavedKind, String, i32)>,
 ) -> Result<Json<Save>> {
-    saves::restore(&app, &caller, (kind, &name), number).await.map(Json)
+    let what = Edited::named(kind, &name)?;
+    saves::restore(&app, &caller, &what, number).await.map(Json)
 }

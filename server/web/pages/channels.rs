@@ -3,7 +3,11 @@
 use serde_json::Value;
 use strum::VariantArray;
 
-use super::{notices, prelude::*};
+use super::{
+    notices,
+    prelude::*,
+    saves::{self, Edited},
+};
 use crate::{
     app::channels,
     domain::{
@@ -52,6 +56,7 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ChannelName>) -> Reply 
     let (app, caller) = (&visit.app, &visit.caller);
     let stored = channels::get(app, caller, &name).await?.channel;
     let caller = &form.edit(caller, &stored, &stored);
+    saves::fill_to_restore(&visit, &mut form, Edited::Channel(name.clone()), Value::clone).await?;
     match form
         .attempt(read(typed(&form)), async |patch| {
             channels::update(app, caller, &name, patch).await

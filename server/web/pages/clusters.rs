@@ -1,8 +1,12 @@
 //! Clusters: registering them, and their settings.
 
+use serde_json::Value;
 use strum::VariantArray;
 
-use super::prelude::*;
+use super::{
+    prelude::*,
+    saves::{self, Edited},
+};
 use crate::{
     app::{
         clusters::{self, ClusterInput, ClusterView},
@@ -13,7 +17,7 @@ use crate::{
     },
     domain::{
         admission::FailurePolicy,
-        clusters::{Cluster, SharedResource, SignInMethod},
+        clusters::{Cluster, ClusterSettings, SharedResource, SignInMethod},
         people::subject::Subject,
         values::names::ClusterName,
     },
@@ -118,14 +122,18 @@ async fn register(visit: Visit, mut form: Form) -> Reply {
     }
 }
 
+fn inputs(settings: &ClusterSettings) -> Value {
+    let mut inputs = json!(settings);
+    inputs["platform_admins"] = settings.platform_admins.iter().map(Subject::typed).collect();
+    inputs
+}
+
 async fn edit(visit: Visit, mut form: Form, At(name): At<ClusterName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
     let cluster = clusters::get(app, caller, &name).await?;
-    let admins = &cluster.settings.platform_admins;
-    let mut inputs = json!(cluster.settings);
-    inputs["platform_admins"] = admins.iter().map(Subject::typed).collect();
-    let caller = &form.edit(caller, &cluster, &inputs);
+    let caller = &form.edit(caller, &cluster, &inputs(&cluster.settings));
+    saves::fill_to_restore(&visit, &mut form, Edited::Cluster(name.clone()), inputs).await?;
     match form
         .attempt(typed(&form), async |input| clusters::update(app, caller, &name, input).await)
         .await?

@@ -2,12 +2,14 @@
 
 use serde_json::Value;
 
-use super::{prelude::*, saves};
+use super::{
+    prelude::*,
+    saves::{self, Edited},
+};
 use crate::{
     app::{
         guardrails::{self, Trial, TrialInput, WarnedGuardrail},
         profiles,
-        saves::SavedKind,
     },
     domain::{
         admission::{Guardrail, GuardrailSpec},
@@ -94,11 +96,8 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<GuardrailName>) -> Repl
         caller.must_be_admin()?;
     }
     let stored = guardrails::get(app, caller, &name).await?;
-    let earlier = saves::to_restore(&visit, &form, (SavedKind::Guardrail, &name)).await?;
     let caller = &form.edit(caller, &stored, &inputs(&stored.spec));
-    if let Some((number, spec)) = earlier {
-        form.restore(number, &inputs(&spec));
-    }
+    saves::fill_to_restore(&visit, &mut form, Edited::Guardrail(name.clone()), inputs).await?;
     match form
         .attempt(typed(&form), async |spec| guardrails::put(app, caller, &name, spec).await)
         .await?

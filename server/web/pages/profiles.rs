@@ -7,14 +7,13 @@ use strum::VariantArray;
 use super::{
     prelude::*,
     profile_form::{inputs, typed},
-    saves,
+    saves::{self, Edited},
 };
 use crate::{
     app::{
         guardrails::{self, LiveImpact},
         profiles::{self, Impact},
         requests::WarnedSubmission,
-        saves::SavedKind,
         settings,
     },
     domain::{
@@ -81,11 +80,8 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<ProfileName>) -> Reply 
     let (app, caller) = (&visit.app, &visit.caller);
     caller.must_be_admin()?;
     let stored = profiles::get(app, caller, &name).await?;
-    let earlier = saves::to_restore(&visit, &form, (SavedKind::Profile, &name)).await?;
     let caller = &form.edit(caller, &stored, &inputs(&stored.spec));
-    if let Some((number, spec)) = earlier {
-        form.restore(number, &inputs(&spec));
-    }
+    saves::fill_to_restore(&visit, &mut form, Edited::Profile(name.clone()), inputs).await?;
     if let Some(saved) = form
         .attempt(typed(&form), async |spec| {
             profiles::put_with_warnings(app, caller, &name, spec).await

@@ -1,6 +1,11 @@
 //! The site's settings, and the limits on callers.
 
-use super::prelude::*;
+use serde_json::Value;
+
+use super::{
+    prelude::*,
+    saves::{self, Edited},
+};
 use crate::{
     app::{capacity::limits, settings},
     domain::tenancy::limits::Limits,
@@ -15,6 +20,7 @@ async fn edit(visit: Visit, mut form: Form) -> Reply {
     caller.must_oversee()?;
     let stored = settings::get(app, caller).await?;
     let caller = &form.edit(caller, &stored, &stored);
+    saves::fill_to_restore(&visit, &mut form, Edited::Settings, Value::clone).await?;
     let input = read(json!({
         "request_expiry": form.value("request_expiry"),
         "release_grace": form.value("release_grace"),
@@ -38,6 +44,7 @@ async fn edit_limits(visit: Visit, mut form: Form) -> Reply {
     caller.must_oversee()?;
     let stored = limits::get(app, caller).await?;
     let caller = &form.edit(caller, &stored, &stored);
+    saves::fill_to_restore(&visit, &mut form, Edited::Limits, Value::clone).await?;
     let defaults = Limits::default();
     let mut typed = json!(defaults);
     for (name, value) in typed.as_object_mut().into_iter().flatten() {
@@ -51,6 +58,6 @@ async fn edit_limits(visit: Visit, mut form: Form) -> Reply {
 }
 
 /// What is not a number is passed on as it is, to be refused at its field.
-fn number_or_text(text: &str) -> serde_json::Value {
+fn number_or_text(text: &str) -> Value {
     text.parse().map_or(json!(text), |count: i64| json!(count))
 }

@@ -1,8 +1,12 @@
 //! Suggestions: their list, one with its evidence, and the periods behind them.
 
+use serde_json::Value;
 use strum::VariantArray;
 
-use super::prelude::*;
+use super::{
+    prelude::*,
+    saves::{self, Edited},
+};
 use crate::{
     app::suggestions::{
         self, MissingEvidence, SuggestionList, SuggestionState, SuggestionView, periods,
@@ -75,6 +79,7 @@ async fn edit_periods(visit: Visit, mut form: Form) -> Reply {
     caller.must_oversee()?;
     let stored = periods::get(app, caller).await?;
     let caller = &form.edit(caller, &stored, &stored);
+    saves::fill_to_restore(&visit, &mut form, Edited::Periods, Value::clone).await?;
     let input = read(
         json!({"quota": form.value("quota"), "idle": form.value("idle"), "rights": form.value("rights")}),
     );

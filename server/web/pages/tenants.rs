@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use super::{prelude::*, usage, usage_chart};
+use super::{
+    prelude::*,
+    saves::{self, Edited},
+    usage, usage_chart,
+};
 use crate::{
     app::{
         automation::{self, Automation},
@@ -11,7 +15,8 @@ use crate::{
         usage::History,
     },
     domain::{
-        listed, people::subject::Subject, tenancy::tenant::Tenant, values::names::TenantName,
+        editable::TenantFields, listed, people::subject::Subject, tenancy::tenant::Tenant,
+        values::names::TenantName,
     },
 };
 
@@ -79,19 +84,23 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
     }
 }
 
-async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
-    let (app, caller) = (&visit.app, &visit.caller);
-    let tenant = tenants::get(app, caller, &name).await?.tenant;
-    caller.must_govern(&name)?;
+fn inputs(tenant: &TenantFields) -> Value {
     let members: Vec<_> = tenant.members.iter().map(Subject::typed).collect();
-    let inputs = json!({
+    json!({
         "owners": tenant.owners,
         "members": members,
         "budget": tenant.budget,
         "labels": tenant.labels,
         "guardrail_params": show::params(&tenant.guardrail_params),
-    });
-    let caller = &form.edit(caller, &tenant, &inputs);
+    })
+}
+
+async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
+    let (app, caller) = (&visit.app, &visit.caller);
+    let tenant = tenants::get(app, caller, &name).await?.tenant;
+    caller.must_govern(&name)?;
+    let caller = &form.edit(caller, &tenant, &inputs(&tenant.clone().into()));
+    saves::fill_to_restore(&visit, &mut form, Edited::Tenant(name.clone()), inputs).await?;
     if visit.asks_first(&form) && patch(&visit, &form).is_ok_and(|it| omits_someone(&it, &tenant)) {
         let trial = async |patch| Box::pin(tenants::try_update(app, caller, &name, patch)).await;
         let Some(tried) = form.attempt(patch(&visit, &form), trial).await? else {

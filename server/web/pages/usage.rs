@@ -3,9 +3,14 @@
 use chrono::Utc;
 use futures::stream;
 use serde::Deserialize;
+use serde_json::Value;
 use strum::VariantArray;
 
-use super::{prelude::*, usage_chart};
+use super::{
+    prelude::*,
+    saves::{self, Edited},
+    usage_chart,
+};
 use crate::{
     app::{
         tenants,
@@ -118,6 +123,7 @@ async fn edit_prices(visit: Visit, mut form: Form, At(name): At<ClusterName>) ->
     let (app, caller) = (&visit.app, &visit.caller);
     let stored = prices::get(app, caller, &name).await?;
     let caller = &form.edit(caller, &stored, &stored);
+    saves::fill_to_restore(&visit, &mut form, Edited::Prices(name.clone()), Value::clone).await?;
     let input = form.map("hourly").and_then(|hourly| read(json!({"hourly": hourly})));
     if form.attempt(input, async |new| prices::put(app, caller, &name, new).await).await?.is_some()
     {

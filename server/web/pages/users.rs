@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use super::{prelude::*, visit::redirect};
+use super::{
+    prelude::*,
+    saves::{self, Edited},
+    visit::redirect,
+};
 use crate::{
     app::{
         offboarding::{self, OffboardingReport, OffboardingState},
@@ -54,6 +58,7 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<UserName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let user = users::get(app, caller, &name).await?;
     let caller = &form.edit(caller, &user, &user);
+    saves::fill_to_restore(&visit, &mut form, Edited::User(name.clone()), Value::clone).await?;
     if let Some(question) = taking_away(&user, &form).filter(|_| visit.asks_first(&form)) {
         caller.must_be_admin()?;
         return question.show(&visit, &form);

@@ -62,8 +62,14 @@ impl Visit {
     }
 
     pub fn is_paged(&self) -> bool {
-        url::form_urlencoded::parse(self.query.as_bytes())
-            .any(|(name, value)| name == "cursor" && !value.is_empty())
+        self.parameter("cursor").is_some()
+    }
+
+    /// A parameter of the query, unless it is empty.
+    pub fn parameter(&self, wanted: &str) -> Option<String> {
+        let mut pairs = url::form_urlencoded::parse(self.query.as_bytes());
+        let (_, value) = pairs.find(|(name, value)| name == wanted && !value.is_empty())?;
+        Some(value.into_owned())
     }
 
     /// The entry of the navigation that this page is under.
@@ -71,14 +77,15 @@ impl Visit {
         match self.path.split('/').skip(1).collect::<Vec<_>>()[..] {
             ["clusters", _, "namespaces", ..] => "namespaces",
             ["clusters", _, "operators", ..] => "operators",
-            ["new", "channel"] => "notices",
-            ["new", "cluster"] => "clusters",
+            ["new", "channel"] | ["revisions", "channel", _] => "notices",
+            ["new", "cluster"] | ["revisions", "cluster" | "prices", _] => "clusters",
             ["new", "guardrail"] | ["revisions", "guardrail", _] => "guardrails",
             ["new", "operator"] => "operators",
             ["new", "profile"] | ["revisions", "profile", _] => "profiles",
-            ["new", "tenant"] => "tenants",
-            ["new", "user"] => "users",
+            ["new", "tenant"] | ["revisions", "tenant", _] => "tenants",
+            ["new", "user"] | ["revisions", "user", _] => "users",
             ["new", "workflow"] | ["workflow-trial"] | ["revisions", "workflow", _] => "workflows",
+            ["revisions", "settings", _] => "settings",
             ["doctor"] => "setup",
             ["usage"] => "tenants",
             ["api", "docs", ..] => "api/docs",

@@ -3,11 +3,13 @@
 use serde_json::Value;
 use strum::VariantArray;
 
-use super::{prelude::*, saves};
+use super::{
+    prelude::*,
+    saves::{self, Edited},
+};
 use crate::{
     app::{
         requests::{self, Matched, Matches, Selection},
-        saves::SavedKind,
         workflows::{self, WorkflowView},
     },
     domain::{
@@ -141,11 +143,9 @@ async fn create(visit: Visit, mut form: Form) -> Reply {
 async fn edit(visit: Visit, mut form: Form, At(name): At<WorkflowName>) -> Reply {
     let (app, caller) = (&visit.app, &visit.caller);
     let stored = workflows::get(app, caller, &name).await?;
-    let earlier = saves::to_restore(&visit, &form, (SavedKind::Workflow, &name)).await?;
     let caller = &form.edit(caller, &stored.workflow, &stored.workflow.spec);
-    if let Some((number, spec)) = earlier {
-        form.restore::<WorkflowSpec>(number, &spec);
-    }
+    saves::fill_to_restore(&visit, &mut form, Edited::Workflow(name.clone()), WorkflowSpec::clone)
+        .await?;
     add_usual_condition(&mut form);
     match form
         .attempt(typed(&form), async |spec| workflows::put(app, caller, &name, spec).await)

@@ -40,10 +40,7 @@ async fn it_opens_whole_changes_nothing_by_itself_and_its_requests_can_be_approv
     let people = fixture.people(&app);
     every_reply_is_as_the_release_gave_it(&fixture, &people).await;
     every_page_opens(&fixture, &app).await;
-    let workflow = app.admin.get("/workflows/two-stages").await.ok();
-    let saves = app.admin.items("/revisions/workflow/two-stages").await;
-    let first = json!({"revision": 1, "saved_by": "admin", "spec": {"stages": workflow["stages"]}});
-    assert_includes(&json!(saves), json!([first]));
+    earlier_saves_are_revisions(&app.admin).await;
 
     reconcile_everything(&app).await;
     assert_eq!(fixture::revisions(&app.database_url).await, revisions_before);
@@ -127,6 +124,22 @@ async fn every_page_opens(fixture: &Fixture, app: &TestApp) {
         let page = pages.get(path).await;
         assert_eq!(page.status, 200, "{path}: {}", page.text);
     }
+}
+
+async fn earlier_saves_are_revisions(admin: &Api) {
+    let saves = async |what: &str| json!(admin.items(&format!("/revisions/{what}")).await);
+    let by_admin = |spec: Value| json!({"saved_by": "admin", "spec": spec});
+    let workflow = admin.get("/workflows/two-stages").await.ok();
+    let stages = by_admin(json!({"stages": workflow["stages"]}));
+    assert_includes(&saves("workflow/two-stages").await, json!([stages]));
+    let disabled = [true, false].map(|it| by_admin(json!({"disabled": it})));
+    assert_includes(&saves("user/erin").await, json!(disabled));
+    let owners =
+        [json!(["alice", "bob"]), json!(["bob"])].map(|it| by_admin(json!({"owners": it})));
+    assert_includes(&saves("tenant/payments").await, json!(owners));
+    assert_includes(&saves("cluster/main").await, json!([by_admin(json!({"gateway": false}))]));
+    assert_includes(&saves("channel/tickets").await, json!([by_admin(json!({"topics": []}))]));
+    assert_includes(&saves("settings/general").await[0], by_admin(json!({})));
 }
 
 /// Has the reconciler look at every object, as it does after drift, and waits until it has.

@@ -156,6 +156,8 @@ pub const FULL: &[Stop] = &[
     ("admin", "workflows", "/workflows", "It would get"),
     ("admin", "workflow", "/workflows/view-access", "It would get"),
     ("admin", "revisions", "/revisions/workflow/view-access", "Revision 1"),
+    ("admin", "cluster-revisions", "/revisions/cluster/sandbox", "No revision holds"),
+    ("admin", "restore", "/tenants/search/edit?revision=1", "This form holds revision 1"),
     ("admin", "notices", "/notices", "Deliveries"),
     ("admin", "new-channel", "/new/channel", "Signing secret"),
     ("admin", "operators", "/operators", "Version 1 on sandbox"),

@@ -1,71 +1,12 @@
-//! No save undoes another unseen, in a form or over REST, and earlier revisions can be restored.
+//! No save undoes another unseen, in a form or over REST.
 
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::{Case, cases, etag, send_if};
 use crate::support::{
-    Api, Browser, OLD, Pages, Site, TestApp, api::Reply, assert_has, assert_includes, eventually,
-    receiver::Receiver,
+    Browser, OLD, Pages, Site, TestApp, assert_includes, eventually, receiver::Receiver,
 };
-
-async fn etag(api: &Api, path: &str) -> String {
-    api.get(path).await.headers["etag"].to_str().unwrap().into()
-}
-
-async fn send_if(api: &Api, method: &Method, path: &str, tag: &str, body: &Value) -> Reply {
-    Reply::to(api.request(method.clone(), path).header("If-Match", tag).json(body)).await
-}
-
-/// Something editable: how REST changes it, its editor, and two changes that differ.
-struct Case {
-    method: Method,
-    path: String,
-    page: String,
-    first: Value,
-    second: Value,
-}
-
-async fn cases(site: &Site, receiver: &Receiver) -> Vec<Case> {
-    let admin = &site.app.admin;
-    site.app.webhook("tickets", &receiver.url("/in"), json!({})).await;
-    let stages = json!([{"name": "One", "approvers": {"admins": true}}]);
-    admin.put("/workflows/one", json!({"stages": stages})).await.ok();
-    let draft =
-        |cpu| json!({"kind": "budget", "tenant": "search", "budget": {"cpu": cpu}, "reason": "r"});
-    let request = format!("/requests/{}", admin.post("/requests", draft(20)).await.ok()["id"]);
-    let workflow = |priority| json!({"priority": priority, "stages": stages});
-    let one =
-        |field: &str, first: Value, second: Value| [first, second].map(|it| json!({field: it}));
-    let (put, patch) = (Method::PUT, Method::PATCH);
-    let all = [
-        (&put, "/guardrails/replica-cap", "", one("description", json!("a"), json!("b"))),
-        (&put, "/profiles/small", "/edit", one("description", json!("a"), json!("b"))),
-        (&put, "/workflows/one", "", [workflow(1), workflow(2)]),
-        (&put, "/settings", "", one("release_grace", json!("2d"), json!("3d"))),
-        (&put, "/settings/suggestions", "", one("idle", json!("20d"), json!("21d"))),
-        (&put, "/limits", "", one("calls_waiting", json!(70), json!(71))),
-        (
-            &put,
-            "/clusters/main/prices",
-            "",
-            one("hourly", json!({"cpu": "1"}), json!({"cpu": "2"})),
-        ),
-        (&put, &request, "/edit", [draft(21), draft(22)]),
-        (&patch, "/clusters/main", "/edit", one("labels", json!({"a": "1"}), json!({"a": "2"}))),
-        (&patch, "/tenants/search", "/edit", one("labels", json!({"a": "1"}), json!({"a": "2"}))),
-        (&patch, "/users/bob", "", one("groups", json!(["a"]), json!(["b"]))),
-        (&patch, "/channels/tickets", "", one("tenants", json!(["search"]), json!(["payments"]))),
-    ];
-    let case = |(method, path, suffix, [first, second]): (&Method, &str, &str, [Value; 2])| {
-        let page = match path {
-            "/limits" => "/settings/limits".into(),
-            "/channels/tickets" => "/notices/channels/tickets".into(),
-            _ => format!("{path}{suffix}"),
-        };
-        Case { method: method.clone(), path: path.into(), page, first, second }
-    };
-    all.map(case).into()
-}
 
 #[tokio::test]
 async fn a_change_with_an_old_etag_is_refused_wherever_something_is_edited() {
@@ -189,26 +130,4 @@ async fn what_was_typed_is_kept_and_an_earlier_revision_comes_back() {
     let restored = json!({"description": shipped["description"], "params": shipped["params"]});
     assert_includes(&app.admin.get(path).await.ok(), restored);
     browser.close().await;
-}
-
-#[tokio::test]
-async fn revisions_are_read_and_restored_over_rest() {
-    let app = TestApp::start().await;
-    let workflow = |priority| json!({"priority": priority, "stages": []});
-    for (kind, first, second) in [
-        ("workflow", workflow(1), workflow(2)),
-        ("profile", json!({"description": "a"}), json!({"description": "b"})),
-    ] {
-        let (path, revisions) = (format!("/{kind}s/own"), format!("/revisions/{kind}/own"));
-        app.admin.put(&path, first.clone()).await.ok();
-        app.admin.put(&path, second.clone()).await.ok();
-        let listed = json!(app.admin.items(&revisions).await);
-        assert_includes(&listed, json!([{"spec": second, "saved_by": "admin"}, {"spec": first}]));
-
-        let restored = app.admin.post(&format!("{revisions}/1/restore"), json!({})).await.ok();
-        assert_includes(&restored, json!({"revision": 3, "spec": first}));
-        app.admin.get(&format!("{revisions}/4")).await.refused(404, "no such revision");
-    }
-    let form = Pages::of(&app.url, "admin").await.get("/workflows/own?revision=2").await;
-    assert_has(form.as_sent(), "priority=2");
 }

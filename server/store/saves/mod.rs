@@ -1,56 +1,63 @@
-//! The earlier revisions of guardrails, profiles and workflows.
+//! The earlier revisions of what can be edited.
 
-use serde::{Deserialize, Serialize};
+mod trail;
+
+use serde::Serialize;
 use serde_json::Value;
 use sqlx::query_as;
+pub use trail::Trail;
 use utoipa::ToSchema;
 
 use super::{Db, Page, Paging};
 use crate::{domain::DateTime, error::Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum SavedKind {
-    Guardrail,
-    Profile,
-    Workflow,
-}
-
-/// One revision of a guardrail, a profile or a workflow.
+/// One revision of something that can be edited.
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Save {
     pub revision: i32,
     /// Null where nobody saved it by hand, as for one that ships with Leasehold.
     pub saved_by: Option<String>,
     pub saved_at: Option<DateTime>,
-    /// As a PUT takes it.
+    /// As a PUT or a PATCH takes it. It never holds a credential.
     pub spec: Value,
     /// The spec of the revision before.
     #[serde(skip)]
     pub previous: Option<Value>,
 }
 
-/// Newest first.
-pub async fn list(db: &mut Db, kind: SavedKind, name: &str, paging: &Paging) -> Result<Page<Save>> {
-    let below = paging.number()?.unwrap_or(i64::MAX);
-    let saves = newest_below(db, kind, name, below, paging.rows()).await?;
-    Ok(paging.page(saves, |save| save.revision.to_string()))
-}
-
-pub async fn get(db: &mut Db, kind: SavedKind, name: &str, number: i32) -> Result<Option<Save>> {
-    let mut found = newest_below(db, kind, name, i64::from(number) + 1, 1).await?;
-    Ok(found.pop().filter(|save| save.revision == number))
-}
-
-/// Who saved a guardrail or a profile is known only from the audit trail.
-async fn newest_below(
-    db: &mut Db,
-    kind: SavedKind,
-    name: &str,
+/// Which revisions to read: the newest `count` whose numbers are below `below`.
+#[derive(Clone, Copy)]
+pub struct Window {
     below: i64,
-    limit: i64,
-) -> Result<Vec<Save>> {
+    count: i64,
+}
+
+impl Window {
+    pub fn of_page(paging: &Paging) -> Result<Self> {
+        Ok(Self { below: paging.number()?.unwrap_or(i64::MAX), count: paging.rows() })
+    }
+
+    pub fn ending_at(number: i32) -> Self {
+        Self { below: i64::from(number) + 1, count: 1 }
+    }
+}
+
+/// `saves` are those of [`Window::of_page`].
+pub fn page(saves: Vec<Save>, paging: &Paging) -> Page<Save> {
+    paging.page(saves, |save| save.revision.to_string())
+}
+
+/// The tables that hold revisions. All else has them only in the audit trail.
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Table {
+    Guardrail,
+    Profile,
+    Workflow,
+}
+
+/// Newest first. Who saved a guardrail or a profile is known only from the audit trail.
+pub async fn in_table(db: &mut Db, table: Table, name: &str, window: Window) -> Result<Vec<Save>> {
     let sql = "
         with saves as (
             select revision, spec, null as saved_by, null::timestamptz as saved_at
@@ -72,6 +79,6 @@ async fn newest_below(
                 order by id desc limit 1
             ) entry on true
         order by s.revision desc";
-    let select = query_as(sql).bind(kind.to_string()).bind(name).bind(below).bind(limit);
-    Ok(select.fetch_all(db).await?)
+    let select = query_as(sql).bind(table.to_string()).bind(name);
+    Ok(select.bind(window.below).bind(window.count).fetch_all(db).await?)
 }
