@@ -81,3 +81,23 @@ pub async fn granted(
         where cluster = $1 and phase <> 'gone' and grantees && $2 order by name";
     query_scalar(sql).bind(cluster).bind(hats).fetch_all(db).await
 }
+
+/// The latest revision of a namespace that took access away from anyone.
+#[derive(PartialEq, Eq, PartialOrd, Ord, sqlx::FromRow)]
+pub struct Revocation {
+    pub namespace: String,
+    revision: i32,
+    is_applied: bool,
+}
+
+pub async fn revocations(
+    db: &mut Db,
+    cluster: &ClusterName,
+    namespaces: &[NamespaceName],
+) -> Result<Vec<Revocation>> {
+    let sql = "select name as namespace, revoking_revision as revision,
+            applied_revision >= revoking_revision as is_applied
+        from namespaces
+        where cluster = $1 and name = any($2) and phase <> 'gone' and revoking_revision > 0";
+    query_as(sql).bind(cluster).bind(namespaces).fetch_all(db).await
+}

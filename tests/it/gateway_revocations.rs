@@ -38,10 +38,12 @@ async fn open_watches_end_with_the_grant_the_credential_and_the_account() {
     };
     let bob = there(&site.bob).through_gateway().await;
     let of_secrets = watches(&bob, &name, "secrets").await;
-    let [mut of_pods, _] = watches(&bob, &name, "pods").await;
+    let of_pods = watches(&bob, &name, "pods").await;
     revoke(&editing).await;
     all_end(of_secrets).await;
-    assert_eq!(of_pods.next_within(Duration::from_secs(2)).await, None, "he may still see pods");
+    for mut watch in of_pods {
+        assert_eq!(watch.next_within(Duration::from_secs(2)).await, None, "he may still see pods");
+    }
     let both = watches(&bob, &name, "pods").await;
     revoke(&viewing).await;
     all_end(both).await;
@@ -75,6 +77,35 @@ async fn watches_end_with_a_binding_that_came_and_went_between_two_checks() {
         root.run(&format!("create {binding} --clusterrole edit --user {user}")).await.ok();
         let open = watches(&bob, &name, "secrets").await;
         root.run(&format!("delete {binding}")).await.ok();
+        all_end(open).await;
+    }
+}
+
+#[tokio::test]
+async fn watches_end_with_a_grant_while_the_clusters_reports_are_held_up() {
+    let (site, _) = Site::with_gateway(NEW).await;
+    let name = site.namespace("team").await;
+    let viewing = site.change("access", &name, json!({"subject": "bob", "role": "view"})).await;
+    let db = &mut site.app.database().await;
+    let is_reported = "select from seen_bindings where namespace = $1 and role = 'view'";
+    eventually("the binding is reported", async || {
+        let db = &mut site.app.database().await;
+        let found = sqlx::query(is_reported).bind(&name).fetch_optional(db).await;
+        found.unwrap().map(drop).ok_or(String::new())
+    })
+    .await;
+    let drop_reports = "
+        create function skip() returns trigger language plpgsql as 'begin return null; end';
+        create trigger skip before insert or update on seen_bindings
+            for each row execute function skip()";
+    sqlx::raw_sql(drop_reports).execute(db).await.unwrap();
+
+    // The first of these is never reported, and the second never as ended.
+    let editing = site.change("access", &name, json!({"subject": "bob", "role": "edit"})).await;
+    let bob = site.bob.through_gateway().await;
+    for (grant, resource) in [(editing, "secrets"), (viewing, "pods")] {
+        let open = watches(&bob, &name, resource).await;
+        site.alice.delete(&format!("{}/grants/{}", at(&name), grant["id"])).await.ok();
         all_end(open).await;
     }
 }

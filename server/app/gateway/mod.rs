@@ -10,5 +10,5 @@ mod visits;
 pub use credentials::{GatewayCredential, NewCredential, issue};
 pub use entrance::{CertificateFiles, Entrance, address, keep_certificate, renew_certificate};
 pub use records::{Shell, file_refusal, record_shell};
-pub use standing::{Standing, standing};
+pub use standing::{Losses, Standing, standing};
 pub use visits::Visits;

@@ -10,7 +10,10 @@ use crate::{
         values::names::{ClusterName, NamespaceName},
     },
     error::{Error, Result},
-    store::{self, gateway::Bindings},
+    store::{
+        self,
+        gateway::{Binding, Bindings, Revocation},
+    },
 };
 
 /// Far longer than an open stream can go between two readings of its caller's standing.
@@ -25,6 +28,7 @@ pub struct Standing {
     /// Those that are worth asking about. The API server decides what the caller sees of each.
     pub namespaces: Arc<[NamespaceName]>,
     bindings: Bindings,
+    revocations: BTreeSet<Revocation>,
 }
 
 pub async fn standing(app: &App, token: &str) -> Result<Standing> {
@@ -42,6 +46,8 @@ pub async fn standing(app: &App, token: &str) -> Result<Standing> {
     let bindings = store::gateway::bindings(db, &name, &identity.as_subjects(), LATELY).await?;
     let bound = bindings.live.iter().filter_map(|binding| binding.namespace.parse().ok());
     let namespaces: BTreeSet<_> = granted.into_iter().chain(bound).collect();
+    let namespaces: Arc<[_]> = namespaces.into_iter().collect();
+    let revocations = store::gateway::revocations(db, &name, &namespaces).await?;
     if !namespaces.is_empty() {
         identity.join_readers(&cluster);
     }
@@ -50,17 +56,50 @@ pub async fn standing(app: &App, token: &str) -> Result<Standing> {
         cluster: name,
         sealed_credential: sealed.ok_or(Error::NotFound("cluster"))?,
         identity,
-        namespaces: namespaces.into_iter().collect(),
+        namespaces,
         bindings,
+        revocations: revocations.into_iter().collect(),
     })
 }
 
+/// The namespaces in which a caller may have lost a right. Only the API server knows for sure.
+#[derive(Default)]
+pub struct Losses(BTreeSet<String>);
+
+impl Losses {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The loss of a ClusterRoleBinding, which has no namespace, touches all.
+    pub fn touch(&self, namespace: &str) -> bool {
+        self.0.contains(namespace) || self.0.contains("")
+    }
+
+    pub fn add(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+}
+
 impl Standing {
-    /// A binding works before it is reported, so one that was in neither reading counts too.
-    pub fn has_lost_a_binding_since(&self, earlier: &Self) -> bool {
-        let (now, then) = (&self.bindings, &earlier.bindings);
-        let ended_since = now.ended.difference(&then.ended).map(|(binding, _)| binding);
-        let mut held = then.live.iter().chain(ended_since);
-        held.any(|binding| !now.live.contains(binding))
+    /// Those of which some API server may not have heard yet.
+    pub fn recent_losses(&self) -> Losses {
+        self.losses_among(self.bindings.ended.iter().map(|(binding, _)| binding))
+    }
+
+    pub fn losses_since(&self, earlier: &Self) -> Losses {
+        // A binding works before it is reported, so one that was live in neither reading counts too.
+        let ended_since = self.bindings.ended.difference(&earlier.bindings.ended);
+        let held = earlier.bindings.live.iter().chain(ended_since.map(|(binding, _)| binding));
+        let mut losses = self.losses_among(held);
+        // Leasehold knows of its own revocations even while the cluster's reports are held up.
+        let revoked_since = self.revocations.difference(&earlier.revocations);
+        losses.0.extend(revoked_since.map(|revocation| revocation.namespace.clone()));
+        losses
+    }
+
+    fn losses_among<'a>(&self, held: impl Iterator<Item = &'a Binding>) -> Losses {
+        let lost = held.filter(|binding| !self.bindings.live.contains(binding));
+        Losses(lost.map(|binding| binding.namespace.clone()).collect())
     }
 }

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use futures::stream::BoxStream;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 pub use version::{Checkpoints, Version};
+pub use watch_part::OpenParts;
 
 use super::{
     agent::{Agent, JSON},
@@ -48,18 +49,31 @@ pub struct Join {
     query: Query,
     /// The caller's, with JSON for every other format.
     accept: HeaderValue,
+    open_parts: Option<OpenParts>,
 }
 
 impl Join {
     pub fn new(agent: Agent, call: &Call, target: &Target, way: Way, headers: &HeaderMap) -> Self {
         let accept = in_json(headers.get(header::ACCEPT));
-        Self { agent, target: target.clone(), way, query: call.query.clone(), accept }
+        Self {
+            agent,
+            target: target.clone(),
+            way,
+            query: call.query.clone(),
+            accept,
+            open_parts: None,
+        }
     }
 
     /// For a person, who is often refused a kind in some of their namespaces and has asked nothing
     /// of those. The cluster's audit events then file no denial for each.
     pub fn filing_no_denials(self) -> Self {
         Self { query: self.query.with(UNFILED, true), ..self }
+    }
+
+    /// A watch adds each part that the API server lets it open to `open_parts`.
+    pub fn reporting_to(self, open_parts: OpenParts) -> Self {
+        Self { open_parts: Some(open_parts), ..self }
     }
 
     /// `changes` gives each later set of namespaces. A watch ends when that does.
@@ -95,6 +109,15 @@ impl Join {
         let mut sorted = namespaces.to_vec();
         sorted.sort_by_cached_key(|name| format!("{name}{separator}"));
         sorted.into()
+    }
+
+    /// What RBAC judges one namespace's part by.
+    fn target_in(&self, namespace: &NamespaceName) -> Target {
+        let mut target = Target { namespace: namespace.to_string(), ..self.target.clone() };
+        if self.way != Way::InEach {
+            target.name = namespace.to_string();
+        }
+        target
     }
 
     /// The path that lists or watches one namespace's part, and the caller's selectors for it.

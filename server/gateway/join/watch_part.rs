@@ -1,6 +1,9 @@
 //! One namespace's part of a joined watch, as a stream of its events.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures::{
@@ -11,7 +14,7 @@ use http_body_util::BodyExt;
 use serde::Deserialize;
 use tokio::time::sleep;
 
-use super::{Join, Way};
+use super::Join;
 use crate::{
     cluster::upstream::Body,
     domain::values::names::NamespaceName,
@@ -26,6 +29,22 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 /// Its last signal is always `Ended`.
 pub type Part = BoxStream<'static, (NamespaceName, Signal)>;
+
+/// The parts of one watch that the API server has allowed.
+#[derive(Clone, Default)]
+pub struct OpenParts(Arc<Mutex<Vec<Target>>>);
+
+impl OpenParts {
+    fn add(&self, part: Target) {
+        self.0.lock().expect("no holder panics").push(part);
+    }
+
+    /// Those whose namespace is wanted.
+    pub fn within(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Target> {
+        let all = self.0.lock().expect("no holder panics");
+        all.iter().filter(|part| is_wanted(&part.namespace)).cloned().collect()
+    }
+}
 
 pub enum Signal {
     /// It has started late, from the objects that are there.
@@ -86,7 +105,11 @@ pub async fn open(
     if let Some(seconds) = join.timeout_seconds() {
         query = query.with("timeoutSeconds", seconds);
     }
-    join.agent.get(&path, &query, &join.accept).await
+    let body = join.agent.get(&path, &query, &join.accept).await?;
+    if let Some(open_parts) = &join.open_parts {
+        open_parts.add(join.target_in(namespace));
+    }
+    Ok(body)
 }
 
 pub fn of_open(namespace: NamespaceName, body: Body) -> Part {
@@ -105,10 +128,7 @@ pub fn late(join: Arc<Join>, namespace: NamespaceName) -> Part {
 }
 
 async fn open_once_allowed(join: &Join, namespace: &NamespaceName) -> Result<Body, Refusal> {
-    let mut target = Target { namespace: namespace.to_string(), ..join.target.clone() };
-    if join.way != Way::InEach {
-        target.name = namespace.to_string();
-    }
+    let target = join.target_in(namespace);
     let mut pause = FIRST_PAUSE;
     loop {
         if join.agent.may(&target).await? {

@@ -21,7 +21,7 @@ use crate::{
         agent::Agent,
         call::{Call, Target},
         forward::forward,
-        join::{Join, Way, review},
+        join::{Join, OpenParts, Way, review},
         listener::{Connection, Proxy},
         reply::{Refusal, Reply, streamed},
     },
@@ -171,7 +171,9 @@ impl Visit {
         let namespaces = self.checked.standing.namespaces.clone();
         let watched = if self.call.is_watch() { namespaces.len().min(MOST_NAMESPACES) } else { 0 };
         let place = self.gateway.limits.joined_watch(&self.checked.party, watched).await?;
-        let reply = join.answer(namespaces, self.warden().namespaces()).await?;
+        let open_parts = OpenParts::default();
+        let changes = self.warden().namespaces(self.agent.clone(), open_parts.clone());
+        let reply = join.reporting_to(open_parts).answer(namespaces, changes).await?;
         Ok(reply.map(|body| holding(body, place)))
     }
 

@@ -6,7 +6,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::{FutureExt, StreamExt, future::BoxFuture, stream::BoxStream};
+use futures::{
+    FutureExt, StreamExt,
+    future::BoxFuture,
+    stream::{self, BoxStream},
+};
 use http::StatusCode;
 use tokio::{
     sync::watch,
@@ -19,7 +23,14 @@ use super::{
     Gateway,
     pass::{Checked, FRESH_FOR, Pass},
 };
-use crate::gateway::{agent::Agent, call::Target, join::Namespaces};
+use crate::{
+    app::gateway::Losses,
+    gateway::{
+        agent::Agent,
+        call::Target,
+        join::{Namespaces, OpenParts},
+    },
+};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// A stream ends when its caller's standing could not be read for this long.
@@ -29,6 +40,7 @@ const ASK_AFTER_LOSS: Duration = Duration::from_secs(4);
 /// The net under what no binding of the caller's shows, such as an edit of a role.
 const ASK_EVERY: Duration = Duration::from_secs(30);
 const ANSWER_WITHIN: Duration = Duration::from_secs(2);
+const QUESTIONS_AT_ONCE: usize = 8;
 
 /// Follows the standing of one stream's caller.
 pub struct Warden {
@@ -43,11 +55,12 @@ impl Warden {
         AbortOnDropHandle::new(tokio::spawn(self.until_revoked(agent, target))).map(drop).boxed()
     }
 
-    /// The later sets of a joined watch's namespaces. It ends at any other change of what the
-    /// caller may do, and the client then opens a watch that is checked anew.
-    pub fn namespaces(self) -> BoxStream<'static, Namespaces> {
+    /// The later sets of a joined watch's namespaces. It ends when the caller may no longer have one
+    /// of the open parts, and the client then opens a watch that is checked anew.
+    pub fn namespaces(self, agent: Agent, open_parts: OpenParts) -> BoxStream<'static, Namespaces> {
         let (publisher, changes) = watch::channel(self.last.standing.namespaces.clone());
-        let task = AbortOnDropHandle::new(tokio::spawn(self.publish_namespaces(publisher)));
+        let publishing = self.publish_namespaces(publisher, agent, open_parts);
+        let task = AbortOnDropHandle::new(tokio::spawn(publishing));
         let keep_task = move |_: &Namespaces| {
             let _held = &task;
         };
@@ -83,10 +96,13 @@ impl Warden {
     async fn until_revoked(mut self, mut agent: Agent, target: Option<Target>) {
         let mut asked_at = Instant::now();
         let mut ask_until = asked_at;
+        if !self.last.standing.recent_losses().is_empty() {
+            ask_until += ASK_AFTER_LOSS;
+        }
         while let Some(before) = self.next().await {
             let Some(target) = &target else { continue };
             let (before, now) = (&before.standing, &self.last.standing);
-            let has_lost = now.has_lost_a_binding_since(before) || now.identity != before.identity;
+            let has_lost = !now.losses_since(before).is_empty() || now.identity != before.identity;
             if has_lost {
                 ask_until = Instant::now() + ASK_AFTER_LOSS;
             }
@@ -106,19 +122,52 @@ impl Warden {
         }
     }
 
-    async fn publish_namespaces(mut self, publisher: watch::Sender<Namespaces>) {
+    /// Asks only about the namespaces that a loss touches, since a watch may have hundreds.
+    async fn publish_namespaces(
+        mut self,
+        publisher: watch::Sender<Namespaces>,
+        agent: Agent,
+        open_parts: OpenParts,
+    ) {
+        let mut losses = self.last.standing.recent_losses();
+        let mut ask_until = Instant::now() + ASK_AFTER_LOSS;
         while let Some(before) = self.next().await {
             let (before, now) = (&before.standing, &self.last.standing);
             if now.namespaces != before.namespaces {
                 // A watch that lacks one of its namespaces in this set ends with 410.
                 publisher.send_replace(now.namespaces.clone());
+                let is_lost = |name: &str| now.namespaces.iter().all(|held| held.as_str() != name);
+                // No later set may follow, or a client that reads slowly would see only that one.
+                if !open_parts.within(is_lost).is_empty() {
+                    return;
+                }
             }
-            // No later set may follow a loss, or a client that reads slowly would see only that one.
-            let has_lost_one = before.namespaces.iter().any(|it| !now.namespaces.contains(it));
-            let has_other_groups = now.identity.groups != before.identity.groups;
-            if has_lost_one || has_other_groups || now.has_lost_a_binding_since(before) {
+            if now.identity.groups != before.identity.groups {
                 return;
+            }
+            let new_losses = now.losses_since(before);
+            if !new_losses.is_empty() {
+                losses.add(new_losses);
+                ask_until = Instant::now() + ASK_AFTER_LOSS;
+            }
+            let is_last_round = Instant::now() > ask_until;
+            let in_doubt = open_parts.within(|namespace| losses.touch(namespace));
+            if !allows_all(&agent, in_doubt).await {
+                return;
+            }
+            if is_last_round {
+                losses = Losses::default();
             }
         }
     }
+}
+
+/// A question that gets no answer counts as a refusal.
+async fn allows_all(agent: &Agent, targets: Vec<Target>) -> bool {
+    let ask = |target: Target| async move {
+        let answer = timeout(ANSWER_WITHIN, agent.may(&target)).await;
+        matches!(answer, Ok(Ok(true)))
+    };
+    let answers = stream::iter(targets).map(ask).buffer_unordered(QUESTIONS_AT_ONCE);
+    answers.all(std::future::ready).await
 }
