@@ -2,10 +2,11 @@
 //! hold.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{
     admission::{Guardrail, GuardrailParams},
-    clusters::Cluster,
+    clusters::{Cluster, ClusterSettings},
     metering::Prices,
     notices::{channel::Channel, notice::Topic},
     people::{subject::Subject, user::User},
@@ -66,6 +67,23 @@ pub struct AccountFields {
     disabled: bool,
 }
 
+/// Without its credential.
+#[derive(Serialize, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct ClusterFields(ClusterSettings);
+
+impl TryFrom<Value> for ClusterFields {
+    type Error = serde_json::Error;
+
+    /// Settings from before `scopes` asked for groups too, as their migration has it.
+    fn try_from(mut recorded: Value) -> Result<Self, Self::Error> {
+        if recorded["sign_in"]["method"] == "oidc" && recorded["sign_in"].get("scopes").is_none() {
+            recorded["sign_in"]["scopes"] = "email profile groups".into();
+        }
+        serde_json::from_value(recorded).map(Self)
+    }
+}
+
 /// Without its URL and its secret.
 #[derive(Serialize, Deserialize)]
 pub struct ChannelFields {
@@ -90,5 +108,24 @@ impl From<Tenant> for TenantFields {
         let Tenant { name: _, disabled: _, owners, members, budget, guardrail_params, labels } =
             tenant;
         Self { owners, members, budget, guardrail_params, labels }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_cluster_that_was_saved_before_scopes_keeps_asking_for_groups() {
+        let scopes_of = |sign_in: Value| {
+            let fields: ClusterFields =
+                serde_json::from_value(json!({"sign_in": sign_in})).unwrap();
+            json!(fields)["sign_in"]["scopes"].take()
+        };
+        assert_eq!(scopes_of(json!({"method": "oidc"})), "email profile groups");
+        assert_eq!(scopes_of(json!({"method": "oidc", "scopes": null})), Value::Null);
+        assert_eq!(scopes_of(json!({"method": "own"})), Value::Null);
     }
 }

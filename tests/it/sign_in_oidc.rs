@@ -152,6 +152,11 @@ async fn groups_sessions_and_tokens_lapse_unless_the_person_signs_in_again() {
     let lapsed = app.admin.until(KIM, |account| account["groups"] == json!([])).await;
     assert_includes(&lapsed, json!({"admin": false, "auditor": true, "disabled": false}));
     assert_eq!(app.admin.items("/audit?action=user.lapsed").await.len(), 1);
+    let revisions = KIM.replace("/users/", "/revisions/user/");
+    let last = json!({"saved_by": "leasehold", "spec": {"admin": false}});
+    assert_includes(&app.admin.items(&revisions).await[0], last);
+    let restore = app.admin.post(&format!("{revisions}/1/restore"), json!({})).await;
+    restore.refused(409, "can only be read");
 
     enter(&provider, &browser, "id-1", kim(&["platform"])).await;
     assert_eq!(app.admin.get(KIM).await.ok()["admin"], true);

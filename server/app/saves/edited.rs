@@ -12,8 +12,7 @@ use crate::{
         suggestions::periods, tenants, usage::prices, users, workflows,
     },
     domain::{
-        clusters::ClusterSettings,
-        editable::{AccountFields, ChannelFields, TenantFields},
+        editable::{AccountFields, ChannelFields, ClusterFields, TenantFields},
         formats::input,
         metering::Prices,
         suggestions::Periods,
@@ -87,23 +86,22 @@ impl Edited {
             Self::Profile(name) => return Source::Table(Table::Profile, name),
             Self::Workflow(name) => return Source::Table(Table::Workflow, name),
             Self::Channel(name) => {
-                Trail::of::<ChannelFields>(name, "channel.changed").since("channel.created")
+                Trail::of::<ChannelFields>(name, &["channel.changed"]).since("channel.created")
             }
             Self::Cluster(name) => {
-                Trail::of::<ClusterSettings>(name, "cluster.changed").since("cluster.registered")
+                Trail::of::<ClusterFields>(name, &["cluster.changed"]).since("cluster.registered")
             }
-            Self::Limits => Trail::of::<Limits>("limits", "limits.changed"),
-            Self::Periods => Trail::of::<Periods>("suggestions", "settings.changed"),
+            Self::Limits => Trail::of::<Limits>("limits", &["limits.changed"]),
+            Self::Periods => Trail::of::<Periods>("suggestions", &["settings.changed"]),
             Self::Prices(name) => {
-                Trail::of::<Prices>(name, "cluster.prices_changed").since("cluster.registered")
+                Trail::of::<Prices>(name, &["cluster.prices_changed"]).since("cluster.registered")
             }
-            Self::Settings => Trail::of::<Settings>("settings", "settings.changed"),
+            Self::Settings => Trail::of::<Settings>("settings", &["settings.changed"]),
             Self::Tenant(name) => {
-                Trail::of::<TenantFields>(name, "tenant.changed").since("tenant.created")
+                Trail::of::<TenantFields>(name, &["tenant.changed"]).since("tenant.created")
             }
-            Self::User(name) => {
-                Trail::of::<AccountFields>(name, "user.changed").since("user.created")
-            }
+            Self::User(name) => Trail::of::<AccountFields>(name, &["user.changed", "user.lapsed"])
+                .since("user.created"),
         })
     }
 
@@ -124,37 +122,71 @@ impl Edited {
         })
     }
 
-    /// Does what a PUT or a PATCH of `spec` does.
-    pub(super) async fn save(&self, app: &App, caller: &Caller, spec: Value) -> Result<()> {
-        match self {
+    /// Why its revisions can only be read, if so.
+    pub async fn why_not_restored(
+        &self,
+        app: &App,
+        caller: &Caller,
+    ) -> Result<Option<&'static str>> {
+        let Self::User(name) = self else { return Ok(None) };
+        let user = users::get(app, caller, name).await?;
+        let is_from_the_provider = !user.local && user.automation_for.is_none();
+        Ok(is_from_the_provider.then_some(
+            "The identity provider sets this account's groups and some of its roles. A restore \
+             would make such a role last, so these revisions can only be read.",
+        ))
+    }
+
+    /// Does what a PUT or a PATCH of `spec` does, and returns the warnings of its reply.
+    pub(super) async fn save(
+        &self,
+        app: &App,
+        caller: &Caller,
+        spec: Value,
+    ) -> Result<Vec<String>> {
+        Ok(match self {
             Self::Channel(name) => {
-                channels::update(app, caller, name, input::read(spec)?).await.map(drop)
+                channels::update(app, caller, name, input::read(spec)?).await?;
+                Vec::new()
             }
             Self::Cluster(name) => {
-                clusters::update(app, caller, name, input::read(spec)?).await.map(drop)
+                let saved = clusters::update(app, caller, name, input::read(spec)?).await?;
+                clusters::with_warnings(app, caller, saved).await?.warnings
             }
             Self::Guardrail(name) => {
-                guardrails::put(app, caller, name, input::read(spec)?).await.map(drop)
+                let saved = guardrails::put(app, caller, name, input::read(spec)?).await?;
+                guardrails::warned(app, saved).await?.warnings
             }
-            Self::Limits => limits::put(app, caller, input::read(spec)?).await.map(drop),
-            Self::Periods => periods::put(app, caller, input::read(spec)?).await.map(drop),
+            Self::Limits => {
+                limits::put(app, caller, input::read(spec)?).await?;
+                Vec::new()
+            }
+            Self::Periods => {
+                periods::put(app, caller, input::read(spec)?).await?;
+                Vec::new()
+            }
             Self::Prices(name) => {
-                prices::put(app, caller, name, input::read(spec)?).await.map(drop)
+                prices::put(app, caller, name, input::read(spec)?).await?;
+                Vec::new()
             }
             Self::Profile(name) => {
-                profiles::put(app, caller, name, input::read(spec)?).await.map(drop)
+                profiles::put_with_warnings(app, caller, name, input::read(spec)?).await?.warnings
             }
-            Self::Settings => settings::put(app, caller, input::read(spec)?).await.map(drop),
+            Self::Settings => {
+                let saved = settings::put(app, caller, input::read(spec)?).await?;
+                settings::with_warnings(app, caller, saved).await?.warnings
+            }
             Self::Tenant(name) => {
-                tenants::update(app, caller, name, input::read(spec)?).await.map(drop)
+                let patch = input::read(spec)?;
+                tenants::update_with_warnings(app, caller, name, patch).await?.consequences()
             }
             Self::User(name) => {
-                users::update(app, caller, name, input::read(spec)?).await.map(drop)
+                users::update_with_warnings(app, caller, name, input::read(spec)?).await?.warnings
             }
             Self::Workflow(name) => {
-                workflows::put(app, caller, name, input::read(spec)?).await.map(drop)
+                workflows::put(app, caller, name, input::read(spec)?).await?.warnings
             }
-        }
+        })
     }
 }
 

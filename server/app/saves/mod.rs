@@ -5,6 +5,9 @@ mod edited;
 use edited::Source;
 pub use edited::{Edited, SavedKind};
 
+use serde::Serialize;
+use utoipa::ToSchema;
+
 use super::{App, Page, Paging};
 pub use crate::store::saves::Save;
 use crate::{
@@ -12,6 +15,15 @@ use crate::{
     error::{Error, Result},
     store::saves::{self, Window},
 };
+
+#[derive(Serialize, ToSchema)]
+pub struct Restored {
+    /// The latest revision.
+    #[serde(flatten)]
+    pub save: Save,
+    /// What the same PUT or PATCH would warn of, and whom it signed out.
+    pub warnings: Vec<String>,
+}
 
 /// Newest first.
 pub async fn list(
@@ -34,13 +46,22 @@ pub async fn get(app: &App, caller: &Caller, what: &Edited, number: i32) -> Resu
     found.pop().filter(|save| save.revision == number).ok_or(Error::NotFound("revision"))
 }
 
-/// Saves an earlier revision again, with every check of a save. Returns the latest revision.
-pub async fn restore(app: &App, caller: &Caller, what: &Edited, number: i32) -> Result<Save> {
+/// A revision that may be saved again.
+pub async fn to_restore(app: &App, caller: &Caller, what: &Edited, number: i32) -> Result<Save> {
+    let earlier = get(app, caller, what, number).await?;
+    match what.why_not_restored(app, caller).await? {
+        Some(why) => Err(Error::conflict(why)),
+        None => Ok(earlier),
+    }
+}
+
+/// Saves an earlier revision again, with every check of a save.
+pub async fn restore(app: &App, caller: &Caller, what: &Edited, number: i32) -> Result<Restored> {
     caller.must_be_admin()?;
-    let spec = get(app, caller, what, number).await?.spec;
-    Box::pin(what.save(app, caller, spec)).await?;
+    let spec = to_restore(app, caller, what, number).await?.spec;
+    let warnings = Box::pin(what.save(app, caller, spec)).await?;
     let mut latest = list(app, caller, what, &Paging::first(1)).await?;
-    Ok(latest.items.remove(0))
+    Ok(Restored { save: latest.items.remove(0), warnings })
 }
 
 /// Revisions say who saved each, so they are only for those who read the whole audit trail.

@@ -79,8 +79,9 @@ async fn leave_lists(
     assumed: &Assumed,
 ) -> Result<()> {
     let all = &Paging::all();
-    let mut changed = Vec::new();
-    let mut leave = |tenants: &mut Vec<TenantName>, sort: &'static str, holder: &str| {
+    let cause = format!("It no longer names the tenant {name}, which was deleted");
+    let entry = |action, holder: &str| audit::record(caller.name(), action, holder).after(&cause);
+    let leave = |tenants: &mut Vec<TenantName>, sort: &'static str, holder: &str| {
         if !tenants.contains(name) {
             return Ok(false);
         }
@@ -91,13 +92,14 @@ async fn leave_lists(
                  tenant. Change or delete it first."
             )));
         }
-        changed.push((format!("{sort}.changed"), holder.to_owned()));
         Ok(true)
     };
     for stored in store::clusters::list(db, all).await?.items {
         let mut cluster = assumed.clusters.get(&stored.name).cloned().unwrap_or(stored);
+        let before = cluster.settings.clone();
         if leave(&mut cluster.settings.tenants, "cluster", &cluster.name)? {
             store::clusters::update(db, &cluster, None).await?;
+            entry("cluster.changed", &cluster.name).before(&before).write(db).await?;
         }
     }
     for stored in store::profiles::list(db, all).await?.items {
@@ -106,12 +108,15 @@ async fn leave_lists(
         if stays && leave(&mut profile.spec.tenants, "profile", &profile.name)? {
             profile.revision += 1;
             store::profiles::insert(db, &profile).await?;
+            entry("profile.changed", &profile.name).write(db).await?;
         }
     }
     for mut channel in store::channels::all(db).await? {
         let stays = !assumed.is_deleted(Kind::Channel, &channel.name);
+        let before = channel.clone();
         if stays && leave(&mut channel.tenants, "channel", &channel.name)? {
             store::channels::update(db, &channel, None, None).await?;
+            entry("channel.changed", &channel.name).before(&before).write(db).await?;
         }
     }
     for mut workflow in store::workflows::list(db, all).await?.items {
@@ -127,11 +132,8 @@ async fn leave_lists(
         drop(references);
         if leave(&mut workflow.spec.matches.tenants, "workflow", &workflow.name)? {
             store::workflows::revise(db, &workflow, caller.name()).await?;
+            entry("workflow.changed", &workflow.name).write(db).await?;
         }
-    }
-    let cause = format!("It no longer names the tenant {name}, which was deleted");
-    for (action, holder) in changed {
-        audit::record(caller.name(), &action, holder).after(&cause).write(db).await?;
     }
     Ok(())
 }

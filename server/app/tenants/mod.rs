@@ -17,6 +17,7 @@ use crate::{
     access::{Caller, Scope},
     domain::{
         admission::GuardrailParams,
+        listed,
         people::subject::{Subject, SubjectKind},
         quota::{
             budget::{self, Meter},
@@ -55,6 +56,16 @@ pub(crate) struct ChangedTenant {
     pub warnings: Vec<String>,
     /// Those who left the tenant, and whose sessions and tokens ended with that.
     pub signed_out: Vec<UserName>,
+}
+
+impl ChangedTenant {
+    /// Who was signed out, and the warnings.
+    pub fn consequences(mut self) -> Vec<String> {
+        if !self.signed_out.is_empty() {
+            self.warnings.insert(0, format!("Signed out: {}.", listed(self.signed_out)));
+        }
+        self.warnings
+    }
 }
 
 /// What is left out stays. Owners may change `members`; the rest is for admins.

@@ -1,7 +1,7 @@
 //! The earlier revisions of what can be edited.
 
 use super::prelude::*;
-use crate::app::saves::{self, Edited, Save, SavedKind};
+use crate::app::saves::{self, Edited, Restored, Save, SavedKind};
 
 pub fn routes(config: &mut Routes) {
     config.service(list_saves).service(get_save).service(restore_save);
@@ -39,13 +39,13 @@ async fn get_save(
 /// Save an earlier revision again, as the next one
 ///
 /// It is checked as any save is. The reply is the latest revision.
-#[utoipa::path(responses((status = OK, body = Save)))]
+#[utoipa::path(responses((status = OK, body = Restored)))]
 #[post("/revisions/{kind}/{name}/{number}/restore")]
 async fn restore_save(
     app: App,
     Editor(caller): Editor,
     At((kind, name, number)): At<(SavedKind, String, i32)>,
-) -> Result<Json<Save>> {
+) -> Result<Json<Restored>> {
     let what = Edited::named(kind, &name)?;
     saves::restore(&app, &caller, &what, number).await.map(Json)
 }

@@ -28,6 +28,7 @@ async fn list(visit: Visit, form: Form, At((kind, name)): At<(SavedKind, String)
         editor: String = editor(&what),
         page: String = page(&what),
         omission: Option<&'static str> = omission(&what),
+        obstacle: Option<&'static str> = what.why_not_restored(&visit.app, &visit.caller).await?,
         saves: Page<Save> = found,
     )
 }
@@ -96,7 +97,7 @@ pub async fn fill_to_restore<Spec: DeserializeOwned, Inputs: Serialize>(
         return Ok(());
     };
     let number = number.trim().parse().map_err(|_| Error::NotFound("revision"))?;
-    let earlier = saves::get(&visit.app, &visit.caller, &what, number).await?;
+    let earlier = saves::to_restore(&visit.app, &visit.caller, &what, number).await?;
     form.restore(number, &inputs(&input::read(earlier.spec)?));
     Ok(())
 }

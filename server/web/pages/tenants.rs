@@ -112,11 +112,9 @@ async fn edit(visit: Visit, mut form: Form, At(name): At<TenantName>) -> Reply {
     }
     let update = async |patch| tenants::update_with_warnings(app, caller, &name, patch).await;
     match form.attempt(patch(&visit, &form), update).await? {
-        Some(ChangedTenant { mut warnings, signed_out, .. }) => {
-            if !signed_out.is_empty() {
-                warnings.insert(0, format!("Signed out: {}.", listed(signed_out)));
-            }
-            visit.done_with(format!("/tenants/{name}"), "The tenant is saved.", &warnings)
+        Some(changed) => {
+            let consequences = changed.consequences();
+            visit.done_with(format!("/tenants/{name}"), "The tenant is saved.", &consequences)
         }
         None => render!(visit, form, "tenants/edit.html", name: Option<TenantName> = Some(name)),
     }

@@ -100,7 +100,7 @@ async fn a_restore_drops_what_came_later_and_is_checked_as_a_save_is() {
     admin.post(&first, json!({})).await.refused_at(422, "members", "carol is disabled");
 
     admin.post("/revisions/user/carol/1/restore", json!({})).await.ok();
-    admin.post(&first, json!({})).await.ok();
+    assert_has(&admin.post(&first, json!({})).await.ok()["warnings"], "Signed out: bob");
     assert_eq!(etag(admin, path).await, founded);
 }
 
@@ -130,19 +130,21 @@ async fn only_a_change_is_a_revision_and_none_holds_a_credential() {
 async fn revisions_keep_their_numbers_and_end_with_their_record() {
     let (site, _) = Site::start().await;
     let admin = &site.app.admin;
-    let open_to = async |tenants: Value| {
-        admin.patch("/clusters/main", json!({"tenants": tenants})).await.ok();
-    };
-    open_to(json!(["payments", "search"])).await;
-    // This takes the tenant off the cluster's list, which no one has saved.
+    admin.post("/tenants", json!({"name": "ads", "owners": ["bob"]})).await.ok();
+    admin.patch("/clusters/main", json!({"tenants": ["ads", "payments", "search"]})).await.ok();
+    // Deleting a tenant takes it off the cluster's list.
+    admin.delete("/tenants/ads").await.ok();
+    let tenants = json!({"tenants": ["payments", "search"]});
+    let third = json!({"revision": 3, "saved_by": "admin", "spec": tenants});
+    assert_includes(&admin.items("/revisions/cluster/main").await[0], third.clone());
     admin.delete("/tenants/payments").await.ok();
-    let unsaved = json!({"revision": 3, "saved_by": null, "spec": {"tenants": ["search"]}});
-    assert_includes(&admin.items("/revisions/cluster/main").await[0], unsaved.clone());
-    open_to(json!([])).await;
     let newest = admin.get("/revisions/cluster/main?limit=2").await.ok();
-    assert_includes(&newest, json!({"items": [{"revision": 4}, unsaved], "next": "3"}));
+    assert_includes(&newest, json!({"items": [{"revision": 4}, third], "next": "3"}));
     let oldest = admin.get("/revisions/cluster/main?limit=2&cursor=3").await.ok();
     assert_includes(&oldest, json!({"items": [{"revision": 2}, {"revision": 1}], "next": null}));
+
+    let restored = restore(admin, "/revisions/cluster/main", &newest["items"][1]).await;
+    assert_has(&restored["warnings"], "the tenant payments, which does not exist");
 
     admin.get("/revisions/tenant/payments").await.refused(404, "no such tenant");
     admin.post("/tenants", json!({"name": "payments", "owners": ["carol"]})).await.ok();
