@@ -58,7 +58,7 @@ pub async fn bindings(
         where cluster = $1 and until is null and subjects @> any($2::jsonb[])
         union all
         select namespace, name, role, until from seen_bindings
-        where cluster = $1 and until > now() - $3 and subjects @> any($2::jsonb[])";
+        where cluster = $1 and until > now() - $3::interval and subjects @> any($2::jsonb[])";
     let rows = query_as(sql).bind(cluster).bind(subjects).bind(lately).fetch_all(db).await?;
     let mut bindings = Bindings::default();
     for (namespace, name, role, until) in rows {
