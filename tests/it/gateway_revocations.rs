@@ -24,6 +24,23 @@ async fn all_end(watches: [Watch; 2]) {
     futures::future::join_all(watches.map(Watch::ends)).await;
 }
 
+#[derive(PartialEq)]
+enum Bound {
+    Still,
+    NoLonger,
+}
+
+async fn until_viewers_are_reported(site: &Site, namespace: &str, bound: Bound) {
+    let sql = "select from seen_bindings
+        where namespace = $1 and role = 'view' and (until is null) = $2";
+    eventually("the binding is reported", async || {
+        let db = &mut site.app.database().await;
+        let select = sqlx::query(sql).bind(namespace).bind(bound == Bound::Still);
+        select.fetch_optional(db).await.unwrap().map(drop).ok_or(String::new())
+    })
+    .await;
+}
+
 #[tokio::test]
 async fn open_watches_end_with_the_grant_the_credential_and_the_account() {
     let (site, _) = Site::with_gateway(NEW).await;
@@ -86,18 +103,12 @@ async fn watches_end_with_a_grant_while_the_clusters_reports_are_held_up() {
     let (site, _) = Site::with_gateway(NEW).await;
     let name = site.namespace("team").await;
     let viewing = site.change("access", &name, json!({"subject": "bob", "role": "view"})).await;
-    let db = &mut site.app.database().await;
-    let is_reported = "select from seen_bindings where namespace = $1 and role = 'view'";
-    eventually("the binding is reported", async || {
-        let db = &mut site.app.database().await;
-        let found = sqlx::query(is_reported).bind(&name).fetch_optional(db).await;
-        found.unwrap().map(drop).ok_or(String::new())
-    })
-    .await;
+    until_viewers_are_reported(&site, &name, Bound::Still).await;
     let drop_reports = "
         create function skip() returns trigger language plpgsql as 'begin return null; end';
         create trigger skip before insert or update on seen_bindings
             for each row execute function skip()";
+    let db = &mut site.app.database().await;
     sqlx::raw_sql(drop_reports).execute(db).await.unwrap();
 
     // The first of these is never reported, and the second never as ended.
@@ -108,4 +119,35 @@ async fn watches_end_with_a_grant_while_the_clusters_reports_are_held_up() {
         site.alice.delete(&format!("{}/grants/{}", at(&name), grant["id"])).await.ok();
         all_end(open).await;
     }
+}
+
+/// An API server that has not heard of a loss yet lets a watch open, and refuses it a moment later.
+/// Deleting a Role has the same effect, since no binding changes.
+#[tokio::test]
+async fn watches_that_open_just_after_a_loss_are_checked_again() {
+    let (site, cluster) = Site::with_gateway(NEW).await;
+    let name = site.namespace("team").await;
+    let settings = site.app.admin.get("/clusters/main").await.ok();
+    let user = format!("{}bob", settings["user_prefix"].as_str().unwrap());
+    let root = cluster.admin();
+    let binding = format!("-n {name} rolebinding reader --role reader --user {user}");
+    root.run(&format!("create {binding}")).await.ok();
+
+    let viewing = site.change("access", &name, json!({"subject": "bob", "role": "view"})).await;
+    until_viewers_are_reported(&site, &name, Bound::Still).await;
+    site.alice.delete(&format!("{}/grants/{}", at(&name), viewing["id"])).await.ok();
+    until_viewers_are_reported(&site, &name, Bound::NoLonger).await;
+
+    let bob = site.bob.through_gateway().await;
+    let role = format!("-n {name} role reader");
+    let before_the_routine_check = Duration::from_secs(10);
+    // On a busy machine, the Role may outlast the few seconds in which the gateway asks again.
+    eventually("both watches end", async || {
+        root.run(&format!("create {role} --verb list,watch --resource secrets")).await.ok();
+        let open = watches(&bob, &name, "secrets").await;
+        root.run(&format!("delete {role}")).await.ok();
+        let ended = tokio::time::timeout(before_the_routine_check, all_end(open)).await;
+        ended.map_err(|elapsed| elapsed.to_string())
+    })
+    .await;
 }
