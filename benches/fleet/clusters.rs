@@ -16,8 +16,9 @@ const CLUSTERS: usize = 100;
 const PLANES: usize = 6;
 const NAMESPACES_EACH: usize = 100;
 const TENANTS: usize = 100;
-/// Longer than a watch lasts, and than most routine checks are apart.
-const IDLE: Duration = Duration::from_secs(300);
+/// As long as a watch lasts, and longer than most routine checks are apart. The watches all start
+/// together, so a longer time could hold two renewals of each, and a shorter one none.
+const IDLE: Duration = Duration::from_secs(290);
 const APPROVALS: usize = 101;
 
 pub async fn measure(stage: &Stage) -> bool {
@@ -61,9 +62,10 @@ async fn idle(site: &Site, replicas: [&Server; 2], planes: &[&Plane]) -> bool {
 
     // Postgres publishes a connection's counts up to ten seconds late.
     tokio::time::sleep(Duration::from_secs(15)).await;
-    let calls_before = calls();
+    let end = Instant::now() + IDLE;
     let transactions_before = numbers(transactions).await[0];
-    tokio::time::sleep(IDLE).await;
+    let calls_before = calls();
+    tokio::time::sleep_until(end.into()).await;
     let transactions_made = (numbers(transactions).await[0] - transactions_before) as f64;
     let calls_made = calls() - calls_before;
 
